@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
-.PHONY: demo test check schemas hip-runtime
+.PHONY: demo test check bench schemas hip-runtime
 
 demo: .venv/installed
 	$(BIN)/roclake analyze sample_traces/synthetic-mi300x
@@ -17,6 +17,9 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m roclake.lake.published schemas --check
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/run.py $(BENCH)
 
 schemas: .venv/installed
 	$(BIN)/python -m roclake.lake.published schemas

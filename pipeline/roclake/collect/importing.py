@@ -24,8 +24,9 @@ from roclake.lake.agent_rows import agents_of
 from roclake.lake.diagnostics import Code
 from roclake.lake.raw_tables import AGENTS
 from roclake.lake.reading import Run, committed_ids, find_run
+from roclake.lake.run_files import write_run
 from roclake.lake.store import Store
-from roclake.lake.writing import checked_run_id, publish_run, redescribe_run, write_run
+from roclake.lake.writing import checked_run_id, publish_run, redescribe_run
 from roclake.text import listing
 
 _HASH_DIGITS = 10

@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -15,15 +15,15 @@ from roclake.errors import LakeError, UsageError
 from roclake.lake.agent_rows import agents_frame
 from roclake.lake.analysed_tables import ANALYSES
 from roclake.lake.parquet import write_file
-from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
+from roclake.lake.raw_tables import AGENTS, DISPATCHES, RUNS
 from roclake.lake.reading import ANALYSIS_PREFIX, Run, analysis_file
-from roclake.lake.schema import FORMAT_VERSION, Table
+from roclake.lake.schema import Table
 from roclake.lake.store import Store
 from roclake.lake.tables import TABLES
 from roclake.version import VERSION
 
+Rows = pl.DataFrame | Iterable[pl.DataFrame]
 FIRST_PART = "part-00000.parquet"
-_LEAST_ROW_GROUP = 32_768
 RAW_PARTS = [table for table in TABLES.values() if table.stage != "analysed" and table is not RUNS]
 _ANALYSED = [table for table in TABLES.values() if table.stage != "raw" and table is not ANALYSES]
 
@@ -37,49 +37,8 @@ def checked_run_id(name: str) -> str:
     return name
 
 
-def write_run(
-    store: Store,
-    run_id: str,
-    frames: Mapping[Table, pl.DataFrame],
-    samples: Iterable[pl.DataFrame],
-    run: Mapping[str, Any],
-) -> None:
-    """Write every raw table, typed and empty where there is no frame, then the committing row."""
-    write_file(store, COUNTER_SAMPLES, run_id, FIRST_PART, _by_counter(samples))
-    for table in RAW_PARTS:
-        if table is not COUNTER_SAMPLES:
-            write_file(store, table, run_id, FIRST_PART, [frames.get(table, table.empty())])
-    row = {**run, "format_version": FORMAT_VERSION, **stamp()}
-    write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
-
-
 def stamp() -> dict[str, Any]:
     return {"created_ns": time.time_ns(), "roclake_version": VERSION}
-
-
-def _by_counter(samples: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Row groups of one counter each, which a scan can skip. Small counters share one."""
-    small: list[pl.DataFrame] = []
-    waiting = 0
-    for frame in samples:
-        is_small = frame.height < _LEAST_ROW_GROUP
-        groups = (
-            {(): frame.sort("counter", "dispatch", "position")}
-            if is_small
-            else frame.partition_by("counter", as_dict=True)
-        )
-        for _, group in sorted(groups.items()):
-            if group.height >= _LEAST_ROW_GROUP:
-                in_order = group["dispatch"].is_sorted()
-                yield group if in_order else group.sort("dispatch", maintain_order=True)
-                continue
-            small.append(COUNTER_SAMPLES.conform(group))
-            waiting += group.height
-            if waiting >= _LEAST_ROW_GROUP:
-                yield pl.concat(small, rechunk=True)
-                small, waiting = [], 0
-    if small:
-        yield pl.concat(small, rechunk=True)
 
 
 def publish_run(source: Store, target: Store, run_id: str) -> None:
@@ -119,17 +78,22 @@ def _drop_analysis(store: Store, run_id: str, before: str = "~") -> None:
 
 
 def write_analysis(
-    store: Store, run_id: str, frames: Mapping[Table, pl.DataFrame], analysis: Mapping[str, Any]
+    store: Store, run_id: str, frames: Mapping[Table, Rows], analysis: Mapping[str, Any]
 ) -> str:
-    """Write the analysed tables, commit them, and delete the run's older analysed files."""
+    """Write the analysed tables, commit them, and delete the run's older analysed files.
+
+    Tables are written in the order given, so a generator may rest on those before it.
+    """
     analysis_id = _next_analysis_id(store, run_id)
     name = analysis_file(analysis_id)
     row = {**analysis, **stamp()}
-    frames = {**frames, ANALYSES: ANALYSES.from_rows([row])}
+    unfilled = {table: table.empty() for table in _ANALYSED if table not in frames}
+    frames = {**frames, **unfilled, ANALYSES: ANALYSES.from_rows([row])}
     try:
-        for table in (*_ANALYSED, ANALYSES):
-            frame = frames.get(table, table.empty()).with_columns(analysis_id=pl.lit(analysis_id))
-            write_file(store, table, run_id, name, [frame])
+        for table, rows in frames.items():
+            groups = [rows] if isinstance(rows, pl.DataFrame) else rows
+            marked = (group.with_columns(analysis_id=pl.lit(analysis_id)) for group in groups)
+            write_file(store, table, run_id, name, marked)
     except LakeError:
         with suppress(LakeError):
             for table in _ANALYSED:
