@@ -1,0 +1,44 @@
+"""Importing and analysing a rocprof-compute folder, beside only reading its largest file."""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from harness import MEMORY_LIMIT_MIB, Bench, Job, roclake
+from wide_workload import write_workload
+
+_READ_CSV = "import polars, sys; polars.read_csv(sys.argv[1])"
+
+
+def run(bench: Bench) -> None:
+    dispatches = round(10_000 * bench.scale)
+    folder = bench.generated(f"workload-{dispatches}", lambda f: write_workload(f, dispatches))
+    table, lake = folder / "pmc_perf.csv", bench.folder / "workload-lake"
+    read, imported, whole, again = bench.compare(
+        f"A workload folder of {dispatches:,} dispatches ({table.stat().st_size / 1e6:.0f} MB)",
+        Job("polars.read_csv", ("-c", _READ_CSV, table)),
+        roclake("import", "import", folder, "--lake", lake, clears=lake),
+        roclake("import and analyse", "analyze", folder, "--lake", lake, clears=lake),
+        roclake("analyse again", "analyze", "--lake", lake),
+    )
+    _check(table, lake)
+    bench.at_most("import and analysis over read_csv", whole.seconds / read.seconds, 6)
+    bench.at_most("analysing again over read_csv", again.seconds / read.seconds, 2)
+    peak = max(each.peak_mib for each in (imported, whole, again))
+    bench.at_most("peak MiB", peak, MEMORY_LIMIT_MIB)
+
+
+def _check(table: Path, lake: Path) -> None:
+    """Every channel's total, and that of each block's sum, is the table's."""
+    totals = pl.scan_csv(table).select(pl.col(r"^.*(\[\d+\]|_sum)$").sum()).collect()
+    name = pl.when(pl.col("counter").str.ends_with("_sum")).then("counter")
+    stored = (
+        pl.scan_parquet(lake / "counter_samples")
+        .group_by("counter", "position")
+        .agg(pl.sum("value"))
+        .select(name.otherwise(pl.format("{}[{}]", "counter", "position")), "value")
+        .collect(engine="streaming")
+    )
+    if wrong := totals.row(0, named=True).items() - set(stored.rows()):
+        sys.exit(f"the lake differs from {table} in {min(wrong)[0]} and {len(wrong) - 1} more")
