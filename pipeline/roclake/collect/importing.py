@@ -3,7 +3,6 @@
 Every run is first written to a scratch lake, and copied to the real one only when all are good.
 """
 
-import hashlib
 import os
 import re
 import tempfile
@@ -13,18 +12,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from roclake.agents import Supplied
-from roclake.collect.assembly import Assembly
 from roclake.collect.discovery import Discovery
-from roclake.collect.file_notes import file_notes, share_out, with_archives
+from roclake.collect.file_notes import share_out
 from roclake.collect.grouping import Recording, as_one_run, group_runs
 from roclake.collect.readers.pass_lists import pass_lists
-from roclake.collect.sources import DEFAULT_MAX_UNPACKED, Reading, Source
+from roclake.collect.sources import DEFAULT_MAX_UNPACKED, Reading
+from roclake.collect.storing import content_hash, store_recording
 from roclake.errors import LakeError
 from roclake.lake.agent_rows import agents_of
 from roclake.lake.diagnostics import Code
 from roclake.lake.raw_tables import AGENTS
 from roclake.lake.reading import Run, committed_ids, find_run
-from roclake.lake.run_files import write_run
 from roclake.lake.store import Store
 from roclake.lake.writing import checked_run_id, publish_run, redescribe_run
 from roclake.text import listing
@@ -82,7 +80,7 @@ def _stage(
     for recording in recordings:
         _note_missing_passes(recording, _attach_input_file(recording, discovery))
     if name:
-        distinct = {_content_hash(each): each for each in reversed(recordings)}.values()
+        distinct = {content_hash(each): each for each in reversed(recordings)}.values()
         recordings = [
             as_one_run(
                 [each for each in recordings if any(each is kept for kept in distinct)], name
@@ -93,7 +91,7 @@ def _stage(
     by_hash = {run_id[-_HASH_DIGITS:]: run_id for run_id in committed_ids(store)}
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, share_out(unused, recordings), strict=True):
-        digest = _content_hash(recording)
+        digest = content_hash(recording)
         # The same content under another name, say in a copied folder, is the same run.
         run_id = name or by_hash.setdefault(
             digest[:_HASH_DIGITS], f"{_readable(recording.name)}-{digest[:_HASH_DIGITS]}"
@@ -106,28 +104,10 @@ def _stage(
                 )
             staged[run_id] = Staged(existing, False, settings)
         elif run_id not in staged:
-            _write(recording, staging, run_id, digest, settings, near)
+            gaps_only = not settings.keeps_overrides
+            store_recording(recording, staging, run_id, digest, settings.supplied, gaps_only, near)
             staged[run_id] = Staged(Run(staging, run_id), True, settings)
     return list(staged.values())
-
-
-def _write(
-    recording: Recording,
-    staging: Store,
-    run_id: str,
-    digest: str,
-    settings: ImportSettings,
-    unused: list[Source],
-) -> None:
-    sources = recording.sources
-    notes = file_notes(sources, unused)
-    assembly = Assembly(recording, settings.supplied, not settings.keeps_overrides, notes)
-    row = assembly.summary() | {
-        "complete": not any(source.is_cut for source in with_archives([*sources, *unused])),
-        "sources": [source.label for source in sources],
-        "content_hash": digest,
-    }
-    write_run(staging, run_id, assembly.tables(), assembly.samples(), row)
 
 
 def _attach_input_file(recording: Recording, discovery: Discovery) -> list[str]:
@@ -158,17 +138,6 @@ def _note_missing_passes(recording: Recording, listed: list[str]) -> None:
         if missing := [name for name in dict.fromkeys([*listed, *between]) if name not in names]:
             message = f"{recording.name} has no recording of {listing(missing)}"
             recording.sources[0].notes.add(Code.COUNTER_ABSENT, message, len(missing))
-
-
-def _content_hash(recording: Recording) -> str:
-    """Of what was read and how it was arranged, so that moving the folder changes nothing."""
-    parts = sorted(
-        f"{index} {capture.pid} {capture.rank} {capture.span} "
-        f"{sorted(source.digest for source in capture.sources)}"
-        for index, each in enumerate(recording.passes)
-        for capture in each.processes
-    )
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
 def _readable(name: str) -> str:
