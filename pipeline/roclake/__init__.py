@@ -32,6 +32,8 @@ __all__ = [
     "read_table",
     "record",
     "sql",
+    "trace_graph",
+    "trace_runs",
     "write_report",
 ]
 
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
         read_table,
         record,
         sql,
+        trace_graph,
+        trace_runs,
         write_report,
     )
 else:

@@ -4,6 +4,7 @@ from roclake.api.analysing import analyze_runs
 from roclake.api.asking import evaluate, explain, list_metrics
 from roclake.api.collecting import collect_run
 from roclake.api.comparing import compare_runs, metric_history
+from roclake.api.dataflow import trace_graph, trace_runs
 from roclake.api.definitions import Definitions
 from roclake.api.doctor import check_machine
 from roclake.api.importing import import_recordings
@@ -35,5 +36,7 @@ __all__ = [
     "read_table",
     "record",
     "sql",
+    "trace_graph",
+    "trace_runs",
     "write_report",
 ]

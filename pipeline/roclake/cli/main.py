@@ -16,6 +16,7 @@ from roclake.cli import (
     ask,
     collect,
     compare,
+    dataflow,
     doctor,
     findings,
     importing,
@@ -103,6 +104,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "sql": look_up.sql_command,
     "export": look_up.export_command,
     "report": report.report_command,
+    "dataflow": dataflow.dataflow_command,
     "plan": plan.plan_command,
     "doctor": doctor.doctor_command,
 }

@@ -28,6 +28,7 @@ ANALYSES = Table(
         Column("arch", TEXT, "--arch"),
         Column("properties", TEXTS, "Each --property"),
         Column("prefer_pass", TEXTS, "Each --prefer-pass"),
+        Column("dataflow", FLAG, "True where it holds the tables and findings of `dataflow`"),
     ),
 )
 

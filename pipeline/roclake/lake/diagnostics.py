@@ -88,6 +88,19 @@ class Code(Enum):
         "For a cross_pass value, collect the inputs in one pass; else check the formula and "
         "`roclake agents`.",
     )
+    # Dataflow
+    NO_HIP_CALLS = _WARNING, "Record them with `roclake collect --hip-api`."
+    CALLS_UNSEEN = (
+        _INFO,
+        "Record the whole program with `roclake collect --hip-api`, and let it finish.",
+    )
+    CALL_DETAILS_UNKNOWN = (
+        _INFO,
+        "Record as JSON with --hip-trace and --memory-allocation-trace, or with `roclake collect "
+        "--hip-api --hip-source log`.",
+    )
+    ACCESSES_UNKNOWN = _INFO, "Nothing: no finding rests on them, so a fault may go unreported."
+    ORDER_UNKNOWN = _INFO, "Nothing: no finding rests on it, so a race may go unreported."
 
     @property
     def severity(self) -> str:

@@ -110,11 +110,11 @@ RANGE_METRICS = Table(
 FINDINGS = Table(
     "findings",
     "analysed",
-    "rule that holds for a kernel on an agent",
+    "rule that holds for a kernel on an agent, or for a buffer",
     (
         KERNEL_NAME,
         AGENT,
-        Column("rank", INT32, "1 for the kernel's limiter; further findings follow"),
+        Column("rank", INT32, "1 for the kernel's limiter; further ones follow; null for a buffer"),
         Column("rule", TEXT, "The rule; undetermined where none holds"),
         Column("limiter", TEXT, "What limits the kernel, such as memory bandwidth"),
         Column("evidence", TEXT, "The values that the rule rests on"),
@@ -124,6 +124,10 @@ FINDINGS = Table(
         Column("basis", TEXT, "The weakest basis among them"),
         Column("next_step", TEXT, "What to look at next"),
         Column("command", TEXT, "The collect command that would settle what could not be tested"),
+        Column("buffer", INT64, "The row of buffers that it concerns"),
+        Column("call", INT64, "The row of api_calls at which it first shows"),
+        Column("other_call", INT64, "The earlier call that is involved"),
+        Column("occurrences", INT64, "How often it was seen for this buffer and these functions"),
         ANALYSIS,
     ),
 )

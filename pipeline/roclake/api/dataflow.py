@@ -1,0 +1,145 @@
+"""The read/write tracer, on a kernel graph or on recorded runs."""
+
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from roclake.api.analysing import analyze_runs
+from roclake.api.arguments import Location, Texts, existing_runs
+from roclake.dataflow.graph import Access, Record
+from roclake.dataflow.kernels.documents import kernel_graph
+from roclake.dataflow.kernels.kernel import Kernel
+from roclake.dataflow.liveness import LiveRange, live_ranges, peak
+from roclake.dataflow.programs.tables import OWN_ROWS, run_tables
+from roclake.errors import RecordingError, UsageError
+from roclake.lake.amending import amend_analysis
+from roclake.lake.dataflow_tables import ACCESSES, BUFFERS
+from roclake.lake.reading import Run
+from roclake.lake.schema import INT64, TEXT, Table
+from roclake.lake.store import Store
+from roclake.lake.summary_tables import FINDINGS
+from roclake.report.dataflow_graphviz import graphviz
+
+_RECORDS = pl.Schema(
+    {"step": INT64, "control": INT64, "operation": TEXT}
+    | {"coordinate": INT64, "type": TEXT, "access": TEXT}
+)
+_RANGES = pl.Schema(
+    {"coordinate": INT64, "type": TEXT}
+    | dict.fromkeys(("reads", "writes", "first_use", "last_use", "first_step", "last_step"), INT64)
+    | {"release_after": pl.List(INT64)}
+)
+
+
+class GraphTrace:
+    """A traced kernel graph. Operations and coordinates go by their ids in the file.
+
+    In each query, `coordinate` keeps that one alone, and `start` what that operation's body uses.
+    """
+
+    def __init__(self, name: str | None, kernel: Kernel) -> None:
+        self.name, self._kernel, self._trace = name, kernel, kernel.trace
+
+    def records(self, coordinate: int | None = None, *, start: int | None = None) -> pl.DataFrame:
+        """Each READ, WRITE and READWRITE. `step` counts the operations in the order visited."""
+        kernel = self._kernel
+        rows = [
+            (
+                *(self._trace.steps[each.control], kernel.tags[each.control]),
+                *(kernel.operation(each.control), each.coordinate),
+                *(kernel.coordinates.elements[each.coordinate].type, each.access.value),
+            )
+            for each in self._chosen(coordinate, start)
+        ]
+        return pl.DataFrame(rows, _RECORDS, orient="row")
+
+    def live_ranges(
+        self, coordinate: int | None = None, *, start: int | None = None
+    ) -> pl.DataFrame:
+        """Each coordinate's uses in the whole graph, its live steps, and where to release it."""
+        chosen = {record.coordinate for record in self._chosen(coordinate, start)}
+        rows = [self._range_row(live) for live in self._ranges if live.coordinate in chosen]
+        return pl.DataFrame(rows, _RANGES, orient="row")
+
+    @property
+    def peak_live(self) -> int:
+        """The most coordinates that are live at one step."""
+        return peak(self._ranges)[0]
+
+    @property
+    def peak_step(self) -> int | None:
+        """The first step at which that many are."""
+        return peak(self._ranges)[1]
+
+    def graphviz(self, coordinate: int | None = None, *, start: int | None = None) -> str:
+        """The control graph with the records drawn in, for `dot`."""
+        return graphviz(self._kernel, self._chosen(coordinate, start))
+
+    @cached_property
+    def _ranges(self) -> list[LiveRange]:
+        return live_ranges(self._trace)
+
+    def _range_row(self, live: LiveRange) -> tuple[object, ...]:
+        tags, own = self._kernel.tags, self._trace.by_coordinate[live.coordinate]
+        return (
+            *(live.coordinate, self._kernel.coordinates.elements[live.coordinate].type),
+            sum(record.access is not Access.WRITE for record in own),
+            sum(record.access is not Access.READ for record in own),
+            *(tags[live.first_use], tags[live.last_use], live.first_step, live.last_step),
+            [tags[node] for node in live.release_after],
+        )
+
+    def _chosen(self, coordinate: int | None, start: int | None) -> list[Record]:
+        if coordinate is not None and coordinate not in self._kernel.coordinates.elements:
+            raise UsageError(f"the graph has no coordinate {coordinate!r}")
+        if start is None:
+            whole = self._trace
+            return whole.records if coordinate is None else whole.by_coordinate.get(coordinate, [])
+        if start not in self._kernel.nodes:
+            raise UsageError(f"the graph has no operation {start!r}")
+        in_body = self._trace.in_body(self._kernel.nodes[start])
+        return [record for record in in_body if coordinate in (None, record.coordinate)]
+
+
+def trace_graph(
+    path: Location, *, kernel: str | None = None, connections: bool = False
+) -> GraphTrace:
+    """Trace a kernel graph that rocRoller serialised, as YAML or in an assembly file's metadata.
+
+    `kernel` chooses among several. With `connections`, a load or store also reads every other
+    coordinate that it is connected to.
+    """
+    try:
+        data = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise RecordingError(f"cannot read {path}: {error.strerror or error}") from None
+    try:
+        name, graph = kernel_graph(data, kernel)
+        return GraphTrace(name, Kernel(graph, connections))
+    except (RecordingError, UsageError) as error:
+        separator = ", " if str(error).startswith("line ") else ": "
+        raise type(error)(f"{path}{separator}{error}") from None
+
+
+def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
+    """Add `accesses`, `buffers`, `memory_summary` and findings to each run's analysis.
+
+    A run that has no current analysis gets the default one first. Returns a row for each run:
+    run_id, analysis_id, and how many `accesses`, `buffers` and `findings` were written.
+    """
+    store, rows = Store(lake), []
+    for run in existing_runs(store, runs):
+        if not run.is_analysed:
+            analyze_runs(lake=lake, runs=run.id)
+            run = Run(store, run.id)
+        frames = _dataflow_frames(run)
+        analysis_id = amend_analysis(run, frames, OWN_ROWS, {"dataflow": True})
+        counts = {table.name: frames[table].height for table in (ACCESSES, BUFFERS, FINDINGS)}
+        rows.append({"run_id": run.id, "analysis_id": analysis_id} | counts)
+    return pl.DataFrame(rows)
+
+
+def _dataflow_frames(run: Run) -> dict[Table, pl.DataFrame]:
+    """From raw tables alone. Those of findings and diagnostics are rows to append."""
+    return run_tables(run)

@@ -1,0 +1,1 @@
+"""Kernel graphs as rocRoller serialises them."""

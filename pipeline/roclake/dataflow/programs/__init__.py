@@ -1,0 +1,1 @@
+"""Recorded HIP programs: their order, their buffers and their faults."""
