@@ -10,6 +10,7 @@ import roclake
 from conftest import ROOT
 from roclake.errors import LakeError
 from roclake.lake import published
+from roclake.lake.storage.folder import Folder
 from roclake.lake.store import Store
 from roclake.lake.tables import TABLES
 from synthetic import Launch, Process, write_csv, write_json
@@ -34,17 +35,17 @@ def recording(tmp_path):
 
 def fail_at(monkeypatch, table):
     """The disk fills up as a file of this table is finished."""
-    real = Store.create
+    real = Folder._draft_of
 
-    def create(self, name, *arguments):
-        if name == table and self.root == Store().root:
+    def draft_of(self, key):
+        if key.startswith(f"{table}/") and self.label() == str(Store()):
             monkeypatch.setattr(
                 "os.fsync",
                 lambda _: (_ for _ in ()).throw(OSError(errno.ENOSPC, "No space left on device")),
             )
-        return real(self, name, *arguments)
+        return real(self, key)
 
-    monkeypatch.setattr(Store, "create", create)
+    monkeypatch.setattr(Folder, "_draft_of", draft_of)
 
 
 def test_importing_twice_stores_once(lake, recording, tmp_path):

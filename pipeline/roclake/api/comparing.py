@@ -18,13 +18,14 @@ from roclake.analyze.request import Request, read_metric_options, read_question
 from roclake.api.arguments import Location, Locations, Properties, Texts, existing_runs, listed
 from roclake.api.definitions import Definitions, library_of
 from roclake.errors import DefinitionError, RoclakeWarning, UsageError, did_you_mean
-from roclake.lake.reading import Run
+from roclake.lake.reading import Run, rereading
 from roclake.lake.store import Store
 from roclake.metrics.definitions import Definition
 
 _HEADLINES = ("OccupancyPercent", "VALUBusy", "L2CacheHit", "FETCH_SIZE", "WRITE_SIZE")
 
 
+@rereading
 def compare_runs(
     base: str,
     new: str,
@@ -59,6 +60,7 @@ def compare_runs(
     return rows
 
 
+@rereading
 def metric_history(
     metric: str,
     *,

@@ -40,8 +40,10 @@ def import_recordings(
         run, Supplied.checked(arch, properties), True, salvage, unpack_limit(max_unpacked)
     )
     with stage(given, store, settings) as staged:
-        runs = [each.commit(store) for each in staged]
-    return runs_frame(runs).with_columns(new=pl.Series([each.is_new for each in staged]))
+        stored = [each.commit(store) for each in staged]
+    return runs_frame([each.run for each in stored]).with_columns(
+        new=pl.Series([each.is_new for each in stored])
+    )
 
 
 def import_diagnostics(

@@ -6,7 +6,7 @@ from roclake.api.analysing import analyze_runs
 from roclake.api.arguments import Location, existing_runs
 from roclake.api.output import whole_file
 from roclake.errors import UsageError
-from roclake.lake.reading import Run, readable
+from roclake.lake.reading import Run, readable, rereading
 from roclake.lake.store import Store
 from roclake.lake.tables import TABLES
 from roclake.report.html.page import html_report
@@ -15,6 +15,7 @@ from roclake.report.perfetto import perfetto_trace
 _ENDINGS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
 
 
+@rereading
 def write_report(
     output: Location | None = None,
     *,

@@ -15,7 +15,7 @@ from roclake.errors import RoclakeWarning, UsageError, did_you_mean
 from roclake.lake.agent_rows import agents_frame, agents_of
 from roclake.lake.analysed_tables import ANALYSES, METRIC_STATUS
 from roclake.lake.raw_tables import AGENTS, DISPATCHES, RUNS
-from roclake.lake.reading import Run, open_runs, readable, scan_runs
+from roclake.lake.reading import Run, open_runs, readable, rereading, scan_runs
 from roclake.lake.schema import Table
 from roclake.lake.store import Store
 from roclake.lake.tables import TABLES, table_named
@@ -25,6 +25,7 @@ from roclake.report.wide import widened
 from roclake.text import listing
 
 
+@rereading
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """The committed runs, oldest first, with whether each has been analysed."""
     return runs_frame(open_runs(Store(lake), listed(runs))).sort("created_ns")
@@ -32,10 +33,15 @@ def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame
 
 def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
     ids = pl.Series("run_id", [run.id for run in runs], pl.String)
-    analysed = pl.Series("analysed", [run.is_analysed for run in runs], pl.Boolean)
+    analysed = pl.Series("analysed", _are_analysed(runs), pl.Boolean)
     return ids.to_frame().hstack(RUNS.from_rows(run.row for run in runs)).with_columns(analysed)
 
 
+def _are_analysed(runs: Sequence[Run]) -> list[bool]:
+    return runs[0].store.storage.each(lambda run: run.is_analysed, runs) if runs else []
+
+
+@rereading
 def list_agents(
     *,
     lake: Location | None = None,
@@ -65,6 +71,7 @@ def read_table(
     return read_in_units(table, lake, runs, wide, DisplayUnits())
 
 
+@rereading
 def read_in_units(
     table: str, lake: Location | None, runs: Texts, wide: bool, display: DisplayUnits
 ) -> pl.DataFrame:
@@ -93,13 +100,16 @@ def read_in_units(
 
 def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
     wanted = [table.name for table in tables if table.stage == "analysed" and table is not ANALYSES]
-    waiting = [run for run in runs if wanted and not run.is_analysed]
+    if not wanted:
+        return
+    waiting = [run for run, done in zip(runs, _are_analysed(runs), strict=True) if not done]
     for has_analysis, state in ((False, "has no rows yet"), (True, "is older than the data")):
         if ids := [run.id for run in waiting if run.has_analysis is has_analysis]:
             message = f"{listing(wanted)} {state} for {listing(ids, 3)}: run `roclake analyze`"
-            warnings.warn(message, RoclakeWarning, stacklevel=3)
+            warnings.warn(message, RoclakeWarning, stacklevel=4)
 
 
+@rereading
 def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Run a query, in Polars' SQL, over the committed tables."""
     opened = existing_runs(Store(lake), runs)

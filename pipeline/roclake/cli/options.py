@@ -26,7 +26,11 @@ Per = Annotated[
 ]
 Lake = Annotated[
     str | None,
-    Option("--lake", metavar="DIR", help="The lake. Default: $ROCLAKE_LAKE, else ./lake."),
+    Option(
+        "--lake",
+        metavar="DIR|URL",
+        help="A folder or s3://bucket/prefix. Default: $ROCLAKE_LAKE, else ./lake.",
+    ),
 ]
 Runs = Annotated[
     list[str] | None,

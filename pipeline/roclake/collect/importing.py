@@ -5,7 +5,6 @@ Every run is first written to a scratch lake, and copied to the real one only wh
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,21 +12,20 @@ from pathlib import Path
 
 from roclake.agents import Supplied
 from roclake.collect.discovery import Discovery
+from roclake.collect.fetching import Mirror
 from roclake.collect.file_notes import share_out
 from roclake.collect.grouping import Recording, as_one_run, group_runs
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.sources import DEFAULT_MAX_UNPACKED, Reading
 from roclake.collect.storing import content_hash, store_recording
-from roclake.errors import LakeError
 from roclake.lake.agent_rows import agents_of
 from roclake.lake.diagnostics import Code
 from roclake.lake.raw_tables import AGENTS
-from roclake.lake.reading import Run, committed_ids, find_run
+from roclake.lake.reading import Run
+from roclake.lake.scratch import scratch_folder
 from roclake.lake.store import Store
-from roclake.lake.writing import checked_run_id, publish_run, redescribe_run
+from roclake.lake.writing import HASH_DIGITS, checked_run_id, publish_run, redescribe_run, stored_as
 from roclake.text import listing
-
-_HASH_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,17 @@ class Staged:
     is_new: bool
     settings: ImportSettings
 
-    def commit(self, store: Store) -> Run:
+    def commit(self, store: Store) -> "Staged":
+        """The run in the real lake. It is not new if another writer stored it meanwhile."""
+        run, is_new = self.run, False
         if self.is_new:
-            publish_run(self.run.store, store, self.run.id)
-        elif self.settings.keeps_overrides:
-            before = agents_of(self.run.read(AGENTS))
+            run, is_new = publish_run(run, store, self.settings.run is not None)
+        if self.settings.keeps_overrides and not is_new:
+            before = agents_of(run.read(AGENTS))
             agents = {key: self.settings.supplied.apply(agent) for key, agent in before.items()}
             if agents != before:
-                redescribe_run(self.run, agents)
-        return Run(store, self.run.id)
+                redescribe_run(run, agents)
+        return Staged(Run(store, run.id), is_new, self.settings)
 
 
 @contextmanager
@@ -63,9 +63,14 @@ def stage(
     paths: Sequence[str | os.PathLike[str]], store: Store, settings: ImportSettings
 ) -> Iterator[list[Staged]]:
     name = None if settings.run is None else checked_run_id(settings.run)
-    with tempfile.TemporaryDirectory(prefix="roclake-") as folder:
-        scratch = Path(folder).resolve()
-        yield _stage(paths, store, name, settings, scratch)
+    with scratch_folder() as scratch:
+        mirror = Mirror(scratch)
+        with mirror.naming_errors():
+            staged = _stage([mirror.local(path) for path in paths], store, name, settings, scratch)
+        for each in staged:
+            if each.is_new:
+                mirror.relabel(each.run)
+        yield staged
 
 
 def _stage(
@@ -87,26 +92,19 @@ def _stage(
             )
         ]
     unused = discovery.passed_over({source for each in recordings for source in each.sources})
-    staging = Store(scratch / "lake")
-    by_hash = {run_id[-_HASH_DIGITS:]: run_id for run_id in committed_ids(store)}
+    staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, share_out(unused, recordings), strict=True):
         digest = content_hash(recording)
-        # The same content under another name, say in a copied folder, is the same run.
-        run_id = name or by_hash.setdefault(
-            digest[:_HASH_DIGITS], f"{_readable(recording.name)}-{digest[:_HASH_DIGITS]}"
-        )
-        if existing := find_run(store, run_id):
-            if existing.row["content_hash"] != digest:
-                raise LakeError(
-                    f"the lake {store} already has a different run named {run_id}: choose another "
-                    "name with --run"
-                )
-            staged[run_id] = Staged(existing, False, settings)
-        elif run_id not in staged:
+        run_id = name or f"{_readable(recording.name)}-{digest[:HASH_DIGITS]}"
+        if digest in staged:
+            continue
+        if existing := stored_as(store, run_id, digest, name is not None):
+            staged[digest] = Staged(existing, False, settings)
+        else:
             gaps_only = not settings.keeps_overrides
             store_recording(recording, staging, run_id, digest, settings.supplied, gaps_only, near)
-            staged[run_id] = Staged(Run(staging, run_id), True, settings)
+            staged[digest] = Staged(Run(staging, run_id), True, settings)
     return list(staged.values())
 
 

@@ -17,11 +17,12 @@ from roclake.errors import LakeError
 from roclake.lake.agent_rows import agents_frame
 from roclake.lake.parquet import write_file
 from roclake.lake.raw_tables import AGENTS, COUNTERS, RUNS
+from roclake.lake.reading import FIRST_PART
 from roclake.lake.schema import FORMAT_VERSION
 from roclake.lake.store import Store
-from roclake.lake.writing import FIRST_PART, RAW_PARTS, stamp
+from roclake.lake.tidying import RAW_PARTS, SHARES
+from roclake.lake.writing import stamp
 
-SHARES = "_writers"
 LIVE_FORMAT = "roclake collect"
 _ENDING = ".json"
 

@@ -1,98 +1,85 @@
-"""Where the lake's files live. Nothing else touches the file system for it."""
+"""Where the lake's files live. Nothing else touches the file system or a bucket for it."""
 
 import os
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote, urlparse
 
-from roclake.errors import LakeError
+from roclake.lake.storage import Entry, Storage, open_storage
+from roclake.lake.storage.folder import Folder
 
-_PARTITION = "run_id="
+PARTITION = "run_id="
 
 
 class Store:
-    """A folder of `<table>/run_id=<id>/<name>` files, each of which appears whole or not at all."""
+    """Files named `<table>/run_id=<id>/<name>`, each of which appears whole or not at all."""
 
-    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
-        text = os.fspath(location or os.environ.get("ROCLAKE_LAKE") or "lake")
-        if text.startswith("file://"):
-            text = unquote(urlparse(text).path)
-        elif "://" in text:
-            scheme = text.partition("://")[0]
-            raise LakeError(
-                f"a lake must be a folder or a file:// URL; {scheme}:// is not supported"
-            )
-        self.root = Path(text).expanduser()
-        if self.root.exists() and not self.root.is_dir():
-            raise LakeError(f"the lake {self.root} is a file, not a folder")
+    def __init__(self, location: str | os.PathLike[str] | Storage | None = None) -> None:
+        self.storage = (
+            location
+            if isinstance(location, Storage)
+            else open_storage(location or os.environ.get("ROCLAKE_LAKE") or "lake")
+        )
+
+    @classmethod
+    def scratch(cls, folder: Path) -> "Store":
+        """One that need not survive a power cut."""
+        return cls(Folder(folder, is_durable=False))
 
     def __str__(self) -> str:
-        return str(self.root)
+        return self.storage.label()
 
-    def locate(self, table: str, run_id: str, name: str = "") -> Path:
-        return self.root / table / f"{_PARTITION}{run_id}" / name
+    def locate(self, table: str, run_id: str, name: str = "") -> str:
+        return self.storage.label(_key(table, run_id, name))
+
+    def url(self, table: str, run_id: str, name: str) -> str:
+        return self.storage.url(_key(table, run_id, name))
 
     def run_ids(self, table: str) -> list[str]:
-        names = self._names(self.root / table)
-        return [name.removeprefix(_PARTITION) for name in names if name.startswith(_PARTITION)]
+        """Those with a folder there, which may be empty."""
+        names = self.storage.names(table)
+        return [name.removeprefix(PARTITION) for name in names if name.startswith(PARTITION)]
 
     def files(self, table: str, run_id: str, ending: str = ".parquet") -> list[str]:
-        names = self._names(self.locate(table, run_id))
-        return [name for name in names if name.endswith(ending) and name[0] not in "._"]
+        return [name for name in self.storage.names(_key(table, run_id)) if _counts(name, ending)]
 
-    @contextmanager
-    def create(self, table: str, run_id: str, name: str) -> Iterator[BinaryIO]:
+    def inventory(self, table: str, ending: str = ".parquet") -> dict[str, dict[str, Entry]]:
+        """A table's files by run and name, in as few requests as can be."""
+        runs: dict[str, dict[str, Entry]] = {}
+        for key, entry in self.storage.walk(table).items():
+            folder, _, name = key.partition("/")
+            if folder.startswith(PARTITION) and "/" not in name and _counts(name, ending):
+                runs.setdefault(folder.removeprefix(PARTITION), {})[name] = entry
+        return dict(sorted(runs.items()))
+
+    def create(self, table: str, run_id: str, name: str) -> AbstractContextManager[BinaryIO]:
         """Open a file that readers see only once it is closed without an error."""
-        target = self.locate(table, run_id, name)
-        # Outside the table's folder, so that no reader of that folder meets half a file.
-        draft = self.root / f".draft-{uuid.uuid4().hex}"
-        with self._explained("write", target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("wb") as file:
-                    yield file
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+        return self.storage.create(_key(table, run_id, name))
+
+    def open(self, table: str, run_id: str, name: str) -> BinaryIO:
+        return self.storage.open(_key(table, run_id, name))
 
     def read_bytes(self, table: str, run_id: str, name: str) -> bytes:
-        path = self.locate(table, run_id, name)
-        with self._explained("read", path):
-            return path.read_bytes()
+        return self.storage.read(_key(table, run_id, name))
 
     def claim(self, table: str, run_id: str, name: str, owner: str) -> bool:
         """Whether the name is this owner's. Of several that ask at once, one gets it."""
-        path = self.locate(table, run_id, name)
-        with self._explained("write", path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileExistsError), path.open("x") as file:
-                file.write(owner)
-            return path.read_text() == owner
+        self.storage.put_if_absent(_key(table, run_id, name), owner.encode())
+        return self.read_bytes(table, run_id, name) == owner.encode()
 
-    def copy_from(self, other: "Store", table: str, run_id: str, name: str) -> None:
-        path = other.locate(table, run_id, name)
-        with self.create(table, run_id, name) as target, path.open("rb") as source:
-            shutil.copyfileobj(source, target)
+    def copy_from(self, local: "Store", table: str, run_id: str, name: str) -> None:
+        self.storage.put(_key(table, run_id, name), Path(local.url(table, run_id, name)))
 
     def delete(self, table: str, run_id: str, name: str) -> None:
-        path = self.locate(table, run_id, name)
-        with self._explained("delete", path):
-            path.unlink(missing_ok=True)
+        self.storage.delete(_key(table, run_id, name))
 
-    def _names(self, folder: Path) -> list[str]:
-        with self._explained("list", folder), suppress(FileNotFoundError):
-            return sorted(path.name for path in folder.iterdir())
-        return []
+    def forget_folder(self, table: str, run_id: str) -> None:
+        self.storage.forget_folder(_key(table, run_id))
 
-    @contextmanager
-    def _explained(self, action: str, path: Path) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise LakeError(f"cannot {action} {path}: {error.strerror or error}") from error
+
+def _key(table: str, run_id: str, name: str = "") -> str:
+    return f"{table}/{PARTITION}{run_id}/{name}".rstrip("/")
+
+
+def _counts(name: str, ending: str) -> bool:
+    return name.endswith(ending) and name[:1] not in ("", ".", "_")

@@ -4,7 +4,6 @@ import re
 import secrets
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,16 +15,23 @@ from roclake.lake.agent_rows import agents_frame
 from roclake.lake.analysed_tables import ANALYSES
 from roclake.lake.parquet import write_file
 from roclake.lake.raw_tables import AGENTS, DISPATCHES, RUNS
-from roclake.lake.reading import ANALYSIS_PREFIX, Run, analysis_file
+from roclake.lake.reading import (
+    ANALYSIS_PREFIX,
+    FIRST_PART,
+    Run,
+    RunChanged,
+    analysis_file,
+    find_run,
+)
 from roclake.lake.schema import Table
 from roclake.lake.store import Store
-from roclake.lake.tables import TABLES
+from roclake.lake.tidying import ANALYSED, ORIGINS, RAW_PARTS, drop_analyses, erase, writing
 from roclake.version import VERSION
 
+__all__ = ["FIRST_PART", "RAW_PARTS"]
+
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
-FIRST_PART = "part-00000.parquet"
-RAW_PARTS = [table for table in TABLES.values() if table.stage != "analysed" and table is not RUNS]
-_ANALYSED = [table for table in TABLES.values() if table.stage != "raw" and table is not ANALYSES]
+HASH_DIGITS = 10
 
 
 def checked_run_id(name: str) -> str:
@@ -41,40 +47,47 @@ def stamp() -> dict[str, Any]:
     return {"created_ns": time.time_ns(), "roclake_version": VERSION}
 
 
-def publish_run(source: Store, target: Store, run_id: str) -> None:
-    """Copy a run that `target` has not committed. On failure, leave none of it there."""
-    try:
-        _drop_analysis(target, run_id)  # of an earlier run of this name, deleted in part
-        for table in (*RAW_PARTS, RUNS):
-            names = source.files(table.name, run_id)
-            for leftover in set(target.files(table.name, run_id)) - set(names):
-                target.delete(table.name, run_id, leftover)
-            for name in names:
-                target.copy_from(source, table.name, run_id, name)
-    except LakeError:
-        with suppress(LakeError):
-            if not target.files(RUNS.name, run_id):
-                for table in RAW_PARTS:
-                    for name in target.files(table.name, run_id):
-                        target.delete(table.name, run_id, name)
-        raise
+def stored_as(store: Store, run_id: str, content_hash: str, is_named: bool) -> Run | None:
+    """The run that already holds this content. Unless it is named, it may have another name."""
+    ending = f"-{content_hash[:HASH_DIGITS]}"
+    ids = [run_id] if is_named else [n for n in store.run_ids(RUNS.name) if n.endswith(ending)]
+    run = next(filter(None, (find_run(store, each) for each in ids)), None)
+    if run and run.row["content_hash"] != content_hash:
+        raise LakeError(
+            f"the lake {store} already has a different run named {run.id}: choose another name "
+            "with --run"
+        )
+    return run
+
+
+def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
+    """Copy a run from a scratch lake, whole or not at all. False where another writer was first."""
+    source, run_id = staged.store, staged.id
+    with writing(target, run_id) as turn:
+        if existing := stored_as(target, run_id, staged.row["content_hash"], is_named):
+            return existing, False
+        erase(turn, run_id)  # what is left of an earlier run of this name
+
+        def copy(folder: str) -> None:
+            for name in source.files(folder, run_id, ""):
+                turn.check()
+                target.copy_from(source, folder, run_id, name)
+
+        target.storage.each(copy, (ORIGINS, *(table.name for table in RAW_PARTS)))
+        copy(RUNS.name)
+    return Run(target, run_id), True
 
 
 def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
     """Change what is known of a run's agents. What was computed from the old facts goes first."""
-    _drop_analysis(run.store, run.id)
-    write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])
     archs = {agents[key].arch for key in run.read(DISPATCHES, ["agent"])["agent"].unique()}
     row = run.row | {"arch": ", ".join(sorted(filter(None, archs))) or None}
-    write_file(run.store, RUNS, run.id, FIRST_PART, [RUNS.from_rows([row])])
-
-
-def _drop_analysis(store: Store, run_id: str, before: str = "~") -> None:
-    """Delete the analysed files whose names sort before this one, the committing ones first."""
-    for table in (ANALYSES, *_ANALYSED):
-        for name in store.files(table.name, run_id):
-            if name.startswith(ANALYSIS_PREFIX) and name < before:
-                store.delete(table.name, run_id, name)
+    with writing(run.store, run.id) as turn:
+        Run(run.store, run.id).check_unchanged()
+        drop_analyses(turn, run.id)
+        # The agents go last: while they are the old ones, a second attempt does it all again.
+        write_file(run.store, RUNS, run.id, FIRST_PART, [RUNS.from_rows([row])])
+        write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])
 
 
 def write_analysis(
@@ -84,22 +97,19 @@ def write_analysis(
 
     Tables are written in the order given, so a generator may rest on those before it.
     """
-    analysis_id = _next_analysis_id(store, run_id)
-    name = analysis_file(analysis_id)
-    row = {**analysis, **stamp()}
-    unfilled = {table: table.empty() for table in _ANALYSED if table not in frames}
-    frames = {**frames, **unfilled, ANALYSES: ANALYSES.from_rows([row])}
-    try:
+    unfilled = {table: table.empty() for table in ANALYSED if table not in frames}
+    frames = {**frames, **unfilled, ANALYSES: ANALYSES.from_rows([{**analysis, **stamp()}])}
+    with writing(store, run_id) as turn:
+        if not store.files(RUNS.name, run_id):
+            raise RunChanged(f"run {run_id} was removed from {store} while it was in use")
+        analysis_id = _next_analysis_id(store, run_id)
+        name = analysis_file(analysis_id)
         for table, rows in frames.items():
             groups = [rows] if isinstance(rows, pl.DataFrame) else rows
             marked = (group.with_columns(analysis_id=pl.lit(analysis_id)) for group in groups)
+            turn.check()
             write_file(store, table, run_id, name, marked)
-    except LakeError:
-        with suppress(LakeError):
-            for table in _ANALYSED:
-                store.delete(table.name, run_id, name)
-        raise
-    _drop_analysis(store, run_id, before=name)
+        drop_analyses(turn, run_id, keep=name)
     return analysis_id
 
 

@@ -23,11 +23,10 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.event_tables import API_CALLS
 from roclake.lake.parquet import write_file
 from roclake.lake.raw_tables import AGENTS, COUNTERS, PASS_STRIDE, PASSES, PROCESS_STRIDE, PROCESSES
-from roclake.lake.reading import find_run
+from roclake.lake.reading import FIRST_PART, find_run
 from roclake.lake.schema import Table
 from roclake.lake.shares import (
     LIVE_FORMAT,
-    SHARES,
     Share,
     combined,
     publish_share,
@@ -35,7 +34,8 @@ from roclake.lake.shares import (
     withdraw_share,
 )
 from roclake.lake.store import Store
-from roclake.lake.writing import FIRST_PART, RAW_PARTS, checked_run_id
+from roclake.lake.tidying import RAW_PARTS, SHARES
+from roclake.lake.writing import checked_run_id
 
 
 class LiveRun:

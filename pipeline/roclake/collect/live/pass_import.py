@@ -10,7 +10,6 @@ from roclake.lake import event_tables, raw_tables
 from roclake.lake.agent_rows import agents_of
 from roclake.lake.analysed_tables import DIAGNOSTICS
 from roclake.lake.diagnostics import Code
-from roclake.lake.parquet import row_groups
 from roclake.lake.raw_tables import PROCESS_STRIDE
 from roclake.lake.reading import Run
 from roclake.lake.store import Store
@@ -72,8 +71,7 @@ class _Renumbering:
             group.join(keys, on=["pass_index", "dispatch"], maintain_order="left")
             .with_columns(dispatch="key", pass_index=self._index)
             .drop("key")
-            for file in run.files(raw_tables.COUNTER_SAMPLES)
-            for group in row_groups(file)
+            for group in run.row_groups(raw_tables.COUNTER_SAMPLES)
         )
         live.append(raw_tables.COUNTER_SAMPLES, samples)
         dispatches = dispatches.with_columns(dispatch="key", rank=pl.lit(live.job.rank))
@@ -112,12 +110,9 @@ class _Renumbering:
     def _matched(self, dispatches: pl.DataFrame) -> pl.DataFrame:
         """Add `key`: that of the same launch in this slot's earlier passes, or a new one."""
         live, table = self._live, raw_tables.DISPATCHES
-        own = (
-            file
-            for file in Run(live.store, live.id).files(table)
-            if file.name.startswith(live.file_prefix)
-        )
-        earlier = pl.concat([table.empty(), *(group for file in own for group in row_groups(file))])
+        stored = Run(live.store, live.id)
+        own = [name for name in stored.names(table) if name.startswith(live.file_prefix)]
+        earlier = stored.scan_files(table, own).collect() if own else table.empty()
         known = _with_occurrence(earlier).select(*_IDENTITY, key="dispatch").unique()
         rows = _with_occurrence(dispatches).join(
             known, on=_IDENTITY, how="left", nulls_equal=True, maintain_order="left"
