@@ -111,8 +111,8 @@ def test_explain_shows_expansion_inputs_constants_and_plan(cli, analysed):
         "CU_NUM = cu_count",
         "cu_count = 304",
         "16 values of TCC_HIT in pass 0",
-        "AGGREGATE",
-        "is_in",
+        ".arr.max()",
+        ".gather(",
     ):
         assert part in out
 

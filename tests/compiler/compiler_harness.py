@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from statistics import median
 
+import polars as pl
+import pyarrow.parquet as pq
+
 import oracle
 import roclake
 from synthetic import Gpu, Launch, write_json, write_passes
@@ -64,6 +67,22 @@ def analyse(folder, metrics=(), **options):
     for row in rows("kernel_metrics"):
         add("kernel", row, row["kernel_name"], "min", "median", "max")
     return tables
+
+
+def lay_out(lake, arrange, **options):
+    """Store the samples of the lake's only run anew: `arrange` gives each file's row groups."""
+    (folder,) = (lake / "counter_samples").iterdir()
+    old = sorted(folder.iterdir())
+    rows = pl.read_parquet(old, hive_partitioning=False)
+    for file in old:
+        file.unlink()
+    for number, groups in enumerate(arrange(rows)):
+        tables = [group.to_arrow(compat_level=pl.CompatLevel.oldest()) for group in groups]
+        file = folder / f"part-{number:05}.parquet"
+        with pq.ParquetWriter(file, tables[0].schema, store_schema=False, **options) as writer:
+            for table in tables:
+                writer.write_table(table)
+    return sorted(folder.iterdir())
 
 
 def launches(*counters, kernel="kernel"):

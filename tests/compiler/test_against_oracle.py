@@ -102,25 +102,15 @@ def test_random_expressions_give_the_oracles_tables(tmp_path, kind, seed):
     assert seen["refused"] > 0
 
 
-@pytest.mark.parametrize(
-    "setting", ["analyze.compilation._STREAM_FROM", "metrics.lower.cells._OWN_SCAN", "both"]
-)
-def test_the_paths_for_large_runs_give_the_same_tables(tmp_path, monkeypatch, setting):
-    for name in ("analyze.compilation._STREAM_FROM", "metrics.lower.cells._OWN_SCAN"):
-        if setting in (name, "both"):
-            monkeypatch.setattr(f"roclake.{name}", 0)
+def test_tiny_pieces_and_cells_on_disk_give_the_same_tables(tmp_path, monkeypatch):
     rng = random.Random(1)
     workload = WORKLOADS["rotating and missing"](rng)
-    folder = workload.write(tmp_path / "run")
-    mixed = random_metrics(rng, workload, 40)
-    # Only a counter whose instances nothing asks about gets a scan of its own.
-    whole = {
-        f"{name}_{how}_rate": f"reduce({name}, {how}) / reduce(TCC_HIT, sum)"
-        for name in ("SQ_WAVES", "TCP_TOTAL_READ", "TCC_MISS")
-        for how in ("sum", "avr", "min", "max")
-    }
-    for metrics in (mixed, whole):
-        file = write_definitions(tmp_path / "random.yaml", metrics)
-        found = analyse(folder, list(metrics), definitions=file)
-        for name in metrics:
-            assert_same(found[name], workload.expected(workload.parse(name, metrics)), name)
+    folder, metrics = workload.write(tmp_path / "run"), random_metrics(rng, workload, 30)
+    file = write_definitions(tmp_path / "random.yaml", metrics)
+    monkeypatch.setattr("roclake.analyze.engine.pieces.PIECE_VALUES", 1)
+    monkeypatch.setattr("roclake.analyze.engine.cell_store.VALUES_IN_MEMORY", 20)
+
+    found = analyse(folder, list(metrics), definitions=file)
+
+    for name in metrics:
+        assert_same(found[name], workload.expected(workload.parse(name, metrics)), name)

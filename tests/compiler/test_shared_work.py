@@ -1,14 +1,14 @@
 """Each counter is read once and each shared reduction is done once, counted as the plan runs."""
 
-from collections import Counter
-
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
-from compiler_harness import SMALL, analyse, launches
-from polars.io.plugins import register_io_source
+from compiler_harness import SMALL, analyse, launches, lay_out
 
-from roclake.lake.reading import Run
-from roclake.metrics.lower.expressions import REDUCTIONS
+import roclake
+from roclake.analyze.engine import pieces
+from roclake.analyze.engine.row_groups import RowGroups
+from roclake.metrics.lower.arrays import REDUCTIONS
 from synthetic import Process, write_json
 
 COUNTERS = {"SQ_WAVES": [1, 2, 3, 4], "SQ_INSTS_VALU": [5, 6, 7, 8], "GRBM_COUNT": [9, 10]}
@@ -23,44 +23,59 @@ METRICS = {
 }
 
 
-@pytest.fixture(params=["small", "large"])
-def recording(request, tmp_path, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr("roclake.analyze.compilation._STREAM_FROM", 0)
-        monkeypatch.setattr("roclake.metrics.lower.cells._OWN_SCAN", 0)
-    return write_json(tmp_path, Process(launches(COUNTERS | {"SQ_INSTS_LDS": [0] * 4}), (SMALL,)))
+@pytest.fixture(params=["one piece", "many pieces"])
+def stored(request, tmp_path, monkeypatch, lake):
+    """A row group for each counter."""
+    if request.param == "many pieces":
+        monkeypatch.setattr(pieces, "PIECE_VALUES", 1)
+    counters = COUNTERS | {"SQ_INSTS_LDS": [0] * 4}
+    roclake.import_recordings(write_json(tmp_path, Process(launches(counters, counters), (SMALL,))))
+    return lay_out(lake, lambda rows: [rows.partition_by("counter")])[0]
 
 
-def test_each_counter_is_read_once(recording, monkeypatch):
-    read, scan = Counter(), Run.scan
+def test_each_counter_is_read_once(stored, monkeypatch):
+    read, decode = [], RowGroups.decode
 
-    def counting_scan(run, table, *arguments):
-        if table.name != "counter_samples":
-            return scan(run, table, *arguments)
-        whole = scan(run, table, *arguments).collect()
+    def noting(groups, group):
+        decoded = decode(groups, group)
+        read.extend(counter for counter, _ in decoded)
+        return decoded
 
-        def source(columns, predicate, *_):
-            rows = whole if predicate is None else whole.filter(predicate)
-            read.update(rows["counter"])
-            yield rows.select(columns or pl.all())
-
-        return register_io_source(source, schema=whole.schema)
-
-    monkeypatch.setattr(Run, "scan", counting_scan)
-    assert analyse(recording, METRICS)["peak_rate"].values == [16 / 19]
-    assert read == {"SQ_WAVES": 4, "SQ_INSTS_VALU": 4, "GRBM_COUNT": 2}
+    monkeypatch.setattr(RowGroups, "decode", noting)
+    assert analyse(None, METRICS)["peak_rate"].values == [16 / 19] * 2
+    assert sorted(read) == sorted(COUNTERS)
 
 
-def test_a_shared_reduction_is_done_once(recording, monkeypatch):
-    reduced = []
+def test_a_metric_touches_no_byte_of_other_counters(stored):
+    data, metadata = bytearray(stored.read_bytes()), pq.read_metadata(stored)
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        chunks = {chunk.path_in_schema: chunk for chunk in map(group.column, range(11))}
+        if chunks["counter"].statistics.min != "SQ_WAVES":
+            for chunk in chunks.values():
+                start = chunk.dictionary_page_offset or chunk.data_page_offset
+                data[start : start + chunk.total_compressed_size] = (
+                    b"\xff" * chunk.total_compressed_size
+                )
+    stored.write_bytes(data)
+
+    assert analyse(None, ["SQ_WAVES_max"])["SQ_WAVES_max"].values == [4, 4]
+    with pytest.raises(roclake.RoclakeError, match=f"{stored.name} is damaged"):
+        analyse(None, ["SQ_INSTS_VALU_max"])
+
+
+def test_a_shared_reduction_is_done_once(stored, monkeypatch):
+    reduced, maximum = [], REDUCTIONS["max"]
 
     def noted(values):
         reduced.extend(values)
         return values
 
-    def counting_max(values):
-        return values.map_batches(noted, pl.Float64, is_elementwise=True).max()
+    def counting_max(groups, values):
+        return maximum(groups, values.map_batches(noted, pl.Float64))
 
     monkeypatch.setitem(REDUCTIONS, "max", counting_max)
-    assert analyse(recording, METRICS)["relative"].values == [10 / 16]
-    assert sorted(reduced) == [1, 4, 9, 16]
+    # Plans are remembered, so this one needs a formula that no other test has.
+    peak = f"reduce(SQ_WAVES * SQ_WAVES + {pieces.PIECE_VALUES}, max)"
+    found = analyse(None, {"a": f"{peak} / GRBM_COUNT_sum", "b": f"SQ_WAVES / {peak}"})
+    assert found["b"].values == [10 / (16 + pieces.PIECE_VALUES)] * 2
+    assert sorted(value - pieces.PIECE_VALUES for value in reduced) == [1, 1, 4, 4, 9, 9, 16, 16]

@@ -1,7 +1,11 @@
 """Running a compiled request and writing the analysed tables."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from functools import cached_property
+from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
 import polars as pl
@@ -11,102 +15,117 @@ from roclake.analyze.api_summary import api_summary
 from roclake.analyze.compilation import Compiled
 from roclake.analyze.copy_summary import copy_summary
 from roclake.analyze.definition_checks import note_faulty_definitions, note_redefinitions
+from roclake.analyze.engine.cell_store import CellStore
+from roclake.analyze.engine.metric_tables import MetricTables, gathered
 from roclake.analyze.findings.verdicts import findings
 from roclake.analyze.kernel_summary import kernel_summary
-from roclake.analyze.metric_status import metric_status
+from roclake.analyze.metric_status import metric_status, note_unavailable
+from roclake.analyze.out_of_range import OutOfRange
+from roclake.analyze.parts import run_cells
 from roclake.analyze.ranges import range_tables
 from roclake.lake import analysed_tables as tables
 from roclake.lake import summary_tables as summaries
-from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.lake.schema import Table
 from roclake.lake.store import Store
 from roclake.lake.writing import write_analysis
-from roclake.text import counted, listing
-from roclake.units import format_number
 
 
-def analyse(compiled: Compiled, store: Store, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Write one analysis into `store`, and return its id and how many metrics it answers."""
-    plan, run, notes = compiled.lower(), compiled.contents.run, compiled.notes
-    by_dispatch, by_instance, by_kernel = compiled.execute(
-        plan.dispatch_metrics, plan.instance_metrics, plan.kernel_metrics
-    )
-    planned = {
-        (a, p.name)
-        for group in compiled.groups
-        for a in group.agents
-        for p in group.plans
-        if p.per_dispatch
-    }
-    status = metric_status(
-        compiled, planned - set(by_kernel.select("agent", "metric").unique().iter_rows())
-    )
-    note_unavailable(status.filter("requested"), notes)
-    note_redefinitions(compiled.groups, notes)
-    note_faulty_definitions(compiled.groups, compiled.contents.agents, notes)
-    for frame, noun in (
-        (by_dispatch, "dispatch"),
-        (by_instance, "instance"),
-        (by_kernel.filter(basis="cross_dispatch"), "kernel"),
-    ):
-        note_out_of_range(frame, noun, notes)
-    kernels = kernel_summary(compiled.contents.dispatches, compiled.order)
-    ranges, range_metrics = range_tables(compiled)
-    frames = {
-        tables.DISPATCH_METRICS: by_dispatch,
-        tables.INSTANCE_METRICS: by_instance,
-        tables.KERNEL_METRICS: by_kernel,
-        tables.METRIC_STATUS: status,
-        tables.KERNEL_SUMMARY: kernels,
-        summaries.API_SUMMARY: api_summary(compiled),
-        summaries.COPY_SUMMARY: copy_summary(compiled),
-        summaries.AGENT_SUMMARY: agent_summary(compiled),
-        summaries.RANGE_SUMMARY: ranges,
-        summaries.RANGE_METRICS: range_metrics,
-        summaries.FINDINGS: findings(compiled, kernels, by_kernel),
-        tables.DIAGNOSTICS: notes.frame(),
-    }
-    formulas = "\n".join(sorted(set(status["metric"] + " " + status["definition_hash"])))
+def analyse(
+    compiled: Compiled,
+    store: Store,
+    options: Mapping[str, Any],
+    reduced: Sequence[pl.LazyFrame] | None = None,
+    extra: Mapping[Table, pl.DataFrame] = MappingProxyType({}),
+) -> dict[str, Any]:
+    """Write one analysis into `store`, and return its id and how many metrics it answers.
+
+    `options` are columns of its row in `analyses`. `reduced` is described in `parts`. `extra` are
+    further tables, or further rows for the end of those that it writes anyway.
+    """
+    run = compiled.contents.run
+    formulas = {f"{plan.name} {plan.hash}" for group in compiled.groups for plan in group.plans}
     row = {
         **options,
         "content_hash": run.row["content_hash"],
-        "definitions_hash": hashlib.sha256(formulas.encode()).hexdigest(),
+        "definitions_hash": hashlib.sha256("\n".join(sorted(formulas)).encode()).hexdigest(),
     }
+    with run_cells(compiled, reduced) as cells:
+        analysis = _Analysis(compiled, cells)
+        frames = analysis.tables()
+        frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
+        analysis_id = write_analysis(store, run.id, frames, row)
+    status = analysis.status
     available = status.filter("available")["metric"].n_unique()
     return {
-        "analysis_id": write_analysis(store, run.id, frames, row),
+        "analysis_id": analysis_id,
         "available": available,
         "unavailable": status["metric"].n_unique() - available,
     }
 
 
-def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:
-    lacking = (
-        status.drop_nulls("reason")
-        .group_by("metric", "available", "reason", maintain_order=True)
-        .agg("agent")
-    )
-    several = status["agent"].n_unique() > 1
-    for metric, available, reason, agents in lacking.iter_rows():
-        where = f" on {listing(agents, 3)}" if several else ""
-        if available:
-            notes.add(
-                Code.ONLY_TOTAL, f"{metric} is given as its total{where}: {reason}", len(agents)
-            )
-        else:
-            notes.add(
-                Code.METRIC_UNAVAILABLE, f"{metric} is unavailable{where}: {reason}", len(agents)
-            )
+class _Analysis:
+    """The large tables pass through in pieces, and leave what the later ones need of them."""
+
+    def __init__(self, compiled: Compiled, cells: CellStore) -> None:
+        self._compiled, self._cells = compiled, cells
+        self._metrics = MetricTables(compiled.groups, cells, compiled.contents.spine)
+        self._outside = {
+            noun: OutOfRange(compiled.groups, noun) for noun in ("dispatch", "instance", "kernel")
+        }
+        self._answered: set[tuple[str, str]] = set()
+        self._judged: list[pl.DataFrame] = []
+
+    def tables(self) -> dict[Table, Iterable[pl.DataFrame]]:
+        """To be written in this order."""
+        compiled, metrics, outside = self._compiled, self._metrics, self._outside
+        kernels = kernel_summary(compiled.contents.dispatches, compiled.order)
+        ranges, range_metrics = range_tables(compiled, self._cells)
+        return {
+            tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),
+            tables.INSTANCE_METRICS: outside["instance"].watch(metrics.instance_rows()),
+            tables.KERNEL_METRICS: self._kernel_rows(),
+            tables.METRIC_STATUS: _later(lambda: self.status),
+            tables.KERNEL_SUMMARY: [kernels],
+            summaries.API_SUMMARY: [api_summary(compiled)],
+            summaries.COPY_SUMMARY: [copy_summary(compiled)],
+            summaries.AGENT_SUMMARY: [agent_summary(compiled)],
+            summaries.RANGE_SUMMARY: [ranges],
+            summaries.RANGE_METRICS: range_metrics,
+            summaries.FINDINGS: _later(
+                lambda: findings(compiled, kernels, gathered(tables.KERNEL_METRICS, self._judged))
+            ),
+            tables.DIAGNOSTICS: _later(self._diagnostics),
+        }
+
+    def _kernel_rows(self) -> Iterator[pl.DataFrame]:
+        judged = {name for rule in self._compiled.request.rules for name in rule.metrics}
+        for rows in self._metrics.kernel_rows():
+            self._answered.update(rows.select("agent", "metric").unique().iter_rows())
+            names = [name for name in rows["metric"].unique() if name in judged]
+            self._judged.append(rows.filter(pl.col("metric").is_in(names)))
+            self._outside["kernel"].add(rows.filter("out_of_range", basis="cross_dispatch"))
+            yield rows
+
+    @cached_property
+    def status(self) -> pl.DataFrame:
+        planned = {
+            (agent, plan.name)
+            for group in self._compiled.groups
+            for agent in group.agents
+            for plan in group.plans
+            if plan.per_dispatch
+        }
+        return metric_status(self._compiled, planned - self._answered)
+
+    def _diagnostics(self) -> pl.DataFrame:
+        compiled, notes = self._compiled, deepcopy(self._compiled.notes)
+        note_unavailable(self.status.filter("requested"), notes)
+        note_redefinitions(compiled.groups, notes)
+        note_faulty_definitions(compiled.groups, compiled.contents.agents, notes)
+        for each in self._outside.values():
+            each.note(notes)
+        return notes.frame()
 
 
-def note_out_of_range(rows: pl.DataFrame, noun: str, notes: Diagnostics) -> None:
-    value = pl.col("value")
-    outside = rows.filter("out_of_range").group_by(pl.col("metric").cast(pl.String))
-    worst = outside.agg(
-        pl.len(), value.sort_by(value.abs()).last(), pl.col("basis").sort_by(value.abs()).last()
-    )
-    for metric, count, extreme, basis in worst.sort("metric").iter_rows():
-        message = (
-            f"{metric} is out of range for {counted(count, noun)}, reaching "
-            f"{format_number(extreme, 7)} ({basis})"
-        )
-        notes.add(Code.OUT_OF_RANGE, message, count)
+def _later(make: Callable[[], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    yield make()

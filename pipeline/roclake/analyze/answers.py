@@ -5,11 +5,14 @@ from typing import Literal
 
 import polars as pl
 
-from roclake.analyze.analysis import note_out_of_range, note_unavailable
 from roclake.analyze.compilation import Compiled
 from roclake.analyze.definition_checks import note_faulty_definitions
-from roclake.analyze.metric_status import metric_status
+from roclake.analyze.engine.metric_tables import gathered
+from roclake.analyze.metric_status import metric_status, note_unavailable
+from roclake.analyze.out_of_range import OutOfRange
+from roclake.analyze.parts import tables_for
 from roclake.errors import UsageError
+from roclake.lake.analysed_tables import DISPATCH_METRICS, INSTANCE_METRICS, KERNEL_METRICS
 from roclake.lake.diagnostics import Code
 from roclake.lake.raw_tables import COORDINATES, POSITION
 from roclake.metrics.definition_files import NAME
@@ -45,19 +48,21 @@ def natural_grain(compiled: Sequence[Compiled]) -> By:
 
 def answer(compiled: Compiled, by: By, dispatches: pl.DataFrame) -> pl.DataFrame:
     """Rows for some of a run's dispatches. What is amiss goes to the compiled run's notes."""
-    plan, status = compiled.lower(dispatches), metric_status(compiled)
+    status = metric_status(compiled)
     status = status.filter(pl.col("agent").is_in(dispatches["agent"].unique().implode()))
-    frames = {
-        "dispatch": plan.dispatch_metrics,
-        "kernel": plan.kernel_metrics,
-        "instance": plan.instance_metrics,
-    }
-    (rows,) = compiled.execute(frames[by])
+    with tables_for(compiled, dispatches, instances=by == "instance") as tables:
+        table, frames = {
+            "dispatch": (DISPATCH_METRICS, tables.dispatch_rows),
+            "kernel": (KERNEL_METRICS, tables.kernel_rows),
+            "instance": (INSTANCE_METRICS, tables.instance_rows),
+        }[by]
+        outliers = OutOfRange(compiled.groups, by)
+        rows = gathered(table, outliers.watch(frames()))
     status = _at_grain(compiled, by, status)
     note_unavailable(status, compiled.notes)
-    note_out_of_range(rows, by, compiled.notes)
+    outliers.note(compiled.notes)
     note_faulty_definitions(compiled.groups, compiled.contents.agents, compiled.notes)
-    rows = rows.with_columns(pl.col("metric", "basis").cast(pl.String))
+    rows = rows.with_columns(pl.col(name).cast(pl.Int32) for name in _LOCATION if name in rows)
     units = status.select("agent", "unit")
     if by == "kernel":
         rows = rows.join(units, on="agent", how="left", maintain_order="left")

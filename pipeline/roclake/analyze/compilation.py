@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import polars as pl
-
 from roclake.agents import PROPERTIES, Agent
 from roclake.analyze.agent_checks import check_agents
 from roclake.analyze.contents import Contents
@@ -12,20 +10,16 @@ from roclake.analyze.findings.rules import check_rules
 from roclake.analyze.pass_order import order_passes
 from roclake.analyze.request import Request
 from roclake.lake.diagnostics import Diagnostics
-from roclake.lake.raw_tables import COUNTER_SAMPLES
-from roclake.lake.reading import Run, readable
+from roclake.lake.reading import Run
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Layer
 from roclake.metrics.inventory import Inventory
 from roclake.metrics.limits import room_to_recurse
-from roclake.metrics.lower.tables import Group, Lowered, lower
+from roclake.metrics.lower.program import Group, Program
 from roclake.metrics.passes import PassOrder
 from roclake.metrics.plan import MetricPlan, Planner
 from roclake.metrics.resolve import Resolver, check_names
 from roclake.metrics.topology import SHAPING_PROPERTIES
-
-# Below this many samples, setting up the streaming engine costs more than it saves.
-_STREAM_FROM = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -35,19 +29,6 @@ class Compiled:
     order: PassOrder
     groups: Sequence[Group]
     notes: Diagnostics
-
-    def lower(self, dispatches: pl.DataFrame | None = None) -> Lowered:
-        """The plan, for all dispatches or for some."""
-        chosen = self.contents.dispatches if dispatches is None else dispatches
-        agents = set(chosen["agent"].unique())
-        groups = [group for group in self.groups if agents.intersection(group.agents)]
-        with room_to_recurse():
-            return lower(groups, self.contents.run.scan(COUNTER_SAMPLES), chosen)
-
-    def execute(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
-        is_large = self.contents.counters["samples"].sum() >= _STREAM_FROM
-        with readable([self.contents.run], [COUNTER_SAMPLES]):
-            return pl.collect_all(frames, engine="streaming" if is_large else "in-memory")
 
 
 def compile_runs(runs: Sequence[Run], request: Request) -> list[Compiled]:
@@ -109,7 +90,8 @@ def _plan(
     groups = []
     for members in alike.values():
         plans = _plan_alike(contents, members[0], trees, request, order, resolver)
-        groups.append(Group(tuple(members), [_with_declaration(plan, resolver) for plan in plans]))
+        program = Program([_with_declaration(plan, resolver) for plan in plans])
+        groups.append(Group(tuple(members), program))
     return groups
 
 

@@ -8,6 +8,7 @@ from roclake.agents import Agent, Supplied
 from roclake.lake import raw_tables
 from roclake.lake.agent_rows import agents_of
 from roclake.lake.reading import Run
+from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import Dim
@@ -34,6 +35,26 @@ class Contents:
         self.launches: dict[str, int] = {key: counts[key] for key in self.agents if key in counts}
         """For each agent that ran kernels, how many."""
 
+    @cached_property
+    def spine(self) -> pl.DataFrame:
+        """Each launch once, in ascending order: `dispatch`, `kernel_name` and `agent`."""
+        launches = self.dispatches.select("dispatch", "kernel_name", "agent")
+        return launches.unique("dispatch", keep="first").sort("dispatch")
+
+    def fact(self, node: nodes.Duration | nodes.Fact, dispatches: pl.Series) -> pl.Series:
+        """For each of these ascending dispatches; null where it is not known."""
+        rows = self.dispatches.lazy().filter(
+            pl.col("dispatch").is_between(dispatches[0], dispatches[-1])
+        )
+        if isinstance(node, nodes.Duration):
+            rows = rows.filter(pass_index=node.pass_index).select("dispatch", value=nodes.DURATION)
+        else:
+            rows = rows.group_by("dispatch").agg(value=pl.max(node.name))
+        found = pl.LazyFrame({"dispatch": dispatches}).join(
+            rows, on="dispatch", how="left", maintain_order="left"
+        )
+        return found.collect(engine="in-memory")["value"].cast(pl.Float64)
+
     def pass_name(self, index: int) -> str:
         return f"{index} ({self.passes['name'][index]})"
 
@@ -57,7 +78,6 @@ class Contents:
                     dead=row["dead"],
                     in_every_dispatch=row["dispatches"] == self.launches[row["agent"]],
                     ragged=row["samples"] != row["dispatches"] * row["values_per_dispatch"],
-                    rows=row["samples"],
                 )
             )
         return {key: tuple(listed) for key, listed in by_agent.items()}

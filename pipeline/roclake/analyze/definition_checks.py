@@ -7,7 +7,7 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics import nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Layer
-from roclake.metrics.lower.tables import Group
+from roclake.metrics.lower.program import Group
 from roclake.text import listing
 
 # Formulas in AMD's files that are known to be wrong.

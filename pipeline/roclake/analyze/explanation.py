@@ -10,6 +10,8 @@ from roclake.analyze.contents import Contents
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Basis, Option
+from roclake.metrics.lower.arrays import Arrays, column_type, fact_column
+from roclake.metrics.lower.program import Group
 from roclake.metrics.plan import Answer, MetricPlan
 from roclake.metrics.resolve import required_counters
 from roclake.metrics.topology import why_unknown
@@ -79,15 +81,23 @@ def explain_run(compiled: Compiled) -> Iterator[str]:
         )
         yield from _plan_lines(plan, contents)
         yield ""
-    plans = [group.plans[0] for group in compiled.groups]
-    lowered = compiled.lower()
-    frames = [lowered.dispatch_metrics] * any(p.per_dispatch for p in plans)
-    frames += [lowered.instance_metrics] * any(p.per_instance for p in plans)
-    if frames:
+    if plans := [text for group in compiled.groups for text in _polars_plans(group)]:
         yield "Polars plan"
-        yield re.sub(
-            r"(?m)^", "  ", pl.explain_all(frames) if len(frames) > 1 else frames[0].explain()
-        )
+        yield re.sub(r"(?m)^", "  ", "\n".join(plans))
+
+
+def _polars_plans(group: Group) -> Iterator[str]:
+    """From each dispatch's arrays of samples to the cells, and from those to the metric."""
+    lowered = group.program.expressions
+    for metric in (*lowered.by_dispatch, *lowered.by_instance):
+        arrays = Arrays()
+        cells = [arrays.cell(cell).alias(name) for name, cell in metric.cells.items()]
+        schema: dict[str, pl.DataType] = {"dispatch": pl.Int64()}
+        schema |= {fact_column(fact): pl.Float64() for fact in arrays.facts}
+        for source in arrays.sources:
+            schema |= {source.column: column_type(len(source.held)), source.whole: pl.Boolean()}
+        plan = arrays.staged(pl.LazyFrame(schema=schema)).select("dispatch", *cells)
+        yield plan.select("dispatch", value=metric.value).explain(optimized=False)
 
 
 def _plan_lines(plan: MetricPlan, contents: Contents) -> Iterator[str]:

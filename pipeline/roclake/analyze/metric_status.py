@@ -8,8 +8,10 @@ import polars as pl
 from roclake.agents import PROPERTIES
 from roclake.analyze.compilation import Compiled
 from roclake.lake.analysed_tables import METRIC_STATUS
+from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics import nodes
 from roclake.metrics.plan import MetricPlan
+from roclake.text import listing
 
 _NEVER_TOGETHER = "no kernel has all of its inputs: collect them in one pass"
 
@@ -66,3 +68,22 @@ def unit_of(plan: MetricPlan) -> str | None:
         if node == nodes.Fact(nodes.DURATION)
         else None
     )
+
+
+def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:
+    lacking = (
+        status.drop_nulls("reason")
+        .group_by("metric", "available", "reason", maintain_order=True)
+        .agg("agent")
+    )
+    several = status["agent"].n_unique() > 1
+    for metric, available, reason, agents in lacking.iter_rows():
+        where = f" on {listing(agents, 3)}" if several else ""
+        if available:
+            notes.add(
+                Code.ONLY_TOTAL, f"{metric} is given as its total{where}: {reason}", len(agents)
+            )
+        else:
+            notes.add(
+                Code.METRIC_UNAVAILABLE, f"{metric} is unavailable{where}: {reason}", len(agents)
+            )

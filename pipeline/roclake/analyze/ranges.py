@@ -1,23 +1,27 @@
 """The range_summary and range_metrics tables: kernels by the marker range that launched them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from roclake.analyze.compilation import Compiled
+from roclake.analyze.engine.cell_store import CellStore
+from roclake.analyze.engine.metric_tables import MetricTables
 from roclake.analyze.events import DURATION, best_pass_rows
 from roclake.analyze.launches import launches_of
 from roclake.lake.event_tables import MARKERS
-from roclake.lake.summary_tables import RANGE_METRICS, RANGE_SUMMARY
+from roclake.lake.summary_tables import RANGE_SUMMARY
 
 
-def range_tables(compiled: Compiled) -> tuple[pl.DataFrame, pl.DataFrame]:
+def range_tables(
+    compiled: Compiled, cells: CellStore
+) -> tuple[pl.DataFrame, Iterable[pl.DataFrame]]:
     markers = best_pass_rows(
         compiled, MARKERS, "name", "process", "thread_id", "start_ns", "end_ns"
     )
     ranges = markers.rename({"name": "range"}).filter(DURATION > 0).drop_nulls("range")
     if ranges.is_empty():
-        return RANGE_SUMMARY.empty(), RANGE_METRICS.empty()
+        return RANGE_SUMMARY.empty(), ()
     launches = launches_of(compiled, ranges["pass_index"][0])
     by_launch = launches["launch_ns"].count() > 0
     launches = launches.with_columns(at="launch_ns" if by_launch else "start_ns").drop_nulls("at")
@@ -33,8 +37,8 @@ def range_tables(compiled: Compiled) -> tuple[pl.DataFrame, pl.DataFrame]:
         pl.col("dispatches", "kernel_ns").fill_null(0),
         assigned_by=pl.lit("launch" if by_launch else "start"),
     )
-    metrics = [RANGE_METRICS.empty(), *(_metrics(compiled, layer) for layer in _layers(members))]
-    return summary.sort(-pl.col("total_ns"), "range"), pl.concat(metrics)
+    metrics = (rows for layer in _layers(members) for rows in _metrics(compiled, cells, layer))
+    return summary.sort(-pl.col("total_ns"), "range"), metrics
 
 
 def _members(
@@ -71,9 +75,9 @@ def _layers(members: pl.DataFrame) -> list[pl.DataFrame]:
     return members.with_columns(layer=layer).sort("layer").partition_by("layer", include_key=False)
 
 
-def _metrics(compiled: Compiled, layer: pl.DataFrame) -> pl.DataFrame:
-    dispatches = compiled.contents.dispatches.drop("kernel_name").join(layer, on="dispatch")
-    (rows,) = compiled.execute(
-        compiled.lower(dispatches.rename({"range": "kernel_name"})).kernel_metrics
+def _metrics(compiled: Compiled, cells: CellStore, layer: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    launches = compiled.contents.spine.drop("kernel_name").join(
+        layer.rename({"range": "kernel_name"}), on="dispatch", maintain_order="left"
     )
-    return RANGE_METRICS.conform(rows.rename({"kernel_name": "range"}))
+    for rows in MetricTables(compiled.groups, cells, launches).kernel_rows():
+        yield rows.rename({"kernel_name": "range"})

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from roclake.agents import Agent
@@ -54,7 +54,6 @@ class Stored:
     dead: bool = False
     in_every_dispatch: bool = True
     ragged: bool = False
-    rows: int = field(default=0, compare=False)
 
     @property
     def is_summed(self) -> bool:
@@ -213,9 +212,8 @@ class Inventory:
                 f"{item.name} reads 0 where 0 is impossible: see dead_counters in the diagnostics"
             )
         shape = self.shape(counter)
-        values = nodes.Samples(
-            item.name, item.pass_index, item.count, ragged=item.ragged, rows=item.rows
-        )
+        held = item.channels or range(item.count)
+        values = nodes.Samples(item.name, item.pass_index, held, ragged=item.ragged)
         if held_op is None and not item.is_summed:
             if item.channels or item.count == shape.count:
                 instances = self._instances(counter, item, values)
@@ -272,9 +270,7 @@ class Inventory:
                 f"were not recorded; {_collect_instances(counter)}"
             )
         positions = None if len(wanted) == item.count else wanted
-        return replace(
-            values, count=len(wanted), positions=positions, extents=extents, shape=counter.shape
-        )
+        return replace(values, positions=positions, extents=extents, shape=counter.shape)
 
     @staticmethod
     def _is_whole(item: Stored) -> bool:

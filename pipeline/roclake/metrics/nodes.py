@@ -153,13 +153,17 @@ class Samples(Node):
 
     counter: str
     pass_index: int
-    count: int
-    """How many rows a dispatch must have for them to be used."""
+    held: range | tuple[int, ...]
+    """The positions of a dispatch that has them all."""
     positions: tuple[int, ...] | None = None
+    """Those that are wanted, unless all are."""
     extents: Extents = ()
     ragged: bool = False
     """True where some dispatch has another number of rows."""
-    rows: int = field(default=0, compare=False)
+
+    @property
+    def count(self) -> int:
+        return len(self.positions or self.held)
 
 
 @_node

@@ -11,7 +11,10 @@ from roclake.analyze.comparison.launches import SHAPE, Shape, warm_launches
 from roclake.analyze.comparison.noise import NO_NOISE, Noise, scatter
 from roclake.analyze.comparison.outliers import Samples
 from roclake.analyze.compilation import Compiled
+from roclake.analyze.engine.metric_tables import gathered
 from roclake.analyze.metric_status import unit_of
+from roclake.analyze.parts import tables_for
+from roclake.lake.analysed_tables import DISPATCH_METRICS, KERNEL_METRICS
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Layer
 from roclake.metrics.inventory import Basis
@@ -167,16 +170,20 @@ class _Metrics:
 
     def _computed(self, compiled: Compiled, launches: pl.DataFrame) -> pl.DataFrame:
         # Under one agent's name, GPUs that share a plan get one formula on their joint means.
-        names = launches.select("dispatch", "kernel_name")
-        chosen = compiled.contents.dispatches.drop("kernel_name").join(
-            names, on="dispatch", maintain_order="left"
+        chosen = compiled.contents.spine.drop("kernel_name").join(
+            launches.select("dispatch", "kernel_name"), on="dispatch"
         )
-        plan = compiled.lower(chosen.with_columns(pl.col("agent").replace(self._leaders)))
+        chosen = chosen.with_columns(pl.col("agent").replace(self._leaders))
+        with tables_for(compiled, chosen) as tables:
+            by_dispatch = gathered(DISPATCH_METRICS, tables.dispatch_rows())
+            kernels = gathered(KERNEL_METRICS, tables.kernel_rows())
         keys = ["kernel_name", "metric"]
-        values = plan.dispatch_metrics.filter(pl.col("value").is_finite()).join(
-            launches.lazy().select("dispatch", "kernel_name", *SHAPE), on="dispatch"
+        values = (
+            by_dispatch.lazy()
+            .filter(pl.col("value").is_finite())
+            .join(launches.lazy().select("dispatch", "kernel_name", *SHAPE), on="dispatch")
         )
-        kernels, spread = compiled.execute(plan.kernel_metrics, scatter(values, keys, SHAPE))
+        spread = scatter(values, keys, SHAPE).collect(engine="in-memory")
         return kernels.join(spread, on=keys, how="left").sort("agent")
 
     def of(self, kernel: str, agents: Sequence[str]) -> dict[str, Measure]:

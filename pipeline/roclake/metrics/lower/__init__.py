@@ -1,1 +1,1 @@
-"""Pass 6: planned metrics become one Polars plan. No other pass knows Polars."""
+"""Pass 6: planned metrics become Polars expressions. No other pass knows Polars."""

@@ -1,19 +1,38 @@
-"""Scalar formulas as expressions over the wide frame of cells."""
+"""Formulas as expressions over cells.
+
+A cell is what is left of the samples for each dispatch: a total, a whole reduction, a duration, or
+the array of a metric that keeps dimensions. It is null where the dispatch lacks its inputs, and NaN
+where it is undefined.
+"""
 
 import polars as pl
 
 from roclake.metrics import nodes
-from roclake.metrics.lower.cells import Cells
 from roclake.metrics.lower.expressions import expression, is_operand
 from roclake.metrics.plan import Answer
 
 
-class Formulas:
-    """Remembers which cells one group of agents has used."""
+def _is_plain(cell: nodes.Node) -> bool:
+    """Whether nothing was computed on the way to it, so that it cannot be undefined."""
+    return isinstance(cell.operand if isinstance(cell, nodes.Reduce) else cell, nodes.Samples)
 
-    def __init__(self, cells: Cells) -> None:
-        self._cells = cells
-        self.used: set[str] = set()
+
+class Formulas:
+    """Names the cells' columns."""
+
+    def __init__(self) -> None:
+        self._names: dict[nodes.Node, str] = {}
+        self._used: dict[str, nodes.Node] = {}
+
+    def used(self) -> dict[str, nodes.Node]:
+        """The cells that were referred to since the last call."""
+        used, self._used = self._used, {}
+        return used
+
+    def cell(self, node: nodes.Node) -> pl.Expr:
+        name = self._names.setdefault(node, f"cell_{len(self._names)}")
+        self._used[name] = node
+        return pl.col(name)
 
     def value(self, bound: nodes.Node) -> pl.Expr:
         return expression(bound, self._operand)
@@ -29,7 +48,7 @@ class Formulas:
         return conditions
 
     def _present(self, node: nodes.Node) -> pl.Expr:
-        found = self.value(node) if isinstance(node, nodes.FirstOf) else self._column(node)
+        found = self.value(node) if isinstance(node, nodes.FirstOf) else self.cell(node)
         return found.is_not_null()
 
     def _operand(self, node: nodes.Node) -> pl.Expr | None:
@@ -37,10 +56,4 @@ class Formulas:
             return pl.coalesce(self.value(way) for way in node.ways)
         if not is_operand(node):
             return None
-        self._column(node)
-        return self._cells.value(node)
-
-    def _column(self, cell: nodes.Node) -> pl.Expr:
-        column = self._cells.column(cell)
-        self.used.add(column.meta.output_name())
-        return column
+        return self.cell(node) if _is_plain(node) else self.cell(node).fill_nan(None)

@@ -1,0 +1,1 @@
+"""Running lowered metrics in bounded pieces: from samples to cells, and from cells to tables."""

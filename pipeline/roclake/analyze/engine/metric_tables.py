@@ -1,0 +1,156 @@
+"""The dispatch, instance and kernel tables, from a run's cells.
+
+A batch is a few metrics over all dispatches, so a median is exact and memory does not grow with the
+number of metrics.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from roclake.analyze.engine import pieces
+from roclake.analyze.engine.cell_store import CellStore
+from roclake.analyze.engine.kernel_values import kernel_values
+from roclake.analyze.engine.launches import Launches, column_numbers, stacked
+from roclake.lake.schema import Table
+from roclake.metrics.lower.arrays import coordinates, places_of, width_of
+from roclake.metrics.lower.expressions import computed, finished
+from roclake.metrics.lower.program import ByDispatch, ByInstance, Group, joint_labels, results
+
+# A row of a table takes several times the room of a value.
+_ROW_COST = 4
+
+
+class MetricTables:
+    def __init__(self, groups: Sequence[Group], store: CellStore, launches: pl.DataFrame) -> None:
+        """`launches` has the `kernel_name` and `agent` of some of the store's dispatches."""
+        names = ["kernel_name", "agent"]
+        self._kernels = launches.select(names).unique(maintain_order=True).with_row_index("kernel")
+        rows = launches.join(self._kernels, on=names, maintain_order="left").with_columns(
+            row=store.spine.search_sorted(launches["dispatch"])
+        )
+        self._groups = []
+        for group, labels in zip(groups, joint_labels([g.program for g in groups]), strict=True):
+            own = rows.filter(pl.col("agent").is_in(group.agents))
+            if own.height:
+                chosen = Launches(store, own.select("dispatch", "kernel", "row"))
+                self._groups.append((group.program.expressions, chosen, labels))
+        self._by_kernel: list[pl.DataFrame] | None = None
+
+    def dispatch_rows(self) -> Iterator[pl.DataFrame]:
+        """The kernels' rows are worked out on the way."""
+        by_kernel = []
+        for batch in self._batches():
+            by_kernel.append(batch.kernel_rows())
+            yield batch.dispatch_rows()
+        self._by_kernel = by_kernel
+
+    def instance_rows(self) -> Iterator[pl.DataFrame]:
+        for expressions, launches, labels in self._groups:
+            for metric in expressions.by_instance:
+                weight = _ROW_COST * sum(map(width_of, metric.cells.values()))
+                for part in launches.in_ranges(pieces.PIECE_VALUES // weight):
+                    yield _instance_rows(metric, part, labels)
+
+    def kernel_rows(self) -> Iterator[pl.DataFrame]:
+        """In the order of the kernels' first launches."""
+        found = self._by_kernel or [batch.kernel_rows() for batch in self._batches()]
+        self._by_kernel = None
+        if not found:
+            return
+        rows = pl.concat(found, rechunk=False)
+        order = rows.select(pl.arg_sort_by("kernel", maintain_order=True)).to_series()
+        step = max(1, pieces.PIECE_VALUES // (2 * _ROW_COST))
+        for start in range(0, rows.height, step):
+            part = rows[order.slice(start, step)]
+            yield self._kernels[part["kernel"]].hstack(part.drop("kernel")).drop("kernel")
+
+    def _batches(self) -> Iterator["_Batch"]:
+        for expressions, launches, labels in self._groups:
+            room, waiting = 0, list[ByDispatch]()
+            for metric in expressions.by_dispatch:
+                weight = (_ROW_COST + len(metric.cells)) * launches.rows.height
+                if weight > room:
+                    if waiting:
+                        yield _Batch(waiting, launches, labels)
+                    room, waiting = pieces.PIECE_VALUES, []
+                waiting.append(metric)
+                room -= weight
+            if waiting:
+                yield _Batch(waiting, launches, labels)
+
+
+def gathered(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """All the rows of one of the three tables, in its own types."""
+    return pl.concat([table.empty(), *map(table.conform, frames)]).drop("analysis_id")
+
+
+class _Batch:
+    def __init__(
+        self, metrics: Sequence[ByDispatch], launches: Launches, labels: pl.DataFrame
+    ) -> None:
+        self._metrics, self._launches, self._labels = metrics, launches, labels
+        self._cells = launches.cells(
+            {name: cell for m in metrics for name, cell in m.cells.items() if width_of(cell) == 1}
+        )
+        self._values = self._each([metric.value for metric in metrics])
+        self._label = None
+        if any(metric.choice is not None for metric in metrics):
+            first = [pl.lit(metric.label, pl.UInt32) for metric in metrics]
+            self._label = self._each(
+                [
+                    label if metric.choice is None else label + metric.choice
+                    for label, metric in zip(first, metrics, strict=True)
+                ]
+            )
+
+    def _each(self, expressions: Sequence[pl.Expr]) -> pl.DataFrame:
+        named = (each.alias(str(number)) for number, each in enumerate(expressions))
+        return computed(self._cells.select("dispatch", *named)).drop("dispatch")
+
+    def dispatch_rows(self) -> pl.DataFrame:
+        count, launches = len(self._metrics), self._launches.rows
+        rows = pl.LazyFrame(
+            {
+                "dispatch": stacked([launches["dispatch"]] * count),
+                "value": stacked(self._values.get_columns()),
+            }
+        )
+        if self._label is None:
+            first = pl.Series([metric.label for metric in self._metrics], dtype=pl.UInt32)
+            label = pl.lit(first).gather(column_numbers(count, launches.height))
+            return _labelled(rows.with_columns(label=label), self._labels)
+        rows = rows.with_columns(label=stacked(self._label.get_columns())).drop_nulls("value")
+        return _labelled(rows, self._labels)
+
+    def kernel_rows(self) -> pl.DataFrame:
+        labels, ranks = self._labels, None
+        if self._label is not None:
+            ranks = pl.DataFrame(
+                {each.name: labels["rank"].gather(each) for each in self._label.get_columns()}
+            )
+        rows = kernel_values(
+            self._launches, self._metrics, self._cells, self._values, ranks, labels
+        )
+        spread = ("min", "median", "max", "dispatches")
+        return computed(rows.lazy().select("kernel", *spread, *results(labels, pl.col("rank"))))
+
+
+def _labelled(rows: pl.LazyFrame, labels: pl.DataFrame, *location: str) -> pl.DataFrame:
+    pass_index = pl.lit(labels["pass_index"]).gather("label")
+    rows = rows.with_columns(finished(pl.col("value")))
+    return computed(rows.select("dispatch", *location, pass_index, *results(labels)))
+
+
+def _instance_rows(metric: ByInstance, launches: Launches, labels: pl.DataFrame) -> pl.DataFrame:
+    assert metric.choice is not None
+    cells = launches.cells(metric.cells)
+    label = metric.choice + pl.lit(metric.label, pl.UInt32)
+    found = computed(cells.select("dispatch", label=label, value=metric.value).drop_nulls("label"))
+    names = coordinates(metric.shape)
+    places = pl.DataFrame(places_of(metric.shape), dict.fromkeys(names, pl.Int32), orient="row")
+    index = pl.int_range(found.height * places.height, dtype=pl.UInt32, eager=True)
+    rows = found.select("dispatch", "label")[index // places.height]
+    values = found["value"].reshape((-1,)) if found.height else pl.Series("value", dtype=pl.Float64)
+    rows = rows.hstack([*places[index % places.height], values])
+    return _labelled(rows.lazy(), labels, *names)

@@ -1,0 +1,163 @@
+"""Finding and decoding the row groups of counter_samples that hold a counter."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, BinaryIO
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from roclake.analyze.engine.stretches import Order, Stretch, order_of
+from roclake.lake.raw_tables import COUNTER_SAMPLES
+from roclake.lake.reading import Run, readable
+
+Key = tuple[str, int]
+"""A counter and a pass."""
+
+Decoded = dict[Key, Stretch]
+_KEYS = ("dispatch", "position")
+_REMEMBERED_DISPATCHES = 4_000_000
+
+
+@dataclass(frozen=True)
+class RowGroup:
+    file: str
+    number: int
+    bounds: dict[str, tuple[Any, Any]] = field(compare=False)
+    """The least and the greatest value of the columns that have statistics."""
+    metadata: Any = field(compare=False)
+    """Of the file."""
+
+    @property
+    def key(self) -> Key | None:
+        """Its only counter and pass, if the statistics show that it has no other."""
+        counters, passes = self.bounds.get("counter"), self.bounds.get("pass_index")
+        if counters and passes and counters[0] == counters[1] and passes[0] == passes[1]:
+            return counters[0], passes[0]
+        return None
+
+    def may_hold(self, column: str, first: Any, last: Any) -> bool:
+        least, greatest = self.bounds.get(column, (first, last))
+        return bool(least <= last and first <= greatest)
+
+
+class RowGroups:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._own: dict[Key | None, list[RowGroup]] = {}
+        self._orders: dict[bytes, Order] = {}
+        self._of = cache(self._candidates)
+        # A run that has lost its files is refused here.
+        run.scan(COUNTER_SAMPLES)
+        for name in run.names(COUNTER_SAMPLES):
+            with self._opened(name) as file:
+                for group in _row_groups(name, pq.read_metadata(file)):
+                    self._own.setdefault(group.key, []).append(group)
+
+    def holding(self, key: Key, first: int, last: int) -> list[RowGroup]:
+        """Those that may have the counter's samples of the dispatches from `first` to `last`."""
+        return [group for group in self._of(key) if group.may_hold("dispatch", first, last)]
+
+    def _candidates(self, key: Key) -> list[RowGroup]:
+        counter, index = key
+        return self._own.get(key, []) + [
+            group
+            for group in self._own.get(None, ())
+            if group.may_hold("pass_index", index, index)
+            and group.may_hold("counter", counter, counter)
+        ]
+
+    def decode(self, group: RowGroup) -> Decoded:
+        """Several threads may call this at once."""
+        with self._opened(group.file) as file:
+            if group.key is None:
+                return _by_counter(_read(file, group, "counter", "pass_index", *_KEYS, "value"))
+            # Counters of one block and pass have their rows in the same order, which is then the
+            # same few bytes in the file. So it is decoded and checked once, and only values after.
+            digest = _digest(file, group)
+            order = self._orders.get(digest)
+            if order is None:
+                order = order_of(_frame(_read(file, group, *_KEYS)))
+                self._remember(digest, order)
+            return {group.key: Stretch(order, _frame(_read(file, group, "value")).to_series())}
+
+    def _remember(self, digest: bytes, order: Order) -> None:
+        if sum(each.size for each in list(self._orders.values())) > _REMEMBERED_DISPATCHES:
+            self._orders = {}
+        self._orders[digest] = order
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[BinaryIO]:
+        run = self._run
+        with (
+            readable([run], [COUNTER_SAMPLES]),
+            run.store.open(COUNTER_SAMPLES.name, run.id, name) as file,
+        ):
+            try:
+                yield file
+            except pa.ArrowException as error:
+                raise OSError(f"{name} of {COUNTER_SAMPLES.name}: {error}") from error
+
+
+def _columns(metadata: Any, names: Sequence[str]) -> dict[str, int]:
+    listed = metadata.schema.names
+    return {name: listed.index(name) for name in names if name in listed}
+
+
+def _row_groups(file: str, metadata: Any) -> Iterator[RowGroup]:
+    columns = _columns(metadata, ("counter", "pass_index", "dispatch"))
+    for number in range(metadata.num_row_groups):
+        group = metadata.row_group(number)
+        if group.num_rows:
+            known = {name: group.column(index).statistics for name, index in columns.items()}
+            bounds = {name: (s.min, s.max) for name, s in known.items() if s and s.has_min_max}
+            yield RowGroup(file, number, bounds, metadata)
+
+
+def _digest(file: BinaryIO, group: RowGroup) -> bytes:
+    """Of the stored bytes of the columns that say where each value belongs."""
+    digest = hashlib.sha256()
+    for index in _columns(group.metadata, _KEYS).values():
+        chunk = group.metadata.row_group(group.number).column(index)
+        file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+        digest.update(f"{chunk.num_values} {chunk.compression} {chunk.physical_type}".encode())
+        digest.update(file.read(chunk.total_compressed_size))
+    return digest.digest()
+
+
+def _read(file: BinaryIO, group: RowGroup, *columns: str) -> Any:
+    coded = ["counter"] if "counter" in columns else None
+    parquet = pq.ParquetFile(file, metadata=group.metadata, read_dictionary=coded, pre_buffer=False)
+    return parquet.read_row_group(group.number, columns=list(columns), use_threads=False)
+
+
+def _frame(table: Any) -> pl.DataFrame:
+    frame = pl.DataFrame(table)
+    wrong = {n: t for n in frame.columns if frame.schema[n] != (t := COUNTER_SAMPLES.schema[n])}
+    return frame.cast(pl.Schema(wrong)) if wrong else frame
+
+
+def _by_counter(table: Any) -> Decoded:
+    """The counters of a shared row group."""
+    counters = table["counter"].combine_chunks()
+    names, rows = counters.dictionary.to_pylist(), _frame(table.drop_columns("counter"))
+    code = rows["pass_index"].cast(pl.Int64) * len(names) + pl.Series(counters.indices)
+    runs = code.rle().struct.unnest()
+    if runs["value"].n_unique() < runs.height:
+        rows = rows.with_columns(code=code).sort("code", *_KEYS)
+        runs = rows["code"].rle().struct.unnest()
+    keys, values = rows.select(_KEYS), rows["value"]
+    decoded, start = {}, 0
+    latest: dict[int, tuple[pl.DataFrame, Order]] = {}
+    for length, number in runs.select("len", "value").iter_rows():
+        own = keys.slice(start, length)
+        if length not in latest or not own.equals(latest[length][0]):
+            latest[length] = own, order_of(own)
+        index, counter = divmod(number, len(names))
+        decoded[names[counter], index] = Stretch(latest[length][1], values.slice(start, length))
+        start += length
+    return decoded
