@@ -1,13 +1,30 @@
 """`roclake dataflow`."""
 
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from roclake.cli import options
-from roclake.cli.output import show
+from roclake.cli.output import screen_width, show, without_sole_run
 from roclake.errors import UsageError
+from roclake.text import counted, printable
+
+if TYPE_CHECKING:
+    from roclake.api.dataflow import GraphTrace
+
+
+class Part(StrEnum):
+    RECORDS = "records"
+    RANGES = "ranges"
+    ACCESSES = "accesses"
+    BUFFERS = "buffers"
+    MEMORY = "memory"
+    FINDINGS = "findings"
+
+
+_OF_GRAPHS = (Part.RECORDS, Part.RANGES)
 
 
 def dataflow_command(
@@ -15,16 +32,123 @@ def dataflow_command(
         str | None,
         Argument(metavar="[GRAPH]", help="A rocRoller kernel graph: YAML, or an assembly file."),
     ] = None,
+    kernel: Annotated[
+        str | None, Option(metavar="NAME", help="Which of a file's kernel graphs.")
+    ] = None,
+    coordinate: Annotated[
+        int | None, Option(metavar="ID", help="Only this coordinate of the graph.")
+    ] = None,
+    start: Annotated[
+        int | None, Option(metavar="ID", help="Only what this operation's body uses.")
+    ] = None,
+    connections: Annotated[
+        bool, Option("--connections", help="Loads and stores also read all they are connected to.")
+    ] = False,
+    dot: Annotated[
+        str | None, Option(metavar="FILE", help="Write the graph for Graphviz; - prints it.")
+    ] = None,
     lake: options.Lake = None,
     runs: options.Runs = None,
+    part: Annotated[
+        Part | None,
+        Option("--show", case_sensitive=False, help="Just this table, of a graph or of runs."),
+    ] = None,
+    top: Annotated[
+        int,
+        Option(min=1, max=10**9, metavar="N", help="How many of a run's findings of each kind."),
+    ] = 10,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with status 1 if a run has a finding or a warning.")
+    ] = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Trace what reads and writes each register of a kernel graph, or each buffer of a run."""
     from roclake import api
 
-    if graph and runs:
-        raise UsageError("give a graph or --run, not both")
-    if graph:
-        show(api.trace_graph(Path(graph)).records(), format)
+    if graph is None:
+        given = {"--kernel": kernel, "--coordinate": coordinate, "--start": start, "--dot": dot}
+        given |= {"--connections": connections or None}
+        given |= {f"--show {part}": part if part in _OF_GRAPHS else None}
+        if wrong := [name for name, value in given.items() if value is not None]:
+            raise UsageError(f"{wrong[0]} is for a kernel graph: name its file")
+        _trace_runs(lake, runs or [], part, top, strict, format)
+        return
+    if runs or part not in (None, *_OF_GRAPHS):
+        raise UsageError(f"{'--run' if runs else f'--show {part}'} is for runs: name no graph")
+    trace = api.trace_graph(graph, kernel=kernel, connections=connections)
+    if dot == "-":
+        print(trace.graphviz(coordinate, start=start), end="")
+        return
+    if dot:
+        _write_graphviz(trace.graphviz(coordinate, start=start), Path(dot), Path(graph))
+    _show_graph(trace, coordinate, start, part, format)
+
+
+def _write_graphviz(text: str, target: Path, graph: Path) -> None:
+    from roclake.api.output import whole_file
+
+    if target.exists() and target.samefile(graph.expanduser()):
+        raise UsageError(f"--dot {target} would replace the graph: name another file")
+    with whole_file(target) as file:
+        file.write(text.encode())
+
+
+def _show_graph(
+    trace: "GraphTrace",
+    coordinate: int | None,
+    start: int | None,
+    part: Part | None,
+    format: options.Format,
+) -> None:
+    if part or format is not options.Format.TABLE:
+        query = trace.live_ranges if part is Part.RANGES else trace.records
+        show(query(coordinate, start=start), format)
+        return
+    records = trace.records(coordinate, start=start)
+    print(f"Records of {printable(trace.name)}" if trace.name else "Records")
+    show(records, format)
+    print("\nLive ranges")
+    show(trace.live_ranges(coordinate, start=start), format)
+    if trace.peak_live:
+        live = counted(trace.peak_live, "coordinate")
+        print(f"\nPeak of the whole graph: {live} live, first at step {trace.peak_step}")
+
+
+def _trace_runs(
+    lake: str | None,
+    runs: list[str],
+    part: Part | None,
+    top: int,
+    strict: bool,
+    format: options.Format,
+) -> None:
+    import polars as pl
+
+    from roclake import api
+    from roclake.cli.notices import show_diagnostics
+    from roclake.dataflow.programs.tables import OWN_ROWS
+    from roclake.lake.tables import table_named
+    from roclake.report.dataflow import run_lines
+
+    traced = api.trace_runs(lake=lake, runs=runs)
+
+    def own_rows(name: str) -> pl.DataFrame:
+        rows = api.read_table(name, lake=lake, runs=traced["run_id"].to_list())
+        return rows.filter(OWN_ROWS[table_named(name)])
+
+    notes = own_rows("diagnostics")
+    if part or format is not options.Format.TABLE:
+        rows = own_rows("memory_summary" if part is Part.MEMORY else part or "findings")
+        of_kernels = ("kernel_name", "agent", "rank", "values", "command", "analysis_id")
+        show(without_sole_run(rows.drop(of_kernels, strict=False), format), format)
     else:
-        show(api.trace_runs(lake=lake, runs=runs or ()), format)
+        memory, findings = own_rows("memory_summary"), own_rows("findings")
+        for run in traced.iter_rows(named=True):
+            is_own = pl.col("run_id") == run["run_id"]
+            unknowns = notes.filter(is_own, severity="info")["message"]
+            parts = memory.filter(is_own), findings.filter(is_own), unknowns
+            print(*run_lines(run, *parts, top, screen_width()), sep="\n")
+        notes = notes.filter(severity="warning")
+    show_diagnostics(notes, strict)
+    if strict and traced["findings"].sum():
+        raise Exit(1)

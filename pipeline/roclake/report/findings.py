@@ -49,3 +49,21 @@ def findings_lines(findings: pl.DataFrame, width: int) -> Iterator[str]:
     for command in findings["command"].drop_nulls().unique(maintain_order=True):
         yield "Some rules could not be tested. This would settle them:"
         yield from command_lines(command, width)
+
+
+def gravest(findings: pl.DataFrame, top: int) -> pl.DataFrame:
+    """The first findings of each rule for buffers, with how many that rule has in `total`."""
+    own = findings.filter(pl.col("rank").is_null()).with_columns(total=pl.len().over("rule"))
+    return own.filter(pl.int_range(pl.len()).over("rule") < top)
+
+
+def buffer_findings_lines(findings: pl.DataFrame, top: int, width: int) -> Iterator[str]:
+    """Rule by rule."""
+    for rows in gravest(findings, top).partition_by("rule", maintain_order=True):
+        first = rows.row(0, named=True)
+        yield printable(first["limiter"].capitalize())
+        for evidence in rows["evidence"]:
+            yield from folded(evidence, width, "  ")
+        if first["total"] > rows.height:
+            yield f"  and {first['total'] - rows.height:,} more"
+        yield from folded(first["next_step"], width, "    ")

@@ -4,6 +4,7 @@ from importlib.resources import files
 
 from roclake.lake.reading import Run
 from roclake.report.html.activity import activity
+from roclake.report.html.buffers import buffers, is_traced
 from roclake.report.html.diagnostics import diagnostics
 from roclake.report.html.heat_map import heat_map
 from roclake.report.html.kernel_table import kernel_table
@@ -37,6 +38,7 @@ def html_report(run: Run) -> str:
         "peaks": ("Percent of peak", peaks(kernels)),
         "channels": ("Dies and L2 channels", heat_map(kernels)),
         "activity": ("API and copy time", activity(run)),
+        **({"buffers": ("Buffers", buffers(run))} if is_traced(run) else {}),
         "telemetry": ("Telemetry", telemetry(run)),
         "diagnostics": ("Diagnostics", diagnostics(run)),
     }
