@@ -77,12 +77,12 @@ def _yaml_parts(text: str) -> list[str]:
     return parts
 
 
-def _documents(text: str) -> list[Any]:
+def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
     """Built from events, because the library's own builder recurses."""
     open_items: list[tuple[list[Any], int, str | None]] = [([], 0, None)]
     anchors: dict[str | None, Any] = {}
     try:
-        for event in yaml.parse(text, Loader=_LOADER):
+        for event in yaml.parse(text, Loader=loader):
             line = event.start_mark.line + 1 if event.start_mark else 0
             if isinstance(event, yaml.ScalarEvent):
                 value: Any = event.value
@@ -103,6 +103,8 @@ def _documents(text: str) -> list[Any]:
                 continue
             open_items[-1][0].append(value)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem) and loader is not yaml.SafeLoader:
+            return _documents(text, yaml.SafeLoader)  # It is slower than libyaml, and has no limit.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         raise RecordingError(f"{place}not valid YAML: {error.problem}") from None

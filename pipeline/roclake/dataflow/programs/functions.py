@@ -94,12 +94,12 @@ _PATTERNS = {
     Effect.DESTROY_INSTANCE: r"GraphExecDestroy",
     Effect.NONE: r"(Push|Pop)CallConfiguration|Register\w+|ConfigureCall|SetupArgument|Init"
     r"|(Ext|Drv|Driver|Runtime|Device|Ctx|Stream|ExtStream|Module|Mem|MemPtr|MemPool|MemRange|Host"
-    r"|Kernel|Library|Array|Array3D|Graph\w*)?Get\w+|PeekAtLastError|ApiName|KernelNameRef\w*"
+    r"|Kernel|Library|Array|Array3D|Graph([A-Z]\w*)?)?Get\w+|PeekAtLastError|ApiName|KernelNameRef\w*"
     r"|(Module)?Occupancy\w+|Func[GS]et\w+|ChooseDevice|SetDeviceFlags|Profiler(Start|Stop)"
     r"|Device(CanAccessPeer|ComputeCapability|TotalMem|Set\w+|PrimaryCtx(GetState|Retain|SetFlags))"
     r"|(Device|Ctx)(En|Dis)ablePeerAccess|(Module|Library)Load\w*|EventCreate\w*|StreamIsCapturing"
     r"|ThreadExchangeStreamCaptureMode|MemPool(Create|Set\w+)|Create(ChannelDesc|\w+Object)"
-    r"|Malloc\w*Array|Array(3D)?Create|Mem(Create|SetAccess)|UserObject\w+|Graph\w+UserObject"
+    r"|Malloc\w*Array|Array(3D)?Create|Mem(Create|SetAccess)|UserObject\w+|Graph[A-Z]\w+UserObject"
     r"|Graph(Exec)?KernelNode(Set|Copy)\w+|GraphDebugDotPrint|GraphNodeFindInClone",
     Effect.CHANGE_INSTANCE: r"(Drv)?GraphExec\w+|GraphNodeSetEnabled",
     Effect.CHANGE_GRAPH: r"(Drv)?Graph[A-Z]\w+",

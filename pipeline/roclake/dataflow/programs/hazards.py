@@ -91,11 +91,11 @@ class History:
     def _check(self, one: Touch, other: Touch) -> None:
         if one.control == other.control or self._precedes(one.control, other.control):
             return
-        if (one.control, other.control) in self._pairs:
+        if "transfer" not in (one.act, other.act) or (one.control, other.control) in self._pairs:
             return
         self._pairs.add((one.control, other.control))
         earlier, later = sorted((one, other), key=lambda each: each.control)
-        if later.act == "free" and earlier.act == "transfer":
+        if later.act == "free":
             fault = Fault(Rule.USE_AFTER_FREE, self._buffer, earlier.row, later.row, earlier, later)
         else:
             fault = Fault(Rule.RACE, self._buffer, later.row, earlier.row, later, earlier)
