@@ -9,16 +9,36 @@ _MARKS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_REPLACEMENT = "\ufffd"
 
 
 def to_utf8(data: bytes) -> tuple[bytes, int]:
     """Valid UTF-8 with no byte-order mark, and how many bad bytes were replaced."""
     if data.isascii():
         return data, 0
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    text = data.decode(encoding, "replace")
-    return text.encode(), text.count("\ufffd") - data.count("\ufffd".encode())
+    recoder = Recoder(data)
+    return recoder.recode(data, is_last=True), recoder.replaced
+
+
+class Recoder:
+    """Text to valid UTF-8 with no byte-order mark, in pieces that may end anywhere."""
+
+    def __init__(self, start: bytes) -> None:
+        """`start` has the first four bytes, or more."""
+        encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8")
+        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        self._is_utf8 = encoding.startswith("utf-8")
+        self.replaced = 0
+
+    def recode(self, data: bytes, is_last: bool) -> bytes:
+        held = self._decoder.getstate()[0]
+        if self._is_utf8 and not held and data.isascii():
+            return data
+        text = self._decoder.decode(data, is_last)
+        self.replaced += text.count(_REPLACEMENT) - (held + data).count(_REPLACEMENT.encode())
+        return text.encode()
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

@@ -7,14 +7,14 @@ import polars as pl
 
 from roclake.agents import Supplied
 from roclake.collect.counter_checks import check_counters
-from roclake.collect.counter_layout import with_coordinates
 from roclake.collect.counter_names import gather_channels
 from roclake.collect.dispatch_checks import check_dispatches
 from roclake.collect.events import Calls, event_rows
 from roclake.collect.grouping import Recording
-from roclake.collect.matching import match_dispatches, number_processes
+from roclake.collect.matching import Matcher, number_processes
 from roclake.collect.pass_samples import PassSamples, gather_pass
 from roclake.collect.run_agents import RunAgents
+from roclake.collect.sample_rows import sample_rows
 from roclake.collect.topology_checks import check_topology
 from roclake.lake import raw_tables
 from roclake.lake.agent_rows import agents_frame
@@ -36,13 +36,9 @@ class Assembly:
         self._agents = RunAgents(recording.captures, supplied, gaps_only)
         self._processes = number_processes(recording.passes)
         self._parts: dict[Table, list[pl.DataFrame]] = {}
-        matched = match_dispatches(recording.passes, self._processes, self._agents)
-        self._keys = matched.partition_by("pass_index", "process", as_dict=True)
-        self._no_keys = matched.clear()
+        self._matcher = Matcher(recording.captures, self._agents)
         self._passes = [self._add_pass(index) for index in range(len(recording.passes))]
-        self._dispatches = pl.concat(self._parts[raw_tables.DISPATCHES]).sort(
-            "pass_index", "dispatch"
-        )
+        self._dispatches = pl.concat(each.dispatches for each in self._passes)
         check_topology(self._passes, self._agents, notes)
         for each in self._passes:
             check_counters(each, self._agents.by_key, notes)
@@ -58,25 +54,22 @@ class Assembly:
             )
 
     def _add_pass(self, index: int) -> PassSamples:
-        each, keys = self._recording.passes[index], []
+        each, matched = self._recording.passes[index], {}
         for capture in each.processes:
             process = self._processes[capture]
             gather_channels(capture)
             calls = Calls(capture, index, process)
-            keys.append(self._keys.get((index, process), self._no_keys))
-            rows = event_rows(capture, calls, self._agents.keys_of(capture), index, process)
-            rows[raw_tables.DISPATCHES] = raw_tables.DISPATCHES.conform(
-                keys[-1].with_columns(calls.cause()).drop("row")
+            matched[capture] = self._matcher.match(capture, index, process).with_columns(
+                calls.cause()
             )
+            rows = event_rows(capture, calls, self._agents.keys_of(capture), index, process)
             for table, frame in rows.items():
                 self._parts.setdefault(table, []).append(frame)
-        return gather_pass(index, each.name, each.processes, keys, self._agents)
+        in_order = {c: matched[c] for c in sorted(matched, key=self._processes.__getitem__)}
+        return gather_pass(index, each.name, each.processes, in_order, self._agents)
 
     def samples(self) -> Iterator[pl.DataFrame]:
-        for each in self._passes:
-            yield with_coordinates(each.samples, each.layouts).with_columns(
-                pass_index=pl.lit(each.index, pl.Int32)
-            )
+        return (rows for each in self._passes for rows in sample_rows(each))
 
     def tables(self) -> dict[Table, pl.DataFrame]:
         passes = list(enumerate(self._recording.passes))
@@ -136,6 +129,6 @@ class Assembly:
             "arch": ", ".join(sorted(filter(None, archs))) or None,
             "passes": len(self._passes),
             "processes": len(set(self._processes.values())),
-            "dispatches": self._dispatches["dispatch"].n_unique(),
-            "samples": sum(each.samples.height for each in self._passes),
+            "dispatches": self._matcher.count,
+            "samples": sum(layout.samples for each in self._passes for layout in each.layouts),
         }

@@ -7,15 +7,12 @@ from functools import cached_property
 import polars as pl
 
 from roclake.agents import Agent
+from roclake.collect.samples import Samples
 from roclake.collect.sources import Source
 from roclake.lake.raw_tables import DISPATCHES
 from roclake.lake.schema import Table
 from roclake.metrics.definitions import Definition
 from roclake.metrics.dimensions import Extents
-
-SAMPLES = pl.Schema(
-    {"dispatch": pl.Int64(), "counter": pl.String(), "position": pl.Int32(), "value": pl.Float64()}
-)
 
 
 @dataclass(frozen=True)
@@ -57,8 +54,9 @@ class Capture:
     agents: dict[str, Agent] = field(default_factory=dict)
     """By the text that the agent columns below hold."""
     dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty)
-    """Here `dispatch` is any number that is unique in the capture."""
-    samples: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=SAMPLES))
+    """Here `dispatch` is unique in the capture, and not far above the count of dispatches."""
+    samples: Samples = field(default_factory=Samples)
+    """Those of a number that `dispatches` lacks are not the capture's."""
     per_instance: bool = False
     described: dict[tuple[str, str], Described] = field(default_factory=dict)
     """By agent and counter."""
@@ -72,7 +70,7 @@ class Capture:
 
     @cached_property
     def counters(self) -> frozenset[str]:
-        return frozenset(self.samples["counter"].unique())
+        return self.samples.counters
 
     @property
     def record_count(self) -> int:

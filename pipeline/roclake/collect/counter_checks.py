@@ -34,10 +34,10 @@ def check_counters(each: PassSamples, agents: Mapping[str, Agent], notes: Diagno
     ragged = [x.counter for x in uneven if x.counter not in repeated]
     report(Code.CONFLICTING_RECORDS, f"some dispatches have several {_UNUSED}", repeated)
     report(Code.RECORD_COUNT, f"some dispatches have too few or too many {_UNUSED}", ragged)
-    dead, dispatches = dead_counters(each, agents)
+    dead, dispatches = dead_counters(layouts, each.tallies, agents)
     zeros = f"{{}} read 0 on {counted(dispatches, 'dispatch')} where 0 is impossible"
     report(Code.DEAD_COUNTERS, f"{zeros}: they were not counting", dead, dispatches)
-    report(Code.IMPLAUSIBLE_COUNTS, "{}", impossible_counts(each))
+    report(Code.IMPLAUSIBLE_COUNTS, "{}", impossible_counts(layouts, each.tallies))
 
 
 def _absent(each: PassSamples) -> list[str]:

@@ -1,14 +1,11 @@
-"""What each recorded counter holds, and the coordinates of its values."""
+"""What each recorded counter holds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
 from roclake.agents import Agent
 from roclake.collect.capture import Described
-from roclake.metrics.dimensions import Extents, strides, value_count
+from roclake.metrics.dimensions import Extents, value_count
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.topology import block_extents, order_is_known
 
@@ -116,43 +113,3 @@ def describe(
     elif is_raw and layout.count == 1 and not layout.extents:
         # One value where there may be many instances: the profiler has added them up.
         layout.kind = "total"
-
-
-def with_coordinates(samples: pl.DataFrame, layouts: Sequence[Layout]) -> pl.DataFrame:
-    """Add coordinate columns to one pass's rows, which have `agent`, `counter` and `position`."""
-    offsets: dict[Extents, int] = {}
-    tables: list[pl.DataFrame] = []
-    for extents in dict.fromkeys(
-        layout.extents for layout in layouts if layout.has_coordinates and layout.extents
-    ):
-        offsets[extents] = sum(table.height for table in tables)
-        position = pl.int_range(value_count(extents))
-        columns = {
-            dim.column: (position // stride % n).cast(pl.Int16)
-            for dim, (stride, n) in strides(extents).items()
-        }
-        tables.append(pl.select(value.alias(name) for name, value in columns.items()))
-    if not tables:
-        return samples.drop("agent")
-    starts = pl.DataFrame(
-        [
-            (each.counter, each.agent, offsets[each.extents], value_count(each.extents))
-            for each in layouts
-            if each.has_coordinates and each.extents
-        ],
-        {
-            "counter": samples.schema["counter"],
-            "agent": samples.schema["agent"],
-            "offset": pl.UInt32,
-            "size": pl.Int32,
-        },
-        orient="row",
-    )
-    place = pl.when(pl.col("position") < pl.col("size")).then(pl.col("offset") + pl.col("position"))
-    located = samples.lazy().join(
-        starts.lazy(), on=["counter", "agent"], how="left", maintain_order="left"
-    )
-    places = located.select(place.cast(pl.UInt32)).collect().to_series()
-    return samples.drop("agent").hstack(
-        pl.concat(tables, how="diagonal").select(pl.all().gather(places))
-    )

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
-
-import polars as pl
+from typing import Any
 
 from roclake.collect.capture import Capture
 from roclake.collect.delimited import fold
+from roclake.collect.samples import Samples
 from roclake.metrics.catalogue import catalogue
 from roclake.metrics.definition_files import CHANNEL_NAME
 from roclake.metrics.dimensions import DIMENSIONS, strides
@@ -53,7 +54,7 @@ def is_counter_like(name: str) -> bool:
 
 def gather_channels(capture: Capture) -> None:
     """Store each X[i] as the value of X at the position that its definition, or else i, gives."""
-    names = set(capture.samples["counter"].unique())
+    names = capture.samples.counters
     channels = {name: match for name in names if (match := CHANNEL_NAME.fullmatch(name))}
     if capture.per_instance:
         channels = {name: match for name, match in channels.items() if match[1] not in names}
@@ -63,18 +64,23 @@ def gather_channels(capture: Capture) -> None:
     positions |= _defined_positions(capture, channels)
     for name, match in channels.items():
         capture.channels.setdefault(match[1], []).append(positions[name])
-    renamed = {name: match[1] for name, match in channels.items()}
-    samples = capture.samples
-    for total in names & set(capture.channels):
-        renamed[total] = f"{total}_sum"
-        if renamed[total] in names:
-            samples = samples.filter(pl.col("counter") != total)
-    counter = pl.col("counter")
-    capture.samples = samples.with_columns(
-        counter.replace(renamed),
-        position=counter.replace_strict(
-            positions, default=pl.col("position"), return_dtype=pl.Int32
-        ),
+    totals = {name: f"{name}_sum" for name in names & set(capture.channels)}
+
+    @cache
+    def changes(counter: str, own: tuple[int, ...]) -> dict[str, Any]:
+        if counter in channels:
+            return {"counter": channels[counter][1], "moved": (positions[counter],)}
+        if not own:
+            return {"counter": totals.get(counter, counter)}
+        moved = tuple(positions.get(f"{counter}[{i}]", i) for i in range(max(own) + 1))
+        return {"channels": (), "moved": () if moved == tuple(range(len(moved))) else moved}
+
+    capture.samples = Samples(
+        tuple(
+            replace(piece, **changes(piece.counter, piece.channels))
+            for piece in capture.samples.pieces
+            if piece.channels or totals.get(piece.counter) not in names
+        )
     )
 
 

@@ -3,21 +3,25 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
 from roclake.collect.sources import Source
+from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code
 from roclake.text import clipped, to_utf8
 
 LONGEST_LINE = 8 * 2**20
 _LINES_ABOVE_HEADER = 200
 _LINES_IN_A_CELL = 20
+_BREAKS = (b"\n", b"\r")
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _FREE_TEXT = ("kernelname", "function")
 
 
@@ -36,8 +40,15 @@ class Header:
     def keys(self) -> tuple[str, ...]:
         return tuple(fold(name) for name in self.names)
 
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, key in enumerate(self.keys):
+            places.setdefault(key, []).append(place)
+        return places
+
     def has(self, *keys: str) -> bool:
-        return all(key in self.keys for key in keys)
+        return all(key in self.places for key in keys)
 
 
 def possible_headers(head: bytes) -> Iterator[Header]:
@@ -56,81 +67,144 @@ def possible_headers(head: bytes) -> Iterator[Header]:
             yield Header(number, delimiter, tuple(names))
 
 
+@dataclass(frozen=True)
 class Cells:
-    """The rows below a header, as text columns named by their places."""
+    """Some of the rows below a header."""
+
+    table: Any
+    """An Arrow table of text columns, named by their places."""
+    lines: pl.Series
+    """Where each row starts."""
+
+    def column(self, place: int) -> pl.Series:
+        return pl.Series("", self.table.column(place))
+
+    def row_hashes(self) -> pl.Series:
+        return pl.DataFrame(self.table).hash_rows()
+
+    def filter(self, wanted: pl.Series) -> "Cells":
+        return Cells(self.table.filter(wanted.to_arrow()), self.lines.filter(wanted))
+
+    @staticmethod
+    def concat(parts: Sequence["Cells"]) -> "Cells":
+        tables, lines = [part.table for part in parts], [part.lines for part in parts]
+        return Cells(pa.concat_tables(tables), pl.concat(lines))
+
+
+class Splitter:
+    """One reading of a file, from its header to its end."""
 
     def __init__(self, source: Source, header: Header) -> None:
         self.source, self.header = source, header
         self._columns = [str(place) for place in range(len(header.names))]
         self._text_place = next((i for i, k in enumerate(header.keys) if k in _FREE_TEXT), None)
-        data = source.text()
-        end = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|\Z)){%d}" % header.line, data)
-        assert end is not None
-        self._body = data[end.end() :]
-        self.ends_in_newline = data.endswith((b"\n", b"\r"))
-        if not (self._body or self.ends_in_newline):
-            source.cut(f"line {header.line}", "it ends within its header")
-        if source.is_cut and not self.ends_in_newline:
-            self._body = self._body[: max(map(self._body.rfind, (b"\n", b"\r"))) + 1]
-            self.ends_in_newline = True
-        frame = self._quickly()
-        if frame is None:
-            frame = pl.DataFrame(
-                self._carefully[1], dict.fromkeys(self._columns, pl.String), orient="row"
-            )
-        first = pl.col("0").str.strip_chars()
-        rows = frame.with_row_index("row")
-        if rows.select(((first == "") | (first == header.names[0])).any()).item():
-            cells = [pl.col(name).str.strip_chars() for name in self._columns]
-            is_blank = pl.all_horizontal(cell == "" for cell in cells)
-            is_header = pl.all_horizontal(c == n for c, n in zip(cells, header.names, strict=True))
-            rows = rows.filter(~is_blank & ~is_header)
-        self.frame = rows
+        self._lines_done = 0
+        self.ends_openly = False
+        """True once a last line has come that has no line break, and may thus be cut short."""
 
-    def line_of(self, index: int) -> int:
-        return self._carefully[0][int(self.frame["row"][index])]
+    def __iter__(self) -> Iterator[Cells]:
+        """At least one piece, which may have no rows."""
+        rest = b""
+        for chunk, is_last in self.source.text_chunks():
+            # A CR at the very end may be half of a CRLF.
+            end = len(chunk) if is_last else _after_last_break(chunk, len(chunk) - 1)
+            if not (end or is_last):
+                rest += chunk
+                if len(rest) > 4 * LONGEST_LINE:
+                    raise self._too_long(self._lines_done + 1)
+                continue
+            body = self._below_header(b"".join((rest, memoryview(chunk)[:end])), is_last)
+            if is_last and body and not body.endswith(_BREAKS):
+                self.ends_openly = not self.source.is_cut
+                body = body if self.ends_openly else body[: _after_last_break(body, len(body))]
+            cells, unused = self._quickly(body), b""
+            if cells is None:
+                cells, unused = self._carefully(body, is_last)
+            rest = unused + chunk[end:]
+            if cells.table.num_rows or is_last:
+                yield self._without_blanks(cells)
 
-    def _quickly(self) -> pl.DataFrame | None:
+    def _below_header(self, data: bytes, is_last: bool) -> bytes:
+        at = 0
+        while self._lines_done < self.header.line and (line := _LINE.match(data, at)):
+            at, self._lines_done = line.end(), self._lines_done + 1
+        if is_last and self._lines_done < self.header.line:
+            self.source.cut(f"line {self.header.line}", "it ends within its header")
+            return b""
+        return data[at:]
+
+    def _without_blanks(self, cells: Cells) -> Cells:
+        """Blank rows, and repeats of the header."""
+        first = cells.column(0).str.strip_chars()
+        if not ((first == "") | (first == self.header.names[0])).any():
+            return cells
+        texts = [pl.col(name).str.strip_chars() for name in self._columns]
+        is_blank = pl.all_horizontal(text == "" for text in texts)
+        is_header = pl.all_horizontal(t == n for t, n in zip(texts, self.header.names, strict=True))
+        return cells.filter(pl.DataFrame(cells.table).select(~is_blank & ~is_header).to_series())
+
+    def _quickly(self, body: bytes) -> Cells | None:
         """None for anything out of the ordinary, which the careful reader then explains."""
-        if self._body[self._body.rfind(b"\n") + 1 :].count(b'"') % 2:
+        if _last_line(body).count(b'"') % 2:
             return None
+        # A block should fit the processor's cache, and yet hold many rows.
+        block = min(max(2**20, 3000 * len(self._columns)), LONGEST_LINE)
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(self._body),
-                pyarrow.csv.ReadOptions(column_names=self._columns, block_size=LONGEST_LINE),
+                pa.py_buffer(body),
+                pyarrow.csv.ReadOptions(column_names=self._columns, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=self.header.delimiter),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self._columns, pa.string())),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(self._columns, pa.string()), check_utf8=False
+                ),
             )
         except pa.ArrowException:
             return None
-        frame = pl.DataFrame(table)
+        count = body.count(b"\n") + (not body.endswith(_BREAKS))
+        if b"\r" in body:
+            count += body.count(b"\r") - body.count(b"\r\n")
+        first = self._lines_done + 1
+        if count == table.num_rows:
+            lines = pl.int_range(first, first + count, eager=True)
+        else:
+            numbers = [number for number, line in enumerate(body.splitlines(), first) if line]
+            lines = pl.Series("literal", numbers, pl.Int64)
         # With a row for each line, no stray quote can have swallowed the lines after it.
-        lines = self._body.count(b"\n") + (not self._body.endswith(b"\n"))
-        is_one_each = self._text_place is not None and lines == frame.height
-        checked = [str(self._text_place)] if is_one_each else self._columns
-        has_quotes = pl.any_horizontal(pl.col(checked).str.contains_any(['"', "\n"]).any())
-        return None if frame.select(has_quotes).item() else frame
+        checked = table.columns if self._text_place is None else [table.column(self._text_place)]
+        if lines.len() != table.num_rows or any(map(_has_quote, checked)):
+            return None
+        self._lines_done += count
+        return Cells(table, lines)
 
-    @cached_property
-    def _carefully(self) -> tuple[list[int], list[list[str]]]:
+    def _carefully(self, body: bytes, is_last: bool) -> tuple[Cells, bytes]:
+        """Also gives back the lines of a record that may go on in the next piece."""
         numbers, rows = [], []
-        lines = io.StringIO(self._body.decode(), newline="").readlines()
+        lines = io.StringIO(body.decode(), newline="").readlines()
         at = 0
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         while at < len(lines):
-            number = self.header.line + at + 1
+            if not is_last and at + _LINES_IN_A_CELL > len(lines) and lines[at].count('"') % 2:
+                break
+            number = self._lines_done + at + 1
             cells, used = self._record(lines, at, number)
             at += used
             if cells is not None:
                 numbers.append(number)
                 rows.append(cells)
-        return numbers, rows
+        self._lines_done += at
+        columns = zip(*rows, strict=True) if rows else [()] * len(self._columns)
+        table = pa.table([pa.array(column, pa.string()) for column in columns], self._columns)
+        return Cells(table, pl.Series("literal", numbers, pl.Int64)), "".join(lines[at:]).encode()
+
+    def _too_long(self, number: int) -> RecordingError:
+        message = f"longer than the limit of {LONGEST_LINE >> 20} MiB"
+        return self.source.error(message, f"line {number}")
 
     def _record(self, lines: list[str], at: int, number: int) -> tuple[list[str] | None, int]:
         """The cells of the record that starts at a line, and how many lines it takes."""
         line, width, place = lines[at], len(self._columns), f"line {number}"
         if len(line) > LONGEST_LINE:
-            raise self.source.error(f"longer than the limit of {LONGEST_LINE >> 20} MiB", place)
+            raise self._too_long(number)
         if not line.rstrip("\r\n"):
             return None, 1
         cells = self._split(line)
@@ -171,7 +245,10 @@ class Cells:
 
     def _split(self, text: str) -> list[str] | None:
         delimiter = self.header.delimiter
-        for attempt in (text, re.sub(rf'" +(?={re.escape(delimiter)}|\r?$)', '"', text)):
+        for is_retry in (False, True):
+            attempt = (
+                re.sub(rf'" +(?={re.escape(delimiter)}|\r?$)', '"', text) if is_retry else text
+            )
             try:
                 (cells,) = csv.reader(
                     [attempt], delimiter=delimiter, skipinitialspace=True, strict=True
@@ -194,3 +271,21 @@ class Cells:
             return None
         cells = [piece.strip('"') for piece in others]
         return [*cells[: self._text_place], name[1:-1], *cells[self._text_place :]]
+
+
+def _after_last_break(data: bytes, last_cr: int) -> int:
+    end = data.rfind(b"\n") + 1
+    return max(end, data.rfind(b"\r", end, max(last_cr, 0)) + 1)
+
+
+def _last_line(data: bytes) -> bytes:
+    """The last that is not empty."""
+    end = len(data)
+    while data.endswith(_BREAKS, 0, end):
+        end -= 1
+    start = data.rfind(b"\n", 0, end) + 1
+    return data[max(start, data.rfind(b"\r", start, end) + 1) : end]
+
+
+def _has_quote(column: Any) -> bool:
+    return any(b'"' in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)

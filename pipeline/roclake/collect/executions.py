@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import polars as pl
-
+from roclake.collect.batches import Numbered, batches, numbering
 from roclake.collect.capture import Capture
 from roclake.lake.diagnostics import Code
 
@@ -144,7 +143,7 @@ def _richness(execution: Execution) -> tuple[bool, int, int, int, bool]:
     kinds = sum(frame.height > 0 for frame in (capture.dispatches, *capture.events.values()))
     place = _POOREST_FIRST.index(capture.format) if capture.format in _POOREST_FIRST else -1
     is_described = any(agent.arch for agent in capture.agents.values())
-    return capture.samples.height > 0, kinds, place, capture.record_count, is_described
+    return bool(capture.samples), kinds, place, capture.record_count, is_described
 
 
 def _is_same_process(poorer: Execution, richer: Execution) -> bool:
@@ -182,15 +181,8 @@ def _is_copy(poorer: Execution, richer: Execution) -> bool:
             and one.counters == other.counters
         )
     launch = ["dispatch_id", "agent", "thread_id", "start_ns", "end_ns"]
-
-    def values(capture: Capture) -> pl.DataFrame:
-        return capture.samples.join(
-            capture.dispatches.select("dispatch", "dispatch_id"), on="dispatch"
-        )
-
     pairs = [
         (one.dispatches, other.dispatches, launch),
-        (values(one), values(other), ["dispatch_id", "counter", "position", "value"]),
         *(
             (
                 rows,
@@ -204,6 +196,25 @@ def _is_copy(poorer: Execution, richer: Execution) -> bool:
     return all(
         mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
         for mine, theirs, keys in pairs
+    ) and _has_no_other_values(one, other)
+
+
+def _has_no_other_values(one: Capture, other: Capture) -> bool:
+    ids = other.dispatches["dispatch_id"].unique().sort()
+    mine, theirs = (
+        Numbered(
+            each.samples,
+            numbering(
+                each.dispatches["dispatch"], ids.search_sorted(each.dispatches["dispatch_id"])
+            ),
+        )
+        for each in (one, other)
+    )
+    return all(
+        (rows := batch.rows_of(mine))
+        .join(batch.rows_of(theirs), on=rows.columns, how="anti")
+        .is_empty()
+        for batch in batches([mine, theirs])
     )
 
 

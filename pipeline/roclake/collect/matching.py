@@ -1,6 +1,6 @@
 """Giving a launch one key in every pass: by identity, never by its place in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from roclake.collect.kernel_names import plain_names
 from roclake.collect.run_agents import RunAgents
 from roclake.lake.raw_tables import DISPATCHES, PROCESS_STRIDE
 
-_IDENTITY = ["process", "agent", "kernel_name", "grid_size", "workgroup_size"]
+_IDENTITY = ["agent", "kernel_name", "grid_size", "workgroup_size"]
 
 
 def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
@@ -33,39 +33,59 @@ def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
     return {capture: numbers[identity] for capture, identity in identities.items()}
 
 
-def match_dispatches(
-    passes: Sequence[Pass], processes: dict[Capture, int], agents: RunAgents
-) -> pl.DataFrame:
-    """The dispatches table, with a further column `row`: the capture's own number."""
-    frames = [
-        DISPATCHES.conform(
-            capture.dispatches.with_columns(
-                pl.col("agent").replace(agents.keys_of(capture)),
-                pl.col("pid").fill_null(pl.lit(capture.pid, pl.Int64)),
-                pass_index=pass_index,
-                process=processes[capture],
-                host=pl.lit(capture.host),
-                rank=pl.lit(capture.rank),
-            )
+class Matcher:
+    """Is shown the captures pass by pass, and numbers each launch where it is first seen."""
+
+    def __init__(self, captures: Iterable[Capture], agents: RunAgents) -> None:
+        names = pl.concat(capture.dispatches["kernel_name"].unique() for capture in captures)
+        plain = plain_names(names.unique())
+        self._names = {name: new for name, new in plain.items() if new != name}
+        self._agents = agents
+        self._launches: dict[int, pl.DataFrame] = {}
+
+    @property
+    def count(self) -> int:
+        """Of the distinct launches so far."""
+        return sum(launches.height for launches in self._launches.values())
+
+    def match(self, capture: Capture, pass_index: int, process: int) -> pl.DataFrame:
+        """Rows of the dispatches table, with a further column `row`: the capture's own number."""
+        rows, start, end = capture.dispatches, pl.col("start_ns"), pl.col("end_ns")
+        ids = rows["dispatch_id"]
+        if ids.has_nulls() or not (ids.slice(1) > ids.head(-1)).all():
+            rows = rows.sort("dispatch_id", "dispatch")
+        rows = rows.with_columns(
+            pl.col("agent").replace(self._agents.keys_of(capture)),
+            pl.col("pid").fill_null(pl.lit(capture.pid, pl.Int64)),
+            pl.col("kernel_name").replace(self._names),
+            *(_product(size) for size in ("grid", "workgroup")),
+            pass_index=pl.lit(pass_index, pl.Int32),
+            process=pl.lit(process, pl.Int32),
+            host=pl.lit(capture.host, pl.String),
+            rank=pl.lit(capture.rank, DISPATCHES.schema["rank"]),
+            # A start of 0 is a clock that was not read.
+            duration_ns=pl.when((end > start) & ((start > 0) | (end < 10**9))).then(end - start),
+            row="dispatch",
         )
-        for pass_index, each in enumerate(passes)
-        for capture in each.processes
-    ]
-    rows = pl.concat(frames).rename({"dispatch": "row"})
-    start, end = pl.col("start_ns"), pl.col("end_ns")
-    rows = rows.with_columns(
-        pl.col("kernel_name").replace(plain_names(rows["kernel_name"].unique())),
-        *(_product(size) for size in ("grid", "workgroup")),
-        # A start of 0 is a clock that was not read.
-        duration_ns=pl.when((end > start) & ((start > 0) | (end < 10**9))).then(end - start),
-    )
-    rows = rows.sort("pass_index", "process", "dispatch_id", "row")
-    rows = rows.with_columns(occurrence=pl.int_range(pl.len()).over("pass_index", *_IDENTITY))
-    first_seen = pl.col("order").min().over(*_IDENTITY, "occurrence")
-    sequence = pl.col("first_seen").rank("dense").over("process").cast(pl.Int64) - 1
-    rows = rows.with_row_index("order").with_columns(first_seen=first_seen)
-    rows = rows.with_columns(dispatch=pl.col("process").cast(pl.Int64) * PROCESS_STRIDE + sequence)
-    return rows.drop("order", "first_seen", "occurrence").sort("pass_index", "dispatch")
+        keys = self._sequence(rows.select(_IDENTITY), process) + process * PROCESS_STRIDE
+        rows = rows.with_columns(dispatch=keys)
+        return rows if keys.is_sorted() else rows.sort("dispatch")
+
+    def _sequence(self, launches: pl.DataFrame, process: int) -> pl.Series:
+        known = self._launches.setdefault(process, launches)
+        if known is launches or known.equals(launches):
+            return pl.int_range(launches.height, eager=True)
+        occurrence = pl.int_range(pl.len()).over(_IDENTITY).alias("occurrence")
+        sequence = launches.with_columns(occurrence).join(
+            known.with_columns(occurrence, sequence=pl.int_range(pl.len())),
+            on=[*_IDENTITY, "occurrence"],
+            how="left",
+            nulls_equal=True,
+            maintain_order="left",
+        )["sequence"]
+        is_new = sequence.is_null()
+        self._launches[process] = pl.concat([known, launches.filter(is_new)])
+        return sequence.zip_with(~is_new, is_new.cum_sum().cast(pl.Int64) + (known.height - 1))
 
 
 def _product(size: str) -> pl.Expr:

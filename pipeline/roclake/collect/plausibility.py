@@ -1,14 +1,15 @@
 """Counts that the hardware cannot have given."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.pass_samples import PassSamples
+from roclake.collect.counter_layout import Layout
+from roclake.collect.tallies import Tallies
 
-_LONG_KERNEL_NS = 20_000
+LONG_KERNEL_NS = 20_000
 _ALWAYS_COUNT = {
     "GRBM_COUNT",
     "GRBM_GUI_ACTIVE",
@@ -33,35 +34,44 @@ _TRAFFIC = (
         )
     ),
 )
+WATCHED = {
+    name + ending
+    for name in _ALWAYS_COUNT.union(_INSTRUCTIONS, *_TRAFFIC)
+    for ending in ("", "_sum")
+}
+"""The counters of which a 0 may be impossible."""
 # Requests of one size, which are some of all the requests.
 _PART = re.compile(r"((?:TCC_EA\d?|GL2C_EA)_(?:RDREQ|WRREQ))_\d+B")
 
 
-def dead_counters(each: PassSamples, agents: Mapping[str, Agent]) -> tuple[list[str], int]:
+def dead_counters(
+    layouts: Sequence[Layout], tallies: Tallies, agents: Mapping[str, Agent]
+) -> tuple[list[str], int]:
     """Counters that are 0 where they cannot be, and on how many dispatches.
 
     One that is 0 on every long dispatch is marked dead, and no metric is computed from it.
     """
-    stem = pl.col("counter").cast(pl.String).str.strip_suffix("_sum")
-    long = each.totals.filter(pl.col("duration_ns") >= _LONG_KERNEL_NS).with_columns(stem=stem)
-    names, dispatches = set(), set()
-    for (agent,), rows in long.partition_by("agent", as_dict=True).items():
+    names, dispatches = set(), [pl.Series(dtype=pl.UInt32)]
+    for agent in {agent for _, agent in tallies.counters}:
+        own = {name: found for (name, key), found in tallies.counters.items() if key == agent}
+        silent = {name.removesuffix("_sum") for name, found in own.items() if found.has_long}
+        silent -= {name.removesuffix("_sum") for name, found in own.items() if found.counts_on_long}
         vital = _ALWAYS_COUNT
-        silent = set(rows["stem"].unique()) - set(rows.filter(pl.col("total") != 0)["stem"])
         if (agents[agent].arch or "").startswith("gfx1"):
             vital = vital.union(_INSTRUCTIONS, *(group for group in _TRAFFIC if group <= silent))
-        dead = rows.filter(pl.col("stem").is_in(vital), total=0)
-        for layout in each.layouts:
+        for layout in layouts:
             layout.dead |= (
                 layout.agent == agent and layout.counter.removesuffix("_sum") in vital & silent
             )
-        names |= set(dead["counter"].unique())
-        dispatches |= set(dead["dispatch"].unique())
-    return sorted(names), len(dispatches)
+        for name, found in own.items():
+            if found.idle_long and name.removesuffix("_sum") in vital:
+                names.add(name)
+                dispatches += found.idle_long
+    return sorted(names), pl.concat(dispatches).n_unique()
 
 
-def impossible_counts(each: PassSamples) -> Iterator[str]:
-    totals = {(x.agent, x.counter.removesuffix("_sum")): x for x in each.layouts if not x.channels}
+def impossible_counts(layouts: Sequence[Layout], tallies: Tallies) -> Iterator[str]:
+    totals = {(x.agent, x.counter.removesuffix("_sum")): x for x in layouts if not x.channels}
     for (agent, name), part in totals.items():
         match = _PART.fullmatch(name)
         whole = totals.get((agent, match[1])) if match else None
@@ -70,6 +80,7 @@ def impossible_counts(each: PassSamples) -> Iterator[str]:
         # The two may come from passes that were joined, and so differ a little.
         if part.total > 1.05 * whole.total + 16 * part.dispatches:
             yield f"{part.counter} exceeds {whole.counter}, of which it is a part"
-    counts = {layout.counter for layout in each.layouts if layout.kind != "derived"}
-    for name in sorted(counts & set(each.totals.filter(pl.col("total") < 0)["counter"])):
+    counts = {layout.counter for layout in layouts if layout.kind != "derived"}
+    negative = {name for (name, _), found in tallies.counters.items() if found.has_negative}
+    for name in sorted(counts & negative):
         yield f"{name} is negative"

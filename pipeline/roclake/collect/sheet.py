@@ -1,21 +1,25 @@
-"""Typed columns of a delimited file, with numbers as people and spreadsheets write them."""
+"""Typed columns of some rows of a file, with numbers as people and spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import reduce
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from roclake.collect.delimited import Cells, Header
 from roclake.collect.sources import Source
 from roclake.errors import RecordingError
-from roclake.lake.diagnostics import Code
-from roclake.text import clipped, counted
+from roclake.text import clipped
 
 _MISSING = ["", "n/a", "na", "#n/a", "nan", "-nan", "null", "none", "-", "\u2013", "\u2014", "<na>"]
 _SPACERS = r"[ '\u00a0\u202f\u2009\u2019]"
-_ROWS_COMPARED = 50
+_LEAST_ROUNDED = 1e11
 _EXPONENT = r"([eE][-+]?\d+)?"
 
 
@@ -26,23 +30,58 @@ def _written_with(mark: str) -> str:
     return rf"^[-+]?{whole}({re.escape(mark)}\d*)?{_EXPONENT}$"
 
 
+@dataclass
+class Marks:
+    """What a whole file shows of its way to write numbers."""
+
+    decimal: Callable[[], str | None]
+    with_commas: set[int] = field(default_factory=set)
+    """The columns in which a number was seen with a comma."""
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Cells of some columns that a spreadsheet has rounded."""
+
+    places: tuple[int, ...]
+    count: int
+    least_time: str | None = None
+
+
 class Sheet:
     """Columns are asked for by folded headings, of which the first that is present is taken."""
 
-    def __init__(self, source: Source, header: Header) -> None:
-        self.source, self.header = source, header
-        self._cells = Cells(source, header)
-        self.frame = self._cells.frame
-        if not self._cells.ends_in_newline and self.frame.height and not source.is_cut:
-            self._check_last_cell()
+    def __init__(self, source: Source, header: Header, cells: Cells, marks: Marks) -> None:
+        self.source, self.header, self.cells, self._marks = source, header, cells, marks
+        self.roundings: list[Rounding] = []
+        self._stretches: pl.Series | None = None
 
     @property
     def height(self) -> int:
-        return self.frame.height
+        return self.cells.lines.len()
+
+    def rows(self, wanted: pl.Series) -> "Sheet":
+        sheet = Sheet(self.source, self.header, self.cells.filter(wanted), self._marks)
+        sheet.roundings = self.roundings
+        return sheet
+
+    def collapsed(self, keys: Collection[str]) -> tuple["Sheet", pl.Series]:
+        """A row for each stretch of rows that agree under the headings, and each row's stretch."""
+        table = self.cells.table
+        columns = [table.column(p) for p, key in enumerate(self.header.keys) if key in keys]
+        differs = reduce(pc.or_, (pc.not_equal(column[1:], column[:-1]) for column in columns))
+        starts = pl.concat([pl.Series([True]), pl.Series(differs)]).head(self.height)
+        stretches = starts.cum_sum() - 1
+        sheet = self.rows(starts)
+        sheet._stretches = stretches
+        return sheet, stretches
+
+    def has_any(self, keys: Sequence[str]) -> bool:
+        return any(key in self.header.places for key in keys)
 
     def place(self, *keys: str) -> int | None:
         for key in keys:
-            places = [place for place, found in enumerate(self.header.keys) if found == key]
+            places = self.header.places.get(key, [])
             if any(not self.column(p).equals(self.column(places[0])) for p in places[1:]):
                 name = self.header.names[places[0]]
                 raise self.source.error(
@@ -53,7 +92,7 @@ class Sheet:
         return None
 
     def column(self, place: int) -> pl.Series:
-        return self.frame[str(place)]
+        return self.cells.column(place)
 
     def text(self, *keys: str, required: bool = False) -> pl.Series:
         return self._typed(
@@ -72,9 +111,13 @@ class Sheet:
 
     def numbers(self, places: Sequence[int]) -> pl.Series:
         """The columns one after another, null where a cell is empty or N/A."""
-        cells = pl.concat([self.column(place).rename("") for place in places], rechunk=True)
-        values = cells.cast(pl.Float64, strict=False)
-        if self.header.delimiter != "," or values.has_nulls() or not values.is_finite().all():
+        chunks = [chunk for place in places for chunk in self.cells.table.column(place).chunks]
+        written = pa.chunked_array(chunks, pa.string())
+        values = self._ordinary(written, places)
+        if values is not None and not (values >= _LEAST_ROUNDED).any():
+            return values
+        cells = pl.Series("", written)
+        if values is None:
             cells = self._plain(cells, places)
             values = cells.cast(pl.Float64, strict=False)
             self._refuse(
@@ -82,13 +125,9 @@ class Sheet:
                 places,
                 "is not a number",
             )
-        large = cells.filter(values >= 1e11)
+        large = cells.filter(values >= _LEAST_ROUNDED)
         if rounded := int(large.str.contains(r"^\d(\.\d{1,5})?E\+\d+$").sum()):
-            self.source.note(
-                Code.ROUNDED_VALUES,
-                f"{counted(rounded, 'value')} rounded to six digits or fewer",
-                rounded,
-            )
+            self.roundings.append(Rounding(tuple(places), rounded))
         return values
 
     def is_numeric(self, place: int) -> bool:
@@ -96,7 +135,20 @@ class Sheet:
         return bool(cells.str.contains(rf"^[-+]?[\d.,]*\d[\d.,\s]*{_EXPONENT}$").any())
 
     def error(self, index: int, message: str) -> RecordingError:
-        return self.source.error(message, f"line {self._cells.line_of(index)}")
+        return self.source.error(message, f"line {self.cells.lines[index]}")
+
+    def _ordinary(self, written: Any, places: Sequence[int]) -> pl.Series | None:
+        """The values, where all are written as a program would."""
+        if not self._takes_points(places):
+            return None
+        try:
+            values = pl.Series("", written.cast(pa.float64()).combine_chunks())
+        except pa.ArrowInvalid:
+            return None
+        return values if values.is_finite().all() else None
+
+    def _takes_points(self, places: Sequence[int]) -> bool:
+        return self.header.delimiter == "," and self._marks.with_commas.isdisjoint(places)
 
     def _typed(
         self,
@@ -130,12 +182,9 @@ class Sheet:
             bad = [text for text, value in others.items() if value == -1]
             self._refuse(cells.is_in(bad).fill_null(False), [place], "is not a whole number")
             if rounded:
-                count = int(cells.is_in(rounded).sum())
-                message = (
-                    f"{self.header.names[place]} is rounded, as in {min(rounded)}, so durations "
-                    "are unknown"
-                )
-                self.source.note(Code.BAD_TIMES, message, count)
+                rows = cells if self._stretches is None else cells.gather(self._stretches)
+                count = int(rows.is_in(rounded).sum())
+                self.roundings.append(Rounding((place,), count, min(rounded)))
             values = values.fill_null(
                 cells.replace_strict(others, default=None, return_dtype=pl.Int64)
             )
@@ -148,10 +197,9 @@ class Sheet:
         cells = cells.set(cells.str.to_lowercase().is_in(_MISSING), None)
         point, comma = (cells.str.contains(_written_with(mark)).fill_null(False) for mark in ".,")
         either = point & comma & cells.str.contains("[.,]").fill_null(False)
-        if self.header.delimiter == "," and not cells.str.contains(",", literal=True).any():
-            mark: str | None = "."
-        else:
-            mark = self._decimal_mark
+        if cells.str.contains(",", literal=True).any():
+            self._marks.with_commas.update(places)
+        mark = "." if self._takes_points(places) else self._marks.decimal()
         if mark is None:
             self._refuse(
                 either,
@@ -169,17 +217,6 @@ class Sheet:
         )
         return plain.zip_with(fits, cells)
 
-    @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark that most of the file's unambiguous numbers use."""
-        cells = pl.concat(
-            [column.rename("") for column in self.frame.drop("row")]
-        ).str.strip_chars()
-        cells = cells.filter(cells.str.contains(r"^[^A-DF-Za-df-z]*\d[.,]\d[^A-DF-Za-df-z]*$"))
-        point, comma = (cells.str.contains(_written_with(mark)) for mark in ".,")
-        votes = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
-        return max(votes, key=votes.__getitem__) if any(votes.values()) else None
-
     def _refuse(self, bad: pl.Series, places: Sequence[int], complaint: str) -> None:
         if bad.any():
             column, index = divmod(int(bad.arg_true()[0]), self.height)
@@ -187,33 +224,14 @@ class Sheet:
             shown = f" {cell!r}" if cell else ""
             raise self.error(index, f"{self.header.names[places[column]]}{shown} {complaint}")
 
-    def _check_last_cell(self) -> None:
-        """A cut inside the last cell leaves a row that looks whole."""
-        last = len(self.header.names) - 1
-        if self._is_cut_short(last):
-            line = self._cells.line_of(self.height - 1)
-            self.source.cut(f"line {line}", f"its last {self.header.names[last]} is cut short")
-            self.frame = self.frame.head(-1)
-        else:
-            self.source.note(
-                Code.NO_FINAL_NEWLINE,
-                "ends without a line break, so its last value could be cut short",
-            )
 
-    def _is_cut_short(self, place: int) -> bool:
-        """Whether the last cell lacks what the cells above it, or its row's start time, have."""
-        *above, cell = self.column(place).tail(_ROWS_COMPARED).str.strip_chars()
-        start = self.place("starttimestamp", "beginns")
-        if start is not None and self.header.keys[place] in ("endtimestamp", "endns", "completens"):
-            begun = self.column(start)[-1].strip()
-            return len(cell.partition(".")[0]) < len(begun.partition(".")[0])
-        if not cell:
-            return bool(above and above[-1])
-        # The profilers print a fixed number of decimals.
-        fixed = all(re.fullmatch(r"\d+\.\d+", each) for each in above)
-        *usual, own = (len(each.partition(".")[2]) for each in (*above, cell))
-        is_plain = cell.replace(".", "").isdecimal()
-        return fixed and is_plain and len(set(usual)) == 1 and own < usual[0]
+def mark_votes(cells: Cells) -> Counter[str]:
+    """How many numbers can only be read with each decimal mark."""
+    texts = pl.concat(cells.column(place) for place in range(cells.table.num_columns))
+    texts = texts.str.strip_chars()
+    texts = texts.filter(texts.str.contains(r"^[^A-DF-Za-df-z]*\d[.,]\d[^A-DF-Za-df-z]*$"))
+    point, comma = (texts.str.contains(_written_with(mark)) for mark in ".,")
+    return Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
 
 
 def _spelt_integer(text: str, is_time: bool) -> int | None:

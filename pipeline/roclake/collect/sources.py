@@ -14,9 +14,11 @@ from pathlib import Path
 from roclake import units
 from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.text import counted, to_utf8
+from roclake.text import Recoder, counted
 
 DEFAULT_MAX_UNPACKED = 8 * 2**30
+CHUNK_BYTES = 2**24
+"""How much of a file is worked on at once. At least 4, for a byte-order mark."""
 _HEAD = 2**20
 _GZIP = b"\x1f\x8b"
 
@@ -77,20 +79,27 @@ class Source:
         return bytes(data)
 
     def chunks(self) -> Iterator[bytes]:
+        """The unpacked bytes. Reading them to the end also gives the digest."""
         digest, size = hashlib.sha256(), 0
+        parts: list[bytes] = []
         with self._explained(), self._open() as file:
             try:
-                while chunk := file.read1(2**24):
-                    size += len(chunk)
+                while part := file.read1(CHUNK_BYTES - size % CHUNK_BYTES):
+                    size += len(part)
                     if self.is_gzip:
                         self.reading.check_unpacked(size, self.label)
-                    digest.update(chunk)
-                    yield chunk
+                    digest.update(part)
+                    parts.append(part)
+                    if size % CHUNK_BYTES == 0:
+                        yield b"".join(parts)
+                        parts = []
             except EOFError:
                 self.cut(f"byte {size:,} of its unpacked text", "the gzip stream ends early")
             except (zlib.error, gzip.BadGzipFile) as error:
                 raise self.error(f"the gzip stream is damaged: {error}", f"byte {size:,}") from None
         self.__dict__["digest"] = digest.hexdigest()
+        if parts:
+            yield b"".join(parts)
 
     @cached_property
     def digest(self) -> str:
@@ -102,12 +111,37 @@ class Source:
         for _ in self.chunks():
             pass
 
+    def text_chunks(self) -> Iterator[tuple[bytes, bool]]:
+        """The file as UTF-8, in pieces of whole characters, and whether each is the last."""
+        chunks = self.chunks()
+        chunk = next(chunks, b"")
+        recoder = Recoder(chunk)
+        for following in chunks:
+            yield recoder.recode(chunk, is_last=False), False
+            chunk = following
+        chunk = recoder.recode(chunk, is_last=True)
+        if recoder.replaced > 0:
+            self.note_replaced(recoder.replaced)
+        yield chunk, True
+
     def text(self) -> bytes:
-        """The whole file as UTF-8."""
-        data, replaced = to_utf8(b"".join(self.chunks()))
-        if replaced > 0:
-            self.note_replaced(replaced)
-        return data
+        """The whole of a small file as UTF-8."""
+        return b"".join(chunk for chunk, _ in self.text_chunks())
+
+    @contextmanager
+    def blaming_gzip(self) -> Iterator[None]:
+        """A damaged stream unpacks to nonsense, and only its end shows the cause."""
+        try:
+            yield
+        except RecordingError:
+            if self.is_gzip:
+                self.verify()
+            raise
+
+    def learn_from(self, copy: "Source") -> None:
+        """Take over what a copy found out by reading to the end."""
+        self.is_cut |= copy.is_cut
+        self.__dict__["digest"] = copy.digest
 
     def note_replaced(self, count: int) -> None:
         self.note(Code.INVALID_BYTES, f"replaced {counted(count, 'byte')} that UTF-8 lacks", count)

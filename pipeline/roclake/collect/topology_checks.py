@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from roclake.agents import channels_per_die
+from roclake.collect.batches import batches
 from roclake.collect.counter_layout import Layout
 from roclake.collect.pass_samples import PassSamples
 from roclake.collect.run_agents import RunAgents
@@ -66,13 +68,25 @@ def _no_more_exist(
     means = {each.counter: each.total / each.dispatches for each in layouts if each.dispatches}
     ratios = []
     for each in channelled:
-        samples = passes[each.pass_index].samples.filter(counter=each.counter, agent=each.agent)
-        typical = (
-            samples.group_by("position").agg(pl.mean("value")).select(pl.median("value")).item()
-        )
+        typical = _typical_channel(passes[each.pass_index], each)
         if typical >= _ENOUGH_TO_TELL and f"{each.counter}_sum" in means:
             ratios.append(means[f"{each.counter}_sum"] / typical)
     return sum(abs(ratio / implied - 1) < 0.05 for ratio in ratios) > len(ratios) / 2
+
+
+def _typical_channel(each: PassSamples, layout: Layout) -> float:
+    """The median of the channels' means."""
+    own = [replace(part, samples=part.samples.only({layout.counter})) for part in each.samples]
+    is_own = each.dispatches["agent"] == layout.agent
+    sums = pl.concat(
+        batch.load()
+        .filter(pl.lit(is_own).gather("dispatch"))
+        .group_by("position")
+        .agg(pl.sum("value"), pl.len())
+        for batch in batches(own)
+    )
+    means = sums.group_by("position").agg(pl.sum("value") / pl.sum("len"))
+    return float(means.select(pl.median("value")).item())
 
 
 def _distrust_channels(

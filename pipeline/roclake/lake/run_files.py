@@ -9,9 +9,13 @@ from roclake.lake.parquet import write_file
 from roclake.lake.raw_tables import COUNTER_SAMPLES, RUNS
 from roclake.lake.schema import FORMAT_VERSION, Table
 from roclake.lake.store import Store
+from roclake.lake.threads import overlapped
 from roclake.lake.writing import FIRST_PART, RAW_PARTS, stamp
 
-_LEAST_ROW_GROUP = 32_768
+LEAST_ROW_GROUP = 32_768
+# Files are written side by side, and the rows of each are in memory until it is done.
+_LEAST_FILE = 3_000_000
+_WIDE_ROW_GROUP = 250_000
 
 
 def write_run(
@@ -21,35 +25,46 @@ def write_run(
     samples: Iterable[pl.DataFrame],
     run: Mapping[str, Any],
 ) -> None:
-    """Write every raw table, typed and empty where there is no frame, then the committing row."""
-    write_file(store, COUNTER_SAMPLES, run_id, FIRST_PART, _by_counter(samples))
+    """Write every raw table, typed and empty where there is no frame, then the committing row.
+
+    A frame of `samples` has rows of one large counter, or all those of some small ones, in the
+    order of counter, dispatch and position. It becomes a row group, which a scan can skip.
+    """
+
+    def write_samples(file: tuple[int, list[pl.DataFrame]]) -> None:
+        name = f"part-{file[0]:05}.parquet"
+        write_file(store, COUNTER_SAMPLES, run_id, name, file[1], label="counter")
+
+    list(overlapped(write_samples, enumerate(_files(_row_groups(samples)))))
     for table in RAW_PARTS:
         if table is not COUNTER_SAMPLES:
-            write_file(store, table, run_id, FIRST_PART, [frames.get(table, table.empty())])
+            groups = frames[table].iter_slices(_WIDE_ROW_GROUP) if table in frames else ()
+            write_file(store, table, run_id, FIRST_PART, groups)
     row = {**run, "format_version": FORMAT_VERSION, **stamp()}
     write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
 
 
-def _by_counter(samples: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Row groups of one counter each, which a scan can skip. Small counters share one."""
+def _row_groups(samples: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Frames that are too small for a row group share one."""
     small: list[pl.DataFrame] = []
-    waiting = 0
     for frame in samples:
-        is_small = frame.height < _LEAST_ROW_GROUP
-        groups = (
-            {(): frame.sort("counter", "dispatch", "position")}
-            if is_small
-            else frame.partition_by("counter", as_dict=True)
-        )
-        for _, group in sorted(groups.items()):
-            if group.height >= _LEAST_ROW_GROUP:
-                in_order = group["dispatch"].is_sorted()
-                yield group if in_order else group.sort("dispatch", maintain_order=True)
-                continue
-            small.append(COUNTER_SAMPLES.conform(group))
-            waiting += group.height
-            if waiting >= _LEAST_ROW_GROUP:
-                yield pl.concat(small, rechunk=True)
-                small, waiting = [], 0
+        if frame.height >= LEAST_ROW_GROUP:
+            yield frame
+            continue
+        small.append(frame.with_columns(frame["counter"].cast(pl.String)))
+        if sum(each.height for each in small) >= LEAST_ROW_GROUP:
+            yield pl.concat(small, how="diagonal_relaxed", rechunk=True)
+            small = []
     if small:
-        yield pl.concat(small, rechunk=True)
+        yield pl.concat(small, how="diagonal_relaxed", rechunk=True)
+
+
+def _files(groups: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
+    """At least one, so that the table exists."""
+    file: list[pl.DataFrame] = []
+    for group in groups:
+        if sum(each.height for each in file) >= _LEAST_FILE:
+            yield file
+            file = []
+        file.append(group)
+    yield file

@@ -47,14 +47,14 @@ class Table:
 
     def from_rows(self, rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
         listed = list(rows)
-        self._refuse_undeclared({name for row in listed for name in row})
+        self.refuse_undeclared({name for row in listed for name in row})
         return pl.DataFrame(
             [pl.Series(c.name, [row.get(c.name) for row in listed], c.type) for c in self.columns]
         )
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The declared columns in their order and types, null where the frame has none."""
-        self._refuse_undeclared(frame.columns)
+        self.refuse_undeclared(frame.columns)
         if frame.is_empty():
             return self.empty()
         return frame.select(
@@ -62,6 +62,6 @@ class Table:
             for name, type in self.schema.items()
         )
 
-    def _refuse_undeclared(self, names: Iterable[str]) -> None:
+    def refuse_undeclared(self, names: Iterable[str]) -> None:
         if undeclared := set(names) - set(self.schema):
             raise KeyError(f"{self.name} declares no column {sorted(undeclared)}")

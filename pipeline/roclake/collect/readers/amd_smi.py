@@ -53,7 +53,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
     captures = []
     for found in files:
         captures.append(Capture(format="amd-smi", sources=[found.source], prefix=found.source.stem))
-        captures[-1].add_events(TELEMETRY, _readings(found.sheet()))
+        captures[-1].add_events(TELEMETRY, found.file().whole(_readings))
     return captures
 
 
@@ -70,6 +70,7 @@ def _readings(sheet: Sheet) -> pl.DataFrame:
         )
         cells = sheet.column(place).str.strip_chars()
         is_list = cells.str.starts_with("[").any()
+        reading: dict[str, pl.Series | pl.Expr]
         if not is_list and (unit or sheet.is_numeric(place)):
             reading = {"value": sheet.numbers([place]) * scale, "unit": pl.lit(unit)}
         else:

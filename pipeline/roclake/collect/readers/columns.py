@@ -1,18 +1,16 @@
-"""The headings under which every CSV format gives a dispatch, and long-form counter rows."""
+"""The headings under which every CSV format gives a dispatch."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from roclake.collect.capture import SAMPLES, Capture
-from roclake.collect.counter_names import usual_spelling
 from roclake.collect.sheet import Sheet
+from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.raw_tables import DISPATCHES
-from roclake.text import counted, listing
+from roclake.text import counted
 
 _WHOLE = {
     "thread_id": ("threadid", "tid"),
@@ -29,13 +27,13 @@ _WHOLE = {
     "accum_vgprs": ("accumvgprcount", "accumvgpr"),
     "sgprs": ("sgprcount", "sgpr"),
 }
-_PID = ("processid", "pid")
+PID = ("processid", "pid")
 DISPATCH_ID = ("dispatchid", "index")
 START, END = ("starttimestamp", "beginns"), ("endtimestamp", "endns")
 DISPATCH_HEADINGS = frozenset(
     {
         *DISPATCH_ID,
-        *_PID,
+        *PID,
         *START,
         *END,
         "kernelname",
@@ -45,38 +43,50 @@ DISPATCH_HEADINGS = frozenset(
 )
 
 
-def dispatch_rows(sheet: Sheet) -> pl.DataFrame:
-    """A dispatch for each row of the sheet, numbered by row."""
-    columns = {
-        "dispatch_id": sheet.whole(*DISPATCH_ID, required=True),
-        "kernel_name": sheet.text("kernelname", required=True),
-        "agent": agent_cells(sheet, "agentid", "gpuid", required=True),
-        "pid": pids(sheet),
-        "start_ns": sheet.time(*START),
-        "end_ns": sheet.time(*END),
-        **{name: sheet.whole(*keys) for name, keys in _WHOLE.items()},
-    }
-    rows = pl.DataFrame(columns).with_row_index("dispatch").with_columns(timing=pl.lit("measured"))
-    return DISPATCHES.conform(_without_rounded_times(rows, sheet.source))
+def dispatch_cells(sheet: Sheet) -> pl.DataFrame:
+    """What each row says of its dispatch."""
+    return pl.DataFrame(
+        {
+            "dispatch_id": sheet.whole(*DISPATCH_ID, required=True),
+            "kernel_name": sheet.text("kernelname", required=True),
+            "agent": agent_cells(sheet, "agentid", "gpuid", required=True),
+            "pid": sheet.whole(*PID),
+            "start_ns": sheet.time(*START),
+            "end_ns": sheet.time(*END),
+            **{name: sheet.whole(*keys) for name, keys in _WHOLE.items() if sheet.has_any(keys)},
+        }
+    )
 
 
-def _without_rounded_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
+def dispatch_rows(file: SheetFile, cells: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The dispatch cells of a whole file, numbered by row, with every column of a dispatch."""
+    rows = _without_rounded_times(with_pids(pl.concat(cells, rechunk=False), file), file)
+    rows = rows.with_columns(dispatch=pl.int_range(pl.len()), timing=pl.lit("measured"))
+    absent = (
+        pl.lit(None, DISPATCHES.schema[n]).alias(n) for n in DISPATCHES.schema if n not in rows
+    )
+    return rows.with_columns(absent)
+
+
+def _without_rounded_times(rows: pl.DataFrame, file: SheetFile) -> pl.DataFrame:
     """8.1097E+14, saved once more as a plain number, looks like a time."""
-    times = pl.concat([rows["start_ns"], rows["end_ns"]]).drop_nulls()
-    if times.is_empty() or not ((times >= 10**13) & (times % 10**8 == 0)).all():
+    times = pl.concat([rows["start_ns"], rows["end_ns"]], rechunk=False).drop_nulls()
+    if times.is_empty() or times[0] % 10**8 or not ((times >= 10**13) & (times % 10**8 == 0)).all():
         return rows
+    count = sum(file.map(lambda sheet: sheet.time(*START).count() + sheet.time(*END).count()))
     message = f"timestamps are rounded, as in {times[0]}, so durations are unknown"
-    source.note(Code.BAD_TIMES, message, times.len())
+    file.source.note(Code.BAD_TIMES, message, count)
     return rows.drop("start_ns", "end_ns")
 
 
-def pids(sheet: Sheet) -> pl.Series:
+def with_pids(rows: pl.DataFrame, file: SheetFile) -> pl.DataFrame:
     """A row that lost its pid must not become a process of its own."""
-    cells = sheet.whole(*_PID)
-    known = cells.drop_nulls().unique()
+    if not rows["pid"].has_nulls():
+        return rows
+    known = rows["pid"].drop_nulls().unique()
     if known.len() > 1:
-        return sheet.whole(*_PID, required=True)
-    return cells.fill_null(known[0]) if known.len() else cells
+        file.map(lambda sheet: sheet.whole(*PID, required=True).len())
+    return rows.with_columns(pl.col("pid").fill_null(known[0])) if known.len() else rows
 
 
 def agent_cells(sheet: Sheet, *keys: str, required: bool = False) -> pl.Series:
@@ -98,48 +108,6 @@ def agent_cells(sheet: Sheet, *keys: str, required: bool = False) -> pl.Series:
     return cells.replace(spelt)
 
 
-def counter_rows(sheet: Sheet, spellings: dict[str, str] | None = None) -> pl.DataFrame:
-    """The rows of a long-form sheet: each one's dispatch, with its counter and value."""
-    names = sheet.text("countername", required=True)
-    place = sheet.place("countervalue")
-    if place is None:
-        raise sheet.source.error(
-            "the header has no Counter_Value column", f"line {sheet.header.line}"
-        )
-    return dispatch_rows(sheet).with_columns(
-        counter=names.replace({name: usual_spelling(name, spellings) for name in names.unique()}),
-        value=sheet.numbers([place]),
-    )
-
-
-def with_long_rows(capture: Capture, rows: pl.DataFrame, source: Source) -> Capture:
-    """A capture with the dispatches and totals of one process's long-form rows in one pass."""
-    identity = ["dispatch_id", "agent", "kernel_name", "grid_size", "workgroup_size"]
-    rows = rows.with_columns(dispatch=pl.col("dispatch").min().over(identity))
-    dispatches = rows.unique("dispatch", keep="first", maintain_order=True).drop("counter", "value")
-    samples = present(rows.select("dispatch", "counter", "value"), source)
-    position = pl.lit(0)
-    if samples.n_unique(["dispatch", "counter"]) < samples.height:
-        distinct = samples.unique(maintain_order=True)
-        if repeats := samples.height - distinct.height:
-            source.note(
-                Code.DUPLICATE_RECORDS, f"{counted(repeats, 'repeated row')} counted once", repeats
-            )
-        samples, position = distinct, pl.int_range(pl.len()).over("dispatch", "counter")
-    samples = samples.with_columns(position=position).select(SAMPLES.names()).cast(SAMPLES)
-    return replace(capture, dispatches=dispatches, samples=samples)
-
-
-def present(samples: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """Leave out the samples that have no value, and say so."""
-    if missing := samples["value"].null_count():
-        names = listing(samples.filter(pl.col("value").is_null())["counter"].unique().sort())
-        source.note(
-            Code.MISSING_VALUES, f"{counted(missing, 'value')} missing, of {names}", missing
-        )
-    return samples.drop_nulls("value")
-
-
 def one_of(values: Iterable[int | None]) -> int | None:
     distinct = set(values) - {None}
     return distinct.pop() if len(distinct) == 1 else None
@@ -147,6 +115,8 @@ def one_of(values: Iterable[int | None]) -> int | None:
 
 def distinct_dispatches(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Count a row that stands twice once."""
+    if rows["dispatch_id"].n_unique() == rows.height:
+        return rows
     distinct = rows.unique(
         [name for name in rows.columns if name != "dispatch"], keep="first", maintain_order=True
     )

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from roclake.collect.capture import Capture
 from roclake.collect.delimited import Header, possible_headers
-from roclake.collect.sheet import Sheet
+from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
 from roclake.text import to_utf8
 
@@ -32,9 +32,9 @@ class Found:
     kind: str
     header: Header | None = None
 
-    def sheet(self) -> Sheet:
+    def file(self) -> SheetFile:
         assert self.header is not None
-        return Sheet(self.source, self.header)
+        return SheetFile(self.source, self.header)
 
 
 class Reader(Protocol):

@@ -1,10 +1,8 @@
 """Taking a table that joins several passes apart again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
-
-import polars as pl
 
 from roclake.collect.counter_names import base_name
 from roclake.collect.readers.pass_lists import PassList
@@ -70,46 +68,7 @@ def named_accumulators(columns: Sequence[WideColumn]) -> list[WideColumn]:
     return [replace(column, name=names.get(column, column.name)) for column in columns]
 
 
-def split_rows(rows: pl.DataFrame, lists: Sequence[PassList]) -> dict[str, pl.DataFrame]:
-    """The long-form rows of each pass. Rows of one execution share their timestamps."""
-    counter, execution = pl.col("counter"), ["agent", "dispatch_id", "start_ns", "end_ns"]
+def certain_homes(counters: Iterable[str], lists: Sequence[PassList]) -> dict[str, str]:
+    """The pass of each counter that only one pass lists."""
     homes = _homes(lists)
-    certain = {
-        name: names[0]
-        for name in rows["counter"].unique()
-        if len(names := homes.get(_key(name), [])) == 1
-    }
-    if certain:
-        own = counter.replace_strict(certain, default=None, return_dtype=pl.String)
-        rows = rows.with_columns(own=own)
-        neighbours = pl.col("own").drop_nulls()
-        agreed = pl.when(neighbours.n_unique() == 1).then(neighbours.first()).over(execution)
-        label = pl.coalesce("own", agreed, pl.lit(UNLISTED))
-    elif rows["start_ns"].has_nulls():
-        label = pl.lit(UNLISTED)
-    else:
-        label = counter.unique().hash().sum().over(execution).cast(pl.String)
-    rows = rows.with_columns(own=label)
-    passes = _without_overlap(rows.partition_by("own", as_dict=True, include_key=False))
-    if certain or UNLISTED in passes:
-        return passes
-    return {f"pass_{number}": own for number, own in enumerate(passes.values())}
-
-
-def _without_overlap(groups: dict[tuple[str, ...], pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Groups that take turns within one execution are one pass: they share no dispatch."""
-    passes: dict[str, pl.DataFrame] = {}
-    for (name,), rows in sorted(
-        groups.items(), key=lambda item: item[1].select(pl.min("start_ns")).item() or 0
-    ):
-        last = next(reversed(passes), None)
-        if last and passes[last].join(rows, on="dispatch_id", how="semi").is_empty():
-            start, end = (
-                rows.select(pl.min("start_ns")).item(),
-                passes[last].select(pl.max("end_ns")).item(),
-            )
-            if start and end and start < end:
-                passes[last] = pl.concat([passes[last], rows])
-                continue
-        passes[name] = rows
-    return passes
+    return {name: own[0] for name in counters if len(own := homes.get(_key(name), [])) == 1}

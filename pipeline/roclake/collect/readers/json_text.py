@@ -1,92 +1,124 @@
-"""JSON text to the typed model, with the place of whatever is wrong."""
+"""JSON text to the typed model, with the long lists of records handed on in batches."""
 
-import json
-import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
-from roclake.collect.readers.json_model import Document, Process
+from roclake.collect.readers.json_cursor import Cursor, CutError
+from roclake.collect.readers.json_model import BufferRecords, CallbackRecords, Document, Process
 from roclake.collect.sources import Source
 from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
-DEEPEST = 100
-_START = re.compile(rb'^[ \t]*\{\s*"', re.MULTILINE)
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
-_LISTS_OF_RECORDS = (b'"callback_records"', b'"buffer_records"', b'"strings"')
+_TOOL = "rocprofiler-sdk-tool"
 
 
-def read_processes(source: Source) -> list[Process]:
-    data = source.text()
-    start = _START.search(data)
-    offset = start.start() if start else 0
-    try:
-        document = _decode(source, data[offset:], data.count(b"\n", 0, offset))
-    except msgspec.ValidationError as error:
-        what, _, where = str(error).partition(" - at ")
-        raise source.error(
-            f"not as rocprofv3 writes it: {what}", f"at {where}" if where else None
-        ) from None
-    return document.processes if isinstance(document.processes, list) else [document.processes]
+class Sink(Protocol):
+    def add(self, kind: str, records: list[Any]) -> None:
+        """Take the next records of the list with this key."""
 
 
-def _decode(source: Source, data: bytes, lines_above: int) -> Document:
-    try:
-        return msgspec.json.decode(data, type=Document, strict=False)
-    except msgspec.ValidationError:
-        raise
-    except (msgspec.DecodeError, RecursionError):
-        pass
-    # The standard parser is slower, but accepts NaN and knows lines and columns.
-    closed, is_open = _whole_records(source, data)
-    try:
-        tree, end = json.JSONDecoder(strict=False).raw_decode(text := data.decode().lstrip(" \t"))
-        if rest := text[end:].strip():
-            if '"rocprofiler-sdk-tool"' in rest:
-                line = lines_above + text.count("\n", 0, end) + 1
-                raise source.error(
-                    "a second JSON document follows the first; split the file", f"line {line}"
+_Sink = TypeVar("_Sink", bound=Sink)
+
+
+def read_processes(source: Source, new_sink: Callable[[], _Sink]) -> list[tuple[Process, _Sink]]:
+    """Each process without its records, and the sink that took those."""
+    with source.blaming_gzip():
+        return _Walk(source, new_sink).processes()
+
+
+@cache
+def _fields(model: Any) -> dict[str, Any]:
+    if not (isinstance(model, type) and issubclass(model, msgspec.Struct)):
+        return {}
+    return {field.encode_name: field.type for field in msgspec.structs.fields(model)}
+
+
+class _Walk(Generic[_Sink]):
+    """Goes through the objects above the records key by key. What it has met is always in the
+    tree, which is therefore all that a truncated file holds."""
+
+    def __init__(self, source: Source, new_sink: Callable[[], _Sink]) -> None:
+        self._source, self._cursor, self._new_sink = source, Cursor(source), new_sink
+        self._sinks: list[_Sink] = []
+        self._whole = 0
+        """How many of the processes have something whole."""
+
+    def processes(self) -> list[tuple[Process, _Sink]]:
+        root: dict[str, Any] = {}
+        try:
+            self._member(root, "$", Document, "$", 0)
+            self._check_rest()
+        except CutError as cut:
+            self._source.cut(str(cut), "the JSON ends inside a value")
+            if not self._whole:
+                message = "the file is truncated before its first whole record"
+                raise self._source.error(message, str(cut)) from None
+            del self._sinks[self._whole :]
+        try:
+            found = msgspec.convert(root["$"], Document, strict=False).processes
+        except msgspec.ValidationError as error:
+            raise self._cursor.misfit(error) from None
+        return list(zip(found if isinstance(found, list) else [found], self._sinks, strict=False))
+
+    def _check_rest(self) -> None:
+        line = self._cursor.line
+        if f'"{_TOOL}"' in (rest := self._cursor.rest().strip()):
+            message = "a second JSON document follows the first; split the file"
+            raise self._source.error(message, f"line {line}")
+        if rest:
+            self._source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
+
+    def _member(self, owner: dict[str, Any], key: str, model: Any, path: str, depth: int) -> None:
+        start, is_processes = self._cursor.peek(), (key, depth) == (_TOOL, 1)
+        if is_processes:
+            self._sinks = []
+        if start == "{":
+            self._object(owner.setdefault(key, {}), Process if is_processes else model, path, depth)
+        elif start == "[" and is_processes:
+            self._processes(owner.setdefault(key, []), path, depth)
+        elif start == "[":
+            self._list(owner.setdefault(key, []).extend, model, path, depth)
+        else:
+            owner[key] = self._cursor.value(depth)
+
+    def _object(self, members: dict[str, Any], model: Any, path: str, depth: int) -> None:
+        cursor, fields = self._cursor, _fields(model)
+        if model is Process:
+            self._sinks.append(self._new_sink())
+        cursor.open(depth)
+        goes_on = not cursor.take("}")
+        while goes_on:
+            key = cursor.key()
+            members.pop(key, None)
+            if model in (CallbackRecords, BufferRecords) and key in fields and cursor.peek() == "[":
+                self._list(
+                    partial(self._sinks[-1].add, key), fields[key], f"{path}.{key}", depth + 1
                 )
-            source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
-    except json.JSONDecodeError as error:
-        place = f"line {lines_above + error.lineno}, column {error.colno}"
-        is_at_end = error.msg.startswith("Unterminated") or not re.search(
-            r'[]\[{},:"]', error.doc[error.pos :]
-        )
-        if not (is_open and is_at_end):
-            raise source.error(f"not valid JSON: {error.msg}", place) from None
-        source.cut(place, "the JSON ends inside a value")
-        if closed is None:
-            raise source.error(
-                "the file is truncated before its first whole record", place
-            ) from None
-        tree = json.loads(closed, strict=False)
-    except ValueError as error:
-        raise source.error(f"not valid JSON: {clipped(str(error))}") from None
-    return msgspec.convert(tree, Document, strict=False)
+            else:
+                self._member(members, key, fields.get(key), f"{path}.{key}", depth + 1)
+            goes_on = cursor.goes_on("}")
+        self._whole = len(self._sinks)
 
+    def _processes(self, listed: list[Any], path: str, depth: int) -> None:
+        cursor = self._cursor
+        cursor.open(depth)
+        goes_on = not cursor.take("]")
+        while goes_on:
+            if cursor.peek() == "{":
+                listed.append({})
+                self._object(listed[-1], Process, f"{path}[{len(listed) - 1}]", depth + 1)
+            else:
+                listed.append(cursor.value(depth + 1))
+            goes_on = cursor.goes_on("]")
 
-def _whole_records(source: Source, data: bytes) -> tuple[bytes | None, bool]:
-    """The text up to the end of its last whole record, closed; and whether it was left open."""
-    closers = bytearray()
-    last: tuple[int, bytes] | None = None
-    section, key = b"", b""
-    for token in _TOKEN.finditer(data):
-        text = token[0]
-        if text in (b"{", b"["):
-            section = key if len(closers) == 3 else section
-            closers += b"}" if text == b"{" else b"]"
-            if len(closers) > DEEPEST:
-                raise source.error(
-                    f"nested deeper than the limit of {DEEPEST}", f"byte {token.start():,}"
-                )
-        elif text in (b"}", b"]"):
-            del closers[-1:]
-            if not closers:
-                return None, False
-            # Records are the items of a process's lists, or of the lists in its sections.
-            if len(closers) <= (5 if section in _LISTS_OF_RECORDS else 4):
-                last = token.end(), bytes(closers[::-1])
-        elif len(closers) == 3:
-            key = text
-    return (data[: last[0]] + last[1] if last else None), True
+    def _list(self, take: Callable[[list[Any]], None], model: Any, path: str, depth: int) -> None:
+        """One that the model lacks is passed over."""
+        item = get_args(model)[0] if get_origin(model) is list else Any
+        for batch in self._cursor.items(msgspec.Raw if model is None else item, path, depth):
+            if batch and model is not None:
+                take(batch)
+                self._whole = len(self._sinks)
+        self._whole = len(self._sinks)

@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.capture import SAMPLES, Capture, Described
+from roclake.collect.capture import Capture, Described
 from roclake.collect.job import Job
-from roclake.collect.readers import columns, sdk_agents, sdk_events
+from roclake.collect.readers import sdk_agents, sdk_events
 from roclake.collect.readers.found import Found, Probe
+from roclake.collect.readers.rocpd_counters import counter_samples
 from roclake.collect.readers.rocpd_database import SIGNATURE, Database, open_databases
 from roclake.collect.readers.rocprofv3_json import recorded_definition, results_prefix
 from roclake.collect.sources import Source
-from roclake.lake.diagnostics import Code
 from roclake.lake.event_tables import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.raw_tables import DISPATCHES
 from roclake.text import counted
@@ -49,7 +49,7 @@ def _mapping(text: str | None) -> dict[str, Any]:
 
 class _Process:
     def __init__(self, database: Database) -> None:
-        self._read, self._source = database.read, database.source
+        self._database, self._read, self._source = database, database.read, database.source
         self._strings = dict(self._read("string", id=_INT, string=_TEXT).iter_rows())
         self._events = self._read(
             "event",
@@ -146,7 +146,6 @@ class _Process:
         )
         rows = self._read(
             "kernel_dispatch",
-            dispatch=("id", _INT),
             agent=("agent_id", _INT),
             **dict.fromkeys(
                 ("dispatch_id", "kernel_id", "event_id", "queue_id", "stream_id"), _INT
@@ -163,7 +162,9 @@ class _Process:
         rows = self._with_event(rows).join(
             symbols, on="kernel_id", how="left", maintain_order="left"
         )
-        rows = rows.with_columns(self._agent("agent"), timing=pl.lit("measured"))
+        rows = rows.with_columns(self._agent("agent"), timing=pl.lit("measured")).with_row_index(
+            "dispatch"
+        )
         self._require(
             rows,
             "kernel_dispatch",
@@ -186,26 +187,7 @@ class _Process:
             is_constant=_INT,
             agent_id=_INT,
         )
-        values = self._read(
-            "pmc_event", event_id=_INT, pmc_id=_INT, value=pl.Float64, sample_id=_INT
-        )
-        rows = values.join(launches, on="event_id", maintain_order="left").filter(
-            pl.col("sample_id").is_null()
-        )
-        rows = rows.join(
-            infos.select("pmc_id", "counter"), on="pmc_id", how="left", maintain_order="left"
-        )
-        self._require(rows, "pmc_event", counter="the counter is not listed")
-        if others := values.height - rows.height:
-            message = (
-                f"{counted(others, 'row')} of rocpd_pmc_event are samples or events, not a "
-                "dispatch's counters"
-            )
-            self._source.note(Code.IGNORED_TEXT, message, others)
-        rows = rows.with_columns(position=pl.int_range(pl.len()).over("dispatch", "pmc_id"))
-        self.capture.samples = columns.present(
-            rows.select(SAMPLES.names()).cast(SAMPLES), self._source
-        )
+        self.capture.samples = counter_samples(self._database, launches, infos)
         for info in infos.drop_nulls("counter").iter_rows(named=True):
             self._describe(info)
 

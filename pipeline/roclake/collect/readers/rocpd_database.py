@@ -4,16 +4,19 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from roclake.collect.sources import Source
+from roclake.errors import RecordingError
 from roclake.text import to_utf8
 
 SIGNATURE = b"SQLite format 3\0"
-_BATCH = 200_000
+_BATCH = 50_000
 _MOST_STEPS_A_BYTE = 2_000
 _STEPS_A_CHECK = 100_000
 
@@ -21,15 +24,27 @@ _STEPS_A_CHECK = 100_000
 class Database:
     """One process's tables: a file names them rocpd_x_<uuid>, and may hold several sets."""
 
-    def __init__(self, connection: sqlite3.Connection, source: Source, suffix: str) -> None:
-        self._connection, self.source, self._suffix = connection, source, suffix
+    def __init__(self, connection: sqlite3.Connection, file: "_File", suffix: str) -> None:
+        self._connection, self._file, self._suffix = connection, file, suffix
+        self.source = file.source
 
     def table(self, name: str) -> str:
         return '"' + f"rocpd_{name}{self._suffix}".replace('"', '""') + '"'
 
-    def has(self, name: str, column: str = "id") -> bool:
-        columns = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
-        return any(row[1] == column for row in columns)
+    def columns(self, name: str) -> set[str]:
+        listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
+        return {row[1] for row in listed}
+
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        return self._connection.execute(statement, parameters).fetchall()
+
+    def connect(self) -> closing[sqlite3.Connection]:
+        """For another thread."""
+        return self._file.connect()
+
+    def wrong_type(self, name: str, column: str) -> RecordingError:
+        message = f"its column {column} holds a value of the wrong type"
+        return self.source.error(message, f"table rocpd_{name}")
 
     def read(
         self, name: str, /, **columns: type[pl.DataType] | tuple[str, type[pl.DataType]]
@@ -40,10 +55,10 @@ class Database:
         }
         schema = pl.Schema({key: type() for key, (_, type) in wanted.items()})
         frames = [pl.DataFrame(schema=schema)]
-        if not self.has(name):
+        if "id" not in (present := self.columns(name)):
             return frames[0]
         listed = ", ".join(
-            f'"{column}"' if self.has(name, column) else "NULL" for column, _ in wanted.values()
+            f'"{column}"' if column in present else "NULL" for column, _ in wanted.values()
         )
         cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
         while rows := cursor.fetchmany(_BATCH):
@@ -52,58 +67,72 @@ class Database:
                 try:
                     series.append(pl.Series(key, values, type))
                 except (TypeError, OverflowError, pl.exceptions.PolarsError):
-                    message = f"its column {wanted[key][0]} holds a value of the wrong type"
-                    raise self.source.error(message, f"table rocpd_{name}") from None
+                    raise self.wrong_type(name, wanted[key][0]) from None
             frames.append(pl.DataFrame(series))
         return pl.concat(frames)
 
 
-@contextmanager
-def open_databases(source: Source) -> Iterator[list[Database]]:
-    path = _plain_file(source)
-    _check_length(source, path)
-    replaced = 0
-    budget = _MOST_STEPS_A_BYTE * path.stat().st_size // _STEPS_A_CHECK
+class _File:
+    def __init__(self, source: Source) -> None:
+        self.source, self._path = source, _plain_file(source)
+        _check_length(source, self._path)
+        self._budget = _MOST_STEPS_A_BYTE * self._path.stat().st_size // _STEPS_A_CHECK
+        self.replaced = 0
 
-    def decode(raw: bytes) -> str:
-        nonlocal replaced
+    def connect(self) -> closing[sqlite3.Connection]:
+        # immutable=1 takes no lock and makes no journal, so a read-only folder will do.
+        mode = "mode=rw" if self._path != self.source.path else "mode=ro&immutable=1"
+        connection = sqlite3.connect(f"{self._path.absolute().as_uri()}?{mode}", uri=True)
+        connection.text_factory = self._decode
+        connection.set_progress_handler(self._is_runaway, _STEPS_A_CHECK)
+        return closing(connection)
+
+    def check(self) -> None:
+        with self.connect() as connection:
+            for (verdict,) in connection.execute("PRAGMA quick_check(1)"):
+                if verdict != "ok":
+                    raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+
+    def _decode(self, raw: bytes) -> str:
         data, bad = to_utf8(raw)
-        replaced += max(bad, 0)
+        self.replaced += max(bad, 0)
         return data.decode()
 
-    def is_runaway() -> bool:
-        nonlocal budget
-        budget -= 1
-        return budget < 0
+    def _is_runaway(self) -> bool:
+        self._budget -= 1
+        return self._budget < 0
 
-    # immutable=1 takes no lock and makes no journal, so a read-only folder will do.
-    mode = "mode=rw" if path != source.path else "mode=ro&immutable=1"
+
+@contextmanager
+def open_databases(source: Source) -> Iterator[list[Database]]:
+    file = _File(source)
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as connection:
-            connection.text_factory = decode
-            connection.set_progress_handler(is_runaway, _STEPS_A_CHECK)
-            if verdict := [
-                row[0] for row in connection.execute("PRAGMA quick_check(1)") if row[0] != "ok"
-            ]:
-                raise sqlite3.DatabaseError(verdict[0].splitlines()[-1])
+        with file.connect() as connection, ThreadPoolExecutor(2) as pool:
+            # The first query also replays a log, which two connections cannot do at once.
             query = (
                 "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB "
                 "'rocpd_info_process*'"
             )
             names = [name for (name,) in connection.execute(query)]
-            if not names:
-                raise source.error(
-                    "this SQLite file has no rocpd_info_process table, so it is not rocprofv3's "
-                    "rocpd"
-                )
-            yield [
-                Database(connection, source, name.removeprefix("rocpd_info_process"))
-                for name in names
-            ]
+            # Each of these goes through the whole file, so they run beside the reading.
+            check, digest = pool.submit(file.check), pool.submit(lambda: source.digest)
+            try:
+                if not names:
+                    raise source.error(
+                        "this SQLite file has no rocpd_info_process table, so it is not "
+                        "rocprofv3's rocpd"
+                    )
+                yield [
+                    Database(connection, file, name.removeprefix("rocpd_info_process"))
+                    for name in names
+                ]
+            finally:
+                check.result()  # damage explains whatever else went wrong
+            digest.result()
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise source.error(f"the database is damaged: {error}") from None
-    if replaced:
-        source.note_replaced(replaced)
+    if file.replaced:
+        source.note_replaced(file.replaced)
 
 
 def _plain_file(source: Source) -> Path:

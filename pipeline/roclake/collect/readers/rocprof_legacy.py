@@ -17,12 +17,12 @@ from roclake.text import natural_order
 
 
 def read(found: Found, nearby: Sequence[Source]) -> Iterator[Capture]:
-    sheet = found.sheet()
-    wide = Wide(sheet, ())
-    is_v1 = not sheet.header.has("dispatchid")
+    file = found.file()
+    wide = Wide(file, ())
+    is_v1 = not file.header.has("dispatchid")
     # v2 writes a file for each pass; v1 joins them, and only its input file tells them apart.
     lists = _input_file(wide, nearby) if is_v1 else []
-    wide = Wide(sheet, lists) if lists else wide
+    wide = Wide(file, lists) if lists else wide
     passes: dict[str | None, list[WideColumn]] = {
         None: joined_passes.named_accumulators(wide.columns)
     }
@@ -33,14 +33,12 @@ def read(found: Found, nearby: Sequence[Source]) -> Iterator[Capture]:
         is_v1 and not lists and len({base_name(column.name) for column in wide.columns}) > 1
     )
     requested = {listed.name if len(lists) > 1 else None: list(listed.counters) for listed in lists}
-    dispatches = wide.dispatches.with_columns(
-        timing=pl.lit("copied" if len(passes) > 1 else "measured")
-    )
+    dispatches, samples = wide.read(list(passes.values()))
+    dispatches = dispatches.with_columns(timing=pl.lit("copied" if len(passes) > 1 else "measured"))
     processes = dispatches.partition_by("pid", as_dict=True, maintain_order=True) or {
         (None,): dispatches
     }
-    for name, own in passes.items():
-        samples = wide.samples(own)
+    for name, own in zip(passes, samples, strict=True):
         for (pid,), launched in processes.items():
             capture = Capture(
                 format="rocprof v1" if is_v1 else "rocprof v2",
@@ -51,9 +49,7 @@ def read(found: Found, nearby: Sequence[Source]) -> Iterator[Capture]:
                 requested=requested.get(name, []),
                 pid=pid,
                 dispatches=launched,
-                samples=samples.join(launched, on="dispatch", how="semi")
-                if len(processes) > 1
-                else samples,
+                samples=own,
             )
             capture.agents = gpus_of(capture, Agent(type=AgentType.GPU))
             yield capture

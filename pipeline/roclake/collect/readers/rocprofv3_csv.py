@@ -3,16 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import polars as pl
 
 from roclake.collect.capture import Capture, gap
 from roclake.collect.readers import columns, sdk_agents, sdk_events
 from roclake.collect.readers.found import Found, Probe
+from roclake.collect.readers.long_rows import read_long_rows, totals_of
 from roclake.collect.readers.replay import split_replays
 from roclake.collect.sheet import Sheet
+from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
 from roclake.lake.event_tables import MEMORY_ALLOCATIONS, MEMORY_COPIES
+from roclake.lake.raw_tables import DISPATCHES
 from roclake.text import counted
 
 _HEADINGS = {
@@ -73,25 +78,30 @@ def _prefix(source: Source) -> str:
     return match[1] if match else source.stem
 
 
-def _blank(source: Source) -> Capture:
+def _blank(source: Source, guid: str | None = None, pid: int | None = None) -> Capture:
     prefix = _prefix(source)
-    pid = int(prefix) if prefix.isdecimal() and 1 < len(prefix) < 10 else None
-    return Capture(format="rocprofv3 CSV", sources=[source], prefix=prefix, pid=pid)
+    pid = pid or (int(prefix) if prefix.isdecimal() and 1 < len(prefix) < 10 else None)
+    return Capture(format="rocprofv3 CSV", sources=[source], prefix=prefix, pid=pid, guid=guid)
 
 
 def _parts(found: Found) -> Iterator[Capture]:
     """The file's records, process by process."""
-    sheet = found.sheet()
-    rows = _ROWS[found.kind](sheet).with_columns(pid=columns.pids(sheet), guid=_guids(sheet))
+    source, file = found.source, found.file()
+    if found.kind == "counters":
+        yield from _counter_parts(file)
+        return
+    read = _ROWS[found.kind]
+    frames = file.map(lambda s: read(s).with_columns(pid=s.whole(*columns.PID), guid=_guids(s)))
+    if found.kind == "kernels":
+        rows = columns.dispatch_rows(file, frames)
+    else:
+        rows = columns.with_pids(pl.concat(frames), file)
     if rows.is_empty():
-        yield _blank(found.source)
-    for (guid, pid), own in rows.partition_by("guid", "pid", as_dict=True).items():
-        capture, own = _blank(found.source), own.drop("guid")
-        capture.pid, capture.guid = pid or capture.pid, guid
-        if found.kind == "counters":
-            capture = _with_counters(capture, own, found.source)
-        elif found.kind == "kernels":
-            capture.dispatches = columns.distinct_dispatches(own, found.source)
+        yield _blank(source)
+    for (guid, pid), own in _grouped(rows, "guid", "pid").items():
+        capture, own = _blank(source, guid, pid), own.drop("guid")
+        if found.kind == "kernels":
+            capture.dispatches = DISPATCHES.conform(columns.distinct_dispatches(own, source))
         elif found.kind == "calls":
             sdk_events.add_calls(capture, own.drop("pid"))
         else:
@@ -100,16 +110,33 @@ def _parts(found: Found) -> Iterator[Capture]:
         yield capture
 
 
+def _grouped(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], pl.DataFrame]:
+    """Most files hold one group, which needs no copy."""
+    if rows.height and all(rows[key].n_unique() == 1 for key in keys):
+        return {tuple(rows[key][0] for key in keys): rows}
+    return rows.partition_by(*keys, as_dict=True)
+
+
 def _guids(sheet: Sheet) -> pl.Series:
     """In the counter file that rocpd converts to, the guid's column is headed Pid."""
     return sheet.text("guid", *(["pid"] if sheet.header.has("processid") else []))
 
 
-def _with_counters(capture: Capture, rows: pl.DataFrame, source: Source) -> Capture:
-    replays = rows.partition_by("replay", as_dict=True, include_key=False, maintain_order=True)
-    parts = {key: columns.with_long_rows(capture, own, source) for (key,), own in replays.items()}
-    first = next(iter(parts.values()))
-    return first if len(parts) == 1 else replace(first, replays=parts)
+def _counter_parts(file: SheetFile) -> Iterator[Capture]:
+    source = file.source
+    rows = read_long_rows(file, more=lambda s: {"guid": _guids(s), "replay": s.whole("replaypass")})
+    groups = _grouped(rows.stretches, "guid", "pid", "replay")
+    if not groups:
+        yield _blank(source)
+        return
+    totals = totals_of(list(groups.values()), [(rows.values, pl.lit(True))], source)
+    processes: dict[tuple[str | None, int | None], dict[int, Capture]] = {}
+    for (guid, pid, replay), (dispatches, samples) in zip(groups, totals, strict=True):
+        capture = replace(_blank(source, guid, pid), dispatches=dispatches, samples=samples)
+        processes.setdefault((guid, pid), {})[replay] = capture
+    for replays in processes.values():
+        first = next(iter(replays.values()))
+        yield first if len(replays) == 1 else replace(first, replays=replays)
 
 
 def _event_rows(sheet: Sheet, **more: pl.Series) -> pl.DataFrame:
@@ -124,10 +151,10 @@ def _event_rows(sheet: Sheet, **more: pl.Series) -> pl.DataFrame:
 def _call_rows(sheet: Sheet) -> pl.DataFrame:
     domains = sheet.text("domain", required=True)
     # Only a marker's text can be empty.
-    is_markers = domains.str.to_uppercase().str.starts_with("MARKER").all()
-    return _event_rows(
-        sheet, domain=domains, function=sheet.text("function", required=not is_markers)
-    )
+    is_marker = domains.str.to_uppercase().str.starts_with("MARKER")
+    if not is_marker.all():
+        sheet.rows(~is_marker).text("function", required=True)
+    return _event_rows(sheet, domain=domains, function=sheet.text("function"))
 
 
 def _copy_rows(sheet: Sheet) -> pl.DataFrame:
@@ -154,10 +181,7 @@ def _allocation_rows(sheet: Sheet) -> pl.DataFrame:
 
 
 _ROWS = {
-    "counters": lambda sheet: columns.counter_rows(sheet).with_columns(
-        replay=sheet.whole("replaypass")
-    ),
-    "kernels": columns.dispatch_rows,
+    "kernels": columns.dispatch_cells,
     "calls": _call_rows,
     "copies": _copy_rows,
     "allocations": _allocation_rows,
@@ -212,7 +236,8 @@ def _absorb(capture: Capture, part: Capture) -> None:
 
 
 def _describe(capture: Capture, description: Found | None) -> None:
-    agents = sdk_agents.agents_of_sheet(description.sheet(), capture.guid) if description else []
+    read = partial(sdk_agents.agents_of_sheet, guid=capture.guid)
+    agents = description.file().whole(read) if description else []
     if description and description.source not in capture.sources:
         capture.sources = [*capture.sources, description.source]
     others = {

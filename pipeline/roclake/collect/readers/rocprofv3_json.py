@@ -1,26 +1,24 @@
 """rocprofv3's JSON, which keeps every instance of a counter and gives its extents."""
 
-import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import polars as pl
 
-from roclake.agents import AgentType
-from roclake.collect.capture import SAMPLES, Capture, Described
+from roclake.collect.capture import Capture, Described
 from roclake.collect.readers import columns, json_model, sdk_agents
 from roclake.collect.readers.found import Found, Probe
-from roclake.collect.readers.json_events import add_events, event_columns, handle_of
+from roclake.collect.readers.json_counters import CounterRecords, dispatch_rows, launch_rows
+from roclake.collect.readers.json_events import Events
 from roclake.collect.readers.json_text import read_processes
 from roclake.collect.readers.replay import split_replays
 from roclake.collect.sources import Source
-from roclake.lake.diagnostics import Code
-from roclake.lake.raw_tables import DISPATCHES
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import DIMENSIONS, Dim
 from roclake.metrics.topology import in_record_order
-from roclake.text import counted
 
 
 def recognise(probe: Probe) -> Found | None:
@@ -32,8 +30,8 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
     return [
         replay
         for found in files
-        for process in read_processes(found.source)
-        for replay in split_replays(_capture(process, found.source))
+        for process, records in read_processes(found.source, partial(_Records, found.source))
+        for replay in split_replays(_capture(process, records, found.source))
     ]
 
 
@@ -41,7 +39,23 @@ def results_prefix(source: Source) -> str:
     return source.stem.removesuffix("results").rstrip("_")
 
 
-def _capture(process: json_model.Process, source: Source) -> Capture:
+class _Records:
+    """One process's long lists, as columns."""
+
+    def __init__(self, source: Source) -> None:
+        self.counters, self.events = CounterRecords(source), Events()
+        self.traced: list[pl.DataFrame] = []
+
+    def add(self, kind: str, records: list[Any]) -> None:
+        if kind == "counter_collection":
+            self.counters.add(records)
+        elif kind == "kernel_dispatch":
+            self.traced.append(launch_rows(records))
+        else:
+            self.events.add(kind, records)
+
+
+def _capture(process: json_model.Process, records: _Records, source: Source) -> Capture:
     about = process.metadata
     listed = [(fields, sdk_agents.agent_from_fields(fields, source)) for fields in process.agents]
     agents = {str(agent.handle): agent for _, agent in listed if agent}
@@ -62,139 +76,31 @@ def _capture(process: json_model.Process, source: Source) -> Capture:
         agents=sdk_agents.with_hip_devices(agents, hidden),
         per_instance=True,
     )
-    by_replay: dict[int, list[json_model.CounterRecord]] = {}
-    for record in process.callback_records.counter_collection:
-        by_replay.setdefault(record.replay_pass, []).append(record)
-    parts = {
-        number: _with_counters(capture, process, records)
-        for number, records in sorted(by_replay.items())
-    }
+    parts = records.counters.by_replay(capture, process)
     capture = replace(next(iter(parts.values()), capture), replays=parts if len(parts) > 1 else {})
-    _add_traced(capture, _dispatches(capture, process, process.buffer_records.kernel_dispatch))
+    if records.traced:
+        _add_traced(capture, dispatch_rows(pl.concat(records.traced), capture, process))
     _describe_counters(capture, process)
-    add_events(capture, process)
+    records.events.add_to(capture, process)
     return capture
 
 
-def _dispatches(
-    capture: Capture, process: json_model.Process, records: Sequence[json_model.Dispatch]
-) -> pl.DataFrame:
-    source = capture.sources[0]
-    symbols = {symbol.kernel_id: symbol for symbol in process.kernel_symbols}
-    launches = [record.dispatch_info for record in records]
-    for launch in launches:
-        agent = capture.agents.get(str(launch.agent_id.handle))
-        if agent is None or agent.type is not AgentType.GPU:
-            message = f"no GPU in agents[] has its handle, {launch.agent_id.handle}"
-            raise source.error(message, f"dispatch {launch.dispatch_id}")
-        if launch.kernel_id not in symbols:
-            message = f"kernel_symbols[] has no kernel {launch.kernel_id}"
-            raise source.error(message, f"dispatch {launch.dispatch_id}")
-    used = [symbols[launch.kernel_id] for launch in launches]
-    whole: dict[str, Sequence[int | None]] = {
-        "dispatch": [launch.dispatch_id for launch in launches],
-        "dispatch_id": [launch.dispatch_id for launch in launches],
-        "queue_id": [handle_of(launch.queue_id) for launch in launches],
-        "stream_id": [handle_of(record.stream_id) for record in records],
-        **{f"grid_{a}": [getattr(launch.grid_size, a) for launch in launches] for a in "xyz"},
-        **{
-            f"workgroup_{a}": [getattr(launch.workgroup_size, a) for launch in launches]
-            for a in "xyz"
-        },
-        "lds_bytes": [launch.group_segment_size for launch in launches],
-        "scratch_bytes": [launch.private_segment_size for launch in launches],
-        "vgprs": [symbol.arch_vgpr_count for symbol in used],
-        "accum_vgprs": [symbol.accum_vgpr_count for symbol in used],
-        "sgprs": [symbol.sgpr_count for symbol in used],
-    }
-    names = {number: _kernel_name(symbol) for number, symbol in symbols.items()}
-    kernel_ids = pl.Series([launch.kernel_id for launch in launches], dtype=pl.Int64)
-    frame = event_columns(records, **whole).with_columns(
-        kernel_name=kernel_ids.replace_strict(names, return_dtype=pl.String),
-        agent=pl.Series([str(launch.agent_id.handle) for launch in launches], dtype=pl.String),
-        timing=pl.lit("measured"),
-    )
-    return DISPATCHES.conform(frame)
-
-
-def _kernel_name(symbol: json_model.Symbol) -> str:
-    """The formatted name is what the CSV has, but --truncate-kernels cuts it to one word."""
-    formatted, demangled = symbol.formatted_kernel_name, symbol.demangled_kernel_name
-    is_truncated = "(" not in formatted and "(" in demangled.removesuffix(" (.kd)")
-    name = demangled if is_truncated else formatted
-    return name or demangled or symbol.kernel_name or f"kernel {symbol.kernel_id}"
-
-
-def _with_counters(
-    capture: Capture, process: json_model.Process, listed: list[json_model.CounterRecord]
-) -> Capture:
-    source = capture.sources[0]
-    by_id: dict[int, json_model.CounterRecord] = {}
-    for record in listed:
-        number = record.dispatch_data.dispatch_info.dispatch_id
-        record.dispatch_data.thread_id, record.dispatch_data.stream_id = (
-            record.thread_id,
-            record.stream_id,
-        )
-        if (first := by_id.setdefault(number, record)) is not record and first != record:
-            raise source.error("two counter records disagree", f"dispatch {number}")
-    if repeats := len(listed) - len(by_id):
-        source.note(
-            Code.DUPLICATE_RECORDS,
-            f"{counted(repeats, 'repeated counter record')} counted once",
-            repeats,
-        )
-    records = list(by_id.values())
-    dispatches = _dispatches(capture, process, [record.dispatch_data for record in records])
-    names: dict[int | None, dict[int, int]] = {}
-    for place, info in enumerate(process.counters):
-        names.setdefault(handle_of(info.agent_id), {})[info.id.handle] = place
-        names.setdefault(None, {}).setdefault(info.id.handle, place)
-    places: list[int] = []
-    for number, record in by_id.items():
-        own = names.get(record.dispatch_data.dispatch_info.agent_id.handle) or names.get(None, {})
-        try:
-            places += [own[value.counter_id.handle] for value in record.records]
-        except KeyError as error:
-            raise source.error(
-                f"counters[] has no counter with the handle {error}", f"dispatch {number}"
-            ) from None
-    lengths = pl.Series([len(record.records) for record in records], dtype=pl.UInt32)
-    samples = pl.DataFrame(
-        {
-            "dispatch": dispatches.select(
-                pl.col("dispatch").repeat_by(lengths).explode(empty_as_null=False)
-            ).to_series(),
-            "counter": pl.Series([info.name for info in process.counters], dtype=pl.String).gather(
-                pl.Series(places, dtype=pl.UInt32)
-            ),
-            "value": pl.Series(
-                [v.value for record in records for v in record.records], dtype=pl.Float64
-            ),
-        }
-    )
-    samples = samples.with_columns(
-        pl.col("value").replace([math.inf, -math.inf], None).fill_nan(None),
-        position=pl.int_range(pl.len()).over("dispatch", "counter"),
-    )
-    samples = columns.present(samples, source).select(SAMPLES.names()).cast(SAMPLES)
-    return replace(capture, dispatches=dispatches, samples=samples)
-
-
 def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
-    traced = columns.distinct_dispatches(traced, capture.sources[0])
-    if traced["dispatch"].n_unique() < traced.height:
-        number = traced.filter(pl.col("dispatch").is_duplicated())["dispatch"][0]
+    traced, known = columns.distinct_dispatches(traced, capture.sources[0]), capture.dispatches
+    if traced["dispatch_id"].n_unique() < traced.height:
+        number = traced.filter(pl.col("dispatch_id").is_duplicated())["dispatch_id"][0]
         if not capture.replays:
             raise capture.sources[0].error(
                 "two different dispatches have this id", f"dispatch {number}"
             )
-        traced = traced.unique("dispatch", keep="first", maintain_order=True)
-    rest = traced.join(capture.dispatches, on="dispatch", how="anti", maintain_order="left")
-    known = (
-        capture.dispatches if capture.replays else capture.dispatches.update(traced, on="dispatch")
-    )
-    capture.dispatches = pl.concat([known, rest])
+        traced = traced.unique("dispatch_id", keep="first", maintain_order=True)
+    if known.is_empty():
+        capture.dispatches = traced
+        return
+    rest = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
+    if not capture.replays:
+        known = known.update(traced.drop("dispatch"), on="dispatch_id")
+    capture.dispatches = pl.concat([known, rest.with_columns(pl.col("dispatch") + known.height)])
 
 
 def _describe_counters(capture: Capture, process: json_model.Process) -> None:

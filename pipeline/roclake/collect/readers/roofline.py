@@ -8,6 +8,7 @@ import polars as pl
 from roclake.collect.capture import Capture
 from roclake.collect.readers.found import Probe
 from roclake.collect.sheet import Sheet
+from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
 from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code
@@ -36,14 +37,16 @@ def _ceilings(source: Source) -> pl.DataFrame:
     header = next((each for each in headers if each.has("device", "hbmbw")), None)
     if header is None:
         raise source.error("it has no header with device and HBMBw")
-    sheet = Sheet(source, header)
+    return SheetFile(source, header).whole(_rates)
 
+
+def _rates(sheet: Sheet) -> pl.DataFrame:
     def numbers(key: str) -> pl.Series | None:
         place = sheet.place(key, _MISSPELT.get(key, key))
         return None if place is None else sheet.numbers([place])
 
     parts = [CEILINGS.empty()]
-    for key in dict.fromkeys(header.keys):
+    for key in dict.fromkeys(sheet.header.keys):
         if known := _named(key):
             ends = {"low": numbers(f"{key}low"), "high": numbers(f"{key}high")}
             rows = pl.DataFrame(

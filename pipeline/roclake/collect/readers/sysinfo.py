@@ -37,7 +37,7 @@ class Machine:
 def read_machine(sheet: Sheet) -> Machine:
     if not sheet.height:
         raise sheet.source.error("there is no row below the header")
-    if sheet.frame.drop("row").n_unique() > 1:
+    if sheet.height > 1 and sheet.cells.row_hashes().n_unique() > 1:
         raise sheet.error(1, "it describes more than one machine")
     cells = {name: sheet.whole(key)[0] for name, key in _PROPERTIES.items()}
     known = {name: value for name, value in cells.items() if value}

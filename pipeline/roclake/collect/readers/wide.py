@@ -1,19 +1,27 @@
 """A table with a row for each dispatch and a column for each counter."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
-from roclake.collect.capture import SAMPLES
 from roclake.collect.counter_names import base_name, is_counter_like, usual_spelling
 from roclake.collect.delimited import Header
 from roclake.collect.readers import columns
 from roclake.collect.readers.pass_lists import PassList
+from roclake.collect.samples import COLUMNS, Samples, spill
+from roclake.collect.settling import note_missing
 from roclake.collect.sheet import Sheet
+from roclake.collect.sheet_file import SheetFile
 from roclake.lake.diagnostics import Code
-from roclake.metrics.definition_files import NAME
+from roclake.lake.raw_tables import DISPATCHES
+from roclake.metrics.definition_files import CHANNEL_NAME, NAME
 from roclake.text import listing
 
 ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"
@@ -45,21 +53,19 @@ class WideColumn:
 
 
 class Wide:
-    def __init__(self, sheet: Sheet, lists: Sequence[PassList]) -> None:
-        self.sheet = sheet
-        self.dispatches = self._distinct(columns.dispatch_rows(sheet))
+    def __init__(self, file: SheetFile, lists: Sequence[PassList]) -> None:
+        self.file, header = file, file.header
         self.columns: list[WideColumn] = []
         listed = {
             base_name(name).lower(): base_name(name) for each in lists for name in each.counters
         }
-        segment, ignored, after_counter = 0, [], False
-        for place, (heading, key) in enumerate(
-            zip(sheet.header.names, sheet.header.keys, strict=True)
-        ):
+        names: dict[int, str] = {}
+        repeats = set()
+        for place, (heading, key) in enumerate(zip(header.names, header.keys, strict=True)):
             stem = key.rstrip("0123456789")
             if stem in (*_REPEATED, *_UNUSED) or stem in columns.DISPATCH_HEADINGS:
-                if after_counter and stem in _REPEATED and stem != key:
-                    segment, after_counter = segment + 1, False
+                if stem in _REPEATED and stem != key:
+                    repeats.add(place)
                 continue
             name = usual_spelling(heading, listed)
             # The join appends a number to a counter that an earlier pass has too.
@@ -67,46 +73,94 @@ class Wide:
             if repeat and name.lower() not in listed:
                 times_listed = sum(repeat[1] in each.counters for each in lists)
                 name = repeat[1] if repeat[1] == ACCUMULATOR or times_listed > 1 else name
-            is_known = is_counter_like(name) or base_name(name).lower() in listed
-            if is_known or (not lists and NAME.fullmatch(name) and sheet.is_numeric(place)):
-                self.columns.append(WideColumn(place, name, segment))
-                after_counter = True
-            else:
-                ignored.append(heading)
-        if ignored:
-            sheet.source.note(
-                Code.IGNORED_TEXT,
-                f"these columns are no counters: {listing(ignored)}",
-                len(ignored),
-            )
+            names[place] = name
+        known = {
+            p for p, n in names.items() if base_name(n).lower() in listed or is_counter_like(n)
+        }
+        if not lists:
+            known |= file.numeric(p for p in names.keys() - known if NAME.fullmatch(names[p]))
+        segment, after_counter = 0, False
+        for place in sorted(known | repeats):
+            if place in known:
+                self.columns.append(WideColumn(place, names[place], segment))
+            segment += after_counter and place in repeats
+            after_counter = place in known
+        if ignored := [header.names[place] for place in names if place not in known]:
+            message = f"these columns are no counters: {listing(ignored)}"
+            file.source.note(Code.IGNORED_TEXT, message, len(ignored))
 
-    def _distinct(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if rows["dispatch_id"].n_unique() == rows.height:
-            return rows
-        whole_row = self.sheet.frame.drop("row").hash_rows()
-        return columns.distinct_dispatches(
-            rows.with_columns(cells=whole_row), self.sheet.source
-        ).drop("cells")
-
-    def samples(self, wanted: Sequence[WideColumn]) -> pl.DataFrame:
-        if not wanted or not self.sheet.height:
-            return pl.DataFrame(schema=SAMPLES)
-        first: dict[str, WideColumn] = {}
-        for column in wanted:
-            twin = first.setdefault(column.name, column)
-            if not self.sheet.column(twin.place).equals(self.sheet.column(column.place)):
-                line = f"line {self.sheet.header.line}"
-                raise self.sheet.source.error(
-                    f"two different columns are headed {column.name}", line
-                )
-        height, cell = self.sheet.height, pl.int_range(pl.len())
-        values = self.sheet.numbers([column.place for column in first.values()]).to_frame("value")
-        samples = values.select(
-            dispatch=cell % height,
-            counter=pl.lit(pl.Series(list(first))).gather(cell // height),
-            position=pl.lit(0, pl.Int32),
-            value="value",
+    def read(self, passes: Sequence[Sequence[WideColumn]]) -> tuple[pl.DataFrame, list[Samples]]:
+        """The dispatches, and the samples of each pass's columns."""
+        layouts = [_Columns(own) for own in passes]
+        parts = self.file.map(
+            lambda sheet: (columns.dispatch_cells(sheet), [own.spill(sheet) for own in layouts])
         )
-        if self.dispatches.height < height:
-            samples = samples.join(self.dispatches, on="dispatch", how="semi")
-        return columns.present(samples, self.sheet.source)
+        rows = DISPATCHES.conform(columns.dispatch_rows(self.file, [cells for cells, _ in parts]))
+        if rows["dispatch_id"].n_unique() < rows.height:
+            hashes = pl.concat(self.file.map(lambda sheet: sheet.cells.row_hashes()))
+            rows = columns.distinct_dispatches(rows.with_columns(cells=hashes), self.file.source)
+            rows = rows.drop("cells")
+        firsts = [0, *accumulate(cells.height for cells, _ in parts[:-1])]
+        samples = []
+        for own in zip(*(spilt for _, spilt in parts), strict=True):
+            note_missing(sum((missing for _, missing in own), Counter()), self.file.source)
+            pieces = (each.shifted(first) for (each, _), first in zip(own, firsts, strict=True))
+            samples.append(Samples.concat(pieces))
+        return rows, samples
+
+
+class _Columns:
+    """One pass's columns, with the channels of a counter side by side."""
+
+    def __init__(self, wanted: Sequence[WideColumn]) -> None:
+        first: dict[str, int] = {}
+        self._twins = [
+            (column, twin)
+            for column in wanted
+            if (twin := first.setdefault(column.name, column.place)) != column.place
+        ]
+        families: dict[tuple[str, bool], dict[int, int]] = {}
+        for name, place in first.items():
+            channel = CHANNEL_NAME.fullmatch(name)
+            key = (channel[1], True) if channel else (name, False)
+            families.setdefault(key, {})[int(channel[2]) if channel else 0] = place
+        self._families = [(*key, tuple(sorted(own))) for key, own in families.items()]
+        self._places = [own[position] for own in families.values() for position in sorted(own)]
+
+    def spill(self, sheet: Sheet) -> tuple[Samples, Counter[str]]:
+        """Also counts each counter's missing values."""
+        missing = Counter[str]()
+        if not (self._places and sheet.height):
+            return Samples(), missing
+        for column, twin in self._twins:
+            if not sheet.column(twin).equals(sheet.column(column.place)):
+                message = f"two different columns are headed {column.name}"
+                raise sheet.source.error(message, f"line {sheet.header.line}")
+        values = sheet.numbers(self._places).to_arrow()
+        batches = self._batches(values, sheet.height, missing)
+        return spill(sheet.source.reading.scratch, batches), missing
+
+    def _batches(
+        self, values: Any, height: int, missing: Counter[str]
+    ) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+        for counter, is_channels, positions in self._families:
+            own, values = values[: height * len(positions)], values[height * len(positions) :]
+            dispatch, position, order = _by_row(height, positions)
+            rows = pa.record_batch([dispatch, position, own.take(order)], schema=COLUMNS)
+            if own.null_count:
+                gaps = {
+                    p: own.slice(i * height, height).null_count for i, p in enumerate(positions)
+                }
+                names = {p: f"{counter}[{p}]" if is_channels else counter for p in positions}
+                missing.update({names[p]: count for p, count in gaps.items() if count})
+                rows, positions = rows.drop_null(), tuple(p for p in gaps if gaps[p] < height)
+            yield counter, positions if is_channels else (), rows
+
+
+@lru_cache(maxsize=8)
+def _by_row(height: int, positions: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    """For cells taken row by row: the row, the position, and the place among columns end to end."""
+    cell = pl.int_range(height * len(positions), dtype=pl.UInt32, eager=True)
+    row, column = cell // len(positions), cell % len(positions)
+    position = pl.Series(positions, dtype=pl.Int32).gather(column)
+    return row.to_arrow(), position.to_arrow(), (column * height + row).to_arrow()

@@ -10,7 +10,9 @@ from roclake.collect.capture import Capture
 from roclake.collect.counter_names import base_name
 from roclake.collect.readers import columns, joined_passes, rocprof_legacy, roofline
 from roclake.collect.readers.found import Found, Probe
+from roclake.collect.readers.long_rows import read_long_rows
 from roclake.collect.readers.pass_lists import PassList, perfmon_lists
+from roclake.collect.readers.stacked_passes import split_rows
 from roclake.collect.readers.sysinfo import Machine, read_machine
 from roclake.collect.readers.wide import Wide, WideColumn, is_dispatch_table
 from roclake.collect.sources import Source
@@ -41,7 +43,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
         return [capture for found in tables for capture in rocprof_legacy.read(found, nearby)]
     if not tables:
         return []
-    machine = read_machine(machines[0].sheet()) if machines else Machine()
+    machine = machines[0].file().whole(read_machine) if machines else Machine()
     captures = list(_passes(tables, lists))
     used = [found.source for found in machines[:1]] + [listed.source for listed in lists]
     definitions = list(_definitions(nearby, used))
@@ -84,17 +86,19 @@ def _passes(tables: Sequence[Found], lists: Sequence[PassList]) -> Iterator[Capt
         is_named = stem in listed or FILE_NAME.fullmatch(found.source.name)
         if found.kind == "wide" and stem != _JOINED and is_named:
             name = listed.get(stem, found.source.path.name.partition(".")[0])
-            own_files[name] = Wide(found.sheet(), lists)
+            own_files[name] = Wide(found.file(), lists)
         else:
             others.append(found)
     for name, wide in own_files.items():
         timing = "copied" if are_copies and name.lower() != _TIMING_PASS else "measured"
-        yield _wide_pass(wide, name, joined_passes.named_accumulators(wide.columns), timing)
+        yield from _wide_passes(
+            wide, {name: joined_passes.named_accumulators(wide.columns)}, timing
+        )
     joined = min(others, key=lambda found: _stem(found) != _JOINED, default=None)
     if joined and joined.kind == "long":
         yield from _stacked_passes(joined, lists)
     elif joined:
-        yield from _joined_passes(Wide(joined.sheet(), lists), lists, own_files, are_copies)
+        yield from _joined_passes(Wide(joined.file(), lists), lists, own_files, are_copies)
 
 
 def _blank(source: Source, name: str) -> Capture:
@@ -104,19 +108,18 @@ def _blank(source: Source, name: str) -> Capture:
     )
 
 
-def _wide_pass(wide: Wide, name: str, own: Sequence[WideColumn], timing: str) -> Capture:
-    return replace(
-        _blank(wide.sheet.source, name),
-        dispatches=wide.dispatches.with_columns(timing=pl.lit(timing)),
-        samples=wide.samples(own),
-    )
+def _wide_passes(wide: Wide, passes: dict[str, list[WideColumn]], timing: str) -> Iterator[Capture]:
+    dispatches, samples = wide.read(list(passes.values()))
+    dispatches = dispatches.with_columns(timing=pl.lit(timing))
+    for name, own in zip(passes, samples, strict=True):
+        yield replace(_blank(wide.file.source, name), dispatches=dispatches, samples=own)
 
 
 def _stacked_passes(found: Found, lists: Sequence[PassList]) -> Iterator[Capture]:
     spellings = {base_name(n).lower(): base_name(n) for each in lists for n in each.counters}
-    rows = columns.counter_rows(found.sheet(), spellings)
-    for name, own in (joined_passes.split_rows(rows, lists) or {"pass_0": rows}).items():
-        yield columns.with_long_rows(_blank(found.source, name), own, found.source)
+    rows = read_long_rows(found.file(), spellings)
+    for name, (dispatches, samples) in split_rows(rows, lists, found.source).items():
+        yield replace(_blank(found.source, name), dispatches=dispatches, samples=samples)
 
 
 def _joined_passes(
@@ -128,11 +131,12 @@ def _joined_passes(
         {column.name for column in joined_passes.named_accumulators(other.columns)}
         for other in own_files.values()
     ]
-    for name, own in passes.items():
+    for name, own in list(passes.items()):
         # Without pass lists, a stretch is known to have its own file only by its counters.
         is_held = not lists and any(names >= {column.name for column in own} for names in held)
-        if name not in own_files and not is_held:
-            yield _wide_pass(wide, name, own, timing)
+        if name in own_files or is_held:
+            del passes[name]
+    yield from _wide_passes(wide, passes, timing)
 
 
 def _definitions(nearby: Sequence[Source], used: list[Source]) -> Iterator[Definition]:

@@ -1,0 +1,188 @@
+"""The dispatches and counter values of rocprofv3's JSON."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from roclake.agents import AgentType
+from roclake.collect.batches import Numbered, batches, numbering
+from roclake.collect.capture import Capture
+from roclake.collect.readers import json_model
+from roclake.collect.readers.json_events import event_columns, handle_of
+from roclake.collect.samples import Samples, spill_rows
+from roclake.collect.settling import settle
+from roclake.collect.sources import Source
+from roclake.lake.diagnostics import Code
+from roclake.lake.raw_tables import DISPATCHES
+from roclake.text import counted
+
+
+def launch_rows(records: Sequence[json_model.Dispatch]) -> pl.DataFrame:
+    """What the records say by themselves, as the lists that they refer to may come later."""
+    launches = [record.dispatch_info for record in records]
+    whole: dict[str, Sequence[int | None]] = {
+        "dispatch_id": [launch.dispatch_id for launch in launches],
+        "kernel_id": [launch.kernel_id for launch in launches],
+        "queue_id": [handle_of(launch.queue_id) for launch in launches],
+        "stream_id": [handle_of(record.stream_id) for record in records],
+        **{f"grid_{a}": [getattr(launch.grid_size, a) for launch in launches] for a in "xyz"},
+        **{
+            f"workgroup_{a}": [getattr(launch.workgroup_size, a) for launch in launches]
+            for a in "xyz"
+        },
+        "lds_bytes": [launch.group_segment_size for launch in launches],
+        "scratch_bytes": [launch.private_segment_size for launch in launches],
+    }
+    agents = pl.Series([str(launch.agent_id.handle) for launch in launches], dtype=pl.String)
+    return event_columns(records, **whole).with_columns(agent=agents)
+
+
+def dispatch_rows(
+    launches: pl.DataFrame, capture: Capture, process: json_model.Process
+) -> pl.DataFrame:
+    """Launches with their kernels looked up, numbered by row."""
+    symbols = {symbol.kernel_id: symbol for symbol in process.kernel_symbols}
+    first = launches.select("agent", "kernel_id", "dispatch_id").unique(
+        ["agent", "kernel_id"], keep="first", maintain_order=True
+    )
+    for handle, kernel, number in first.iter_rows():
+        agent = capture.agents.get(handle)
+        if agent is None or agent.type is not AgentType.GPU:
+            message = f"no GPU in agents[] has its handle, {handle}"
+            raise capture.sources[0].error(message, f"dispatch {number}")
+        if kernel not in symbols:
+            message = f"kernel_symbols[] has no kernel {kernel}"
+            raise capture.sources[0].error(message, f"dispatch {number}")
+    ids = first["kernel_id"].unique().sort()
+    kernels = pl.DataFrame(
+        [
+            (_kernel_name(s), s.arch_vgpr_count, s.accum_vgpr_count, s.sgpr_count)
+            for s in map(symbols.__getitem__, ids)
+        ],
+        {
+            name: DISPATCHES.schema[name]
+            for name in ("kernel_name", "vgprs", "accum_vgprs", "sgprs")
+        },
+        orient="row",
+    )
+    rows = launches.drop("kernel_id").hstack(kernels[ids.search_sorted(launches["kernel_id"])])
+    return DISPATCHES.conform(
+        rows.with_columns(dispatch=pl.int_range(pl.len()), timing=pl.lit("measured"))
+    )
+
+
+def _kernel_name(symbol: json_model.Symbol) -> str:
+    """The formatted name is what the CSV has, but --truncate-kernels cuts it to one word."""
+    formatted, demangled = symbol.formatted_kernel_name, symbol.demangled_kernel_name
+    is_truncated = "(" not in formatted and "(" in demangled.removesuffix(" (.kd)")
+    name = demangled if is_truncated else formatted
+    return name or demangled or symbol.kernel_name or f"kernel {symbol.kernel_id}"
+
+
+class CounterRecords:
+    """One process's records. Until its counters are known, values are stored by their handles."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._launches: list[pl.DataFrame] = []
+        self._values: list[Samples] = []
+        self._count = 0
+        self._codes: dict[int, _Codes] = {}
+        self._handles: list[tuple[int, int]] = []
+        """The agent's and the counter's, by code."""
+
+    def add(self, records: list[json_model.CounterRecord]) -> None:
+        codes: list[int] = []
+        for record in records:
+            launch = record.dispatch_data
+            launch.thread_id, launch.stream_id = record.thread_id, record.stream_id
+            agent = launch.dispatch_info.agent_id.handle
+            if (own := self._codes.get(agent)) is None:
+                own = self._codes[agent] = _Codes(agent, self._handles)
+            codes += [own[value.counter_id.handle] for value in record.records]
+        values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
+        lengths = pl.Series([len(record.records) for record in records], dtype=pl.UInt32)
+        numbers = pl.int_range(self._count, self._count + len(records), dtype=pl.UInt32, eager=True)
+        rows = {
+            "dispatch": numbers.repeat_by(lengths).explode(empty_as_null=False),
+            "counter": pl.Series(codes, dtype=pl.UInt32),
+            "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
+        }
+        labels = [str(code) for code in range(len(self._handles))]
+        self._values.append(spill_rows(self._source.reading.scratch, pl.DataFrame(rows), labels))
+        replays = pl.Series([record.replay_pass for record in records], dtype=pl.Int32)
+        launches = launch_rows([record.dispatch_data for record in records])
+        self._launches.append(launches.with_columns(replay=replays))
+        self._count += len(records)
+
+    def by_replay(self, capture: Capture, process: json_model.Process) -> dict[int, Capture]:
+        if not self._count:
+            return {}
+        records = pl.concat(self._launches).with_row_index("record")
+        values = Samples.concat(self._values)
+        groups = sorted(records.partition_by("replay", as_dict=True).items())
+        distinct = [self._distinct(own, values) for _, own in groups]
+        frames = [dispatch_rows(own.drop("record", "replay"), capture, process) for own in distinct]
+        old = pl.concat(own["record"] for own in distinct)
+        named = self._named(values, process, records["dispatch_id"])
+        listed = Numbered(named, numbering(old, pl.int_range(old.len(), eager=True)))
+        settled = settle([listed], [f.height for f in frames], self._source, are_totals=False)
+        return {
+            replay: replace(capture, dispatches=dispatches, samples=samples)
+            for ((replay,), _), dispatches, samples in zip(groups, frames, settled, strict=True)
+        }
+
+    def _distinct(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
+        repeats = records.height - records["dispatch_id"].n_unique()
+        if not repeats:
+            return records
+        twins = records.filter(pl.col("dispatch_id").is_duplicated())
+        twins = twins.join(_fingerprints(values, twins["record"]), on="record", how="left")
+        variants = twins.sort("record").drop("record").unique(maintain_order=True)
+        if (later := variants.filter(~pl.col("dispatch_id").is_first_distinct())).height:
+            place = f"dispatch {later['dispatch_id'][0]}"
+            raise self._source.error("two counter records disagree", place)
+        message = f"{counted(repeats, 'repeated counter record')} counted once"
+        self._source.note(Code.DUPLICATE_RECORDS, message, repeats)
+        return records.filter(pl.col("dispatch_id").is_first_distinct())
+
+    def _named(self, values: Samples, process: json_model.Process, ids: pl.Series) -> Samples:
+        known: dict[int | None, dict[int, str]] = {}
+        for info in process.counters:
+            known.setdefault(handle_of(info.agent_id), {})[info.id.handle] = info.name
+            known.setdefault(None, {}).setdefault(info.id.handle, info.name)
+        pieces = []
+        for piece in values.pieces:
+            agent, handle = self._handles[int(piece.counter)]
+            if (name := (known.get(agent) or known.get(None, {})).get(handle)) is None:
+                message = f"counters[] has no counter with the handle {handle}"
+                raise self._source.error(message, f"dispatch {ids[piece.low]}")
+            pieces.append(replace(piece, counter=name))
+        return Samples(tuple(pieces))
+
+
+class _Codes(dict[int, int]):
+    """Numbers one agent's counter handles as they are met."""
+
+    def __init__(self, agent: int, handles: list[tuple[int, int]]) -> None:
+        self._agent, self._handles = agent, handles
+
+    def __missing__(self, handle: int) -> int:
+        self[handle] = len(self._handles)
+        self._handles.append((self._agent, handle))
+        return self[handle]
+
+
+def _fingerprints(values: Samples, records: pl.Series) -> pl.DataFrame:
+    """A number for each record, which differs where its values do."""
+    parts = [pl.DataFrame(schema={"dispatch": pl.UInt32, "values": pl.UInt64})]
+    for batch in batches([Numbered(values, numbering(records, records))]):
+        value = pl.struct(
+            pl.lit(pl.Series(batch.counters)).gather("counter"),
+            pl.int_range(pl.len()).over("counter", "dispatch").alias("position"),
+            "value",
+        )
+        hashes = batch.load().select("dispatch", values=value.hash())
+        parts.append(hashes.group_by("dispatch").sum())
+    return pl.concat(parts).group_by(record="dispatch").agg(pl.sum("values"))

@@ -1,0 +1,63 @@
+"""A pass's rows of counter_samples, with their keys and coordinates."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import polars as pl
+
+from roclake.collect.batches import batches
+from roclake.collect.pass_samples import PassSamples
+from roclake.metrics.dimensions import Extents, strides, value_count
+
+
+def sample_rows(each: PassSamples) -> Iterator[pl.DataFrame]:
+    """One frame for each row group."""
+    keys, agents = each.dispatches["dispatch"].rechunk(), sorted({x.agent for x in each.layouts})
+    known = {(x.counter, x.agent): x.extents for x in each.layouts if x.has_coordinates}
+    for batch in batches(each.samples):
+        rows = batch.load()
+        shapes = [known.get((counter, agent)) for counter in batch.counters for agent in agents]
+        shape = rows["counter"]
+        if len(agents) > 1 and len(set(shapes)) > 1:
+            agent = each.dispatches["agent"].gather(rows["dispatch"]).cast(pl.Enum(agents))
+            shape = shape * len(agents) + agent.to_physical()
+        yield pl.DataFrame(
+            [
+                keys.gather(rows["dispatch"]),
+                pl.Series("counter", batch.counters, pl.Enum(batch.counters)).gather(
+                    rows["counter"]
+                ),
+                rows["position"],
+                *_coordinates(shapes, shape, rows["position"]),
+                rows["value"],
+            ]
+        ).with_columns(pass_index=pl.lit(each.index, pl.Int32))
+
+
+def _coordinates(
+    shapes: list[Extents | None], shape: pl.Series, position: pl.Series
+) -> pl.DataFrame:
+    """`shape` gives each row's place among the shapes. A position beyond them gets nulls."""
+    distinct = [extents for extents in dict.fromkeys(shapes) if extents]
+    if not distinct:
+        return pl.DataFrame()
+    if len(set(shapes)) == 1:
+        return pl.DataFrame([c.gather(position, null_on_oob=True) for c in _grid(distinct[0])])
+    sizes = [value_count(extents) for extents in distinct]
+    starts = {extents: sum(sizes[:place]) for place, extents in enumerate(distinct)}
+    start = pl.Series([starts[e] if e else None for e in shapes], dtype=pl.Int32).gather(shape)
+    size = pl.Series([value_count(e) if e else 0 for e in shapes], dtype=pl.Int32).gather(shape)
+    places = (start + position).set(position >= size, None)
+    return pl.DataFrame([c.gather(places) for c in pl.concat(map(_grid, distinct), how="diagonal")])
+
+
+@lru_cache(maxsize=32)
+def _grid(extents: Extents) -> pl.DataFrame:
+    """The coordinates of each position."""
+    position = pl.int_range(value_count(extents), eager=True)
+    return pl.DataFrame(
+        {
+            dim.column: (position // stride % extent).cast(pl.Int16)
+            for dim, (stride, extent) in strides(extents).items()
+        }
+    )

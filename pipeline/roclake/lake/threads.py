@@ -1,0 +1,33 @@
+"""Working through a long sequence on several cores, with only a few items in memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import polars as pl
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# Each thread holds an item, so this bounds the memory on a machine of any size.
+_MOST_THREADS = 3
+
+
+def overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Like `map`, while the next items are being made and worked on."""
+    items = iter(items)
+    first = deque(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    threads = min(pl.thread_pool_size(), _MOST_THREADS)
+    pending: deque[Future[_Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in chain((first.popleft() for _ in range(2)), items):
+            pending.append(pool.submit(work, item))
+            del item
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
