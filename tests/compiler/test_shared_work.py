@@ -67,11 +67,11 @@ def test_a_shared_reduction_is_done_once(stored, monkeypatch):
     reduced, maximum = [], REDUCTIONS["max"]
 
     def noted(values):
-        reduced.extend(values)
+        reduced.extend(values.reshape((-1,)))
         return values
 
-    def counting_max(groups, values):
-        return maximum(groups, values.map_batches(noted, pl.Float64))
+    def counting_max(values):
+        return maximum(values.map_batches(noted, pl.self_dtype()))
 
     monkeypatch.setitem(REDUCTIONS, "max", counting_max)
     # Plans are remembered, so this one needs a formula that no other test has.

@@ -80,10 +80,11 @@ def _cells(
             cells[cell] = values if whole is None else values.zip_with(whole, values.clear(1))
     if expressions:
         columns = {fact_column(fact): contents.fact(fact, spine) for fact in arrays.facts}
-        every = pl.repeat(True, len(spine), eager=True)
         for source in arrays.sources:
             values, whole = read[source]
-            columns |= {source.column: values, source.whole: every if whole is None else whole}
+            # In the chunks of the values, or Polars would copy those to line them up.
+            whole = values.is_not_null() if whole is None else whole
+            columns |= {source.column: values, source.whole: whole}
         named = (each.alias(str(number)) for number, each in enumerate(expressions.values()))
         reduced = computed(arrays.staged(pl.LazyFrame(columns)).select(named))
         cells |= dict(zip(expressions, reduced.get_columns(), strict=True))

@@ -4,6 +4,8 @@ Rows that are verified to be whole dispatches in order are only reshaped. Any ot
 their places one by one.
 """
 
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -99,9 +101,9 @@ def _body(stretch: Stretch, spine: pl.Series) -> tuple[pl.Series, pl.Series]:
     order, width = stretch.order, len(stretch.order.positions)
     dispatches, start, stop = order.dispatches, 0, len(order.dispatches)
     if stop and dispatches[0] < spine[0]:
-        start = dispatches.search_sorted(spine[0], "left")
+        start = bisect_left(dispatches, spine[0])
     if stop and dispatches[-1] > spine[-1]:
-        stop = dispatches.search_sorted(spine[-1], "right")
+        stop = bisect_right(dispatches, spine[-1])
     values = stretch.values.slice(order.before.height + start * width, (stop - start) * width)
     return dispatches.slice(start, stop - start), values
 
@@ -134,6 +136,7 @@ def _placed(loose: list[pl.DataFrame], held: tuple[int, ...], spine: pl.Series) 
     if places.height:
         flat.scatter(places["place"], places["value"])
     filled = flat.is_not_null().reshape((counts.height, width)).arr.all()
+    flat = flat.fill_null(math.nan)
     return counts.select(
         "dispatch",
         values=flat if width == 1 else flat.reshape((counts.height, width)),
@@ -144,7 +147,7 @@ def _placed(loose: list[pl.DataFrame], held: tuple[int, ...], spine: pl.Series) 
 def _aligned(
     found: list[pl.DataFrame], spine: pl.Series, width: int
 ) -> tuple[pl.Series, pl.Series]:
-    nothing = pl.Series("values", dtype=pl.Float64).clear(width)
+    nothing = pl.Series("values", [math.nan] * width)
     values = nothing if width == 1 else nothing.reshape((1, width))
     absent = pl.DataFrame([pl.Series("dispatch", [None], pl.Int64), values]).with_columns(
         whole=False

@@ -34,7 +34,7 @@ class Source:
 
     @property
     def column(self) -> str:
-        """Has nulls in the places that a dispatch lacks."""
+        """Has NaN in the places that a dispatch lacks."""
         channels = "" if isinstance(self.held, range) else f" {self.held}"
         return f"{self.counter}[{len(self.held)}] in pass {self.pass_index}{channels}"
 
@@ -72,51 +72,61 @@ def column_type(width: int) -> pl.DataType:
 
 @dataclass(frozen=True)
 class _Values:
-    flat: pl.Expr
-    """Every row's values, one row after the other. Null is undefined."""
+    column: pl.Expr
+    """A number, or an array of them. Null is undefined."""
     places: Places
     present: tuple[str, ...] = ()
     """Columns that are all true where a row has the inputs."""
     stage: int = 0
+    is_defined: bool = False
+    """True where there can be no null."""
+
+    @property
+    def flat(self) -> pl.Expr:
+        """Every row's values, one row after the other."""
+        return self.column if len(self.places) == 1 else self.column.reshape((-1,))
 
     @property
     def is_present(self) -> pl.Expr:
         return pl.all_horizontal(self.present) if self.present else pl.lit(True)
 
     def taken(self, slots: Sequence[int]) -> pl.Expr:
-        """These of each row's values."""
-        width = len(self.places)
-        if list(slots) == list(range(width)):
+        """These of each row's values, flat."""
+        if self.lies_as(slots):
             return self.flat
-        starts = pl.int_range(pl.len(), dtype=pl.UInt32) * width
+        starts = pl.int_range(pl.len(), dtype=pl.UInt32) * len(self.places)
         offsets = pl.Series([slots], dtype=pl.Array(pl.UInt32, len(slots)))
         return self.flat.gather((pl.lit(offsets) + starts).reshape((-1,)))
+
+    def lies_as(self, slots: Sequence[int]) -> bool:
+        return list(slots) == list(range(len(self.places)))
 
     def at(self, places: Iterable[tuple[int, ...]]) -> pl.Expr:
         slots = {place: slot for slot, place in enumerate(self.places)}
         return self.taken([slots[place] for place in places])
 
 
-def _flat(column: str, width: int) -> pl.Expr:
-    return pl.col(column) if width == 1 else pl.col(column).reshape((-1,))
-
-
 def _packed(flat: pl.Expr, width: int) -> pl.Expr:
     return flat if width == 1 else flat.reshape((-1, width))
 
 
-def _sum(groups: Callable[[pl.Expr], pl.Expr], values: pl.Expr) -> pl.Expr:
-    # Polars sums nothing to 0, but a sum of undefined values is undefined.
-    total = groups(values.fill_null(0.0)).arr.sum()
-    return pl.when(groups(values.is_not_null()).arr.any()).then(total)
-
-
-REDUCTIONS: dict[str, Callable[[Callable[[pl.Expr], pl.Expr], pl.Expr], pl.Expr]] = {
-    "sum": _sum,
-    "avr": lambda groups, values: _sum(groups, values) / groups(values.is_not_null()).arr.sum(),
-    "min": lambda groups, values: groups(values).arr.min(),
-    "max": lambda groups, values: groups(values).arr.max(),
+REDUCTIONS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "sum": lambda arrays: arrays.arr.sum(),
+    "min": lambda arrays: arrays.arr.min(),
+    "max": lambda arrays: arrays.arr.max(),
 }
+
+
+def _reduction(op: str, values: _Values, members: int) -> pl.Expr:
+    """Of each run of so many values."""
+    is_whole = members == len(values.places) > 1
+    groups = values.column if is_whole else values.flat.reshape((-1, members))
+    if op in ("min", "max") or (op == "sum" and values.is_defined):
+        return REDUCTIONS[op](groups)
+    total = REDUCTIONS["sum"](values.flat.fill_null(0.0).reshape((-1, members)))
+    count = values.flat.is_not_null().reshape((-1, members)).arr.sum()
+    # Polars sums nothing to 0, but a sum of undefined values is undefined.
+    return pl.when(count > 0).then(total if op == "sum" else total / count)
 
 
 class Arrays:
@@ -131,7 +141,7 @@ class Arrays:
 
     def give(self, node: nodes.Node, column: str) -> None:
         """Take a node's values from a column of the frame."""
-        self._lowered[node] = _Values(_flat(column, width_of(node)), places_of(node.shape))
+        self._lowered[node] = _Values(pl.col(column), places_of(node.shape))
 
     def value(self, node: nodes.Node) -> pl.Expr:
         """A scalar node's value, null where it is undefined."""
@@ -140,7 +150,7 @@ class Arrays:
     def cell(self, node: nodes.Node) -> pl.Expr:
         """Null where the row lacks the inputs, and NaN where a value is undefined."""
         values, places = self._values(node), places_of(node.shape)
-        filled = values.at(places).fill_null(math.nan)
+        filled = values.at(places) if values.is_defined else values.at(places).fill_null(math.nan)
         return pl.when(values.is_present).then(_packed(filled, len(places)))
 
     def staged(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -174,24 +184,22 @@ class Arrays:
         self._stages.setdefault(stage, []).append(column.alias(name))
         return name
 
-    def _kept(self, values: _Values) -> _Values:
-        """The same values from a column of the next stage, so that they are computed once."""
-        width, stage = len(values.places), values.stage + 1
-        column = self._add(stage, _packed(values.flat, width))
-        return replace(values, flat=_flat(column, width), stage=stage)
+    def _kept(self, like: _Values, flat: pl.Expr, places: Places) -> _Values:
+        """Values as a column of the next stage, so that they are computed once."""
+        column = pl.col(self._add(like.stage + 1, _packed(flat, len(places))))
+        return replace(like, column=column, places=places, stage=like.stage + 1)
 
     def _samples(self, node: nodes.Samples) -> _Values:
         source = Source.of(node)
         self.sources[source] = None
-        flat = _flat(source.column, len(source.held))
-        values = _Values(flat, _located(source.held, node.extents, node.shape), (source.whole,))
+        places = _located(source.held, node.extents, node.shape)
+        values = _Values(pl.col(source.column), places, (source.whole,), is_defined=True)
         if node.positions is not None:
             slots = {position: slot for slot, position in enumerate(source.held)}
             wanted = values.taken([slots[position] for position in node.positions])
-            places = _located(node.positions, node.extents, node.shape)
-            values = self._kept(replace(values, flat=wanted, places=places))
+            values = self._kept(values, wanted, _located(node.positions, node.extents, node.shape))
             if node.ragged:
-                has_them = values.flat.is_not_null().reshape((-1, node.count)).arr.all()
+                has_them = values.flat.is_not_nan().reshape((-1, node.count)).arr.all()
                 values = replace(values, present=(self._add(2, has_them),), stage=2)
         if node.shape == SCALAR and node.count > 1:
             return self._reduced(values, "sum", values.places)
@@ -202,12 +210,11 @@ class Arrays:
         groups: dict[tuple[int, ...], list[int]] = {}
         for slot, place in enumerate(kept):
             groups.setdefault(place, []).append(slot)
-        gathered = operand.taken([slot for members in groups.values() for slot in members])
-        if gathered is not operand.flat:
-            operand = self._kept(replace(operand, flat=gathered))
-        members = len(kept) // len(groups)
-        flat = REDUCTIONS[op](lambda values: values.reshape((-1, members)), operand.flat)
-        return self._kept(replace(operand, flat=flat, places=tuple(groups)))
+        slots = [slot for members in groups.values() for slot in members]
+        if not operand.lies_as(slots):
+            places = tuple(operand.places[slot] for slot in slots)
+            operand = self._kept(operand, operand.taken(slots), places)
+        return self._kept(operand, _reduction(op, operand, len(kept) // len(groups)), tuple(groups))
 
     def _applied(self, node: nodes.Node) -> _Values:
         found = nodes.outermost(node, lambda each: is_operand(each) or each in self._lowered)
@@ -222,7 +229,7 @@ class Arrays:
         flat = expression(node, aligned.get, key)
         present = dict.fromkeys(name for each in operands.values() for name in each.present)
         stage = max(each.stage for each in operands.values())
-        return self._kept(_Values(flat, places, tuple(present), stage))
+        return self._kept(_Values(flat, places, tuple(present), stage), flat, places)
 
     def _first_of(self, ways: Sequence[_Values]) -> _Values:
         places, stage = ways[0].places, max(way.stage for way in ways) + 1
@@ -231,7 +238,7 @@ class Arrays:
             own = _packed(way.at(places), len(places))
             column = pl.when(way.is_present).then(own).otherwise(column)
         present = self._add(stage, pl.any_horizontal(way.is_present for way in ways))
-        return _Values(_flat(self._add(stage, column), len(places)), places, (present,), stage)
+        return _Values(pl.col(self._add(stage, column)), places, (present,), stage)
 
 
 @lru_cache(256)
