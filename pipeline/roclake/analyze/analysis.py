@@ -54,6 +54,7 @@ def analyse(
         frames = analysis.tables()
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
+    compiled.contents.release()
     status = analysis.status
     available = status.filter("available")["metric"].n_unique()
     return {
@@ -78,7 +79,7 @@ class _Analysis:
     def tables(self) -> dict[Table, Iterable[pl.DataFrame]]:
         """To be written in this order."""
         compiled, metrics, outside = self._compiled, self._metrics, self._outside
-        kernels = kernel_summary(compiled.contents.dispatches, compiled.order)
+        kernels = kernel_summary(compiled.contents, compiled.order)
         ranges, range_metrics = range_tables(compiled, self._cells)
         return {
             tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),

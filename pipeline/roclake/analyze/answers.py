@@ -47,7 +47,7 @@ def natural_grain(compiled: Sequence[Compiled]) -> By:
 
 
 def answer(compiled: Compiled, by: By, dispatches: pl.DataFrame) -> pl.DataFrame:
-    """Rows for some of a run's dispatches. What is amiss goes to the compiled run's notes."""
+    """Rows for some rows of a run's spine. What is amiss goes to the compiled run's notes."""
     status = metric_status(compiled)
     status = status.filter(pl.col("agent").is_in(dispatches["agent"].unique().implode()))
     with tables_for(compiled, dispatches, instances=by == "instance") as tables:
@@ -76,11 +76,7 @@ def answer(compiled: Compiled, by: By, dispatches: pl.DataFrame) -> pl.DataFrame
             pl.col("dispatches").cast(pl.Int64),
             "out_of_range",
         )
-    launches = (
-        dispatches.unique("dispatch")
-        .select("dispatch", "kernel_name", "agent")
-        .join(units, on="agent")
-    )
+    launches = dispatches.join(units, on="agent")
     answerable = launches.join(status.filter("available"), on="agent", how="semi")
     if lacking := answerable.join(rows, on="dispatch", how="anti").height:
         compiled.notes.add(

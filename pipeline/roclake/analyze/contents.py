@@ -1,13 +1,14 @@
 """What a run holds, in the terms that the compiler asks in."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 import polars as pl
 
 from roclake.agents import Agent, Supplied
 from roclake.lake import raw_tables
 from roclake.lake.agent_rows import agents_of
-from roclake.lake.reading import Run
+from roclake.lake.reading import Run, readable
 from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
@@ -21,39 +22,81 @@ _DISPATCH_COLUMNS = (
 
 
 class Contents:
+    """Tables are read when they are first needed."""
+
     def __init__(self, run: Run, supplied: Supplied) -> None:
         self.run = run
         self.agents: dict[str, Agent] = {
             key: supplied.apply(agent)
             for key, agent in agents_of(run.read(raw_tables.AGENTS)).items()
         }
-        self.dispatches = run.read(raw_tables.DISPATCHES, _DISPATCH_COLUMNS)
-        self.counters = run.read(raw_tables.COUNTERS)
         self.passes = run.read(raw_tables.PASSES).sort("pass_index")
-        launches = self.dispatches.group_by("agent").agg(pl.n_unique("dispatch"))
-        counts = dict(launches.iter_rows())
-        self.launches: dict[str, int] = {key: counts[key] for key in self.agents if key in counts}
-        """For each agent that ran kernels, how many."""
+        # Of the files that are there now, however often it is read: a live run gains more.
+        self._dispatches = run.scan(raw_tables.DISPATCHES)
+        self._facts: dict[nodes.Node, pl.Series] = {}
+
+    def release(self) -> None:
+        """Free the tables that grow with the run, and keep what planning needs of them."""
+        _ = self.stored, self.timings
+        self._facts.clear()
+        for name in ("dispatches", "times", "spine", "counters"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def counters(self) -> pl.DataFrame:
+        return self.run.read(raw_tables.COUNTERS)
+
+    @cached_property
+    def dispatches(self) -> pl.DataFrame:
+        """An analysis takes `spine` and `times` instead, which need a fraction of the room."""
+        return self._read(lambda rows: rows.select(_DISPATCH_COLUMNS))
+
+    @cached_property
+    def times(self) -> pl.DataFrame:
+        """For each dispatch and pass: `agent`, `duration_ns` and `timing`."""
+        words = pl.col("agent", "timing").cast(pl.Categorical)
+        return self._read(lambda rows: rows.select("dispatch", "pass_index", nodes.DURATION, words))
 
     @cached_property
     def spine(self) -> pl.DataFrame:
-        """Each launch once, in ascending order: `dispatch`, `kernel_name` and `agent`."""
-        launches = self.dispatches.select("dispatch", "kernel_name", "agent")
-        return launches.unique("dispatch", keep="first").sort("dispatch")
+        """Each launch once, in ascending order, with its `kernel_name` and `agent`."""
+        first = self.times.select(pl.col("dispatch").arg_unique()).to_series()
+        names = pl.col("kernel_name", "agent")
+        # The rows of one pass usually come first, and have every dispatch.
+        rows = self._read(
+            lambda rows: rows.head(first[-1] + 1 if len(first) else 0).select("dispatch", names)
+        )
+        rows = rows if rows.height == len(first) else rows[first]
+        return rows if rows["dispatch"].is_sorted() else rows.sort("dispatch")
 
-    def fact(self, node: nodes.Duration | nodes.Fact, dispatches: pl.Series) -> pl.Series:
-        """For each of these ascending dispatches; null where it is not known."""
-        rows = self.dispatches.lazy().filter(
-            pl.col("dispatch").is_between(dispatches[0], dispatches[-1])
-        )
-        if isinstance(node, nodes.Duration):
-            rows = rows.filter(pass_index=node.pass_index).select("dispatch", value=nodes.DURATION)
-        else:
-            rows = rows.group_by("dispatch").agg(value=pl.max(node.name))
-        found = pl.LazyFrame({"dispatch": dispatches}).join(
-            rows, on="dispatch", how="left", maintain_order="left"
-        )
-        return found.collect(engine="in-memory")["value"].cast(pl.Float64)
+    def _read(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+        with readable([self.run], [raw_tables.DISPATCHES]):
+            return query(self._dispatches).collect(engine="streaming").rechunk()
+
+    @cached_property
+    def launches(self) -> dict[str, int]:
+        """For each agent that ran kernels, how many."""
+        launches = self.times.filter(pl.col("dispatch").is_first_distinct())
+        counts = dict(launches["agent"].value_counts().iter_rows())
+        return {key: counts[key] for key in self.agents if key in counts}
+
+    def fact(self, node: nodes.Duration | nodes.Fact) -> pl.Series:
+        """For each row of the spine; null where it is not known."""
+        if node not in self._facts:
+            if isinstance(node, nodes.Duration):
+                rows = self.times.filter(pass_index=node.pass_index)
+                rows = rows.select("dispatch", value=nodes.DURATION)
+            else:
+                rows = self._read(lambda r: r.group_by("dispatch").agg(value=pl.max(node.name)))
+            self._facts[node] = self.along_spine(rows)["value"].cast(pl.Float64)
+        return self._facts[node]
+
+    def along_spine(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows that have a `dispatch` at most once, as one for each of the spine's."""
+        if rows["dispatch"].equals(self.spine["dispatch"]):
+            return rows
+        keys = self.spine.select("dispatch")
+        return keys.join(rows, on="dispatch", how="left", maintain_order="left")
 
     def pass_name(self, index: int) -> str:
         return f"{index} ({self.passes['name'][index]})"
@@ -80,11 +123,11 @@ class Contents:
                     ragged=row["samples"] != row["dispatches"] * row["values_per_dispatch"],
                 )
             )
-        return {key: tuple(listed) for key, listed in by_agent.items()}
+        return {key: _shared(tuple(listed)) for key, listed in by_agent.items()}
 
     @cached_property
     def timings(self) -> dict[str, tuple[Timing, ...]]:
-        timed = self.dispatches.drop_nulls("duration_ns").group_by("agent", "pass_index")
+        timed = self.times.drop_nulls("duration_ns").group_by("agent", "pass_index")
         rows = timed.agg((pl.col("timing") == "measured").all(), pl.len()).sort("pass_index")
         by_agent: dict[str, list[Timing]] = {key: [] for key in self.launches}
         for agent, pass_index, measured, count in rows.iter_rows():
@@ -123,3 +166,9 @@ class Contents:
         for key in alike.values():
             names |= {*self.recorded_names(key), *self.implied_names(key)}
         return names
+
+
+@lru_cache(64)
+def _shared(stored: tuple[Stored, ...]) -> tuple[Stored, ...]:
+    """One copy for all the agents and runs that hold the same counters."""
+    return stored

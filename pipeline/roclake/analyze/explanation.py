@@ -88,8 +88,7 @@ def explain_run(compiled: Compiled) -> Iterator[str]:
 
 def _polars_plans(group: Group) -> Iterator[str]:
     """From each dispatch's arrays of samples to the cells, and from those to the metric."""
-    lowered = group.program.expressions
-    for metric in (*lowered.by_dispatch, *lowered.by_instance):
+    for metric in (*group.by_dispatch, *group.by_instance):
         arrays = Arrays()
         cells = [arrays.cell(cell).alias(name) for name, cell in metric.cells.items()]
         schema: dict[str, pl.DataType] = {"dispatch": pl.Int64()}

@@ -2,20 +2,31 @@
 
 import polars as pl
 
+from roclake.analyze.contents import Contents
 from roclake.metrics.inventory import Basis
 from roclake.metrics.passes import PassOrder
 
 
 def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
     """Each launch's row from the best pass that timed it."""
-    duration, index = pl.col("duration_ns"), pl.col("pass_index")
-    rank = index.replace_strict(order.ranking, range(len(order.ranking)), return_dtype=pl.Int32)
-    best_first = [duration.is_null(), pl.col("timing") != "measured", rank]
-    return dispatches.sort(best_first).unique("dispatch", keep="first")
+    passes = len(order.ranking)
+    if passes == 1:
+        return dispatches
+    rank = pl.col("pass_index").replace_strict(order.ranking, range(passes), return_dtype=pl.Int32)
+    is_derived = (pl.col("timing") != "measured").fill_null(False)
+    flaws = 2 * pl.col("duration_ns").is_null().cast(pl.Int32) + is_derived.cast(pl.Int32)
+    demerit = dispatches.select(flaws * passes + rank).to_series()
+    best = dispatches.filter(demerit == demerit.min())
+    # Usually one pass is the best for all of them.
+    others = dispatches.with_columns(demerit=demerit).join(best, on="dispatch", how="anti")
+    others = others.sort("demerit").unique("dispatch", keep="first", maintain_order=True)
+    return pl.concat([best, others.drop("demerit")])
 
 
-def kernel_summary(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
-    launches, duration = each_launch_once(dispatches, order), pl.col("duration_ns")
+def kernel_summary(contents: Contents, order: PassOrder) -> pl.DataFrame:
+    times = contents.along_spine(each_launch_once(contents.times, order))
+    duration = pl.col("duration_ns")
+    launches = contents.spine.hstack(times.select(duration, "timing"))
     timed = duration.count()
     is_mean = (pl.col("timing") == "mean").filter(duration.is_not_null()).any()
     summary = launches.group_by("kernel_name", "agent").agg(

@@ -81,7 +81,6 @@ def tables_for(
     compiled: Compiled, launches: pl.DataFrame, *, instances: bool = False
 ) -> Iterator[MetricTables]:
     """The tables of some dispatches, under the `kernel_name` and `agent` that `launches` gives."""
-    launches = launches.select("dispatch", "kernel_name", "agent").unique("dispatch")
     launches, agents = launches.sort("dispatch"), set(launches["agent"].unique())
     groups = [group for group in compiled.groups if agents.intersection(group.agents)]
     with CellStore(launches["dispatch"]) as store:
@@ -90,11 +89,10 @@ def tables_for(
 
 
 def cells_of(groups: Sequence[Group], *, instances: bool = True) -> tuple[nodes.Node, ...]:
-    lowered = [group.program.expressions for group in groups]
     metrics = (
         metric
-        for each in lowered
-        for metric in (*each.by_dispatch, *(each.by_instance if instances else ()))
+        for group in groups
+        for metric in (*group.by_dispatch, *(group.by_instance if instances else ()))
     )
     return tuple(dict.fromkeys(cell for metric in metrics for cell in metric.cells.values()))
 

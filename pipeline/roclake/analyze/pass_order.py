@@ -18,14 +18,12 @@ _TOLERATED = 2
 
 
 def order_passes(contents: Contents, prefer: Sequence[str], notes: Diagnostics) -> PassOrder:
-    cycles = _comparable(_cycles(contents))
-    measured = contents.dispatches.filter(timing="measured").drop_nulls("duration_ns")
-    times = _comparable(
-        measured.select("pass_index", "dispatch", value=pl.col("duration_ns").cast(pl.Float64))
-    )
-    _check_spread(contents, cycles, "GPU cycles", notes) or _check_spread(
-        contents, times, "kernel time", notes
-    )
+    cycles: dict[int, float] = {}
+    if contents.passes.height > 1:
+        cycles = _cycles(contents)
+        _check_spread(contents, cycles, "GPU cycles", notes) or _check_spread(
+            contents, _kernel_times(contents), "kernel time", notes
+        )
     preferred = [_pass_index(contents, text) for text in prefer]
     with_counters = set(contents.counters["pass_index"])
 
@@ -40,7 +38,13 @@ def order_passes(contents: Contents, prefer: Sequence[str], notes: Diagnostics) 
     )
 
 
-def _cycles(contents: Contents) -> pl.DataFrame:
+def _kernel_times(contents: Contents) -> dict[int, float]:
+    measured = contents.times.lazy().filter(timing="measured").drop_nulls("duration_ns")
+    value = pl.col("duration_ns").cast(pl.Float64)
+    return _comparable(measured.select("pass_index", "dispatch", value=value).collect())
+
+
+def _cycles(contents: Contents) -> dict[int, float]:
     usable = contents.counters.filter(pl.col("problem").is_null())
     chosen = {
         index: name
@@ -48,9 +52,7 @@ def _cycles(contents: Contents) -> pl.DataFrame:
         for index in usable.filter(counter=name)["pass_index"]
     }
     if len(chosen) < 2:
-        return pl.DataFrame(
-            schema={"pass_index": pl.Int32, "dispatch": pl.Int64, "value": pl.Float64}
-        )
+        return {}
     wanted = pl.any_horizontal(
         (pl.col("counter") == name) & (pl.col("pass_index") == i) for i, name in chosen.items()
     )
@@ -58,13 +60,15 @@ def _cycles(contents: Contents) -> pl.DataFrame:
     with readable([contents.run], [COUNTER_SAMPLES]):
         totals = samples.group_by("pass_index", "dispatch").agg(pl.sum("value")).collect()
     # A pass whose counters were dead is not the least disturbed.
-    return totals.filter(pl.sum("value").over("pass_index") > 0)
+    return _comparable(totals.filter(pl.sum("value").over("pass_index") > 0))
 
 
 def _comparable(rows: pl.DataFrame) -> dict[int, float]:
     """Each pass's total over the dispatches that all of them have."""
-    shared = rows.filter(pl.len().over("dispatch") == pl.n_unique("pass_index"))
-    return dict(shared.group_by("pass_index").agg(pl.sum("value")).sort("pass_index").iter_rows())
+    passes = rows["pass_index"].n_unique()
+    if rows["dispatch"].n_unique() * passes > rows.height:
+        rows = rows.filter(pl.len().over("dispatch") == passes)
+    return dict(rows.group_by("pass_index").agg(pl.sum("value")).sort("pass_index").iter_rows())
 
 
 def _check_spread(

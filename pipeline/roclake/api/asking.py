@@ -56,7 +56,7 @@ def evaluate(
     is_chosen &= (
         pl.col("dispatch").is_in([key for key in keys if 0 <= key < 2**63]) if keys else True
     )
-    chosen = [each.contents.dispatches.filter(is_chosen) for each in compiled]
+    chosen = [each.contents.spine.filter(is_chosen) for each in compiled]
     if (kernel or keys) and all(rows.is_empty() for rows in chosen):
         asked = [f"--kernel {kernel!r}"] * bool(kernel) + [f"--dispatch {key}" for key in keys]
         raise UsageError(f"no dispatch fits {' '.join(asked)}")

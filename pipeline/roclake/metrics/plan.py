@@ -24,6 +24,13 @@ class Answer:
     options: Options
     choices: tuple[Choice, ...]
 
+    def ranked(self, order: PassOrder) -> "Answer":
+        """For another ranking of the same passes."""
+        if all(len(listed) == 1 for listed in self.options.values()):
+            return self
+        choices = choose(self.options, order)
+        return self if choices == self.choices else replace(self, choices=choices)
+
     @property
     def uses_recorded(self) -> bool:
         return any(isinstance(n, nodes.Counter) and n.recorded for n in nodes.walk(self.formula))
@@ -43,6 +50,12 @@ class MetricPlan:
     misfit: Misfit | None = None
     is_dead: bool = False
     """True for a recorded name whose zeros are shown as they are, and flagged."""
+
+    def ranked(self, order: PassOrder) -> "MetricPlan":
+        total, apart = (a and a.ranked(order) for a in (self.per_dispatch, self.per_instance))
+        if total is self.per_dispatch and apart is self.per_instance:
+            return self
+        return replace(self, per_dispatch=total, per_instance=apart)
 
     @property
     def answer(self) -> Answer | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from roclake.analyze.engine import pieces
+from roclake.analyze.engine.labels import Labels
 from roclake.analyze.engine.launches import Launches, column_numbers, stacked
 from roclake.metrics import nodes
 from roclake.metrics.inventory import Basis
@@ -22,21 +23,20 @@ def kernel_values(
     cells: pl.LazyFrame,
     values: pl.DataFrame,
     ranks: pl.DataFrame | None,
-    labels: pl.DataFrame,
+    labels: Labels,
 ) -> pl.DataFrame:
     """`values` and `ranks` have a column for each metric; no `ranks` where no dispatch differs."""
     count, known = len(launches.kernels), _VALUE
     rows = launches.by_kernel(
         values.select(finished(pl.all())), min=known.min(), median=known.median(), max=known.max()
     )
-    first = pl.Series([metric.label for metric in metrics], dtype=pl.UInt32)
     rows = rows.with_columns(
         kernel=stacked([launches.kernels] * len(metrics)),
-        label=pl.lit(first).gather(column_numbers(len(metrics), count)),
+        label=labels.firsts(metrics).gather(column_numbers(len(metrics), count)),
     )
     if ranks is None:
         sizes = launches.by_kernel(launches.rows.select("row"), dispatches=pl.len()).to_series()
-        rank = pl.lit(labels["rank"]).gather("label")
+        rank = labels.get("rank")
         rows = rows.with_columns(dispatches=stacked([sizes] * len(metrics)), rank=rank)
     else:
         rows = rows.hstack(launches.by_kernel(ranks, dispatches=_VALUE.count(), rank=_VALUE.max()))
@@ -44,7 +44,7 @@ def kernel_values(
     rows = rows.with_columns(value=_each(means, [metric.kernel.value for metric in metrics]))
     if any(metric.kernel.own for metric in metrics):
         rows = _with_own_means(rows, means, metrics)
-    is_recorded = pl.lit(labels["uses_recorded"]).gather("label")
+    is_recorded = labels.get("uses_recorded")
     return rows.filter(pl.col("dispatches") > 0).with_columns(
         finished(_VALUE),
         rank=pl.when(is_recorded)

@@ -11,11 +11,12 @@ import polars as pl
 from roclake.analyze.engine import pieces
 from roclake.analyze.engine.cell_store import CellStore
 from roclake.analyze.engine.kernel_values import kernel_values
+from roclake.analyze.engine.labels import Labels
 from roclake.analyze.engine.launches import Launches, column_numbers, stacked
 from roclake.lake.schema import Table
 from roclake.metrics.lower.arrays import coordinates, places_of, width_of
 from roclake.metrics.lower.expressions import computed, finished
-from roclake.metrics.lower.program import ByDispatch, ByInstance, Group, joint_labels, results
+from roclake.metrics.lower.program import ByDispatch, ByInstance, Group
 
 # A row of a table takes several times the room of a value.
 _ROW_COST = 4
@@ -25,16 +26,22 @@ class MetricTables:
     def __init__(self, groups: Sequence[Group], store: CellStore, launches: pl.DataFrame) -> None:
         """`launches` has the `kernel_name` and `agent` of some of the store's dispatches."""
         names = ["kernel_name", "agent"]
-        self._kernels = launches.select(names).unique(maintain_order=True).with_row_index("kernel")
-        rows = launches.join(self._kernels, on=names, maintain_order="left").with_columns(
-            row=store.spine.search_sorted(launches["dispatch"])
+        # A kernel's number is the row of its first launch.
+        numbered = launches.with_row_index("kernel").select(pl.min("kernel").over(names))
+        self._kernels, dispatch = launches.select(names), launches["dispatch"]
+        is_whole = len(dispatch) == len(store.spine)
+        row = (
+            pl.int_range(pl.len(), dtype=pl.UInt32)
+            if is_whole
+            else store.spine.search_sorted(dispatch)
         )
+        rows = numbered.with_columns(dispatch, row=row)
         self._groups = []
-        for group, labels in zip(groups, joint_labels([g.program for g in groups]), strict=True):
-            own = rows.filter(pl.col("agent").is_in(group.agents))
+        for group in groups:
+            own = rows.filter(launches["agent"].is_in(group.agents))
             if own.height:
-                chosen = Launches(store, own.select("dispatch", "kernel", "row"))
-                self._groups.append((group.program.expressions, chosen, labels))
+                self._groups.append((group.by_dispatch, group.by_instance, Launches(store, own)))
+        self._labels = Labels([m for one, other, _ in self._groups for m in (*one, *other)])
         self._by_kernel: list[pl.DataFrame] | None = None
 
     def dispatch_rows(self) -> Iterator[pl.DataFrame]:
@@ -46,11 +53,11 @@ class MetricTables:
         self._by_kernel = by_kernel
 
     def instance_rows(self) -> Iterator[pl.DataFrame]:
-        for expressions, launches, labels in self._groups:
-            for metric in expressions.by_instance:
+        for _, metrics, launches in self._groups:
+            for metric in metrics:
                 weight = _ROW_COST * sum(map(width_of, metric.cells.values()))
                 for part in launches.in_ranges(pieces.PIECE_VALUES // weight):
-                    yield _instance_rows(metric, part, labels)
+                    yield _instance_rows(metric, part, self._labels)
 
     def kernel_rows(self) -> Iterator[pl.DataFrame]:
         """In the order of the kernels' first launches."""
@@ -63,21 +70,21 @@ class MetricTables:
         step = max(1, pieces.PIECE_VALUES // (2 * _ROW_COST))
         for start in range(0, rows.height, step):
             part = rows[order.slice(start, step)]
-            yield self._kernels[part["kernel"]].hstack(part.drop("kernel")).drop("kernel")
+            yield self._kernels[part["kernel"]].hstack(part.drop("kernel"))
 
     def _batches(self) -> Iterator["_Batch"]:
-        for expressions, launches, labels in self._groups:
+        for metrics, _, launches in self._groups:
             room, waiting = 0, list[ByDispatch]()
-            for metric in expressions.by_dispatch:
+            for metric in metrics:
                 weight = (_ROW_COST + len(metric.cells)) * launches.rows.height
                 if weight > room:
                     if waiting:
-                        yield _Batch(waiting, launches, labels)
+                        yield _Batch(waiting, launches, self._labels)
                     room, waiting = pieces.PIECE_VALUES, []
                 waiting.append(metric)
                 room -= weight
             if waiting:
-                yield _Batch(waiting, launches, labels)
+                yield _Batch(waiting, launches, self._labels)
 
 
 def gathered(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -86,9 +93,7 @@ def gathered(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 class _Batch:
-    def __init__(
-        self, metrics: Sequence[ByDispatch], launches: Launches, labels: pl.DataFrame
-    ) -> None:
+    def __init__(self, metrics: Sequence[ByDispatch], launches: Launches, labels: Labels) -> None:
         self._metrics, self._launches, self._labels = metrics, launches, labels
         self._cells = launches.cells(
             {name: cell for m in metrics for name, cell in m.cells.items() if width_of(cell) == 1}
@@ -96,7 +101,7 @@ class _Batch:
         self._values = self._each([metric.value for metric in metrics])
         self._label = None
         if any(metric.choice is not None for metric in metrics):
-            first = [pl.lit(metric.label, pl.UInt32) for metric in metrics]
+            first = [pl.lit(labels.first[metric], pl.UInt32) for metric in metrics]
             self._label = self._each(
                 [
                     label if metric.choice is None else label + metric.choice
@@ -117,8 +122,9 @@ class _Batch:
             }
         )
         if self._label is None:
-            first = pl.Series([metric.label for metric in self._metrics], dtype=pl.UInt32)
-            label = pl.lit(first).gather(column_numbers(count, launches.height))
+            label = self._labels.firsts(self._metrics).gather(
+                column_numbers(count, launches.height)
+            )
             return _labelled(rows.with_columns(label=label), self._labels)
         rows = rows.with_columns(label=stacked(self._label.get_columns())).drop_nulls("value")
         return _labelled(rows, self._labels)
@@ -127,25 +133,30 @@ class _Batch:
         labels, ranks = self._labels, None
         if self._label is not None:
             ranks = pl.DataFrame(
-                {each.name: labels["rank"].gather(each) for each in self._label.get_columns()}
+                {
+                    each.name: labels.columns["rank"].gather(each)
+                    for each in self._label.get_columns()
+                }
             )
         rows = kernel_values(
             self._launches, self._metrics, self._cells, self._values, ranks, labels
         )
         spread = ("min", "median", "max", "dispatches")
-        return computed(rows.lazy().select("kernel", *spread, *results(labels, pl.col("rank"))))
+        return computed(rows.lazy().select("kernel", *spread, *labels.results(pl.col("rank"))))
 
 
-def _labelled(rows: pl.LazyFrame, labels: pl.DataFrame, *location: str) -> pl.DataFrame:
-    pass_index = pl.lit(labels["pass_index"]).gather("label")
+def _labelled(rows: pl.LazyFrame, labels: Labels, *location: str) -> pl.DataFrame:
+    pass_index = labels.get("pass_index")
     rows = rows.with_columns(finished(pl.col("value")))
-    return computed(rows.select("dispatch", *location, pass_index, *results(labels)))
+    return computed(
+        rows.select("dispatch", *location, pass_index, *labels.results(labels.get("rank")))
+    )
 
 
-def _instance_rows(metric: ByInstance, launches: Launches, labels: pl.DataFrame) -> pl.DataFrame:
+def _instance_rows(metric: ByInstance, launches: Launches, labels: Labels) -> pl.DataFrame:
     assert metric.choice is not None
     cells = launches.cells(metric.cells)
-    label = metric.choice + pl.lit(metric.label, pl.UInt32)
+    label = metric.choice + pl.lit(labels.first[metric], pl.UInt32)
     found = computed(cells.select("dispatch", label=label, value=metric.value).drop_nulls("label"))
     names = coordinates(metric.shape)
     places = pl.DataFrame(places_of(metric.shape), dict.fromkeys(names, pl.Int32), orient="row")

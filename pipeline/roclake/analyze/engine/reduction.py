@@ -62,6 +62,14 @@ def _read(
             }
 
 
+def _fact(
+    contents: Contents, fact: nodes.Duration | nodes.Fact, piece: Piece, spine: pl.Series
+) -> pl.Series:
+    if len(spine) == piece.stop - piece.start:
+        return contents.fact(fact).slice(piece.start, len(spine))
+    return contents.fact(fact).gather(contents.spine["dispatch"].search_sorted(spine))
+
+
 def _cells(
     contents: Contents, piece: Piece, spine: pl.Series, stretches: dict[Key, list[Stretch]]
 ) -> dict[nodes.Node, pl.Series]:
@@ -74,12 +82,12 @@ def _cells(
     cells: dict[nodes.Node, pl.Series] = {}
     for cell in bundle.cells:
         if isinstance(cell, nodes.Duration | nodes.Fact):
-            cells[cell] = contents.fact(cell, spine)
+            cells[cell] = _fact(contents, cell, piece, spine)
         elif isinstance(cell, nodes.Samples) and cell not in expressions:
             values, whole = read[Source.of(cell)]
             cells[cell] = values if whole is None else values.zip_with(whole, values.clear(1))
     if expressions:
-        columns = {fact_column(fact): contents.fact(fact, spine) for fact in arrays.facts}
+        columns = {fact_column(fact): _fact(contents, fact, piece, spine) for fact in arrays.facts}
         for source in arrays.sources:
             values, whole = read[source]
             # In the chunks of the values, or Polars would copy those to line them up.

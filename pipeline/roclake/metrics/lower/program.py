@@ -1,38 +1,29 @@
 """The metrics of agents that are alike, as expressions over cells, with what labels their rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Shape
-from roclake.metrics.inventory import Basis
 from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.lower.formulas import Formulas
 from roclake.metrics.lower.kernels import KernelFormula, KernelValues
 from roclake.metrics.plan import Answer, MetricPlan
 
-_BASES = pl.Series([str(basis) for basis in Basis], dtype=pl.Enum([str(b) for b in Basis]))
 _ROUNDING = 1e-9
-_LABELS = {
-    **dict.fromkeys(("metric", "definition_hash"), pl.String()),
-    **dict.fromkeys(("low", "high"), pl.Float64()),
-    **dict.fromkeys(("has_range", "uses_recorded"), pl.Boolean()),
-    "rank": pl.UInt8(),
-    "pass_index": pl.Int32(),
-}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lowered:
     """One metric at one grain."""
 
-    label: int
-    """Its first row of the labels. Each further choice of passes has the next."""
+    labels: Sequence[dict[str, Any]]
+    """A row for each choice of passes."""
     cells: Mapping[str, nodes.Node]
     value: pl.Expr
     """Null where a dispatch lacks the inputs, and NaN where it is undefined."""
@@ -40,33 +31,54 @@ class Lowered:
     """Which choice each dispatch takes, unless all take the first."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ByDispatch(Lowered):
     kernel: KernelFormula
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ByInstance(Lowered):
     shape: Shape
 
 
-@dataclass(frozen=True)
-class Expressions:
-    by_dispatch: Sequence[ByDispatch]
-    by_instance: Sequence[ByInstance]
-    labels: pl.DataFrame
+_Lowered = TypeVar("_Lowered", bound=Lowered)
 
 
-@dataclass(frozen=True, eq=False)
-class Program:
-    """It depends on no data, so runs that are alike share one."""
+class Lowering:
+    """Lowers the metrics of agents that are alike, each once for each choice of passes."""
 
-    plans: Sequence[MetricPlan]
+    def __init__(self) -> None:
+        self._formulas = Formulas()
+        self._kernels = KernelValues(self._formulas)
+        self._lowered: dict[object, Any] = {}
+        self._lock = threading.Lock()
 
-    @cached_property
-    def expressions(self) -> Expressions:
-        with room_to_recurse():
-            return _lower(self.plans)
+    def by_dispatch(self, plan: MetricPlan, answer: Answer) -> ByDispatch:
+        def lower() -> ByDispatch:
+            value, choice = _by_dispatch(answer, self._formulas)
+            kernel = self._kernels.lower(len(self._lowered), answer)
+            labels = list(_labels(plan, answer, is_total=plan.keeps_dimensions))
+            return ByDispatch(labels, self._formulas.used(), value, choice, kernel)
+
+        return self._once(("dispatch", plan.name), answer, lower)
+
+    def by_instance(self, plan: MetricPlan, answer: Answer) -> ByInstance:
+        def lower() -> ByInstance:
+            ways = [self._formulas.cell(choice.bind(answer.formula)) for choice in answer.choices]
+            value, choice = pl.coalesce(ways), _first([way.is_not_null() for way in ways])
+            labels = list(_labels(plan, answer, is_total=False))
+            return ByInstance(labels, self._formulas.used(), value, choice, answer.formula.shape)
+
+        return self._once(("instance", plan.name), answer, lower)
+
+    def _once(self, name: object, answer: Answer, lower: Callable[[], _Lowered]) -> _Lowered:
+        key = name, tuple((*choice.sources.values(), choice.basis) for choice in answer.choices)
+        with self._lock:
+            if key not in self._lowered:
+                with room_to_recurse():
+                    self._lowered[key] = lower()
+        lowered: _Lowered = self._lowered[key]
+        return lowered
 
 
 @dataclass(frozen=True)
@@ -74,33 +86,16 @@ class Group:
     """Agents that are alike enough to share their plans."""
 
     agents: tuple[str, ...]
-    program: Program
+    plans: Sequence[MetricPlan]
+    lowering: Lowering
 
     @property
-    def plans(self) -> Sequence[MetricPlan]:
-        return self.program.plans
+    def by_dispatch(self) -> list[ByDispatch]:
+        return [self.lowering.by_dispatch(p, p.per_dispatch) for p in self.plans if p.per_dispatch]
 
-
-def _lower(plans: Sequence[MetricPlan]) -> Expressions:
-    formulas = Formulas()
-    kernels, by_dispatch, by_instance = KernelValues(formulas), [], []
-    labels: list[dict[str, Any]] = []
-    for plan in plans:
-        if answer := plan.per_dispatch:
-            value, choice = _by_dispatch(answer, formulas)
-            kernel = kernels.lower(len(labels), answer)
-            by_dispatch.append(ByDispatch(len(labels), formulas.used(), value, choice, kernel))
-            labels += _labels(plan, answer, is_total=plan.keeps_dimensions)
-        if answer := plan.per_instance:
-            ways = [formulas.cell(choice.bind(answer.formula)) for choice in answer.choices]
-            choice = _first([way.is_not_null() for way in ways])
-            by_instance.append(
-                ByInstance(
-                    len(labels), formulas.used(), pl.coalesce(ways), choice, answer.formula.shape
-                )
-            )
-            labels += _labels(plan, answer, is_total=False)
-    return Expressions(by_dispatch, by_instance, pl.DataFrame(labels, _LABELS))
+    @property
+    def by_instance(self) -> list[ByInstance]:
+        return [self.lowering.by_instance(p, p.per_instance) for p in self.plans if p.per_instance]
 
 
 def _by_dispatch(answer: Answer, formulas: Formulas) -> tuple[pl.Expr, pl.Expr | None]:
@@ -138,32 +133,3 @@ def _labels(plan: MetricPlan, answer: Answer, *, is_total: bool) -> Iterator[dic
             "rank": int(choice.basis),
             "pass_index": choice.pass_index,
         }
-
-
-def joint_labels(programs: Sequence[Program]) -> list[pl.DataFrame]:
-    """Each program's labels, with names of one type for all, which take no room in a row."""
-    frames = [program.expressions.labels for program in programs]
-    names = {
-        key: pl.Enum(list(dict.fromkeys(name for frame in frames for name in frame[key].to_list())))
-        for key in ("metric", "definition_hash")
-    }
-    return [frame.cast(pl.Schema(names)) for frame in frames]
-
-
-def results(labels: pl.DataFrame, rank: pl.Expr | None = None) -> list[pl.Expr]:
-    """The columns that every table of metrics has, from `value` and `label`."""
-
-    def label(name: str) -> pl.Expr:
-        return pl.lit(labels[name]).gather("label")
-
-    value, rank = pl.col("value"), label("rank") if rank is None else rank
-    # With no declared range, a negative value is suspect only where its inputs may disagree.
-    suspect = ~label("has_range") & (rank >= int(Basis.CROSS_PASS)) & (value < 0)
-    outside = (value < label("low")) | (value > label("high")) | suspect
-    return [
-        label("metric"),
-        value,
-        pl.lit(_BASES).gather(rank).alias("basis"),
-        outside.fill_null(False).alias("out_of_range"),
-        label("definition_hash"),
-    ]
