@@ -9,48 +9,55 @@ from roclake.analyze.launches import launches_of, timeline_pass
 from roclake.lake.event_tables import MEMORY_COPIES, TELEMETRY
 
 _INTERVAL = ("agent", "start_ns", "end_ns")
+_TIMES = ("start_ns", "end_ns", "duration_ns")
+_READING = ("agent", "device", "time_ns", "sensor", "value")
 _POWER = ("socket_power", "power_usage", "power")
 # Where each interval of an agent, in the order of their starts, finds the earlier ones ended.
 _REACH = pl.col("end_ns").cum_max().shift().over("agent")
+# Each interval adds only what lies beyond those before it, so nested ones count once.
+_COVERED = (pl.col("end_ns") - pl.max_horizontal("start_ns", "reach")).clip(0).sum()
+# Behind a running kernel a launch waits its turn, which says nothing about launching.
+_ON_IDLE = pl.col("launch_ns").is_between(pl.col("reach").fill_null(0), pl.col("start_ns"))
+_LATENCY = pl.when(_ON_IDLE).then(pl.col("start_ns") - pl.col("launch_ns")).median()
 
 
 def agent_summary(compiled: Compiled) -> pl.DataFrame:
     pass_index = timeline_pass(compiled)
-    launches = launches_of(compiled, pass_index)
-    kernels = launches.drop_nulls("duration_ns").sort("start_ns")
-    copies = _copies(compiled, pass_index)
+    launches = launches_of(compiled, pass_index, "agent", "process", "rank", *_TIMES)
     rows = launches.group_by("agent", "pass_index").agg(dispatches=pl.len())
-    parts = (
-        kernels.group_by("agent").agg(span_ns=pl.max("end_ns") - pl.min("start_ns")),
-        _union(kernels, "busy_ns"),
-        _union(copies, "copy_ns"),
-        _union(pl.concat([kernels.select(_INTERVAL), copies]), "either_ns"),
-        _launch_latency(kernels),
+    kernels = launches.drop_nulls("duration_ns").sort("start_ns").with_columns(reach=_REACH)
+    span, busy = pl.max("end_ns") - pl.min("start_ns"), pl.col("busy_ns")
+    parts = [
+        kernels.group_by("agent").agg(span_ns=span, busy_ns=_COVERED, launch_latency_ns=_LATENCY),
         _skew(kernels),
-    )
+    ]
+    if (copies := _copies(compiled, pass_index)).height:
+        either = pl.concat([kernels.select(_INTERVAL), copies])
+        parts += [_union(copies, "copy_ns"), _union(either, "either_ns")]
     for part in parts:
         rows = rows.join(part, on="agent", how="left")
-    busy = pl.col("busy_ns")
     rows = rows.with_columns(
-        idle_ns=pl.col("span_ns") - busy,
-        busy_percent=100 * busy / pl.col("span_ns"),
-        overlap_ns=busy + pl.col("copy_ns") - pl.col("either_ns"),
+        idle_ns=pl.col("span_ns") - busy, busy_percent=100 * busy / pl.col("span_ns")
     )
-    rows = rows.drop("either_ns").join(
-        _energy(compiled, pass_index), on="agent", how="full", coalesce=True
-    )
+    if copies.height:
+        overlap = busy + pl.col("copy_ns") - pl.col("either_ns")
+        rows = rows.with_columns(overlap_ns=overlap).drop("either_ns")
+    readings = best_pass_rows(compiled, TELEMETRY, *_READING, prefer=pass_index)
+    if readings.height:
+        rows = rows.join(_energy(readings), on="agent", how="full", coalesce=True)
     return rows.sort("agent")
 
 
 def _union(intervals: pl.DataFrame, name: str) -> pl.DataFrame:
-    """Each interval adds only what lies beyond those before it, so nested ones count once."""
-    added = (pl.col("end_ns") - pl.max_horizontal("start_ns", _REACH)).clip(0)
-    return intervals.sort("start_ns").select("agent", added.alias(name)).group_by("agent").sum()
+    in_order = intervals.sort("start_ns").with_columns(reach=_REACH)
+    return in_order.group_by("agent").agg(_COVERED.alias(name))
 
 
 def _copies(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
     ends = ("source_agent", "destination_agent")
     copies = best_pass_rows(compiled, MEMORY_COPIES, *ends, "start_ns", "end_ns", prefer=pass_index)
+    if copies.is_empty():
+        return copies
     copies = copies.filter(
         pl.col("pass_index").eq_missing(pass_index), pl.col("end_ns") > pl.col("start_ns")
     )
@@ -59,17 +66,11 @@ def _copies(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
     return pl.concat(by_end).filter(pl.col("agent").is_in(gpus))
 
 
-def _launch_latency(kernels: pl.DataFrame) -> pl.DataFrame:
-    """Behind a running kernel a launch waits its turn, which says nothing about launching."""
-    launch = pl.col("launch_ns")
-    on_idle = kernels.filter((launch >= _REACH.fill_null(0)) & (launch <= pl.col("start_ns")))
-    return on_idle.group_by("agent").agg(launch_latency_ns=(pl.col("start_ns") - launch).median())
-
-
 def _skew(kernels: pl.DataFrame) -> pl.DataFrame:
     """Where no ranks were recorded, each process stands for one."""
     rank = pl.col("process" if kernels["rank"].has_nulls() else "rank")
-    times = kernels.select("agent", rank=rank, time=pl.sum("duration_ns").over(rank)).unique()
+    times = kernels.group_by("agent", rank=rank).agg(time=pl.sum("duration_ns"))
+    times = times.with_columns(pl.sum("time").over("rank"))
     behind = pl.when(pl.n_unique("rank") > 1).then(pl.max("time") - pl.col("time"))
     return (
         times.with_columns(behind=behind)
@@ -78,9 +79,7 @@ def _skew(kernels: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _energy(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
-    columns = ("agent", "device", "time_ns", "sensor", "value")
-    readings = best_pass_rows(compiled, TELEMETRY, *columns, prefer=pass_index)
+def _energy(readings: pl.DataFrame) -> pl.DataFrame:
     power = readings.filter(pl.col("sensor").is_in(_POWER)).drop_nulls(["time_ns", "value"])
     # A log from amd-smi has its own numbers for the GPUs, which need not be the profiler's.
     agent = pl.col("agent").fill_null(pl.format("device {}", "device"))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import cached_property
 from itertools import chain
@@ -82,9 +83,9 @@ class _Analysis:
         kernels = kernel_summary(compiled.contents, compiled.order)
         ranges, range_metrics = range_tables(compiled, self._cells)
         return {
-            tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),
-            tables.INSTANCE_METRICS: outside["instance"].watch(metrics.instance_rows()),
-            tables.KERNEL_METRICS: self._kernel_rows(),
+            tables.DISPATCH_METRICS: _ahead(outside["dispatch"].watch(metrics.dispatch_rows())),
+            tables.INSTANCE_METRICS: _ahead(outside["instance"].watch(metrics.instance_rows())),
+            tables.KERNEL_METRICS: _ahead(self._kernel_rows()),
             tables.METRIC_STATUS: _later(lambda: self.status),
             tables.KERNEL_SUMMARY: [kernels],
             summaries.API_SUMMARY: [api_summary(compiled)],
@@ -101,9 +102,10 @@ class _Analysis:
     def _kernel_rows(self) -> Iterator[pl.DataFrame]:
         judged = {name for rule in self._compiled.request.rules for name in rule.metrics}
         for rows in self._metrics.kernel_rows():
-            self._answered.update(rows.select("agent", "metric").unique().iter_rows())
-            names = [name for name in rows["metric"].unique() if name in judged]
-            self._judged.append(rows.filter(pl.col("metric").is_in(names)))
+            answered = set(rows.select("agent", "metric").unique().iter_rows())
+            self._answered |= answered
+            if names := judged.intersection(name for _, name in answered):
+                self._judged.append(rows.filter(pl.col("metric").is_in(names)))
             self._outside["kernel"].add(rows.filter("out_of_range", basis="cross_dispatch"))
             yield rows
 
@@ -130,3 +132,12 @@ class _Analysis:
 
 def _later(make: Callable[[], pl.DataFrame]) -> Iterator[pl.DataFrame]:
     yield make()
+
+
+def _ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The next frame is worked out while this one is written."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = thread.submit(next, frames, None)
+            yield frame

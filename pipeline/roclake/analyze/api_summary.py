@@ -5,6 +5,7 @@ import polars as pl
 from roclake.analyze.compilation import Compiled
 from roclake.analyze.events import DURATION, best_pass_rows, time_columns
 from roclake.lake.event_tables import API_CALLS
+from roclake.lake.summary_tables import API_SUMMARY
 
 _BLOCKING = r"Synchronize$|^hip(Drv)?Memcpy|^hip(Host)?Free(Host|Array)?$|^hsa_(amd_)?signal_wait"
 # These pass on the status of an earlier call, or answer "not yet".
@@ -16,6 +17,8 @@ def api_summary(compiled: Compiled) -> pl.DataFrame:
     calls = best_pass_rows(
         compiled, API_CALLS, "domain", "function", "start_ns", "end_ns", "status"
     )
+    if calls.is_empty():
+        return API_SUMMARY.empty()
     function, status = pl.col("function"), pl.col("status")
     blocks = function.str.contains(_BLOCKING) & ~function.str.contains("Async")
     failed = ~status.is_in([0, _NOT_READY]) & ~function.str.contains(_REPORTS_ANOTHER)

@@ -5,10 +5,13 @@ import polars as pl
 from roclake.analyze.compilation import Compiled
 from roclake.analyze.events import DURATION, best_pass_rows, time_columns
 from roclake.lake.event_tables import MEMORY_COPIES
+from roclake.lake.summary_tables import COPY_SUMMARY
 
 
 def copy_summary(compiled: Compiled) -> pl.DataFrame:
     copies = best_pass_rows(compiled, MEMORY_COPIES, "direction", "bytes", "start_ns", "end_ns")
+    if copies.is_empty():
+        return COPY_SUMMARY.empty()
     size = pl.col("bytes")
     has_both = size.is_not_null() & (DURATION > 0)
     summary = copies.group_by("direction", "pass_index").agg(

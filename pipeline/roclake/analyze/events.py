@@ -17,11 +17,12 @@ def best_pass_rows(
     """The rows of the least disturbed pass that has any, or of `prefer` if that has."""
     run = compiled.contents.run
     with readable([run], [table]):
-        present = set(run.scan(table).select("pass_index").unique().collect()["pass_index"])
-        chosen = next(
-            (index for index in (prefer, *compiled.order.ranking) if index in present), -1
-        )
-        return run.scan(table).filter(pass_index=chosen).select("pass_index", *columns).collect()
+        rows = run.scan(table).select("pass_index", *columns)
+        present = set(rows.select("pass_index").unique().collect()["pass_index"])
+        for index in (prefer, *compiled.order.ranking):
+            if index in present:
+                return rows.filter(pass_index=index).collect()
+    return pl.DataFrame(schema={name: table.schema[name] for name in ("pass_index", *columns)})
 
 
 def time_columns() -> dict[str, pl.Expr]:

@@ -7,33 +7,26 @@ from roclake.lake.event_tables import API_CALLS
 from roclake.lake.raw_tables import DISPATCHES
 from roclake.lake.reading import readable
 
-_COLUMNS = (
-    "dispatch",
-    "pass_index",
-    "agent",
-    "process",
-    "rank",
-    "thread_id",
-    "call",
-    "start_ns",
-    "end_ns",
-    "duration_ns",
-)
 
-
-def launches_of(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
+def launches_of(compiled: Compiled, pass_index: int | None, *columns: str) -> pl.DataFrame:
+    """These columns of the dispatches, with `pass_index`, `launch_ns` and `launch_thread`."""
     run = compiled.contents.run
-    dispatches = (
-        run.scan(DISPATCHES).filter(pl.col("pass_index").eq_missing(pass_index)).select(_COLUMNS)
-    )
-    calls = run.scan(API_CALLS).select("call", launch_ns="start_ns", launch_thread="thread_id")
+    dispatches = run.scan(DISPATCHES).filter(pl.col("pass_index") == pl.lit(pass_index, pl.Int32))
     with readable([run], [DISPATCHES, API_CALLS]):
-        return dispatches.join(calls, on="call", how="left").collect()
+        rows = dispatches.select("pass_index", "call", *columns).collect()
+        if not rows["call"].count():
+            return rows.with_columns(
+                **dict.fromkeys(("launch_ns", "launch_thread"), pl.col("call"))
+            )
+        calls = run.scan(API_CALLS).select("call", launch_ns="start_ns", launch_thread="thread_id")
+        return rows.lazy().join(calls, on="call", how="left").collect()
 
 
 def timeline_pass(compiled: Compiled) -> int | None:
     """The pass to sum up: one with times of its own, and if possible with calls."""
-    run = compiled.contents.run
+    run, ranking = compiled.contents.run, compiled.order.ranking
+    if len(ranking) == 1:
+        return ranking[0] if compiled.contents.launches else None
     facts = (
         run.scan(DISPATCHES)
         .group_by("pass_index")
@@ -46,7 +39,7 @@ def timeline_pass(compiled: Compiled) -> int | None:
     with readable([run], [DISPATCHES]):
         merits = {index: tuple(rest) for index, *rest in facts.collect().iter_rows()}
     return max(
-        (index for index in compiled.order.ranking if index in merits),
+        (index for index in ranking if index in merits),
         key=merits.__getitem__,
         default=None,
     )

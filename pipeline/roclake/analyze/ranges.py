@@ -22,7 +22,9 @@ def range_tables(
     ranges = markers.rename({"name": "range"}).filter(DURATION > 0).drop_nulls("range")
     if ranges.is_empty():
         return RANGE_SUMMARY.empty(), ()
-    launches = launches_of(compiled, ranges["pass_index"][0])
+    launches = launches_of(
+        compiled, ranges["pass_index"][0], "dispatch", "process", "start_ns", "duration_ns"
+    )
     by_launch = launches["launch_ns"].count() > 0
     launches = launches.with_columns(at="launch_ns" if by_launch else "start_ns").drop_nulls("at")
     nobody = pl.DataFrame(schema={"range": pl.String, "dispatch": pl.Int64})

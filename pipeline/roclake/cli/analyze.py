@@ -78,10 +78,9 @@ def analyze_command(
     )
     analysed = [Run(Store(lake), run_id) for run_id in done["run_id"]]
     if format is options.Format.TABLE:
-        print(
-            *("\n".join(Summary(run, display, top, screen_width()).lines()) for run in analysed),
-            sep="\n\n",
-        )
+        for number, run in enumerate(analysed):
+            gap = [""] * bool(number)
+            print(*gap, *Summary(run, display, top, screen_width()).lines(), sep="\n")
     else:
         show(summary_rows(analysed, display), format)
     show_diagnostics(api.read_table("diagnostics", lake=lake, runs=done["run_id"]), strict)

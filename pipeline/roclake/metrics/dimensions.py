@@ -68,6 +68,8 @@ class Unlabelled:
     dims: frozenset[Dim] = field(compare=False)
     """The dimensions that the values may have."""
     why: str = field(compare=False)
+    can_be_supplied: bool = field(default=False, compare=False)
+    """True where the extents would follow from more facts about the agent."""
 
     def __str__(self) -> str:
         return f"{self.count or 'an unknown number of'} {self.family} values"

@@ -20,7 +20,7 @@ from roclake.metrics.dimensions import (
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.parse import parse
-from roclake.metrics.shapes import Unavailable
+from roclake.metrics.shapes import Unavailable, Undescribed
 from roclake.metrics.topology import block_extents, block_shape, shape_of_extents
 from roclake.metrics.unparse import unparse
 
@@ -171,7 +171,7 @@ class Inventory:
             try:
                 node, basis = self._answer(counter, op, item, held_op)
             except Unavailable as refusal:
-                refusals.append(str(refusal))
+                refusals.append(refusal)
                 continue
             basis = max(basis, Basis.RECORDED if counter.recorded else Basis.EXACT)
             option = Option(item.pass_index, node, basis, item.in_every_dispatch)
@@ -181,8 +181,11 @@ class Inventory:
                 key=lambda o: (o.basis, not o.in_every_dispatch, isinstance(o.node, nodes.Reduce)),
             )
         if not best:
-            reasons = "; ".join(dict.fromkeys(refusals))
-            raise Unavailable(reasons or f"{unparse(counter)} was not recorded")
+            reasons = "; ".join(dict.fromkeys(map(str, refusals)))
+            is_undescribed = any(isinstance(each, Undescribed) for each in refusals)
+            raise (Undescribed if is_undescribed else Unavailable)(
+                reasons or f"{unparse(counter)} was not recorded"
+            )
         return list(best.values())
 
     def _durations(self) -> list[Option]:
@@ -241,7 +244,8 @@ class Inventory:
         is_estimable = op == "max" and self._block(counter.name) == "GRBM" and not counter.recorded
         if op == "avr" or is_estimable:
             if isinstance(shape, Unlabelled) and shape.count is None:
-                raise Unavailable(f"the {op} of {counter.name} needs its extents: {shape.why}")
+                why = f"the {op} of {counter.name} needs its extents: {shape.why}"
+                raise shapes.for_want_of_extents(shape, why)
             mean = shapes.apply("/", total, nodes.Number(float(shape.count or 1)))
             return mean, Basis.ESTIMATED if is_estimable else Basis.EXACT
         question = f"its {op}" if op else "its separate values"
@@ -256,7 +260,8 @@ class Inventory:
             extents = block_extents(self._block(counter.name), self.agent) or ()
         shape = self.shape(counter)
         if item.channels and isinstance(shape, Unlabelled):
-            raise Unavailable(f"{counter.name}'s channels may not all be there: {shape.why}")
+            why = f"{counter.name}'s channels may not all be there: {shape.why}"
+            raise shapes.for_want_of_extents(shape, why)
         if isinstance(shape, Unlabelled) or shape == SCALAR:
             return replace(values, shape=shape)
         if shape != shape_of_extents("", extents):

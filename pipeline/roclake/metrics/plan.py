@@ -9,11 +9,14 @@ from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.infer import Inference, Misfit, may_use_recorded
 from roclake.metrics.inventory import Basis, Inventory, Option
 from roclake.metrics.passes import Choice, Options, PassOrder, choose
-from roclake.metrics.shapes import Unavailable
+from roclake.metrics.resolve import NO_ARCH
+from roclake.metrics.shapes import Unavailable, Undescribed
 from roclake.metrics.simplify import is_linear, reduced, simplifier
 from roclake.metrics.topology import why_unknown
 from roclake.metrics.unparse import formula_hash, unparse
 from roclake.text import listing
+
+_NO_TOTAL = "it keeps dimensions and has no total: ask for it with -m"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class MetricPlan:
     keeps_dimensions: bool = False
     reason: str | None = None
     """Why it is unavailable, or why one of the two answers is missing."""
+    to_supply: tuple[str, ...] = ()
+    """The parts of the reason that facts about the GPU would settle, unless a counter lacks."""
     misfit: Misfit | None = None
     is_dead: bool = False
     """True for a recorded name whose zeros are shown as they are, and flagged."""
@@ -96,27 +101,25 @@ class Planner:
         except Misfit as misfit:
             return replace(plan, reason=str(misfit), misfit=misfit)
         except Unavailable as refusal:
-            return replace(plan, reason=self._gaps(resolved) or str(refusal))
+            return self._refused(plan, refusal)
         plan = replace(plan, keeps_dimensions=formula.shape != SCALAR)
-        refusals = []
+        refusals: list[Unavailable] = []
         if is_linear(formula):
             try:
                 plan = replace(plan, per_dispatch=self._answer(reduced(formula, "sum")))
             except Unavailable as refusal:
-                refusals.append(str(refusal))
+                refusals.append(refusal)
         if plan.keeps_dimensions and (instances or not is_linear(formula)):
             try:
                 answer = self._answer(formula)
             except Unavailable as refusal:
                 hint = "" if is_linear(formula) else ", or wrap each counter in reduce(..., sum)"
-                refusals.append(f"{refusal}{hint}")
+                refusals.append(type(refusal)(f"{refusal}{hint}"))
             else:
                 plan = replace(plan, per_instance=answer if instances else None)
                 if not instances:
-                    refusals.append("it keeps dimensions and has no total: ask for it with -m")
-        if refusals:
-            return replace(plan, reason=self._gaps(resolved) or refusals[0])
-        return plan
+                    refusals.append(Unavailable(_NO_TOTAL))
+        return self._refused(plan, refusals[0]) if refusals else plan
 
     def _answer(self, formula: nodes.Node) -> Answer:
         needs = nodes.outermost(formula, is_need)
@@ -149,22 +152,26 @@ class Planner:
             return nodes.Counter(metric.name, recorded=True, shape=metric.shape)
         return formula
 
-    def _gaps(self, resolved: nodes.Node) -> str:
-        """Everything that a metric lacks outright, so that one more recording settles it."""
+    def _refused(self, plan: MetricPlan, refusal: Unavailable) -> MetricPlan:
+        """Names everything that a metric lacks outright, so that one more recording settles it."""
         inventory, properties = self.inventory, self.inventory.agent.properties
-        reasons, unrecorded = [], []
+        can_be_supplied: dict[str, bool] = {}
+        unrecorded = []
         for node in nodes.walk(
-            resolved, lambda n: isinstance(n, nodes.Named) and may_use_recorded(n, inventory)
+            plan.resolved, lambda n: isinstance(n, nodes.Named) and may_use_recorded(n, inventory)
         ):
             if isinstance(node, nodes.Absent):
-                reasons.append(node.reason)
+                can_be_supplied[node.reason] = node.reason == NO_ARCH
             elif isinstance(node, nodes.Property) and node.name not in properties:
-                reasons.append(why_unknown(inventory.agent, node.name))
+                can_be_supplied[why_unknown(inventory.agent, node.name)] = True
             elif isinstance(node, nodes.Counter) and not inventory.holds(node):
                 unrecorded.append(node)
         if unrecorded:
-            reasons.insert(0, _not_recorded(unrecorded))
-        return "; ".join(dict.fromkeys(reasons))
+            # A new recording describes the GPU too.
+            return replace(plan, reason="; ".join([_not_recorded(unrecorded), *can_be_supplied]))
+        reasons = can_be_supplied or {str(refusal): isinstance(refusal, Undescribed)}
+        to_supply = tuple(reason for reason, can in reasons.items() if can)
+        return replace(plan, reason="; ".join(reasons), to_supply=to_supply)
 
 
 def _not_recorded(counters: list[nodes.Counter]) -> str:

@@ -9,6 +9,14 @@ class Unavailable(Exception):
     """The run cannot answer a well-formed question. The message says why."""
 
 
+class Undescribed(Unavailable):
+    """It could, were it told more about the GPU."""
+
+
+def for_want_of_extents(shape: Unlabelled, message: str | None = None) -> Unavailable:
+    return (Undescribed if shape.can_be_supplied else Unavailable)(message or shape.why)
+
+
 def apply(op: str, *operands: nodes.Node, at: Position | None = None) -> nodes.Node:
     shape: Shape = SCALAR
     for operand in operands:
@@ -26,8 +34,8 @@ def _broadcast(left: Shape, right: Shape, at: Position | None) -> Shape:
         if set(smaller.axes) <= set(larger.axes):
             return larger
         raise ExpressionFault(f"the operands' dimensions do not match: {left} and {right}", at)
-    why = next(shape.why for shape in (left, right) if isinstance(shape, Unlabelled))
-    raise Unavailable(f"{left} cannot be aligned with {right}: {why}")
+    vague = next(shape for shape in (left, right) if isinstance(shape, Unlabelled))
+    raise for_want_of_extents(vague, f"{left} cannot be aligned with {right}: {vague.why}")
 
 
 def reduce(
@@ -40,7 +48,7 @@ def reduce(
     if over is None or shape.dims <= over:
         return nodes.Reduce(operand, op)
     if isinstance(shape, Unlabelled):
-        raise Unavailable(shape.why)
+        raise for_want_of_extents(shape)
     kept = Grid(tuple(axis for axis in shape.axes if axis[0] not in over))
     return nodes.Reduce(operand, op, over & shape.dims, shape=kept)
 
@@ -52,7 +60,7 @@ def select(operand: nodes.Node, where: Indices, at: Position | None = None) -> n
     narrowing = []
     for dim, indices in where:
         if isinstance(shape, Unlabelled) and dim in shape.dims:
-            raise Unavailable(shape.why)
+            raise for_want_of_extents(shape)
         present = axes.get(dim, (0,))
         if outside := sorted(set(indices) - set(present)):
             is_whole = present[-1] == len(present) - 1

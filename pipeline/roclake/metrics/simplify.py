@@ -10,7 +10,6 @@ from functools import cache
 
 from roclake.metrics import nodes, shapes
 from roclake.metrics.dimensions import SCALAR, Indices, Shape, Unlabelled
-from roclake.metrics.shapes import Unavailable
 
 StandIn = Callable[[nodes.Named, Callable[[], nodes.Node]], nodes.Node]
 """Given a metric and a way to simplify its formula, gives that or the recorded value."""
@@ -98,5 +97,5 @@ def _spread(operand: nodes.Node, shape: Shape) -> nodes.Node:
 
 def _count(shape: Shape) -> int:
     if isinstance(shape, Unlabelled) and shape.count is None:
-        raise Unavailable(shape.why)
+        raise shapes.for_want_of_extents(shape)
     return shape.count or 1

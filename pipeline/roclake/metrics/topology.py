@@ -40,6 +40,10 @@ class _Unknown(Exception):
     pass
 
 
+class _Unsupplied(_Unknown):
+    pass
+
+
 def in_record_order(extents: Mapping[Dim, int]) -> Extents:
     return tuple((dim, extents[dim]) for dim in _RECORD_ORDER if dim in extents)
 
@@ -75,7 +79,9 @@ def block_shape(block: str, agent: Agent) -> Shape:
         dims = _GFX9_DIMS.get(family) if _is_gfx9(agent) else None
         dims = (Dim.XCC,) if block in _PER_DIE else dims
         why = f"the extents of {block} are not known ({unknown})"
-        return Unlabelled(family, None, frozenset(dims or COORDINATE_DIMS), why)
+        return Unlabelled(
+            family, None, frozenset(dims or COORDINATE_DIMS), why, isinstance(unknown, _Unsupplied)
+        )
 
 
 def shape_of_extents(block: str, extents: Extents) -> Shape:
@@ -95,7 +101,7 @@ def _extents(block: str, agent: Agent) -> Extents:
 
     def known(name: str) -> int:
         if name not in properties:
-            raise _Unknown(why_unknown(agent, name))
+            raise _Unsupplied(why_unknown(agent, name))
         return properties[name]
 
     def per_die(name: str) -> int:
@@ -104,7 +110,7 @@ def _extents(block: str, agent: Agent) -> Extents:
         return known(name) // dies
 
     if not arch and not (block in _PER_DIE and "num_xcc" in properties):
-        raise _Unknown("the GPU's architecture is not recorded: supply it with --arch")
+        raise _Unsupplied("the GPU's architecture is not recorded: supply it with --arch")
     has_one_die = arch.startswith(("gfx90", "gfx10", "gfx11", "gfx120"))
     dies = properties.get("num_xcc", 1) if has_one_die else known("num_xcc")
     extents = {Dim.XCC: dies} if dies > 1 else {}

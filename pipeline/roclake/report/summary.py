@@ -35,6 +35,7 @@ _HEADLINES = {
     "WRITE_SIZE": "written",
 }
 _EVENTS = (API_CALLS, MEMORY_COPIES, MEMORY_ALLOCATIONS, MARKERS, TELEMETRY)
+_VALUE_COLUMNS = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
 _LEAST_LABEL, _NEXT_STEP_LABEL = 18, 32
 _LIMITER, _UNKNOWN = "limited by", "unknown"
 
@@ -48,12 +49,16 @@ class Summary:
         self._kernels = run.read(tables.KERNEL_SUMMARY)
         self._top = self._kernels.head(top).rows(named=True)
         self._status = run.read(tables.METRIC_STATUS)
-        rows = run.scan(tables.KERNEL_METRICS).join(
-            self._kernels.head(top).lazy(), on=["kernel_name", "agent"], how="semi"
-        )
+        self._units = {
+            (m, a): unit for m, a, unit in self._status["metric", "agent", "unit"].rows()
+        }
+        is_shown = pl.col("kernel_name").is_in([kernel["kernel_name"] for kernel in self._top])
+        rows = run.scan(tables.KERNEL_METRICS).filter(is_shown).select(_VALUE_COLUMNS).collect()
+        top_keys = {(kernel["kernel_name"], kernel["agent"]) for kernel in self._top}
         self._values = {
             (row["kernel_name"], row["agent"], row["metric"]): row
-            for row in rows.collect().iter_rows(named=True)
+            for row in rows.iter_rows(named=True)
+            if (row["kernel_name"], row["agent"]) in top_keys
         }
         self._marks: set[str] = set()
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
@@ -118,7 +123,7 @@ class Summary:
                 yield from command_lines(open_case["command"], self._width)
 
     def _archs(self) -> str:
-        supplied = Supplied(self._run.read(tables.ANALYSES)["arch"][0])
+        supplied = Supplied((self._run.analysis_row or {}).get("arch"))
         agents = agents_of(self._run.read(AGENTS))
         archs = {supplied.apply(agents[key]).arch for key in self._kernels["agent"].unique()}
         return ", ".join(sorted(filter(None, archs)))
@@ -132,13 +137,10 @@ class Summary:
         yield from (
             line.replace("\u00a0", " ") for line in textwrap.wrap("   ".join(legend), self._width)
         )
-        by_instance = (
-            self._run.scan(tables.INSTANCE_METRICS)
-            .select(pl.col("metric").unique().sort())
-            .collect()
-        )
-        if by_instance.height:
-            yield f"in instance_metrics, by coordinate: {listing(by_instance['metric'])}"
+        if self._status["requested"].any():
+            names = self._run.scan(tables.INSTANCE_METRICS).select(pl.col("metric").unique())
+            if by_instance := sorted(names.collect(engine="streaming")["metric"]):
+                yield f"in instance_metrics, by coordinate: {listing(by_instance)}"
         if self._status["requested"].all():
             yield "With --only, no other metric of this run is stored."
         more = ["roclake findings"] * bool(self._verdicts)
@@ -191,7 +193,7 @@ class Summary:
         row = self._values.get((kernel["kernel_name"], kernel["agent"], metric))
         if row is None or row["value"] is None:
             return "- "
-        unit = self._status.filter(metric=metric, agent=kernel["agent"])["unit"][0]
+        unit = self._units[metric, kernel["agent"]]
         flag = self._mark("out_of_range") if row["out_of_range"] else ""
         return flag + self._display.text(row["value"], unit) + self._mark(row["basis"])
 

@@ -149,7 +149,7 @@ class _Judge:
         return found or ({_Obstacle.PROPERTY} if rule.architectures and not self.arch else set())
 
     def _obstacle(self, metric: str, values: _Values) -> _Obstacle:
-        if self._to_supply(metric):
+        if self.plans[metric].to_supply:
             return _Obstacle.PROPERTY
         lacks_time = nodes.DURATION in self.plans and nodes.DURATION not in values
         return _Obstacle.DURATION if lacks_time and metric in self._timed else _Obstacle.COUNTERS
@@ -158,12 +158,6 @@ class _Judge:
     def _timed(self) -> set[str]:
         duration = nodes.Fact(nodes.DURATION)
         return {name for name, plan in self.plans.items() if duration in nodes.walk(plan.resolved)}
-
-    def _to_supply(self, metric: str) -> list[str]:
-        """A new recording describes the GPU, so properties matter only if no counter lacks."""
-        reason = self.plans[metric].reason or ""
-        parts = [] if "collect" in reason else reason.split("; ")
-        return [part for part in parts if "--property" in part or "--arch" in part]
 
     def _without_verdict(
         self,
@@ -190,7 +184,7 @@ class _Judge:
             part
             for rule in obstacles.get(_Obstacle.PROPERTY, ())
             for condition in rule.when
-            for part in self._to_supply(condition.metric)
+            for part in self.plans[condition.metric].to_supply
         )
         if _Obstacle.PROPERTY in obstacles and not supply:
             supply = {"name the architecture with --arch": None}
