@@ -185,6 +185,9 @@ def test_nothing_is_computed_from_dead_counters(recordings):
     roclake.analyze_runs(recordings / "csv-gfx1201-rocm714/ea_rd")
     reason = roclake.read_table("metric_status").filter(metric="FETCH_SIZE")["reason"].item()
     assert "reads 0 where 0 is impossible" in reason
+    assert set(roclake.read_table("diagnostics")["code"]) & {"dead_counters", "out_of_range"} == {
+        "dead_counters"
+    }
     assert (
         roclake.evaluate("GL2C_EA_RDREQ_64B_sum").select("value", "out_of_range").rows()
         == [(0, True)] * 2

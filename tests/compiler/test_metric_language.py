@@ -207,6 +207,10 @@ WITHIN_LIMITS = {
     "390 divisions in a row": ({"m": "SQ_WAVES_sum" + " / 1" * 390}, 7),
     "the greatest of 100": ({"m": nested("max(1, {})", 100)}, 7),
     "20 nested reductions": ({"m": nested("reduce({} + SQ_WAVES, max)", 20)}, 87),
+    "one long reduction, written twice": (
+        {"m": " + ".join([f"reduce(SQ_WAVES * SQ_WAVES{' / 1' * 380}, max)"] * 2)},
+        32,
+    ),
     "many parentheses": ({"m": nested("({})", 5000)}, 7),
     "99,000 characters": ({"m": "SQ_WAVES_sum //" + "x" * 99_000}, 7),
     "190 aliases": (chain(190, "{}"), 7),

@@ -39,6 +39,7 @@ PART = pl.Schema(
 _NOT_ITS_OWN = ("_hash", "at", "shape", "over", "operand", "operands", "ways")
 
 
+@room_to_recurse()
 def count_parts(compiled: Compiled, samples_per_part: int) -> int:
     """How many parts give each about so many of the samples that the request needs; at least 1."""
     clusters, rows = pieces.clusters(cells_of(compiled.groups)), compiled.contents.spine.height
@@ -49,6 +50,11 @@ def count_parts(compiled: Compiled, samples_per_part: int) -> int:
 def reduce_part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataFrame]:
     if not 0 <= index < count:
         raise ValueError(f"there is no part {index} of {count}")
+    with room_to_recurse():
+        yield from _part(compiled, index, count)
+
+
+def _part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataFrame]:
     cells = cells_of(compiled.groups)
     every = pieces.cut(cells, compiled.contents.spine.height, count)
     sizes = [piece.bundle.weight * (piece.stop - piece.start) for piece in every]
@@ -67,8 +73,8 @@ def reduce_part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataF
 @contextmanager
 def run_cells(compiled: Compiled, reduced: Sequence[pl.LazyFrame] | None) -> Iterator[CellStore]:
     """Every cell of every dispatch, from the parts if they are given."""
-    cells = cells_of(compiled.groups)
-    with CellStore(compiled.contents.spine["dispatch"]) as store:
+    with room_to_recurse(), CellStore(compiled.contents.spine["dispatch"]) as store:
+        cells = cells_of(compiled.groups)
         if reduced is None:
             _reduce(compiled, cells, store)
         else:
@@ -83,7 +89,7 @@ def tables_for(
     """The tables of some dispatches, under the `kernel_name` and `agent` that `launches` gives."""
     launches, agents = launches.sort("dispatch"), set(launches["agent"].unique())
     groups = [group for group in compiled.groups if agents.intersection(group.agents)]
-    with CellStore(launches["dispatch"]) as store:
+    with room_to_recurse(), CellStore(launches["dispatch"]) as store:
         _reduce(compiled, cells_of(groups, instances=instances), store)
         yield MetricTables(groups, store, launches)
 
@@ -109,8 +115,7 @@ def _reduce(compiled: Compiled, cells: Sequence[nodes.Node], store: CellStore) -
 def _key(cell: nodes.Node) -> int:
     """Names what the cell is, so that a part of another request cannot pass for it."""
     own = {name: value for name, value in vars(cell).items() if name not in _NOT_ITS_OWN}
-    with room_to_recurse():
-        text = f"{type(cell).__name__} {own} {cell.shape} {[_key(each) for each in cell.children]}"
+    text = f"{type(cell).__name__} {own} {cell.shape} {[_key(each) for each in cell.children]}"
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
 
 

@@ -11,7 +11,6 @@ from functools import cached_property, lru_cache
 import polars as pl
 
 from roclake.metrics import nodes
-from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.lower.arrays import Arrays, Source, width_of
 from roclake.metrics.lower.expressions import is_operand
 
@@ -36,8 +35,7 @@ class Bundle:
     def plan(self) -> tuple[Arrays, dict[nodes.Node, pl.Expr]]:
         """For the cells that are more than a single stored value."""
         arrays = Arrays()
-        with room_to_recurse():
-            return arrays, {cell: arrays.cell(cell) for cell in self.cells if not is_stored(cell)}
+        return arrays, {cell: arrays.cell(cell) for cell in self.cells if not is_stored(cell)}
 
 
 @dataclass(frozen=True)

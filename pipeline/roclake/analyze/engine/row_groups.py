@@ -53,10 +53,13 @@ class RowGroups:
         self._of = cache(self._candidates)
         # A run that has lost its files is refused here.
         run.scan(COUNTER_SAMPLES)
-        for name in run.names(COUNTER_SAMPLES):
-            with self._opened(name) as file:
-                for group in _row_groups(name, pq.read_metadata(file)):
-                    self._own.setdefault(group.key, []).append(group)
+        for groups in run.store.storage.each(self._listed, run.names(COUNTER_SAMPLES)):
+            for group in groups:
+                self._own.setdefault(group.key, []).append(group)
+
+    def _listed(self, name: str) -> list[RowGroup]:
+        with self._opened(name) as file:
+            return list(_row_groups(name, pq.read_metadata(file)))
 
     def holding(self, key: Key, first: int, last: int) -> list[RowGroup]:
         """Those that may have the counter's samples of the dispatches from `first` to `last`."""
