@@ -142,7 +142,7 @@ class RunInMemory:
     frames: dict
 
     def read(self, table):
-        rows = self.frames.get(table.name, [])
+        rows = self.frames.get(table.name, table.empty())
         return rows if isinstance(rows, pl.DataFrame) else table.from_rows(rows)
 
     def scan(self, table):

@@ -101,6 +101,7 @@ def test_choosing_among_kernels(saved):
         ("- id: 14\n", "- id: 12\n", "control has two elements with id 12"),
         ("mapper:", "mappers:", "mapper has no list of mappings named connections"),
         ("KLoop", "[KLoop", r"line \d+, column \d+: not valid YAML"),
+        ("  elements", "\telements", "line 3, column 1: .*replace tabs"),
         ("KLoop", "*loop", "the alias .loop is undefined"),
         ("control:", "contrl:", "no kernel graph"),
     ],

@@ -170,6 +170,8 @@ EXCUSES = {
     "an unknown call": lambda p, x: p.call("hipSomethingNew"),
     "another process": lambda p, x: p.call("hipIpcGetMemHandle", "0x40", hex(x)),
     "a library's query": lambda p, x: p.call("hipPointerGetAttributes", "0x40", hex(x + 8)),
+    "a pause": lambda p, x: p.call("roctxProfilerPause", domain="ROCTX"),
+    "HSA": lambda p, x: p.call("hsa_amd_memory_async_copy", domain="HSA"),
     "a stream from before": lambda p, x: p.sync(Stream(0x88)),
     "memory from before": lambda p, x: p.free(0x6000),
 }
@@ -299,6 +301,17 @@ def test_stretches_inside_a_buffer_join_it_once_its_size_is_known():
     device = tables["buffers"].filter(space="device")
     assert device["address", "bytes", "known_from", "writes"].rows() == [
         (x, SIZE, "elimination", 2)
+    ]
+
+
+def test_pageable_memory_that_was_at_an_address_says_nothing_of_what_is_there_now():
+    p = Program("json")
+    x, _ = p.malloc(), p.pinned(SIZE)
+    p.upload(x)
+    p.make("hipHostMalloc", 8, 0, at=PAGEABLE)
+    p.call("hipHostFree", hex(PAGEABLE))
+    assert found(p, "evidence") == [
+        ("never_freed", "the recording ends with at least 2 buffers not freed")
     ]
 
 

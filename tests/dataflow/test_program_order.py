@@ -205,6 +205,16 @@ def test_interleaved_rows_do_not_overlap(p, column, rules, rows):
     assert p.rules() == rules
 
 
+def test_a_read_of_very_many_stretches_is_still_checked_and_remembered(p):
+    for offset in range(0, 600, 2):
+        p.fill(p.x + offset, p.a, size=1)
+    p.read(p.a)
+    p.download(p.x, p.a, to=p.host)
+    assert p.rules() == []
+    p.fill(p.x + 100, p.b, size=1)
+    assert p.rules() == RACE
+
+
 def test_failed_and_nested_calls_touch_nothing(p):
     outer = p.write(p.a)
     p.fill(p.x, p.b, status=1)
@@ -271,6 +281,16 @@ def test_a_capture_runs_when_it_is_launched(recorder, is_ordered, rules):
     assert p.rules() == rules
     accesses = p.trace()["accesses"].filter(access="WRITE")
     assert accesses["call", "node_call"].rows() == [(c, n) for c in launches for n in captured]
+
+
+@pytest.mark.parametrize(("is_same", "rules"), [(True, []), (False, RACE)])
+def test_launches_of_one_graph_take_turns(p, is_same, rules):
+    def instance():
+        return p.capture(p.a, lambda: (p.write(p.a), p.launch(p.a)))
+
+    p.replay(first := instance(), p.a)
+    p.replay(first if is_same else instance(), p.b)
+    assert p.rules() == rules
 
 
 @pytest.mark.parametrize(

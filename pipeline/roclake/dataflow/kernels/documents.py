@@ -107,7 +107,9 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
             return _documents(text, yaml.SafeLoader)  # It is slower than libyaml, and has no limit.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise RecordingError(f"{place}not valid YAML: {error.problem}") from None
+        nearby = text.split("\n")[max(0, mark.line - 1) : mark.line + 1] if mark else []
+        hint = "; replace tabs and no-break spaces" * bool({"\t", "\xa0"} & set("".join(nearby)))
+        raise RecordingError(f"{place}not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise RecordingError("it is neither YAML nor assembly text") from None
     return open_items[0][0]

@@ -20,6 +20,8 @@ from roclake.lake.raw_tables import AGENTS
 from roclake.lake.reading import Run
 
 IS_HIP = pl.col("domain").str.starts_with("HIP")
+# These count as calls that may do anything, as what was left out between them may have.
+IS_PAUSE = pl.col("function").is_in(["roctxProfilerPause", "roctxProfilerResume"])
 OUTSIDE_HIP = "(allocation outside HIP's calls)"
 _CREATING = (
     *(Effect.CREATE_STREAM, Effect.CREATE_GRAPH, Effect.DERIVE_GRAPH),
@@ -60,7 +62,7 @@ def each_call(calls: pl.DataFrame) -> Iterator[Call]:
 
 
 def read_calls(run: Run, process: pl.Expr) -> pl.DataFrame:
-    scan = run.scan(API_CALLS).filter(process, IS_HIP).drop_nulls("function")
+    scan = run.scan(API_CALLS).filter(process, IS_HIP | IS_PAUSE).drop_nulls("function")
     calls = _outermost(scan.select(_COLUMNS).collect())
     functions = calls["function"].unique().to_list()
     acting = [name for name in functions if effect_of(name) is not Effect.NONE]
@@ -126,6 +128,8 @@ def _with_copy_records(
     """A record's host address may be that of a staging buffer, so only its device ends count."""
     plain = [name for name in functions if effect_of(name) is Effect.COPY and not has_rows(name)]
     lacking = calls.filter(pl.col("function").is_in(plain), pl.col("bytes").is_null())
+    if lacking.is_empty():
+        return calls
     direction = pl.col("direction").str
     records = (
         copies.join(lacking.lazy().select("call"), on="call", how="semi")
@@ -152,6 +156,9 @@ def _with_allocation_records(
     calls: pl.DataFrame, records: pl.DataFrame, functions: list[str]
 ) -> pl.DataFrame:
     """A call takes the one record that fits it. A pool's records are not those of its calls."""
+    calls = calls.with_columns(is_from_record=False)
+    if records.is_empty():
+        return calls
     direct = [name for name in functions if not takes_stream(name) and "egister" not in name]
     lacking = calls.filter(pl.col("function").is_in(direct), pl.col("address").is_null())
     made = records.filter(operation="allocate").with_row_index("record")
@@ -176,7 +183,7 @@ def _with_allocation_records(
         .unique("call", keep="none")
     )
     placed = fitting.select("call", "address", bytes=pl.coalesce(asked, size), is_from_record=True)
-    calls = calls.with_columns(is_from_record=False).update(placed, on="call")
+    calls = calls.update(placed, on="call")
     others = made.join(fitting, on="record", how="anti").select(
         "start_ns", "end_ns", "address", "bytes", function=pl.lit(OUTSIDE_HIP)
     )

@@ -11,6 +11,9 @@ from roclake.dataflow.programs.spans import Spans
 
 # The last write of some bytes, and the reads since then that no other read follows.
 _State = tuple[Touch | None, tuple[Touch, ...]]
+# A read of more stretches joins them and forgets their past, or reading again would be quadratic.
+_MOST_STRETCHES = 256
+_FORGOTTEN = Touch(NO_NODE, 0, Access.WRITE, 0, 0, 0, 0)
 
 
 @dataclass
@@ -57,6 +60,10 @@ class History:
                 unwritten += spans.starts[place + 1] - spans.starts[place]
             others = [each for each in readers if not self._precedes(each.control, node)]
             spans.values[place] = writer, (*others, touch)
+        if len(places) > _MOST_STRETCHES:
+            spans.merge(places, (_FORGOTTEN, (touch,)))
+        elif len(places) > 1:
+            spans.join_equal(places[1:])
         made = self._buffer.allocation
         if unwritten and made and self._judges_contents:
             since = (made.twin or made).node
@@ -89,7 +96,7 @@ class History:
             )
 
     def _check(self, one: Touch, other: Touch) -> None:
-        if one.control == other.control or self._precedes(one.control, other.control):
+        if one.control in (other.control, NO_NODE) or self._precedes(one.control, other.control):
             return
         if "transfer" not in (one.act, other.act) or (one.control, other.control) in self._pairs:
             return

@@ -26,6 +26,7 @@ class HipGraph:
     """Whether it holds something that `nodes` does not say."""
     has_unknown_edges: bool = False
     changes_seen: int = 0
+    last_launch: int | None = None
 
 
 @dataclass

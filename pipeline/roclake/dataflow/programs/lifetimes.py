@@ -55,7 +55,11 @@ def held_idle(
             users.append(nodes[place - 1])
     made = (buffer.allocation.twin or buffer.allocation).node
     users = [node for node in users if made == NO_NODE or not ordering.precedes(node, made)]
-    idle_since = born = calls["end_ns"][buffer.allocation.row]
+    # Where equal allocations cannot be told apart, each bound takes the less favourable.
+    born = calls["end_ns"][(buffer.allocation.twin or buffer.allocation).row]
+    idle_since = calls["end_ns"][buffer.first_row] if buffer.allocation.twin else born
+    if born is None or idle_since is None:
+        return
     if users:
         waits = schedule.waits[free["thread_id"]]
         place = bisect_left(
@@ -63,7 +67,7 @@ def held_idle(
         )
         if place == len(waits):
             return
-        idle_since = max(born, waits[place][1])
+        idle_since = max(idle_since, waits[place][1])
     idle = free["start_ns"] - idle_since
     if idle >= LEAST_IDLE_NS and 2 * idle >= free["start_ns"] - born:
         yield Fault(Rule.HELD_IDLE, buffer, buffer.free_row, amount=idle)

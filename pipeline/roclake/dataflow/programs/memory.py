@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from roclake.dataflow.programs.spans import BEYOND_ALL, Spans
 
+_NO_ERA = -1
+
 
 @dataclass(eq=False, slots=True)
 class Allocation:
@@ -73,7 +75,9 @@ class Memory:
         self.has_unplaced_pooled = self.has_unplaced_direct = False
         self._spans: Spans[Buffer | None] = Spans(None)
         self._era = self._largest_unplaced = 0
-        self._freed_unplaced: list[int] = []
+        self._freed: dict[int | None, Buffer] = {}
+        self._freed_unplaced: list[Buffer] = []
+        self._maybe_pageable: list[Buffer] = []
 
     def allocate(self, address: int | None, allocation: Allocation) -> Buffer:
         size = allocation.bytes or 1
@@ -100,11 +104,16 @@ class Memory:
         self.has_mappings = True
         self._next_era()
 
+    def lose_track(self) -> None:
+        """After a call that may have allocated or freed anything."""
+        self.map()
+        self.has_unknown_frees = True
+
     def reuse(self, start: int, stop: int) -> None:
         """Something other than a recorded call has allocated these addresses."""
         for other in dict.fromkeys(self._spans.within(start, stop)):
             if other and other.free_row is not None:
-                other.free_era = -1
+                other.free_era = _NO_ERA
 
     def expose(self, address: int | None) -> None:
         if address is None:
@@ -121,13 +130,14 @@ class Memory:
             if stop <= buffer.stop and (buffer.is_placed or space in (None, buffer.space)):
                 return buffer
         elif buffer and space == "device" and buffer.free_era == self._era:
-            return buffer
+            # Host memory outlives its registration, and the system hands its addresses out again.
+            return self._infer(start, stop, space, row) if buffer.is_freed_as_pinned else buffer
         return self._infer(start, stop, space, row)
 
     def freed_at(self, address: int, *, is_invalid: bool) -> Buffer | None:
         """The buffer that started here, if it has been freed and nothing has taken its place."""
-        buffer = self._spans.at(address)
-        if not buffer or buffer.start != address or buffer.free_row is None:
+        buffer = self._freed.get(address)
+        if not buffer or self._spans.at(address) not in (buffer, None):
             return None
         return buffer if is_invalid or buffer.free_era == self._era else None
 
@@ -146,9 +156,11 @@ class Memory:
         return buffer
 
     def release(self, buffer: Buffer, row: int, node: int) -> None:
-        buffer.free_row, buffer.free_node, buffer.free_era = row, node, self._era
-        if not buffer.is_placed and buffer.start is not None:
-            self._freed_unplaced.append(buffer.start)
+        buffer.free_row, buffer.free_node = row, node
+        buffer.free_era = _NO_ERA if buffer.is_doubtful else self._era
+        self._freed[buffer.start] = buffer
+        if not buffer.is_placed:
+            self._freed_unplaced.append(buffer)
 
     def reset(self, device: int | None, row: int, node: int) -> None:
         """All that was allocated on the device is gone."""
@@ -156,8 +168,8 @@ class Memory:
             if not (buffer.allocation and buffer.is_placed):
                 self._forget(buffer)
             elif device is None or buffer.allocation.device == device:
-                self.release(buffer, row, node)
                 buffer.is_doubtful |= device is None or buffer.space != "device"
+                self.release(buffer, row, node)
         self.has_unknown_frees |= bool(self.unplaced)
 
     def _new(self, row: int, start: int | None, stop: int, space: str | None) -> Buffer:
@@ -169,16 +181,22 @@ class Memory:
         return [buffer for buffer in found if buffer and buffer.free_row is None]
 
     def _forget(self, buffer: Buffer) -> None:
-        self._spans.fill(buffer.start or 0, buffer.stop, None)
+        self._spans.erase(buffer.start or 0, buffer.stop, buffer)
 
     def _next_era(self) -> None:
-        """What lay just above a freed address may have been part of it, and be new memory now."""
+        """Forgets the stretches that may be new memory now, although no free of them was seen."""
         self._era += 1
-        for start in self._freed_unplaced:
+        for freed in self._freed_unplaced:
+            self._forget(freed)
+            start = freed.start or 0
             for buffer in self._live_within(start, start + self._largest_unplaced):
-                if not buffer.is_placed and buffer.space != "host":
+                if not buffer.is_placed:
                     self._forget(buffer)
+        for buffer in self._maybe_pageable:
+            if buffer.space != "device":
+                self._forget(buffer)
         self._freed_unplaced.clear()
+        self._maybe_pageable.clear()
 
     def _infer(self, start: int, stop: int, space: str | None, row: int) -> Buffer | None:
         """No call crosses from one allocation into another, so stretches that overlap are one."""
@@ -194,6 +212,8 @@ class Memory:
                 self._forget(other)
         oldest = min(placed or parts, key=lambda each: each.number, default=None)
         whole = oldest or self._new(row, start, stop, space)
+        if not oldest:
+            self._maybe_pageable.append(whole)
         for part in parts:
             start, stop = min(start, part.start or start), max(stop, part.stop)
             part.merged_into = None if part is whole else whole

@@ -8,7 +8,7 @@ import polars as pl
 
 from roclake.dataflow.ordering import Ordering, Subset
 from roclake.dataflow.programs import lifetimes
-from roclake.dataflow.programs.calls import each_call
+from roclake.dataflow.programs.calls import IS_PAUSE, each_call
 from roclake.dataflow.programs.elimination import Elimination
 from roclake.dataflow.programs.faults import Fault, Touch
 from roclake.dataflow.programs.functions import Effect, effect_of
@@ -65,6 +65,8 @@ class Process:
         is_device_memory_explained = memory.has_mappings or memory.unplaced
         if self.calls["is_from_python"].any():
             return "roclake.record sees only the calls made through hip-python"
+        if self.calls.select(IS_PAUSE.any()).item():
+            return "the profiler was paused"
         if program.streams.handles.has_strangers:
             return "a stream is used that no recorded call created"
         if memory.has_unseen_calls or (self.elimination.is_impossible and not memory.has_mappings):
@@ -73,8 +75,8 @@ class Process:
             each.space == "device" and not each.whole().allocation for each in memory.buffers
         ):
             return "device memory is used that no recorded call allocated"
-        launches = program.counts["launches"] + program.unknown_functions.total()
-        if not program.counts["graph launches"] and self.setting.dispatches > launches * len(
+        launches = program.tally.launches + program.unknown_functions.total()
+        if not program.tally.graph_launches and self.setting.dispatches > launches * len(
             program.streams.devices
         ):
             return "more kernels ran than the recorded calls launched"

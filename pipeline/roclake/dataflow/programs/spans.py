@@ -31,6 +31,20 @@ class Spans(Generic[T]):
     def fill(self, start: int, stop: int, value: T) -> None:
         self.merge(self.cut(start, stop), value)
 
+    def erase(self, start: int, stop: int, value: T) -> None:
+        """Blank what has this value among these addresses, and join the blank stretches."""
+        blank, places = self.values[0], self.cut(start, stop)
+        for place in places:
+            if self.values[place] is value:
+                self.values[place] = blank
+        self.join_equal(range(places.start, places.stop + 1))
+
+    def join_equal(self, places: range) -> None:
+        """Join each of these stretches to the one before it, where their values are equal."""
+        for place in reversed(places):
+            if self.values[place] == self.values[place - 1]:
+                del self.starts[place], self.values[place]
+
     def _boundary(self, address: int) -> int:
         place = bisect_left(self.starts, address)
         if place == len(self.starts) or self.starts[place] != address:

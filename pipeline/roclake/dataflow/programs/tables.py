@@ -31,6 +31,12 @@ OWN_ROWS = {
 }
 """Picks the rows of an analysis that were made here."""
 _PLACE = ("pass_index", "process")
+_DIRECT_HSA = (
+    pl.col("parent").is_null(),
+    pl.col("function").str.contains(
+        "^hsa_(amd_)?(memory_(async_)?copy|memory_fill|ipc_|portable_)"
+    ),
+)
 _GRAVITY = {rule.value: place for place, rule in enumerate(Rule)}
 
 
@@ -61,9 +67,11 @@ def _add_process(
     findings: dict[tuple[object, ...], dict[str, Any]],
     unknowns: Unknowns,
 ) -> None:
-    is_here = pl.all_horizontal(pl.col(name).eq_missing(value) for name, value in place.items())
+    is_here = (pl.col("pass_index") == place["pass_index"]) & (
+        pl.col("process") == place["process"]
+    )
     process = Process(read_calls(run, is_here), _setting(run, is_here))
-    first_key = (place["pass_index"] or 0) * PASS_STRIDE + (place["process"] or 0) * PROCESS_STRIDE
+    first_key = place["pass_index"] * PASS_STRIDE + place["process"] * PROCESS_STRIDE
     accesses = frames.accesses(process, first_key)
     for table, rows in (
         (ACCESSES, accesses),
@@ -91,6 +99,8 @@ def _setting(run: Run, is_here: pl.Expr) -> Setting:
         outside = "MPI"
     elif gpus["name"].str.contains("MI300A").any():
         outside = "an MI300A's host"
+    elif run.scan(API_CALLS).filter(is_here, *_DIRECT_HSA).select(pl.len()).collect().item():
+        outside = "HSA"
     is_runtimes = pl.col("kernel_name").str.starts_with("__amd_rocclr_")
     dispatches = run.scan(DISPATCHES).filter(is_here, ~is_runtimes).select(pl.len()).collect()
     return Setting(bool(run.row["complete"]), gpus.height == 1, dispatches.item(), outside)

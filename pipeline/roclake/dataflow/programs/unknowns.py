@@ -60,13 +60,12 @@ def _details(process: Process) -> _Statements:
     return [
         (
             calls.filter(pl.col("status").is_null()).height,
-            "call",
-            "no status was recorded, so each is taken to have done what it asked",
+            "",
+            "no status was recorded, so each call is taken to have done what it asked",
         ),
         (unplaced, "allocation", "the address is unknown, so no access is tied to it"),
         (
-            process.program.counts["calls without a stream"]
-            - process.program.unknown_functions.total(),
+            process.program.tally.streamless - process.program.unknown_functions.total(),
             "call",
             "the stream or event is unknown, so each may order anything",
         ),
@@ -88,16 +87,20 @@ def _accesses(process: Process) -> _Statements:
     unknown = program.unknown_functions
     is_exposed = memory.are_all_exposed or memory.are_unplaced_exposed
     return [
-        (program.counts["launches"], "kernel launch", "each may touch any buffer"),
-        (program.counts["graph launches"], "graph launch", "its kernels may touch any buffer"),
-        (program.counts["opaque graphs"], "graph launch", "the graph's nodes are not known"),
+        (program.tally.launches, "kernel launch", "each may touch any buffer"),
+        (program.tally.graph_launches, "graph launch", "its kernels may touch any buffer"),
+        (program.tally.opaque_graphs, "graph launch", "the graph's nodes are not known"),
         (
             program.touches.unknown_transfers,
             "transfer",
             "an end of the copy or memset is unknown, so it may touch any buffer",
         ),
         (unknown.total(), "call", f"{listing(sorted(unknown))} may do anything"),
-        (bool(outside), "", f"{outside} may touch device memory without a call, so {_NOT_JUDGED}"),
+        (
+            bool(outside),
+            "",
+            f"{outside} may touch device memory without a HIP call, so {_NOT_JUDGED}",
+        ),
         (
             is_exposed or any(each.is_exposed for each in memory.buffers),
             "",
@@ -115,12 +118,12 @@ def _order(process: Process) -> _Statements:
             "its flags are unknown, so it may take turns with the null stream",
         ),
         (
-            program.counts["copies that may block"],
+            program.tally.may_block,
             "transfer",
             "the host may have waited for it, as it does for pageable memory",
         ),
         (
-            program.counts["gates"] - program.counts["opaque graphs"],
+            program.tally.gates - program.tally.opaque_graphs,
             "call",
             "a host function or a wait for a value or shared event may order anything",
         ),

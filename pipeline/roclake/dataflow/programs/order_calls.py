@@ -1,0 +1,127 @@
+"""The calls that put work in order: those of streams, events and waits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from roclake.dataflow.programs.calls import Call
+from roclake.dataflow.programs.hip_graphs import HipGraphs
+from roclake.dataflow.programs.schedule import NO_NODE, Schedule, Stream
+from roclake.dataflow.programs.streams import Streams
+
+
+@dataclass
+class Tally:
+    """Calls that leave something open."""
+
+    launches: int = 0
+    graph_launches: int = 0
+    opaque_graphs: int = 0
+    gates: int = 0
+    streamless: int = 0
+    may_block: int = 0
+
+
+class OrderCalls:
+    def __init__(self, device_numbers: Iterable[int]) -> None:
+        self.schedule, self.streams = Schedule(), Streams(device_numbers)
+        self.graphs, self.tally = HipGraphs(), Tally()
+        self._events: dict[int, int] = {}
+        self._has_shared_events = False
+
+    def enqueue(self, call: Call, stream: Stream | None, awaited: int = NO_NODE) -> int:
+        if stream:
+            return self.schedule.enqueue(stream, call.thread_id, awaited)
+        self.tally.streamless += 1
+        self.graphs.obscure_captures()
+        self.may_wait_for_all(call)
+        node = self.schedule.enqueue(self.streams.stand_in(call), call.thread_id)
+        self.may_wait_for_all(call)
+        return node
+
+    def stream(self, call: Call) -> Stream | None:
+        return self.streams.find(call, call.stream)
+
+    def may_wait_for_all(self, call: Call) -> None:
+        self.schedule.may_wait_for_all(call.thread_id)
+
+    def wait_for_device(self, call: Call) -> None:
+        self.schedule.wait_for_device(call.thread_id, self.streams.device(call), call.end_ns)
+
+    def wait_for_stream(self, call: Call) -> None:
+        if not (stream := self.stream(call)):
+            self.may_wait_for_all(call)
+            return
+        if stream.is_null:
+            self.enqueue(call, stream)
+        elif stream.is_blocking is not False:
+            # CUDA's rule has it wait for the null stream too, and ROCm's runtime does not.
+            nulls = [d.null.tail for d in stream.devices if d.null.tail > stream.tail]
+            if nulls:
+                self.schedule.may_wait(call.thread_id, *nulls)
+        if _has_waited(call):
+            self.schedule.wait_for_stream(call.thread_id, stream, call.end_ns)
+        else:
+            self.schedule.may_wait(call.thread_id, stream.tail)
+
+    def wait_for_events(self, call: Call, *events: int | None) -> None:
+        for event in events:
+            if event is None or (self._has_shared_events and event not in self._events):
+                self.may_wait_for_all(call)
+            elif event in self._events and _has_waited(call):
+                self.schedule.wait(call.thread_id, self._events[event], call.end_ns)
+            elif event in self._events:
+                self.schedule.may_wait(call.thread_id, self._events[event])
+
+    def destroy_stream(self, call: Call) -> None:
+        if stream := self.streams.destroy(call):
+            self.graphs.captures.pop(stream, None)
+            self.schedule.may_wait(call.thread_id, stream.tail)
+        elif call.stream is None:
+            self.may_wait_for_all(call)
+
+    def record_event(self, call: Call) -> None:
+        stream = self.stream(call)
+        if stream and (capture := self.graphs.captures.get(stream)):
+            capture.graph.is_opaque |= bool(call.first) or call.event is None
+            self.graphs.record_event(call.event or 0, capture)
+        else:
+            self.set_event(call.event, self.enqueue(call, stream if call.event else None))
+
+    def set_event(self, event: int | None, node: int) -> None:
+        if event:
+            self.graphs.captured_events.pop(event, None)
+            self._events[event] = node
+
+    def await_event(self, call: Call) -> None:
+        stream, event = self.stream(call), call.event or 0
+        if stream and event in self.graphs.captured_events and not call.first:
+            self.graphs.await_event(event, stream)
+        elif stream in self.graphs.captures:
+            self.graphs.obscure_captures()
+        elif call.event is None or self._has_shared_events:
+            self.gate(call, self._events.get(event, NO_NODE))
+        else:
+            self.enqueue(call, stream, self._events.get(event, NO_NODE))
+
+    def destroy_event(self, call: Call) -> None:
+        self._events.pop(call.event or 0, None)
+
+    def share_events(self, call: Call) -> None:
+        self._has_shared_events = True
+
+    def mark(self, call: Call) -> None:
+        if (stream := self.stream(call)) not in self.graphs.captures:
+            self.enqueue(call, stream)
+
+    def gate(self, call: Call, awaited: int = NO_NODE) -> int | None:
+        if (stream := self.stream(call)) in self.graphs.captures:
+            self.graphs.obscure_captures()
+            return None
+        self.tally.gates += 1
+        self.schedule.gate(stream or self.streams.stand_in(call))
+        return self.enqueue(call, stream, awaited)
+
+
+def _has_waited(call: Call) -> bool:
+    """A call that only asks may have been told that the work is not done."""
+    return call.status == 0 or "Synchronize" in call.function
