@@ -3,12 +3,12 @@ BIN := .venv/bin
 
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
-.PHONY: demo test check bench schemas hip-runtime
+.PHONY: demo test check bench schemas hip-runtime s3-server spark-check
 
 demo: .venv/installed
 	$(BIN)/roclake analyze sample_traces/synthetic-mi300x
 
-test: .venv/installed-dev hip-runtime
+test: .venv/installed-dev hip-runtime s3-server
 	$(BIN)/pytest -q -n auto
 
 check: .venv/installed-dev
@@ -30,6 +30,17 @@ ifneq ($(CONDA),)
 	-test -e .venv/hip/lib/libamdhip64.so || $(CONDA) create -y -q -p $(CURDIR)/.venv/hip \
 		--override-channels -c conda-forge hip-runtime-amd=6.3.3
 endif
+
+s3-server: .venv/installed
+ifneq ($(CONDA),)
+	-test -e .venv/s3/bin/weed || $(CONDA) create -y -q -p $(CURDIR)/.venv/s3 \
+		--override-channels -c conda-forge seaweedfs=4.18
+endif
+
+# Needs Java 17. Spark is large, so this is not among the tests.
+spark-check: .venv/installed-dev
+	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt pyspark
+	$(BIN)/pytest -q tests/spark_check.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 import json
 import os
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 from collecting_machine import Machine
 from roclake.cli.main import app
+from s3_server import aws_settings, seaweed
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -85,6 +87,26 @@ def hip_runtime():
         reason = "no HIP runtime: `make test` installs one where micromamba or conda exists"
         (pytest.fail if os.environ.get("ROCLAKE_TEST_REQUIRE_HIP") else pytest.skip)(reason)
     return {"ROCM_PATH": str(folder), "LD_LIBRARY_PATH": str(folder / "lib")}
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    program = os.environ.get("ROCLAKE_TEST_WEED") or ROOT / ".venv/s3/bin/weed"
+    if not Path(program).exists():
+        reason = "no SeaweedFS: `make test` installs it where micromamba or conda exists"
+        (pytest.fail if os.environ.get("ROCLAKE_TEST_REQUIRE_S3") else pytest.skip)(reason)
+    with seaweed(program, tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    """A prefix of its own on the loopback server, and no AWS setting but that server's."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in aws_settings(s3.endpoint).items():
+        monkeypatch.setenv(name, value)
+    return f"s3://roclake/{uuid.uuid4().hex}"
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ __all__ = [
     "RoclakeError",
     "analyze_runs",
     "check_machine",
+    "clean_lake",
     "collect_run",
     "compare_runs",
     "decode_record_id",
@@ -29,11 +30,15 @@ __all__ = [
     "list_runs",
     "metric_history",
     "plan_passes",
+    "publish_delta",
     "read_table",
     "record",
+    "remove_runs",
+    "run_batch",
     "sql",
     "trace_graph",
     "trace_runs",
+    "verify_lake",
     "write_report",
 ]
 
@@ -43,6 +48,7 @@ if TYPE_CHECKING:
         RoclakeError,
         analyze_runs,
         check_machine,
+        clean_lake,
         collect_run,
         compare_runs,
         decode_record_id,
@@ -56,13 +62,17 @@ if TYPE_CHECKING:
         list_runs,
         metric_history,
         plan_passes,
+        publish_delta,
         read_table,
         record,
+        remove_runs,
         sql,
         trace_graph,
         trace_runs,
+        verify_lake,
         write_report,
     )
+    from roclake.batch.running import run_batch
 else:
 
     def __getattr__(name: str) -> object:
@@ -71,7 +81,8 @@ else:
             return import_module(f"roclake.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'roclake' has no attribute {name!r}")
-        return getattr(import_module("roclake.api"), name)
+        home = "roclake.batch.running" if name == "run_batch" else "roclake.api"
+        return getattr(import_module(home), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__", "agents", "errors", "units"]

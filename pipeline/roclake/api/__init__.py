@@ -9,9 +9,11 @@ from roclake.api.definitions import Definitions
 from roclake.api.doctor import check_machine
 from roclake.api.importing import import_recordings
 from roclake.api.planning import plan_passes
+from roclake.api.publishing import publish_delta
 from roclake.api.recording import record
 from roclake.api.reporting import write_report
 from roclake.api.tables import export_table, list_agents, list_runs, read_table, sql
+from roclake.api.upkeep import clean_lake, remove_runs, verify_lake
 from roclake.errors import RoclakeError
 from roclake.metrics.record_id import decode_record_id, encode_record_id
 
@@ -20,6 +22,7 @@ __all__ = [
     "RoclakeError",
     "analyze_runs",
     "check_machine",
+    "clean_lake",
     "collect_run",
     "compare_runs",
     "decode_record_id",
@@ -33,10 +36,13 @@ __all__ = [
     "list_runs",
     "metric_history",
     "plan_passes",
+    "publish_delta",
     "read_table",
     "record",
+    "remove_runs",
     "sql",
     "trace_graph",
     "trace_runs",
+    "verify_lake",
     "write_report",
 ]

@@ -13,7 +13,7 @@ from roclake.collect.importing import ImportSettings, stage
 from roclake.errors import UsageError
 from roclake.lake.analysed_tables import DIAGNOSTICS
 from roclake.lake.diagnostics import Diagnostics
-from roclake.lake.reading import Run
+from roclake.lake.reading import Run, refuse_newer_lake
 from roclake.lake.store import Store
 
 
@@ -39,6 +39,7 @@ def import_recordings(
     settings = ImportSettings(
         run, Supplied.checked(arch, properties), True, salvage, unpack_limit(max_unpacked)
     )
+    refuse_newer_lake(store)
     with stage(given, store, settings) as staged:
         stored = [each.commit(store) for each in staged]
     return runs_frame([each.run for each in stored]).with_columns(

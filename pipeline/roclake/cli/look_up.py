@@ -1,4 +1,4 @@
-"""`roclake agents`, `runs`, `diagnostics`, `sql` and `export`."""
+"""`roclake agents`, `diagnostics`, `sql` and `export`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -49,22 +49,6 @@ def agents_command(
     )
     if not every:
         complain("note", "--all shows every numbering and property")
-
-
-def runs_command(
-    lake: options.Lake = None,
-    runs: options.Runs = None,
-    format: options.Output = options.Format.TABLE,
-) -> None:
-    """List the runs in the lake."""
-    from roclake import api
-    from roclake.lake.store import Store
-
-    rows = api.list_runs(lake=lake, runs=runs or ())
-    brief = rows.select("run_id", "arch", "passes", "dispatches", "complete", "analysed")
-    show(brief if format is options.Format.TABLE else rows, format)
-    if rows.is_empty():
-        complain("note", f"the lake {Store(lake)} has no runs")
 
 
 def diagnostics_command(

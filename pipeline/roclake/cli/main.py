@@ -14,6 +14,7 @@ import typer
 from roclake.cli import (
     analyze,
     ask,
+    batch,
     collect,
     compare,
     dataflow,
@@ -22,7 +23,9 @@ from roclake.cli import (
     importing,
     look_up,
     plan,
+    publish,
     report,
+    runs,
 )
 from roclake.cli.output import complain
 from roclake.errors import RoclakeError, RoclakeWarning
@@ -99,12 +102,14 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "history": compare.history_command,
     "metrics": ask.metrics_command,
     "agents": look_up.agents_command,
-    "runs": look_up.runs_command,
+    "runs": runs.runs_command,
     "diagnostics": look_up.diagnostics_command,
     "sql": look_up.sql_command,
     "export": look_up.export_command,
     "report": report.report_command,
     "dataflow": dataflow.dataflow_command,
+    "batch": batch.batch_command,
+    "publish": publish.publish_command,
     "plan": plan.plan_command,
     "doctor": doctor.doctor_command,
 }

@@ -21,6 +21,7 @@ ANALYSES = Table(
         Column("roclake_version", TEXT, "The release that made it"),
         Column("content_hash", TEXT, "The run's content hash at that time"),
         Column("definitions_hash", TEXT, "Names all the formulas that it tried"),
+        Column("request_hash", TEXT, "Names the release, definitions, rules and options"),
         Column("definition_files", TEXTS, "Each --definitions"),
         Column("rule_files", TEXTS, "Each --rules"),
         Column("metrics", TEXTS, "Each -m"),

@@ -234,6 +234,19 @@ def find_run(store: Store, run_id: str) -> Run | None:
     return None
 
 
+def refuse_newer_lake(store: Store) -> None:
+    """Before adding a run. A later release's runs are the last written, so one is enough."""
+    runs = store.inventory(RUNS.name)
+    last = max(runs, key=lambda run: max(e.modified for e in runs[run].values()), default=None)
+    try:
+        if last:
+            find_run(store, last)
+    except NewerFormat:
+        raise
+    except LakeError:
+        pass  # a damaged run is no reason to refuse another
+
+
 def open_runs(store: Store, names: Sequence[str] = ()) -> list[Run]:
     """The runs that these ids, or beginnings of ids, pick. No name picks every run."""
     known = committed_ids(store)

@@ -35,7 +35,7 @@ class Folder(Storage):
             return sorted(os.listdir(f"{self.root}/{folder}"))  # noqa: PTH208 (twice as fast)
         return []
 
-    def walk(self, folder: str) -> dict[str, Entry]:
+    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
         found, waiting = {}, [""]
         while waiting:
             inner = waiting.pop()
@@ -50,7 +50,7 @@ class Folder(Storage):
                         continue
                     with suppress(FileNotFoundError):
                         found[inner + entry.name] = entry_of(entry.stat())
-        return dict(sorted(found.items()))
+        return {key: found[key] for key in sorted(found) if key.startswith(beginning)}
 
     def open(self, key: str) -> BinaryIO:
         with self._explained("read", key):

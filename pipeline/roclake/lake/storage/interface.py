@@ -43,8 +43,8 @@ class Storage(ABC):
         """The files and folders directly in a folder, sorted. A missing folder has none."""
 
     @abstractmethod
-    def walk(self, folder: str) -> dict[str, Entry]:
-        """Every file below a folder, by its key from there."""
+    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
+        """Every file below a folder, by its key from there, which has this beginning."""
 
     @abstractmethod
     def open(self, key: str) -> BinaryIO:

@@ -56,13 +56,13 @@ class Bucket(Storage):
         }
         return sorted({key.removeprefix(prefix).rstrip("/") for key in keys} - {""})
 
-    def walk(self, folder: str) -> dict[str, Entry]:
+    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
         prefix = self._folder(folder)
         found = {
             item["Key"].removeprefix(prefix): Entry(
                 item["Size"], item["LastModified"].timestamp(), item["ETag"].strip('"')
             )
-            for page in self._pages(folder)
+            for page in self._pages(folder, Prefix=prefix + beginning)
             for item in page.get("Contents", ())
             if not item["Key"].endswith("/")
         }
@@ -162,7 +162,8 @@ class Bucket(Storage):
     def _pages(self, folder: str, operation: str = "list_objects_v2", **more: str) -> list[Any]:
         with self._explained("list", folder):
             pages = self._session.client.get_paginator(operation)
-            return list(pages.paginate(Bucket=self._bucket, Prefix=self._folder(folder), **more))
+            where = {"Bucket": self._bucket, "Prefix": self._folder(folder)}
+            return list(pages.paginate(**where | more))
 
     def _request(self, action: str, operation: str, key: str, **more: object) -> Any:
         with self._explained(action, key):

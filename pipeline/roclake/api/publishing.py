@@ -1,0 +1,43 @@
+"""Putting committed runs into Delta tables."""
+
+import os
+from importlib.util import find_spec
+
+import polars as pl
+
+from roclake.api.arguments import Location, Texts, existing_runs, listed
+from roclake.errors import UsageError
+from roclake.lake.reading import committed_ids, rereading
+from roclake.lake.storage import open_storage
+from roclake.lake.store import Store
+
+
+@rereading
+def publish_delta(
+    url: Location, *, lake: Location | None = None, runs: Texts = (), prune: bool = False
+) -> pl.DataFrame:
+    """Keep a Delta table for each of the lake's tables below `url`, a folder or an s3:// URL.
+
+    Replaces the `runs` that are named, or else those that are new or changed. `prune` also deletes
+    those that the lake no longer has. Returns a row for each table that was changed: `table`, and
+    how many `runs` and `rows` were written and how many runs were `pruned`.
+    """
+    if not find_spec("deltalake"):
+        raise UsageError("publishing needs deltalake: install roclake's extra `delta`")
+    if not os.fspath(url):
+        raise UsageError("--delta needs a folder or an s3:// URL")
+    from roclake.lake.delta import IN_ORDER, DeltaTables
+
+    store, names = Store(lake), listed(runs)
+    opened, target = existing_runs(store, names), DeltaTables(open_storage(url))
+    present = {table: target.run_ids(table) for table in IN_ORDER}
+    due = {run.id for run in opened} if names else target.outdated(opened)
+    kept, rows = set(committed_ids(store)), []
+    for table, there in present.items():
+        chosen = [run for run in opened if there is None or run.id in due]
+        dropped = sorted((there or set()) - kept) if prune else []
+        if chosen or dropped:
+            written = target.replace(table, chosen, dropped)
+            rows.append((table.name, len(chosen), written, len(dropped)))
+    schema = {"table": pl.String(), **dict.fromkeys(("runs", "rows", "pruned"), pl.Int64())}
+    return pl.DataFrame(rows, schema, orient="row")

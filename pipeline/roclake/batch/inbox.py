@@ -1,0 +1,137 @@
+"""What lies in an inbox, told from names, sizes and times alone."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from stat import S_ISDIR
+
+from roclake.collect.readers import rocprofv3_csv, workload
+from roclake.errors import UsageError
+from roclake.lake.storage import Entry, Storage, open_storage
+from roclake.lake.storage.folder import entry_of
+
+_PASS_FOLDER = re.compile(r"(?i)(pmc|pass)_\d+")
+_OF_A_PROCESS = re.compile(
+    r"(?i)(.*?)(_results|_config|_(kernel|domain|[a-z]+_api|[a-z]*_?memory[_a-z]*)_stats|"
+    r"\.[a-z_]*stats)?\.(csv|json|db)(\.gz)?"
+)
+_RANK = re.compile(r"(?i)(?<![a-z])rank[-_.]?\d+")
+_LIKE_A_RECORDING = re.compile(r"(?i).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
+_NOT_DELIVERED = re.compile(r"[._].*|lost\+found")
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What one `roclake import` would be given: a folder, an archive, or a process's files."""
+
+    inbox: str
+    key: str
+    """Stays the same while files arrive."""
+    paths: tuple[str, ...]
+    files: Mapping[str, Entry]
+    """By their keys in the inbox. A local folder is listed too, with / at its end."""
+    is_folder: bool
+    lake: str
+    """No part of the delivery, though it may lie inside it."""
+
+    @property
+    def url(self) -> str:
+        return f"{self.inbox}/{self.paths[0]}".rstrip("/")
+
+    @property
+    def urls(self) -> list[str]:
+        return [f"{self.inbox}/{path}".rstrip("/") for path in self.paths]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        tags = [f"{key} {entry.tag}" for key, entry in self.files.items() if key[-1:] != "/"]
+        return hashlib.sha256(os.fsencode("\n".join(sorted(tags)))).hexdigest()[:24]
+
+    @property
+    def looks_like_a_recording(self) -> bool:
+        return any(_LIKE_A_RECORDING.fullmatch(key) for key in self.files)
+
+    def has_changed(self) -> bool:
+        storage = open_storage(self.inbox)
+        files = {k: e for path in self.paths for k, e in _files(storage, path, self.lake).items()}
+        return replace(self, files=files).fingerprint != self.fingerprint
+
+
+def deliveries(inbox: Storage, depth: int, lake: str) -> list[Delivery]:
+    root = inbox.url()
+    if inbox.is_local and not (Path(root).is_dir() and os.access(root, os.R_OK | os.X_OK)):
+        state = "cannot be read" if Path(root).exists() else "does not exist"
+        raise UsageError(f"the inbox {inbox.label()} {state}")
+    if root == lake:
+        raise UsageError(f"the inbox {inbox.label()} is the lake: give each a place of its own")
+    return list(_split(Delivery(root, "", ("",), _files(inbox, "", lake), True, lake), depth))
+
+
+def _files(inbox: Storage, path: str, lake: str) -> dict[str, Entry]:
+    root = inbox.url()
+    if inbox.is_local:
+        return dict(_local_files(root, path, lake))
+    found = inbox.walk("", path).items()
+    return {k: entry for k, entry in found if _is_in(k, path) and not _is_in(f"{root}/{k}", lake)}
+
+
+def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
+    folder, files = whole.key, whole.files
+    inner: dict[str, dict[str, Entry]] = {}
+    loose: dict[str, dict[str, Entry]] = {}
+    is_one_run = False
+    for key, entry in files.items() if depth else ():
+        name, slash, _ = key.removeprefix(folder).partition("/")
+        if name and not _NOT_DELIVERED.fullmatch(name):
+            groups, group = (inner, name) if slash else (loose, _family(name))
+            groups.setdefault(group, {})[key] = entry
+            pattern = _PASS_FOLDER if slash else workload.FILE_NAME
+            is_one_run |= pattern.fullmatch(name.lower().removesuffix(".gz")) is not None
+    if is_one_run or not depth:
+        yield whole
+        return
+    for family, own in sorted(loose.items()):
+        yield replace(whole, key=folder + family, paths=(*sorted(own),), files=own, is_folder=False)
+    for name, own in sorted(inner.items()):
+        yield from _split(
+            replace(whole, key=f"{folder}{name}/", paths=(folder + name,), files=own), depth - 1
+        )
+
+
+def _family(name: str) -> str:
+    """The files of one process share it, and so do those that differ only in a named rank."""
+    found = rocprofv3_csv.FILE_ENDING.fullmatch(name) or _OF_A_PROCESS.fullmatch(name)
+    return f"{_RANK.sub('rank', found[1])}*" if found else name
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def _local_files(root: str, top: str, skip: str) -> Iterator[tuple[str, Entry]]:
+    """What cannot be read is listed as empty, so that importing it says why."""
+    skipped = Path(skip).stat() if Path(skip).is_dir() else None
+    waiting: list[tuple[str, tuple[tuple[int, int], ...]]] = [
+        (top, ((skipped.st_dev, skipped.st_ino),) if skipped else ())
+    ]
+    while waiting:
+        key, above = waiting.pop()
+        path = f"{root}/{key}"
+        try:
+            stat = os.stat(path)  # noqa: PTH116 (a Path for each file doubles an idle round)
+            if not S_ISDIR(stat.st_mode):
+                yield key, entry_of(stat)
+            elif (identity := (stat.st_dev, stat.st_ino)) not in above:
+                folder = f"{key}/".lstrip("/")
+                yield folder or "/", entry_of(stat)
+                names = os.listdir(path)  # noqa: PTH208
+                waiting += [(folder + name, (*above, identity)) for name in names]
+        except FileNotFoundError:
+            if os.path.lexists(path):
+                yield key, Entry(0, 0, "dangling")
+        except OSError:
+            yield f"{key}/unreadable.db", Entry(0, 0, "unreadable")

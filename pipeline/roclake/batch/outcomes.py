@@ -1,0 +1,31 @@
+"""What a round reports."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import polars as pl
+
+from roclake.text import printable
+
+Status = Literal["imported", "replaced", "analysed", "waiting", "ignored", "failed", "unchanged"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    recording: str | None = None
+    run_id: str | None = None
+    message: str | None = None
+
+
+def outcomes_frame(outcomes: Iterable[Outcome]) -> pl.DataFrame:
+    # A file's name need not be UTF-8.
+    rows = [
+        [text and "\n".join(map(printable, text.split("\n"))) for text in vars(each).values()]
+        for each in outcomes
+    ]
+    schema = dict.fromkeys(("status", "recording", "run_id", "message"), pl.String)
+    frame = pl.DataFrame(rows, schema, orient="row")
+    return frame.sort(pl.col("status").cast(pl.Enum(STATUSES)), "recording", "run_id")

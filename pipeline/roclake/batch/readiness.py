@@ -1,0 +1,61 @@
+"""Whether a delivery may still be being written."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from roclake.batch.inbox import Delivery
+
+_UNFINISHED = re.compile(r"(?i).*\.(part|partial|filepart|tmp|crdownload|_copying_)")
+
+
+class Readiness:
+    def __init__(self, settle: float, done_file: str | None) -> None:
+        self._settle, self._done_file, self._now = settle, done_file, time.time()
+
+    def reason_to_wait(self, delivery: Delivery, unchanged_since: float) -> str | None:
+        if _UNFINISHED.fullmatch(delivery.paths[0]):
+            return "its name says that it is unfinished"
+        if self._done_file and delivery.is_folder:
+            is_done = delivery.key + self._done_file in delivery.files
+            return None if is_done else f"it has no {self._done_file} yet"
+        # A time in the future, from a clock that is wrong, must not hold it back for ever.
+        quiet = self._quiet_since(min(unchanged_since, _newest(delivery)))
+        return quiet or self._held_open(delivery)
+
+    def reason_to_wait_for_live_run(self, last_written: float) -> str | None:
+        return self._quiet_since(last_written) if last_written < self._now + self._settle else None
+
+    def _quiet_since(self, moment: float) -> str | None:
+        quiet = max(0, self._now - moment)
+        if quiet >= self._settle:
+            return None
+        return f"it changed {quiet:.0f} s ago, and --settle is {self._settle:g} s"
+
+    def _held_open(self, delivery: Delivery) -> str | None:
+        if "://" in delivery.inbox:
+            return None
+        root = os.path.realpath(delivery.inbox)
+        for key in delivery.files:
+            if pid := self._writers.get(f"{root}/{key}"):
+                return f"process {pid} is writing {key}"
+        return None
+
+    @cached_property
+    def _writers(self) -> dict[str, str]:
+        """The files that this machine's processes hold open for writing, as far as we may see."""
+        writers = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                for link in (process / "fd").iterdir():
+                    with suppress(OSError):
+                        if link.lstat().st_mode & 0o200:
+                            writers[str(link.readlink())] = process.name
+        return writers
+
+
+def _newest(delivery: Delivery) -> float:
+    return max((entry.modified for entry in delivery.files.values()), default=0)

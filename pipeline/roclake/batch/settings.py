@@ -1,0 +1,105 @@
+"""A batch's settings, from a TOML file and from arguments, which win."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from roclake import units
+from roclake.errors import UsageError, did_you_mean
+from roclake.lake.storage import is_url
+from roclake.text import to_utf8
+
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+_LISTS = ("inboxes", "metrics", "definitions", "rules")
+_PATHS = ("inboxes", "lake", "definitions", "rules")
+_DURATIONS = ("settle", "worker_timeout")
+_SYNONYMS = {"inbox": "inboxes", "metric": "metrics", "property": "properties"}
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    inboxes: list[str] = []
+    lake: str | None = None
+    metrics: list[str] = []
+    only: bool = False
+    definitions: list[str] = []
+    rules: list[str] = []
+    arch: str | None = None
+    properties: dict[str, int | float | str] = {}
+    salvage: bool = False
+    max_unpacked: int | str | None = None
+    depth: Positive = 1
+    settle: float = 30
+    done_file: str | None = None
+    jobs: Positive = 1
+    scheduler: str | None = None
+    worker_timeout: float = 900
+    part_samples: Positive = 100_000_000
+
+
+_KINDS = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+def settings_from(config: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
+    values = {} if config is None else _read(Path(config).expanduser())
+    chosen = {name: value for name, value in given.items() if value is not None}
+    if "jobs" in chosen:
+        values.pop("scheduler", None)
+    if "scheduler" in chosen:
+        values.pop("jobs", None)
+    values |= {n: _checked(n, v, f"--{n.replace('_', '-')}") for n, v in chosen.items()}
+    settings = Settings(**values)
+    if settings.scheduler and settings.jobs > 1:
+        raise UsageError("give jobs, for this machine, or a scheduler, for a cluster, but not both")
+    if "" in settings.inboxes:
+        raise UsageError("an inbox's name is empty")
+    return settings
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        text, replaced = to_utf8(file.read_bytes())
+        if replaced > 0:
+            raise UsageError(f"{file}: it is not UTF-8 text; save it as UTF-8")
+        document = tomllib.loads(text.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{file}: {error}") from None
+    values: dict[str, Any] = {}
+    for key, value in document.items():
+        name = _SYNONYMS.get(key, key.replace("-", "_"))
+        if name not in _KINDS:
+            hint = did_you_mean(name, _KINDS) or f"; the settings are {', '.join(_KINDS)}"
+            raise UsageError(f"{file}: there is no setting {key!r}{hint}")
+        if name in values:
+            raise UsageError(f"{file}: {name} is set twice")
+        checked = _checked(name, value, f"{file}: {key}")
+        values[name] = _from_folder(file.parent, checked) if name in _PATHS else checked
+    return values
+
+
+def _checked(name: str, value: object, place: str) -> Any:
+    try:
+        if name in _LISTS and isinstance(value, str):
+            value = [value]
+        if name in _DURATIONS and isinstance(value, str):
+            value = units.parse_value(value + "in" * value.endswith("m"), "s")
+        checked = msgspec.convert(value, _KINDS[name])
+    except (msgspec.ValidationError, UsageError) as error:
+        raise UsageError(f"{place}: {error}") from None
+    if name in _DURATIONS and not checked >= 0:
+        raise UsageError(f"{place}: a time cannot be negative")
+    return checked
+
+
+def _from_folder(folder: Path, value: Any) -> Any:
+    """A scheduler starts a job in any folder, so a file's paths count from the file."""
+    if isinstance(value, list):
+        return [_from_folder(folder, each) for each in value]
+    if value in ("", "rocm") or is_url(value):
+        return value
+    return str(folder / os.path.expanduser(value))  # noqa: PTH111 (Path's raises on an unknown user)

@@ -1,0 +1,141 @@
+"""`roclake batch`."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from roclake.cli import options
+from roclake.cli.output import complain, show
+from roclake.errors import UsageError
+from roclake.text import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_NOTES = 5
+
+
+def batch_command(
+    inboxes: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[INBOX]...", help="Folders or s3:// URLs that jobs deliver to."),
+    ] = None,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="A TOML file of these settings. Options win.")
+    ] = None,
+    lake: options.Lake = None,
+    settle: Annotated[
+        str | None,
+        Option(metavar="TIME", help="How long a recording must have been still. Default: 30s."),
+    ] = None,
+    done_file: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Take a folder when, and only when, it holds this file."),
+    ] = None,
+    depth: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="How many folders down the jobs lie. Default: 1."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("-m", "--metric", metavar="NAME[=EXPR]", help="A further metric. May repeat."),
+    ] = None,
+    only: Annotated[
+        bool | None, Option("--only/--no-only", help="Compute just the -m metrics.")
+    ] = None,
+    definitions: options.DefinitionFiles = None,
+    rules: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Further rules for findings. May repeat.")
+    ] = None,
+    arch: options.Arch = None,
+    properties: options.Properties = None,
+    salvage: Annotated[
+        bool | None,
+        Option("--salvage/--no-salvage", help="Keep the whole records of a truncated file."),
+    ] = None,
+    max_unpacked: options.MaxUnpacked = None,
+    jobs: Annotated[
+        int | None, Option("-j", "--jobs", min=1, metavar="N", help="Processes. Default: 1.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+    ] = None,
+    worker_timeout: Annotated[
+        str | None,
+        Option(metavar="TIME", help="How long the cluster may have no worker. Default: 15min."),
+    ] = None,
+    part_samples: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Workers share a run with more samples than this. Default: 100000000.",
+        ),
+    ] = None,
+    format: Annotated[
+        options.Format,
+        Option("--format", case_sensitive=False, help="json prints a summary for programs."),
+    ] = options.Format.TABLE,
+) -> None:
+    """Import what is new in the inboxes, and analyse what is new or stale."""
+    given = {name: value for name, value in locals().items() if name not in ("config", "format")}
+    from roclake.batch.outcomes import outcomes_frame
+    from roclake.batch.rounds import Round
+    from roclake.batch.settings import settings_from
+
+    given["properties"] = options.property_values(properties) or None
+    settings = settings_from(config, {n: None if v in ([], ()) else v for n, v in given.items()})
+    if not settings.inboxes and config is None and lake is None:
+        raise UsageError("name an inbox, or give --config; --lake alone analyses what is stale")
+    with _progress_bars() as progress:
+        outcomes = outcomes_frame(Round(settings, progress).run())
+    _report(outcomes, format)
+    if "failed" in outcomes["status"]:
+        raise typer.Exit(1)
+
+
+def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
+    from roclake.batch.outcomes import STATUSES
+
+    rows = {status: outcomes.filter(status=status).drop("status") for status in STATUSES}
+    if format is options.Format.JSON:
+        lists = {status: own.to_dicts() for status, own in rows.items()}
+        print(json.dumps(lists | {"unchanged": rows["unchanged"].height}, indent=2))
+    elif format is options.Format.CSV:
+        show(outcomes, format)
+    else:
+        for status in ("imported", "replaced", "analysed"):
+            for recording, run_id, message in rows[status].iter_rows():
+                print(printable(f"{status} {run_id}: {message or f'from {recording}'}"))
+        counts = [f"{own.height} {status}" for status, own in rows.items() if own.height]
+        print(", ".join(counts) or "no recordings and no runs")
+    for recording, run_id, message in rows["waiting"].head(_MOST_NOTES).iter_rows():
+        complain("note", f"{recording or run_id} waits: {message}")
+    for recording, run_id, message in rows["failed"].iter_rows():
+        name = f"run {run_id}" if run_id else recording
+        complain("error", message if message.startswith(name) else f"{name}: {message}")
+
+
+@contextmanager
+def _progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    steps: dict[str, TaskID] = {}
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+
+        def advance(step: str, ended: int, total: int) -> None:
+            if step not in steps:
+                steps[step] = bars.add_task(step, total=total)
+            bars.update(steps[step], completed=ended)
+
+        yield advance

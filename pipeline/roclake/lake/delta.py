@@ -1,0 +1,148 @@
+"""Copying committed runs into Delta tables: one transaction a table, which replaces those runs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake.exceptions import CommitFailedError, TableNotFoundError
+
+from roclake.errors import LakeError, RoclakeError
+from roclake.lake.analysed_tables import ANALYSES
+from roclake.lake.raw_tables import AGENTS, RUNS
+from roclake.lake.reading import Run, readable, scan_runs
+from roclake.lake.schema import Table
+from roclake.lake.storage import Storage
+from roclake.lake.tables import TABLES
+
+# Whatever changes a run changes one of these. They are published last, so that an interrupted
+# publication still differs from the lake, and is made again.
+_TELLING = (AGENTS, ANALYSES, RUNS)
+IN_ORDER = (*(table for table in TABLES.values() if table not in _TELLING), *_TELLING)
+_FILE_BYTES = 128 * 2**20
+
+
+class DeltaTables:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def run_ids(self, table: Table) -> set[str] | None:
+        """Those with rows in a table; None where nothing was ever written to it."""
+        with self._explained(table):
+            delta = self._open(table)
+            if delta is None or delta.version() == 0:
+                return None
+            return {partition["run_id"] for partition in delta.partitions()}
+
+    def outdated(self, runs: Sequence[Run]) -> set[str]:
+        """The runs that are not there as they are in the lake."""
+        differing: set[str] = set()
+        for table in _TELLING:
+            with readable(runs, [table]):
+                ours = scan_runs(runs, table).collect()
+            theirs = self._read(table, ours.schema)
+            for one, other in ((ours, theirs), (theirs, ours)):
+                rows = set(map(repr, other.iter_rows()))
+                differing |= {row[0] for row in one.iter_rows() if repr(row) not in rows}
+        return differing & {run.id for run in runs}
+
+    def replace(self, table: Table, runs: Sequence[Run], dropped: Collection[str]) -> int:
+        """Returns how many rows it wrote."""
+        schema = _arrow(scan_runs([], table).collect()).schema
+        written, failures = 0, []
+
+        def batches() -> Iterator[Any]:
+            nonlocal written
+            try:
+                for run in runs:
+                    for rows in run.row_groups(table):
+                        written += rows.height
+                        marked = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
+                        yield from _arrow(marked).to_batches()
+            except RoclakeError as error:
+                failures.append(error)  # the writer would pass on only its text
+                raise
+
+        ids = ", ".join(map(_quoted, [*(run.id for run in runs), *dropped]))
+        with self._explained(table, failures):
+            write_deltalake(
+                self._open(table) or self._create(table, schema),
+                pa.RecordBatchReader.from_batches(schema, batches()),
+                mode="overwrite",
+                predicate=f"run_id IN ({ids})",
+                schema_mode="merge",
+                target_file_size=_FILE_BYTES,
+                writer_properties=WriterProperties(compression="ZSTD"),
+            )
+        return written
+
+    def _open(self, table: Table) -> DeltaTable | None:
+        # An outage gets the lake's own clear message from this.
+        names = self._storage.names(table.name)
+        try:
+            if "_delta_log" in names:
+                return DeltaTable(self._url(table), storage_options=self._options())
+        except TableNotFoundError:
+            return None
+        if names:
+            raise LakeError(
+                f"{self._storage.label(table.name)} holds files but no Delta table: publish to "
+                "a place of its own"
+            )
+        return None
+
+    def _create(self, table: Table, schema: Any) -> DeltaTable:
+        notes = {
+            c.name: f"{c.description} ({c.unit})" if c.unit else c.description
+            for c in table.columns
+        }
+        fields = [f.with_metadata({"comment": notes.get(f.name, "The run")}) for f in schema]
+        return DeltaTable.create(
+            self._url(table),
+            pa.schema(fields),
+            mode="ignore",
+            partition_by=["run_id"],
+            description=f"One row for each {table.row}",
+            storage_options=self._options(),
+        )
+
+    def _read(self, table: Table, schema: pl.Schema) -> pl.DataFrame:
+        with self._explained(table):
+            if not (delta := self._open(table)):
+                return pl.DataFrame(schema=schema)
+            rows = pl.DataFrame(pa.table(delta.scan()))
+        return rows.select(
+            (pl.col(name) if name in rows else pl.repeat(None, rows.height)).cast(type).alias(name)
+            for name, type in schema.items()
+        )
+
+    def _url(self, table: Table) -> str:
+        return self._storage.url(table.name)
+
+    def _options(self) -> dict[str, str]:
+        return self._storage.client_options()
+
+    @contextmanager
+    def _explained(self, table: Table, failures: Sequence[RoclakeError] = ()) -> Iterator[None]:
+        try:
+            yield
+        except RoclakeError:
+            raise
+        except Exception as error:  # deltalake raises plain Exceptions too
+            if failures:
+                raise failures[0] from None
+            cause = self._storage.scrubbed(" ".join(str(error).split()))
+            if isinstance(error, CommitFailedError):
+                cause = f"another writer changed it meanwhile, so publish again ({cause})"
+            place = self._storage.label(table.name)
+            raise LakeError(f"cannot publish to {place}: {cause}") from None
+
+
+def _arrow(frame: pl.DataFrame) -> Any:
+    return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _quoted(text: str) -> str:
+    return "'{}'".format(text.replace("'", "''"))
