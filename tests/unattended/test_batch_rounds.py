@@ -285,7 +285,7 @@ def test_progress_shows_on_a_terminal_only(inbox, tmp_path):
     process = subprocess.Popen([*command, "--lake", tmp_path / "2"], stderr=theirs, env=environment)
     os.close(theirs)
     shown = b""
-    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+    with contextlib.suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(2**16):
             shown += chunk
     assert (process.wait(), b"importing" in shown) == (0, True)

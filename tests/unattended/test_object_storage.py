@@ -33,7 +33,7 @@ def test_every_command_answers_as_on_a_folder(cli, bucket, sample, tmp_path):
         ["findings", "--run", "base"],
         ["dataflow", "--run", "base"],
         ["compare", "base", "base"],
-        ["history", "SQ_WAVES", "--format", "csv"],
+        ["history", "SQ_WAVES", "--kernel", "add_bias", "--run", "base"],
         ["agents"],
         ["diagnostics"],
         ["export", "counters"],

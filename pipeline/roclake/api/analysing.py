@@ -5,11 +5,7 @@ from contextlib import ExitStack
 
 import polars as pl
 
-from roclake.agents import Supplied
-from roclake.analyze.analysis import analyse
 from roclake.analyze.compilation import compile_runs
-from roclake.analyze.findings.rules import load_rules
-from roclake.analyze.request import Request, read_metric_options
 from roclake.api.arguments import (
     Location,
     Locations,
@@ -19,12 +15,15 @@ from roclake.api.arguments import (
     listed,
     unpack_limit,
 )
-from roclake.api.definitions import Definitions, files_of, library_of
+from roclake.api.definitions import Definitions
+from roclake.api.requests import Order
 from roclake.collect.importing import ImportSettings, Staged, stage
 from roclake.errors import UsageError
+from roclake.lake.reading import refuse_newer_lake, rereading
 from roclake.lake.store import Store
 
 
+@rereading
 def analyze_runs(
     paths: Locations | None = None,
     *,
@@ -47,42 +46,33 @@ def analyze_runs(
     With `paths`, one name in `runs` makes one run of them. Returns a row for each run:
     run_id, analysis_id, and how many metrics are `available` and `unavailable`.
     """
-    store, chosen, texts = Store(lake), listed(runs), listed(metrics)
+    store, chosen = Store(lake), listed(runs)
     given = [] if paths is None else listed(paths)
     if paths is not None and not given:
         raise UsageError("the list of paths is empty; leave it out to analyse the lake's runs")
-    if only and not texts:
-        raise UsageError("--only needs at least one -m")
     if given and len(chosen) > 1:
         raise UsageError("with paths, --run names the one run that they become, so give it once")
-    names, inline = read_metric_options(texts)
-    supplied = Supplied.checked(arch, properties)
-    preferred = tuple(str(each) for each in listed(prefer_pass))
-    rule_files = [str(file) for file in listed(rules)]
-    in_force = load_rules(rule_files) if rule_files or not only else ()
-    request = Request(
-        library_of(definitions, inline), tuple(names), only, supplied, preferred, in_force
+    order = Order.of(
+        metrics=metrics,
+        only=only,
+        definitions=definitions,
+        rules=rules,
+        arch=arch,
+        properties=properties,
+        prefer_pass=prefer_pass,
     )
-    options = {
-        "definition_files": files_of(definitions),
-        "rule_files": rule_files,
-        "metrics": texts,
-        "only": only,
-        "arch": supplied.arch,
-        "properties": [f"{name}={value}" for name, value in supplied.properties.items()],
-        "prefer_pass": list(preferred),
-    }
     settings = ImportSettings(
-        next(iter(chosen), None), supplied, False, salvage, unpack_limit(max_unpacked)
+        next(iter(chosen), None), order.request.supplied, False, salvage, unpack_limit(max_unpacked)
     )
     with ExitStack() as scratch:
         if given:
+            refuse_newer_lake(store)
             staged = scratch.enter_context(stage(given, store, settings))
         else:
             staged = [Staged(run, False, settings) for run in existing_runs(store, chosen)]
-        compiled = compile_runs([each.run for each in staged], request)
+        compiled = compile_runs([each.run for each in staged], order.request)
         for each in staged:
             each.commit(store)
         return pl.DataFrame(
-            [{"run_id": each.contents.run.id} | analyse(each, store, options) for each in compiled]
+            [{"run_id": each.contents.run.id} | order.carry_out(each, store) for each in compiled]
         )

@@ -75,8 +75,10 @@ def _files(inbox: Storage, path: str, lake: str) -> dict[str, Entry]:
     root = inbox.url()
     if inbox.is_local:
         return dict(_local_files(root, path, lake))
-    found = inbox.walk("", path).items()
-    return {k: entry for k, entry in found if _is_in(k, path) and not _is_in(f"{root}/{k}", lake)}
+    found = {key: entry for key, entry in inbox.walk("", path).items() if _is_in(key, path)}
+    if not _is_in(lake, root):
+        return found
+    return {key: entry for key, entry in found.items() if not _is_in(f"{root}/{key}", lake)}
 
 
 def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:

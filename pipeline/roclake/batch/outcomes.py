@@ -6,8 +6,6 @@ from typing import Literal, get_args
 
 import polars as pl
 
-from roclake.text import printable
-
 Status = Literal["imported", "replaced", "analysed", "waiting", "ignored", "failed", "unchanged"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
@@ -21,11 +19,12 @@ class Outcome:
 
 
 def outcomes_frame(outcomes: Iterable[Outcome]) -> pl.DataFrame:
-    # A file's name need not be UTF-8.
-    rows = [
-        [text and "\n".join(map(printable, text.split("\n"))) for text in vars(each).values()]
-        for each in outcomes
-    ]
+    rows = [[text and _as_text(text) for text in vars(each).values()] for each in outcomes]
     schema = dict.fromkeys(("status", "recording", "run_id", "message"), pl.String)
     frame = pl.DataFrame(rows, schema, orient="row")
     return frame.sort(pl.col("status").cast(pl.Enum(STATUSES)), "recording", "run_id")
+
+
+def _as_text(name: str) -> str:
+    """A file's name need not be UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -57,15 +57,16 @@ class Turn:
         self._name = f"{run_id}~{owners.current()}~{secrets.token_hex(4)}"
         self._key = f"{TURNS}/{self._name}"
         self._dead: list[Mark] = []
-        self._renewed = 0.0
+        self._renewed, self._is_lost = 0.0, False
         self._lock, self._over = threading.Lock(), threading.Event()
 
     def check(self) -> None:
         """Call before each change. A writer that stood still may have lost its turn meanwhile."""
         with self._lock:
-            if not self._has_lapsed():
-                return
-            if self._name not in self.store.storage.names(TURNS) or self._rivals():
+            if not self._is_lost and self._has_lapsed():
+                self._is_lost = self._name not in self.store.storage.names(TURNS) or self._rivals()
+            if self._is_lost:
+                self.store.storage.touch(self._key)  # so that what it wrote on waking is tidied
                 raise LakeError(
                     f"another process took over run {self.run_id} while this one stood still"
                 )
@@ -90,6 +91,7 @@ class Turn:
 
     def release(self) -> None:
         """Without this, the mark stays, and the next writer tidies the run."""
+        self.check()
         with self._lock:
             self._over.set()
             self.store.storage.delete(self._key)

@@ -109,6 +109,11 @@ def write_analysis(
             marked = (group.with_columns(analysis_id=pl.lit(analysis_id)) for group in groups)
             turn.check()
             write_file(store, table, run_id, name, marked)
+        try:
+            turn.check()
+        except LakeError:
+            store.delete(ANALYSES.name, run_id, name)  # its tables may have been tidied away
+            raise
         drop_analyses(turn, run_id, keep=name)
     return analysis_id
 
