@@ -14,13 +14,13 @@ from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
 
-_PASS_FOLDER = re.compile(r"(?i)(pmc|pass)_\d+")
+_PASS_FOLDER = re.compile(r"(?is)(pmc|pass)_\d+")
 _OF_A_PROCESS = re.compile(
-    r"(?i)(.*?)(_results|_config|_(kernel|domain|[a-z]+_api|[a-z]*_?memory[_a-z]*)_stats|"
+    r"(?is)(.*?)(_results|_config|_(kernel|domain|[a-z]+_api|[a-z]*_?memory[_a-z]*)_stats|"
     r"\.[a-z_]*stats)?\.(csv|json|db)(\.gz)?"
 )
-_RANK = re.compile(r"(?i)(?<![a-z])rank[-_.]?\d+")
-_LIKE_A_RECORDING = re.compile(r"(?i).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
+_RANK = re.compile(r"(?is)(?<![a-z])rank[-_.]?\d+")
+_LIKE_A_RECORDING = re.compile(r"(?is).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
 _NOT_DELIVERED = re.compile(r"[._].*|lost\+found")
 
 
