@@ -1,13 +1,14 @@
 """Reading stored samples back by counter and then by dispatch, a bounded number at a time."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
-import pyarrow as pa
 
-from roclake.collect.samples import COLUMNS, Piece, Samples
+from roclake.collect.samples import Piece, Samples, read_pieces, spread
 from roclake.lake.parquet import ROW_GROUP
 from roclake.lake.run_files import LEAST_ROW_GROUP
 
@@ -22,6 +23,12 @@ class Numbered:
     numbers: pl.Series
     """By the old number. Null leaves a dispatch out."""
     _spans: dict[tuple[int, int], range] = field(default_factory=dict)
+
+    @cached_property
+    def changes_nothing(self) -> bool:
+        count = self.numbers.len()
+        is_all = all(piece.high < count for piece in self.samples.pieces)
+        return is_all and self.numbers.equals(pl.int_range(count, dtype=pl.UInt32, eager=True))
 
     def span(self, piece: Piece) -> range:
         """Bounds the new numbers of a piece."""
@@ -51,9 +58,9 @@ class Batch:
     window: range | None = None
 
     def load(self) -> pl.DataFrame:
-        """`counter` (a place in `counters`), dispatch, position and value, in that order.
+        """Values by `counter` (a place in `counters`), dispatch and position.
 
-        Rows that agree in the first three keep the order in which they were recorded.
+        Rows that agree in those keep the order in which they were recorded.
         """
         rows = pl.concat(map(self.rows_of, dict.fromkeys(part for _, part, _ in self.pieces)))
         if any(piece.moved for _, _, piece in self.pieces):
@@ -65,28 +72,31 @@ class Batch:
     def rows_of(self, part: Numbered) -> pl.DataFrame:
         """In no particular order."""
         own = [(code, piece) for code, owner, piece in self.pieces if owner is part]
-        stored = pa.Table.from_batches([piece.read() for _, piece in own], COLUMNS)
-        dispatch, position, value = (pl.Series(c.combine_chunks()) for c in stored.columns)
-        codes = [pa.repeat(pa.scalar(code, pa.uint32()), piece.rows) for code, piece in own]
-        dispatch = part.numbers.gather(dispatch, null_on_oob=True)
-        rows = pl.DataFrame(
-            {
-                "counter": pl.Series(pa.chunked_array(codes, pa.uint32()).combine_chunks()),
-                "dispatch": dispatch,
-                "position": position,
-                "value": value,
-            }
-        )
-        if self.window is None:
-            return rows.filter(dispatch.is_not_null()) if dispatch.has_nulls() else rows
-        is_inside = (dispatch >= self.window.start) & (dispatch < self.window.stop)
-        return rows if is_inside.all(ignore_nulls=False) else rows.filter(is_inside)
+        pieces = [piece for _, piece in own]
+        dispatch, position, value = read_pieces(pieces)
+        if not part.changes_nothing:
+            dispatch = part.numbers.gather(dispatch, null_on_oob=True).rename("dispatch")
+        rows = pl.DataFrame([dispatch, position, value])
+        if len(self.counters) == 1:
+            rows = rows.with_columns(counter=pl.lit(0, pl.UInt32))
+        else:
+            codes = spread([code for code, _ in own], (piece.rows for piece in pieces))
+            rows = rows.hstack([codes.rename("counter")])
+        rows = rows.filter(dispatch.is_not_null()) if dispatch.has_nulls() else rows
+        return rows if self.window is None else _within(rows, self.window)
 
     def cells(self, rows: pl.DataFrame) -> pl.Series:
         """One number for the rows of each counter and dispatch, which rises as those do."""
         if len(self.counters) == 1:
             return rows["dispatch"]
         return rows["counter"].cast(pl.Int64) * _CELL_STRIDE + rows["dispatch"]
+
+
+def _within(rows: pl.DataFrame, window: range) -> pl.DataFrame:
+    if not rows["dispatch"].is_sorted():
+        return rows.filter(pl.col("dispatch").is_between(window.start, window.stop, "left"))
+    start, stop = (bisect_left(rows["dispatch"], bound) for bound in (window.start, window.stop))
+    return rows.slice(start, stop - start)
 
 
 def batches(parts: Sequence[Numbered]) -> Iterator[Batch]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -77,7 +76,7 @@ def gather_channels(capture: Capture) -> None:
 
     capture.samples = Samples(
         tuple(
-            replace(piece, **changes(piece.counter, piece.channels))
+            piece._replace(**changes(piece.counter, piece.channels))
             for piece in capture.samples.pieces
             if piece.channels or totals.get(piece.counter) not in names
         )

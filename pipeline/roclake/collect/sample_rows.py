@@ -17,36 +17,36 @@ def sample_rows(each: PassSamples) -> Iterator[pl.DataFrame]:
     for batch in batches(each.samples):
         rows = batch.load()
         shapes = [known.get((counter, agent)) for counter in batch.counters for agent in agents]
-        shape = rows["counter"]
-        if len(agents) > 1 and len(set(shapes)) > 1:
+        shape = pl.col("counter") * len(agents) if len(set(shapes)) > 1 else None
+        if shape is not None and len(agents) > 1:
             agent = each.dispatches["agent"].gather(rows["dispatch"]).cast(pl.Enum(agents))
-            shape = shape * len(agents) + agent.to_physical()
-        yield pl.DataFrame(
-            [
-                keys.gather(rows["dispatch"]),
-                pl.Series("counter", batch.counters, pl.Enum(batch.counters)).gather(
-                    rows["counter"]
-                ),
-                rows["position"],
-                *_coordinates(shapes, shape, rows["position"]),
-                rows["value"],
-            ]
-        ).with_columns(pass_index=pl.lit(each.index, pl.Int32))
+            shape += agent.to_physical()
+        counters = pl.Series(batch.counters, dtype=pl.Enum(batch.counters))
+        yield rows.with_columns(
+            keys.gather(rows["dispatch"]),
+            *_coordinates(shapes, shape, rows),
+            counter=pl.lit(counters).gather("counter")
+            if counters.len() > 1
+            else pl.lit(counters[0], counters.dtype),
+            pass_index=pl.lit(each.index, pl.Int32),
+        )
 
 
 def _coordinates(
-    shapes: list[Extents | None], shape: pl.Series, position: pl.Series
+    shapes: list[Extents | None], shape: pl.Expr | None, rows: pl.DataFrame
 ) -> pl.DataFrame:
     """`shape` gives each row's place among the shapes. A position beyond them gets nulls."""
+    position = rows["position"]
     distinct = [extents for extents in dict.fromkeys(shapes) if extents]
     if not distinct:
         return pl.DataFrame()
-    if len(set(shapes)) == 1:
+    if shape is None:
         return pl.DataFrame([c.gather(position, null_on_oob=True) for c in _grid(distinct[0])])
+    which = rows.select(shape).to_series()
     sizes = [value_count(extents) for extents in distinct]
     starts = {extents: sum(sizes[:place]) for place, extents in enumerate(distinct)}
-    start = pl.Series([starts[e] if e else None for e in shapes], dtype=pl.Int32).gather(shape)
-    size = pl.Series([value_count(e) if e else 0 for e in shapes], dtype=pl.Int32).gather(shape)
+    start = pl.Series([starts[e] if e else None for e in shapes], dtype=pl.Int32).gather(which)
+    size = pl.Series([value_count(e) if e else 0 for e in shapes], dtype=pl.Int32).gather(which)
     places = (start + position).set(position >= size, None)
     return pl.DataFrame([c.gather(places) for c in pl.concat(map(_grid, distinct), how="diagonal")])
 

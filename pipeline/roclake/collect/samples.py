@@ -1,21 +1,28 @@
 """Counter values, kept in the import's scratch folder so that a run of any size fits in memory."""
 
+import math
 import tempfile
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-COLUMNS = pa.schema({"dispatch": pa.uint32(), "position": pa.int32(), "value": pa.float64()})
+from roclake.errors import LakeError
+
+_NAMES = ("dispatch", "position", "value")
+TYPES = (pa.uint32(), pa.int32(), pa.float64())
+Columns = tuple[Any, Any, Any]
+"""Arrow arrays of those types, with no nulls: dispatch, position and value. NaN is missing."""
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """Some values of one counter, in the order in which they were recorded."""
 
     counter: str
@@ -24,8 +31,8 @@ class Piece:
     high: int
     """With `low`, bounds the numbers of its dispatches."""
     path: str
-    offset: int
-    size: int
+    offsets: tuple[int, ...]
+    """Of its three columns."""
     channels: tuple[int, ...] = ()
     """Set where it holds the counters X[i], with each i as the position."""
     shift: int = 0
@@ -37,17 +44,52 @@ class Piece:
     def names(self) -> list[str]:
         return [f"{self.counter}[{i}]" for i in self.channels] or [self.counter]
 
-    def read(self) -> Any:
-        with pa.OSFile(self.path) as file:
-            file.seek(self.offset)
-            rows = pa.ipc.read_record_batch(file.read_buffer(self.size), COLUMNS)
-        dispatch, position, value = rows.columns
-        if self.shift:
-            dispatch = pc.add(dispatch, pa.scalar(self.shift, pa.uint32()))
-        if self.moved:
-            stored = pc.min_element_wise(position, len(self.moved) - 1)
-            position = pa.array(self.moved, pa.int32()).take(stored)
-        return pa.record_batch([dispatch, position, value], schema=COLUMNS)
+
+def read_pieces(pieces: Sequence[Piece]) -> list[pl.Series]:
+    """Dispatch, position and value of the pieces, end to end."""
+    counts = [piece.rows for piece in pieces]
+    rows, at = sum(counts), 0
+    buffers = [pa.allocate_buffer(rows * type.byte_width) for type in TYPES]
+    views = [(memoryview(b), type.byte_width) for b, type in zip(buffers, TYPES, strict=True)]
+    for piece in pieces:
+        with Path(piece.path).open("rb", buffering=0) as file:
+            for (view, width), offset in zip(views, piece.offsets, strict=True):
+                file.seek(offset)
+                if file.readinto(view[at * width : (at + piece.rows) * width]) < piece.rows * width:
+                    raise LakeError(f"the scratch file {piece.path} has lost its end")
+        at += piece.rows
+    columns = (
+        pa.Array.from_buffers(t, rows, [None, b]) for t, b in zip(TYPES, buffers, strict=True)
+    )
+    dispatch, position, value = map(pl.Series, _NAMES, columns)
+    if any(piece.shift for piece in pieces):
+        dispatch += spread([piece.shift for piece in pieces], counts)
+    if any(piece.moved for piece in pieces):
+        position = _moved(position, pieces)
+    return [dispatch, position, value]
+
+
+def spread(numbers: Sequence[int], counts: Iterable[int]) -> pl.Series:
+    """Each number so many times."""
+    ends = pl.Series([0, *counts], dtype=pl.Int32).cum_sum()
+    lists = pa.ListArray.from_arrays(ends.to_arrow(), pa.nulls(ends[-1]))
+    return pl.Series(numbers, dtype=pl.UInt32).gather(pl.Series(lists.value_parent_indices()))
+
+
+def _moved(position: pl.Series, pieces: Sequence[Piece]) -> pl.Series:
+    counts = [piece.rows for piece in pieces]
+    tables = list(dict.fromkeys(piece.moved for piece in pieces))
+    starts = dict(zip(tables, accumulate(map(len, tables), initial=0), strict=False))
+    entries = pl.Series([place for table in tables for place in table], dtype=pl.Int32)
+    start = spread([starts[piece.moved] for piece in pieces], counts)
+    size = spread([len(piece.moved) for piece in pieces], counts).cast(pl.Int32)
+    entry = pl.when(size > 0).then(start + pl.min_horizontal(position, size - 1))
+    return pl.select(position=pl.lit(entries).gather(entry).fill_null(position)).to_series()
+
+
+def _bytes(array: Any) -> Any:
+    width = array.type.byte_width
+    return array.buffers()[1].slice(array.offset * width, len(array) * width)
 
 
 @dataclass(frozen=True)
@@ -67,7 +109,7 @@ class Samples:
     def shifted(self, by: int) -> "Samples":
         return Samples(
             tuple(
-                replace(piece, shift=piece.shift + by, low=piece.low + by, high=piece.high + by)
+                piece._replace(shift=piece.shift + by, low=piece.low + by, high=piece.high + by)
                 for piece in self.pieces
             )
         )
@@ -85,18 +127,33 @@ class Samples:
         return Samples(tuple(piece for part in parts for piece in part.pieces))
 
 
-def spill(scratch: Path, counters: Iterable[tuple[str, tuple[int, ...], Any]]) -> Samples:
-    """Store Arrow batches of COLUMNS, each with its counter and its channels."""
-    pieces = []
-    with tempfile.NamedTemporaryFile(dir=scratch, suffix=".samples", delete=False) as file:
-        for counter, channels, rows in counters:
-            if rows.num_rows:
-                low, high = (bound.as_py() for bound in pc.min_max(rows["dispatch"]).values())
-                offset, size = file.tell(), file.write(rows.serialize())
-                pieces.append(
-                    Piece(counter, rows.num_rows, low, high, file.name, offset, size, channels)
-                )
+def spill(scratch: Path, counters: Iterable[tuple[str, tuple[int, ...], Columns]]) -> Samples:
+    """Store each counter with its channels. An array that several share is stored once."""
+    pieces, listed = [], [each for each in counters if len(each[2][0])]
+    offsets: dict[int, int] = {}
+    bounds: dict[int, list[int]] = {}
+    with _explained(scratch), tempfile.NamedTemporaryFile(dir=scratch, delete=False) as file:
+        for counter, channels, columns in listed:
+            for column in columns:
+                if id(column) not in offsets:
+                    offsets[id(column)] = file.tell()
+                    file.write(_bytes(column))
+            if (key := id(columns[0])) not in bounds:
+                bounds[key] = [bound.as_py() for bound in pc.min_max(columns[0]).values()]
+            (low, high), places = bounds[key], tuple(offsets[id(column)] for column in columns)
+            pieces.append(Piece(counter, len(columns[0]), low, high, file.name, places, channels))
     return Samples(tuple(pieces))
+
+
+@contextmanager
+def _explained(scratch: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LakeError(
+            f"cannot write to the scratch folder {scratch}: {error.strerror or error}; set TMPDIR "
+            "to a folder with more room"
+        ) from None
 
 
 def spill_rows(scratch: Path, rows: pl.DataFrame, names: Sequence[str]) -> Samples:
@@ -106,23 +163,19 @@ def spill_rows(scratch: Path, rows: pl.DataFrame, names: Sequence[str]) -> Sampl
 
 def _by_counter(
     rows: pl.DataFrame, names: Sequence[str]
-) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+) -> Iterator[tuple[str, tuple[int, ...], Columns]]:
     if not rows["counter"].is_sorted():
         rows = rows[_grouping_order(rows["counter"])]
     position = rows["position"] if "position" in rows else pl.zeros(rows.height, eager=True)
-    columns = rows["dispatch"].cast(pl.UInt32), position.cast(pl.Int32), rows["value"]
-    batch, at = pa.record_batch([column.to_arrow() for column in columns], schema=COLUMNS), 0
-    for length, code in rows["counter"].rle().struct.unnest().iter_rows():
-        yield names[code], (), batch.slice(at, length)
-        at += length
+    values = rows["value"].fill_null(math.nan) if rows["value"].has_nulls() else rows["value"]
+    dispatches, positions = rows["dispatch"].cast(pl.UInt32), position.cast(pl.Int32)
+    one, two, three = (column.to_arrow() for column in (dispatches, positions, values))
+    at = 0
+    for run in rows["counter"].rle():
+        own = slice(at, at := at + run["len"])
+        yield names[run["value"]], (), (one[own], two[own], three[own])
 
 
 def _grouping_order(codes: pl.Series) -> pl.Series:
     """Arrow's sort is stable, and only counts where there are few codes."""
     return pl.Series(pc.array_sort_indices(codes.to_arrow()))
-
-
-def coded(labels: pl.Series) -> tuple[pl.Series, list[Any]]:
-    """Each label's place in a list of the distinct ones, and that list."""
-    encoded = labels.to_arrow(compat_level=pl.CompatLevel.oldest()).dictionary_encode()
-    return pl.Series(encoded.indices), encoded.dictionary.to_pylist()

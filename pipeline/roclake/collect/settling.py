@@ -53,7 +53,8 @@ def _settled(
     owner: int, rows: pl.DataFrame, batch: Batch, source: Source, are_totals: bool
 ) -> _Settled:
     missing, repeats = Counter[str](), 0
-    if rows["value"].has_nulls():
+    if rows["value"].is_nan().any():
+        rows = rows.with_columns(rows["value"].fill_nan(None))
         counts = rows["counter"].filter(rows["value"].is_null()).value_counts()
         missing.update({batch.counters[code]: count for code, count in counts.iter_rows()})
     if are_totals:

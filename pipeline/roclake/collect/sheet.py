@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import reduce
@@ -51,7 +52,10 @@ class Rounding:
 class Sheet:
     """Columns are asked for by folded headings, of which the first that is present is taken."""
 
-    def __init__(self, source: Source, header: Header, cells: Cells, marks: Marks) -> None:
+    def __init__(
+        self, source: Source, header: Header, cells: Cells, marks: Marks, above: int = 0
+    ) -> None:
+        self.rows_above = above
         self.source, self.header, self.cells, self._marks = source, header, cells, marks
         self.roundings: list[Rounding] = []
         self._stretches: pl.Series | None = None
@@ -95,12 +99,14 @@ class Sheet:
         return self.cells.column(place)
 
     def text(self, *keys: str, required: bool = False) -> pl.Series:
-        return self._typed(
-            keys,
-            required,
-            pl.String(),
-            lambda p: self.column(p).str.strip_chars().replace("", None),
-        )
+        return self._typed(keys, required, pl.String(), self._texts)
+
+    def labels(self, *keys: str) -> tuple[pl.Series, list[str]]:
+        """A required text column of few values: each row's place in a list of those, and that."""
+        codes, words = self._coded(self._required_place(keys))
+        if None in words:
+            self.text(*keys, required=True)
+        return codes, [word for word in words if word]
 
     def whole(self, *keys: str, required: bool = False) -> pl.Series:
         return self._typed(keys, required, pl.Int64(), lambda place: self._integers(place, False))
@@ -111,7 +117,7 @@ class Sheet:
 
     def numbers(self, places: Sequence[int]) -> pl.Series:
         """The columns one after another, null where a cell is empty or N/A."""
-        chunks = [chunk for place in places for chunk in self.cells.table.column(place).chunks]
+        chunks = [chunk for column in self.cells.table.select(places) for chunk in column.chunks]
         written = pa.chunked_array(chunks, pa.string())
         values = self._ordinary(written, places)
         if values is not None and not (values >= _LEAST_ROUNDED).any():
@@ -157,19 +163,35 @@ class Sheet:
         type: pl.DataType,
         read: Callable[[int], pl.Series],
     ) -> pl.Series:
-        place = self.place(*keys)
+        place = self._required_place(keys) if required else self.place(*keys)
         if place is None:
-            if required:
-                raise self.source.error(
-                    f"the header has no {keys[0]} column", f"line {self.header.line}"
-                )
-            return pl.Series(dtype=type).extend_constant(None, self.height)
+            return pl.Series(dtype=type).clear(self.height)
         values = read(place)
-        if required:
+        if required and values.has_nulls():
             self._refuse(values.is_null(), [place], "is missing")
         return values
 
+    def _required_place(self, keys: Sequence[str]) -> int:
+        if (place := self.place(*keys)) is None:
+            message = f"the header has no {keys[0]} column"
+            raise self.source.error(message, f"line {self.header.line}")
+        return place
+
+    def _coded(self, place: int) -> tuple[pl.Series, list[str | None]]:
+        encoded = self.cells.table.column(place).dictionary_encode().combine_chunks()
+        words = [word.strip() or None for word in encoded.dictionary.to_pylist()]
+        return pl.Series(encoded.indices), words
+
+    def _texts(self, place: int) -> pl.Series:
+        """Rows with the same text share its memory."""
+        codes, words = self._coded(place)
+        return pl.Series(words, dtype=pl.String).gather(codes)
+
     def _integers(self, place: int, is_time: bool) -> pl.Series:
+        with suppress(pa.ArrowInvalid):
+            values = pl.Series(self.cells.table.column(place).cast(pa.int64()).combine_chunks())
+            if (values >= 0).all():
+                return values
         cells = self.column(place)
         values = cells.cast(pl.Int64, strict=False)
         if values.has_nulls():

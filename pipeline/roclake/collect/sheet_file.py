@@ -58,12 +58,19 @@ class SheetFile:
     def _sheet(self, cells: Cells) -> Sheet:
         return Sheet(self.source, self.header, cells, self._marks)
 
+    def _sheets(self, pieces: Iterable[Cells]) -> Iterator[Sheet]:
+        above = 0
+        for cells in pieces:
+            yield Sheet(self.source, self.header, cells, self._marks, above)
+            above += cells.lines.len()
+
     def _read(
         self, read: Callable[[Sheet], _Result], pieces: Iterable[Cells]
     ) -> list[tuple[_Result, list[Rounding]]]:
         with self.source.blaming_gzip():
-            sheets = (self._sheet(cells) for cells in pieces)
-            return list(overlapped(lambda sheet: (read(sheet), sheet.roundings), sheets))
+            return list(
+                overlapped(lambda sheet: (read(sheet), sheet.roundings), self._sheets(pieces))
+            )
 
     def _noted(self, results: list[tuple[_Result, list[Rounding]]]) -> list[_Result]:
         by_columns: dict[tuple[int, ...], list[Rounding]] = {}

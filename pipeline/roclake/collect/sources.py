@@ -5,6 +5,7 @@ import hashlib
 import re
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,7 +18,7 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.text import Recoder, counted
 
 DEFAULT_MAX_UNPACKED = 8 * 2**30
-CHUNK_BYTES = 2**24
+CHUNK_BYTES = 2**23
 """How much of a file is worked on at once. At least 4, for a byte-order mark."""
 _HEAD = 2**20
 _GZIP = b"\x1f\x8b"
@@ -82,24 +83,26 @@ class Source:
         """The unpacked bytes. Reading them to the end also gives the digest."""
         digest, size = hashlib.sha256(), 0
         parts: list[bytes] = []
-        with self._explained(), self._open() as file:
+        with self._explained(), self._open() as file, ThreadPoolExecutor(1) as hasher:
             try:
                 while part := file.read1(CHUNK_BYTES - size % CHUNK_BYTES):
                     size += len(part)
                     if self.is_gzip:
                         self.reading.check_unpacked(size, self.label)
-                    digest.update(part)
                     parts.append(part)
                     if size % CHUNK_BYTES == 0:
-                        yield b"".join(parts)
-                        parts = []
+                        chunk, parts = b"".join(parts), []
+                        hashing = hasher.submit(digest.update, chunk)
+                        yield chunk
+                        hashing.result()
             except EOFError:
                 self.cut(f"byte {size:,} of its unpacked text", "the gzip stream ends early")
             except (zlib.error, gzip.BadGzipFile) as error:
                 raise self.error(f"the gzip stream is damaged: {error}", f"byte {size:,}") from None
+        digest.update(chunk := b"".join(parts))
         self.__dict__["digest"] = digest.hexdigest()
-        if parts:
-            yield b"".join(parts)
+        if chunk:
+            yield chunk
 
     @cached_property
     def digest(self) -> str:

@@ -1,6 +1,6 @@
 """Writing a table's rows as plain Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,47 +19,42 @@ _LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
 def write_file(
-    store: Store,
-    table: Table,
-    run_id: str,
-    name: str,
-    groups: Iterable[pl.DataFrame],
-    label: str | None = None,
+    store: Store, table: Table, run_id: str, name: str, groups: Iterable[pl.DataFrame]
 ) -> None:
-    """Write one file in which each of the frames starts a row group.
-
-    `label` names a text column of few values. As an Enum, it is never spelt out row by row.
-    """
-    schema = _arrow_schema(table, label)
-    with (
-        store.create(table.name, run_id, name) as file,
-        pq.ParquetWriter(
-            file,
-            schema,
-            compression="zstd",
-            store_schema=False,
-            use_dictionary=[column for column in schema.names if column not in _CLIMBING],
-            column_encoding={c: "DELTA_BINARY_PACKED" for c in schema.names if c in _CLIMBING},
-        ) as writer,
-    ):
+    """Write one file in which each of the frames starts a row group."""
+    schema = arrow_schema(table)
+    with store.create(table.name, run_id, name) as file, new_writer(file, schema) as writer:
         for frame in groups:
+            table.refuse_undeclared(frame.columns)
             for rows in frame.iter_slices(ROW_GROUP):
-                writer.write_table(_columns(table, rows, schema), row_group_size=ROW_GROUP)
+                columns = arrow_table(table, rows.to_dict(), rows.height, schema)
+                writer.write_table(columns, row_group_size=ROW_GROUP)
+
+
+def new_writer(file: Any, schema: Any) -> Any:
+    return pq.ParquetWriter(
+        file,
+        schema,
+        compression="zstd",
+        store_schema=False,
+        use_dictionary=[column for column in schema.names if column not in _CLIMBING],
+        column_encoding={c: "DELTA_BINARY_PACKED" for c in schema.names if c in _CLIMBING},
+    )
 
 
 @cache
-def _arrow_schema(table: Table, label: str | None) -> Any:
+def arrow_schema(table: Table, label: str | None = None) -> Any:
+    """`label` names a text column of few values. As an Enum, it is never spelt out row by row."""
     fields = _arrow(table.empty()).schema
     return pa.schema(field.with_type(_LABEL) if field.name == label else field for field in fields)
 
 
-def _columns(table: Table, rows: pl.DataFrame, schema: Any) -> Any:
-    table.refuse_undeclared(rows.columns)
-    given = {column.name: column for column in rows}
+def arrow_table(table: Table, given: Mapping[str, pl.Series], rows: int, schema: Any) -> Any:
+    """The schema's columns, null where none is given."""
     columns = []
     for field in schema:
         if (column := given.get(field.name)) is None:
-            columns.append(pa.nulls(rows.height, field.type))
+            columns.append(pa.nulls(rows, field.type))
         elif field.type == _LABEL:
             columns.append(_labels(column))
         else:
@@ -70,8 +65,8 @@ def _columns(table: Table, rows: pl.DataFrame, schema: Any) -> Any:
 def _labels(column: pl.Series) -> Any:
     if not isinstance(column.dtype, pl.Enum):
         return _arrow(column.cast(pl.String)).dictionary_encode().cast(_LABEL)
-    codes, words = column.to_physical().cast(pl.Int32), column.dtype.categories.to_list()
-    return pa.DictionaryArray.from_arrays(_arrow(codes), pa.array(words, pa.string()), safe=False)
+    codes, words = column.to_physical().cast(pl.Int32), _arrow(column.dtype.categories)
+    return pa.DictionaryArray.from_arrays(_arrow(codes), words.cast(pa.string()), safe=False)
 
 
 def row_groups(path: Path) -> Iterator[pl.DataFrame]:

@@ -7,14 +7,12 @@ import polars as pl
 
 from roclake.lake.parquet import write_file
 from roclake.lake.raw_tables import COUNTER_SAMPLES, RUNS
+from roclake.lake.repeating import write_repeating
 from roclake.lake.schema import FORMAT_VERSION, Table
 from roclake.lake.store import Store
-from roclake.lake.threads import overlapped
 from roclake.lake.writing import FIRST_PART, RAW_PARTS, stamp
 
 LEAST_ROW_GROUP = 32_768
-# Files are written side by side, and the rows of each are in memory until it is done.
-_LEAST_FILE = 3_000_000
 _WIDE_ROW_GROUP = 250_000
 
 
@@ -30,12 +28,7 @@ def write_run(
     A frame of `samples` has rows of one large counter, or all those of some small ones, in the
     order of counter, dispatch and position. It becomes a row group, which a scan can skip.
     """
-
-    def write_samples(file: tuple[int, list[pl.DataFrame]]) -> None:
-        name = f"part-{file[0]:05}.parquet"
-        write_file(store, COUNTER_SAMPLES, run_id, name, file[1], label="counter")
-
-    list(overlapped(write_samples, enumerate(_files(_row_groups(samples)))))
+    write_repeating(store, COUNTER_SAMPLES, run_id, FIRST_PART, _row_groups(samples), "counter")
     for table in RAW_PARTS:
         if table is not COUNTER_SAMPLES:
             groups = frames[table].iter_slices(_WIDE_ROW_GROUP) if table in frames else ()
@@ -57,14 +50,3 @@ def _row_groups(samples: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             small = []
     if small:
         yield pl.concat(small, how="diagonal_relaxed", rechunk=True)
-
-
-def _files(groups: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
-    """At least one, so that the table exists."""
-    file: list[pl.DataFrame] = []
-    for group in groups:
-        if sum(each.height for each in file) >= _LEAST_FILE:
-            yield file
-            file = []
-        file.append(group)
-    yield file

@@ -1,16 +1,19 @@
 """The dispatches and counter values of rocprofv3's JSON."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import polars as pl
+import pyarrow as pa
 
 from roclake.agents import AgentType
 from roclake.collect.batches import Numbered, batches, numbering
 from roclake.collect.capture import Capture
 from roclake.collect.readers import json_model
 from roclake.collect.readers.json_events import event_columns, handle_of
-from roclake.collect.samples import Samples, spill_rows
+from roclake.collect.samples import Samples, spill_rows, spread
 from roclake.collect.settling import settle
 from roclake.collect.sources import Source
 from roclake.lake.diagnostics import Code
@@ -88,33 +91,38 @@ class CounterRecords:
         self._launches: list[pl.DataFrame] = []
         self._values: list[Samples] = []
         self._count = 0
-        self._codes: dict[int, _Codes] = {}
-        self._handles: list[tuple[int, int]] = []
-        """The agent's and the counter's, by code."""
 
     def add(self, records: list[json_model.CounterRecord]) -> None:
-        codes: list[int] = []
         for record in records:
             launch = record.dispatch_data
             launch.thread_id, launch.stream_id = record.thread_id, record.stream_id
-            agent = launch.dispatch_info.agent_id.handle
-            if (own := self._codes.get(agent)) is None:
-                own = self._codes[agent] = _Codes(agent, self._handles)
-            codes += [own[value.counter_id.handle] for value in record.records]
-        values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
-        lengths = pl.Series([len(record.records) for record in records], dtype=pl.UInt32)
-        numbers = pl.int_range(self._count, self._count + len(records), dtype=pl.UInt32, eager=True)
-        rows = {
-            "dispatch": numbers.repeat_by(lengths).explode(empty_as_null=False),
-            "counter": pl.Series(codes, dtype=pl.UInt32),
-            "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
-        }
-        labels = [str(code) for code in range(len(self._handles))]
-        self._values.append(spill_rows(self._source.reading.scratch, pl.DataFrame(rows), labels))
-        replays = pl.Series([record.replay_pass for record in records], dtype=pl.Int32)
         launches = launch_rows([record.dispatch_data for record in records])
+        self._values.append(self._spilt(records, launches["agent"]))
+        replays = pl.Series([record.replay_pass for record in records], dtype=pl.Int32)
         self._launches.append(launches.with_columns(replay=replays))
         self._count += len(records)
+
+    def _spilt(self, records: list[json_model.CounterRecord], agents: pl.Series) -> Samples:
+        """Each counter is named by its agent's handle and its own."""
+        try:
+            listed = array("Q", [v.counter_id.handle for each in records for v in each.records])
+        except OverflowError:
+            raise self._source.error("a counter's handle is no 64-bit number") from None
+        handles = pa.Array.from_buffers(pa.uint64(), len(listed), [None, pa.py_buffer(listed)])
+        handles, owners = handles.dictionary_encode(), agents.to_arrow().dictionary_encode()
+        lengths = [len(record.records) for record in records]
+        values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
+        codes = pl.Series(handles.indices).cast(pl.UInt32)
+        if len(owners.dictionary) > 1:
+            codes += spread(owners.indices.to_pylist(), lengths) * len(handles.dictionary)
+        rows = {
+            "dispatch": spread(range(self._count, self._count + len(records)), lengths),
+            "counter": codes,
+            "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
+        }
+        names = product(owners.dictionary.to_pylist(), handles.dictionary.to_pylist())
+        labels = [f"{agent} {handle}" for agent, handle in names]
+        return spill_rows(self._source.reading.scratch, pl.DataFrame(rows), labels)
 
     def by_replay(self, capture: Capture, process: json_model.Process) -> dict[int, Capture]:
         if not self._count:
@@ -154,24 +162,12 @@ class CounterRecords:
             known.setdefault(None, {}).setdefault(info.id.handle, info.name)
         pieces = []
         for piece in values.pieces:
-            agent, handle = self._handles[int(piece.counter)]
+            agent, handle = map(int, piece.counter.split())
             if (name := (known.get(agent) or known.get(None, {})).get(handle)) is None:
                 message = f"counters[] has no counter with the handle {handle}"
                 raise self._source.error(message, f"dispatch {ids[piece.low]}")
-            pieces.append(replace(piece, counter=name))
+            pieces.append(piece._replace(counter=name))
         return Samples(tuple(pieces))
-
-
-class _Codes(dict[int, int]):
-    """Numbers one agent's counter handles as they are met."""
-
-    def __init__(self, agent: int, handles: list[tuple[int, int]]) -> None:
-        self._agent, self._handles = agent, handles
-
-    def __missing__(self, handle: int) -> int:
-        self[handle] = len(self._handles)
-        self._handles.append((self._agent, handle))
-        return self[handle]
 
 
 def _fingerprints(values: Samples, records: pl.Series) -> pl.DataFrame:

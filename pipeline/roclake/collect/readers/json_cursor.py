@@ -20,7 +20,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
 _STRUCTURE = re.compile(r'[]\[{},:"]')
 # The standard parser is slower than msgspec, but accepts NaN and says where it stopped.
 _CAREFUL = json.JSONDecoder(strict=False)
-_LEAST_BATCH, _MOST_BATCH = 2**15, 2**24
+_LEAST_BATCH, _MOST_BATCH = 2**15, 2**22
 
 
 class CutError(Exception):
@@ -97,15 +97,12 @@ class Cursor:
         count, size, goes_on = 0, _LEAST_BATCH, not self.take("]")
         while goes_on:
             self.peek()
+            if len(self._text) - self._at < _LEAST_BATCH:
+                self._read_on()
             end = self._likely_item_end(size)
-            if batch := self._quickly(model, end):
-                size = min(4 * size, _MOST_BATCH)
-            else:
-                is_short, end = (
-                    end == self._at,
-                    self._characters + max(end, self._at + _LEAST_BATCH),
-                )
-                size = min(4 * size, _MOST_BATCH) if is_short else _LEAST_BATCH
+            batch, size = self._quickly(model, end), min(4 * size, _MOST_BATCH)
+            if not batch:
+                end = self._characters + max(end, self._at + _LEAST_BATCH)
                 try:
                     while goes_on and (not batch or self._characters + self._at < end):
                         item = self.value(depth + 1)
@@ -161,11 +158,12 @@ class Cursor:
         """At least double what lies ahead, so that a long value is parsed only a few times."""
         if self._has_all:
             return False
-        gone, parts = self._text[: self._at], [self._text[self._at :]]
-        self._columns = self._column(self._at) - 1
-        self._lines += gone.count("\n")
-        self._characters += len(gone)
-        self._bytes += _size(gone)
+        text, at = self._text, self._at
+        self._columns = self._column(at) - 1
+        self._lines += text.count("\n", 0, at) if "\n" in text else 0
+        self._characters += at
+        self._bytes += _size(text, at)
+        parts = [text[at:]]
         added = 0
         while not self._has_all and added <= len(parts[0]):
             chunk, self._has_all = next(self._chunks)
@@ -197,9 +195,9 @@ class Cursor:
         return self._at
 
     def _too_deep(self, at: int) -> RecordingError:
-        place = f"byte {self._bytes + _size(self._text[:at]):,}"
+        place = f"byte {self._bytes + _size(self._text, at):,}"
         return self._source.error(f"nested deeper than the limit of {DEEPEST}", place)
 
 
-def _size(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())
+def _size(text: str, end: int) -> int:
+    return end if text.isascii() else len(text[:end].encode())

@@ -9,7 +9,7 @@ import polars as pl
 from roclake.collect.batches import Numbered, numbering
 from roclake.collect.counter_names import usual_spelling
 from roclake.collect.readers import columns
-from roclake.collect.samples import Samples, coded, spill_rows
+from roclake.collect.samples import Samples, spill_rows
 from roclake.collect.settling import settle
 from roclake.collect.sheet import Sheet
 from roclake.collect.sheet_file import SheetFile
@@ -37,7 +37,7 @@ def read_long_rows(
     spelt = cache(lambda name: usual_spelling(name, spellings))
 
     def read(sheet: Sheet) -> LongRows:
-        codes, names = coded(sheet.text("countername", required=True))
+        codes, names = sheet.labels("countername")
         place = sheet.place("countervalue")
         if place is None:
             raise sheet.source.error(

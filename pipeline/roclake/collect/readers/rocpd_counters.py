@@ -1,6 +1,7 @@
 """The rows of rocpd_pmc_event, of which there are too many to make Python objects of."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import polars as pl
@@ -99,12 +100,11 @@ def _rows(database: Database, present: set[str], first: int, last: int) -> pl.Da
 
 
 def _wholes(database: Database, name: str, text: str | None, count: int) -> pl.Series:
-    cells = pc.split_pattern(pa.array([text or ""], pa.large_string()), ",").values
-    try:
+    whole = pl.Series([text or ""]).to_arrow(compat_level=pl.CompatLevel.oldest())
+    cells = pc.split_pattern(whole, ",").values
+    with suppress(pa.ArrowInvalid):
         if len(cells) == count:
-            is_empty = pc.equal(cells, "")
-            cells = pc.if_else(is_empty, None, cells) if is_empty.true_count else cells
+            if not pc.min(lengths := pc.binary_length(cells)).as_py():
+                cells = pc.if_else(lengths.cast(pa.bool_()), cells, pa.nulls(count, cells.type))
             return pl.Series(name, cells.cast(pa.int64()))
-    except pa.ArrowInvalid:
-        pass
     raise database.wrong_type(_TABLE, name)

@@ -4,18 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from roclake.collect.counter_names import base_name, is_counter_like, usual_spelling
 from roclake.collect.delimited import Header
 from roclake.collect.readers import columns
 from roclake.collect.readers.pass_lists import PassList
-from roclake.collect.samples import COLUMNS, Samples, spill
+from roclake.collect.samples import Columns, Samples, spill
 from roclake.collect.settling import note_missing
 from roclake.collect.sheet import Sheet
 from roclake.collect.sheet_file import SheetFile
@@ -100,12 +99,10 @@ class Wide:
             hashes = pl.concat(self.file.map(lambda sheet: sheet.cells.row_hashes()))
             rows = columns.distinct_dispatches(rows.with_columns(cells=hashes), self.file.source)
             rows = rows.drop("cells")
-        firsts = [0, *accumulate(cells.height for cells, _ in parts[:-1])]
         samples = []
         for own in zip(*(spilt for _, spilt in parts), strict=True):
             note_missing(sum((missing for _, missing in own), Counter()), self.file.source)
-            pieces = (each.shifted(first) for (each, _), first in zip(own, firsts, strict=True))
-            samples.append(Samples.concat(pieces))
+            samples.append(Samples.concat(each for each, _ in own))
         return rows, samples
 
 
@@ -137,30 +134,35 @@ class _Columns:
                 message = f"two different columns are headed {column.name}"
                 raise sheet.source.error(message, f"line {sheet.header.line}")
         values = sheet.numbers(self._places).to_arrow()
-        batches = self._batches(values, sheet.height, missing)
+        batches = self._batches(
+            values, range(sheet.rows_above, sheet.rows_above + sheet.height), missing
+        )
         return spill(sheet.source.reading.scratch, batches), missing
 
     def _batches(
-        self, values: Any, height: int, missing: Counter[str]
-    ) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+        self, values: Any, rows: range, missing: Counter[str]
+    ) -> Iterator[tuple[str, tuple[int, ...], Columns]]:
+        height, by_row = len(rows), cache(partial(_by_row, rows))
         for counter, is_channels, positions in self._families:
             own, values = values[: height * len(positions)], values[height * len(positions) :]
-            dispatch, position, order = _by_row(height, positions)
-            rows = pa.record_batch([dispatch, position, own.take(order)], schema=COLUMNS)
+            dispatch, position, order = by_row(positions)
+            value = pc.take(own, order, boundscheck=False) if len(positions) > 1 else own
             if own.null_count:
                 gaps = {
                     p: own.slice(i * height, height).null_count for i, p in enumerate(positions)
                 }
                 names = {p: f"{counter}[{p}]" if is_channels else counter for p in positions}
                 missing.update({names[p]: count for p, count in gaps.items() if count})
-                rows, positions = rows.drop_null(), tuple(p for p in gaps if gaps[p] < height)
-            yield counter, positions if is_channels else (), rows
+                positions, is_there = tuple(p for p in gaps if gaps[p] < height), value.is_valid()
+                dispatch, position, value = (
+                    c.filter(is_there) for c in (dispatch, position, value)
+                )
+            yield counter, positions if is_channels else (), (dispatch, position, value)
 
 
-@lru_cache(maxsize=8)
-def _by_row(height: int, positions: tuple[int, ...]) -> tuple[Any, Any, Any]:
+def _by_row(rows: range, positions: tuple[int, ...]) -> tuple[Any, Any, Any]:
     """For cells taken row by row: the row, the position, and the place among columns end to end."""
-    cell = pl.int_range(height * len(positions), dtype=pl.UInt32, eager=True)
+    cell = pl.int_range(len(rows) * len(positions), dtype=pl.UInt32, eager=True)
     row, column = cell // len(positions), cell % len(positions)
     position = pl.Series(positions, dtype=pl.Int32).gather(column)
-    return row.to_arrow(), position.to_arrow(), (column * height + row).to_arrow()
+    return (row + rows.start).to_arrow(), position.to_arrow(), (column * len(rows) + row).to_arrow()
