@@ -27,28 +27,28 @@ _TEMPLATES = (
 )
 
 
-def instances(counter: str) -> int:
+def _instances(counter: str) -> int:
     return math.prod(EXTENTS[counter.partition("_")[0]].values())
 
 
-VALUES_A_DISPATCH = sum(map(instances, COUNTERS))
+VALUES_A_DISPATCH = sum(map(_instances, COUNTERS))
 
 
-def kernel_names(kernels: int) -> list[str]:
+def _kernel_names(kernels: int) -> list[str]:
     return [_TEMPLATES[number % 3].format(number) for number in range(kernels)]
 
 
 def _batches(
-    dispatches: int, kernels: int, counters: list[str], per_instance: bool
+    dispatches: int, kernels: int, counters: list[str], per_instance: bool, seed: int = 8
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Launches and their values. Kernels differ widely, their launches and instances a little."""
-    random = np.random.default_rng(8)
+    random = np.random.default_rng(seed)
     work = 2 ** random.uniform(0, 8, kernels)
     rates = 2 ** random.uniform(6, 14, (kernels, len(counters)))
-    sizes = np.array([instances(name) for name in counters])
+    sizes = np.array([_instances(name) for name in counters])
     slots = np.repeat(np.arange(len(counters)), sizes if per_instance else 1)
     rates = (rates if per_instance else rates * sizes)[:, slots]
-    now, step = 716_165_268_000_000, _ROWS_AT_ONCE // len(slots)
+    now, step = 716_165_268_000_000 + (seed - 8) * 10**12, _ROWS_AT_ONCE // len(slots)
     for first in range(0, dispatches, step):
         number = np.arange(first, min(first + step, dispatches)) + 1
         kernel = random.integers(0, kernels, len(number))
@@ -71,7 +71,11 @@ def _batches(
 
 
 def write_csv(
-    folder: Path, dispatches: int, kernels: int = 50, counters: tuple[str, ...] = COUNTERS
+    folder: Path,
+    dispatches: int,
+    kernels: int = 50,
+    counters: tuple[str, ...] = COUNTERS,
+    seed: int = 8,
 ) -> None:
     agents = pl.DataFrame(
         {name.title(): value for name, value in agent.items() if isinstance(value, int | str)}
@@ -79,9 +83,9 @@ def write_csv(
         for kind, agent in zip(("CPU", "GPU"), _preamble(1)["agents"], strict=True)
     )
     agents.write_csv(folder / f"{PID}_agent_info.csv", quote_style="non_numeric")
-    names, counter_names = pl.Series(kernel_names(kernels)), pl.Series(counters)
+    names, counter_names = pl.Series(_kernel_names(kernels)), pl.Series(counters)
     with (folder / f"{PID}_counter_collection.csv").open("wb") as file:
-        for launches, values in _batches(dispatches, kernels, list(counters), False):
+        for launches, values in _batches(dispatches, kernels, list(counters), False, seed):
             values.join(launches, on="number", maintain_order="left").select(
                 Correlation_Id="number",
                 Dispatch_Id="number",
@@ -113,7 +117,7 @@ def _preamble(kernels: int) -> dict:
         about["kernel_symbols"][1]
         | {"kernel_id": number, "kernel_name": f"kernel_{number}.kd"}
         | {"formatted_kernel_name": name, "demangled_kernel_name": name}
-        for number, name in enumerate(kernel_names(kernels), 1)
+        for number, name in enumerate(_kernel_names(kernels), 1)
     ]
     return about
 
@@ -196,7 +200,7 @@ def write_rocpd(folder: Path, dispatches: int, kernels: int = 50) -> None:
         insert("info_process", pl.DataFrame({"pid": PID, "command": "synthetic-app"}))
         insert("info_agent", pl.DataFrame(agents))
         insert("info_pmc", counters)
-        insert("info_kernel_symbol", pl.DataFrame({"display_name": kernel_names(kernels)}))
+        insert("info_kernel_symbol", pl.DataFrame({"display_name": _kernel_names(kernels)}))
         for launches, values in _batches(dispatches, kernels, list(COUNTERS), True):
             insert("event", launches.select(stack_id="number"))
             rows = launches.select(
@@ -212,6 +216,14 @@ def write_rocpd(folder: Path, dispatches: int, kernels: int = 50) -> None:
                 **{f"{what}_size_{axis}": 1 for what in ("grid", "workgroup") for axis in "yz"},
             )
             insert("kernel_dispatch", rows)
-            insert(
-                "pmc_event", values.select("value", event_id="number", pmc_id=pl.col("counter") + 1)
+            # One number for each row, which SQLite takes apart far faster than it binds three.
+            packed = values["value"].cast(pl.Int64) * len(COUNTERS) + values["counter"]
+            db.execute(
+                f"INSERT INTO {rocpd_table('pmc_event')} (event_id, pmc_id, value) "
+                "SELECT ?1 + key / ?2, value % ?3 + 1, value / ?3 FROM json_each(?4)",
+                (launches["number"][0], VALUES_A_DISPATCH, len(COUNTERS), str(packed.to_list())),
             )
+
+
+SIZES = {write_csv: 400_000, write_json: 36_000, write_rocpd: 33_800}
+"""The dispatches of 1 GB of CSV, 1 GB of JSON and 20 million rows of rocpd."""
