@@ -5,16 +5,20 @@ from hip_programs import Program
 
 import roclake
 from roclake.collect.live.live_run import LiveRun
+from roclake.lake.amending import amend_analysis
+from roclake.lake.reading import open_runs
 from roclake.lake.store import Store
 from roclake.lake.tables import TABLES
+from roclake.report.display_units import DisplayUnits
+from roclake.report.summary import Summary
 
 
 def table(name, *columns):
     return roclake.read_table(name).select(columns).rows()
 
 
-def test_an_mi300x_gemm_holds_its_matrices_while_the_host_checks_the_result(recordings):
-    """Three hipMalloc, two uploads, a memset, 150 launches, a download, 1.69 s, three hipFree."""
+def test_an_mi300x_gemm_holds_its_matrices_long_after_the_download(recordings):
+    """Three hipMalloc, two uploads, a memset, 150 launches, a download, 1.7 s, three hipFree."""
     roclake.import_recordings(recordings / "rocpd-mi300x-hipargs")
     assert roclake.trace_runs()["accesses", "findings"].row(0) == (7, 3)
     a, b, c = 266_371_072, 532_807_680, 133_300_224
@@ -53,8 +57,8 @@ def test_two_gfx1031_reductions_are_sound(recordings):
     ]
 
 
-def test_the_rest_of_the_analysis_is_carried_over(cli, sample):
-    summary = cli("analyze", sample, "-m", "Twice=2*SQ_WAVES").out
+def test_the_rest_of_the_analysis_is_carried_over(sample):
+    roclake.analyze_runs(sample, metrics="Twice=2*SQ_WAVES", only=True)
     names = [name for name, each in TABLES.items() if each.stage != "raw" and name != "analyses"]
     before = {name: roclake.read_table(name).drop("analysis_id") for name in names}
     for _ in range(2):
@@ -70,7 +74,7 @@ def test_the_rest_of_the_analysis_is_carried_over(cli, sample):
             new = new.join(old, on="code", how="semi", maintain_order="left")
         assert new.head(old.height).equals(old), name
         assert name == "memory_summary" or new.height == old.height + added.get(name, 0), name
-    assert traced["accesses"] and "memory bandwidth" in summary
+    assert traced["accesses"] and before["dispatch_metrics"].height
 
 
 @pytest.fixture
@@ -106,20 +110,18 @@ def test_every_reader_of_findings_copes_with_those_of_buffers(cli, faulty, sampl
 
 
 def test_a_kernels_findings_are_shown_as_before(cli, sample, lake, tmp_path):
-    from roclake.lake.amending import amend_analysis
-    from roclake.lake.reading import open_runs
+    def shown():
+        (run,) = open_runs(Store(lake))
+        summary = list(Summary(run, DisplayUnits(), 10, 80).lines())
+        return cli("findings", "--top", "2").out, cli("compare", run.id, run.id).out, summary
 
-    cli("analyze", sample)
-    (run,) = open_runs(Store(lake))
-    commands = [("findings", "--top", "2"), ("compare", run.id, run.id)]
-    before = [cli(*command).out for command in commands]
+    roclake.analyze_runs(sample)
+    before, findings = shown(), TABLES["findings"]
     row = {"rule": "data_race", "limiter": "data race", "evidence": "E", "next_step": "N"}
-    findings = TABLES["findings"]
+    (run,) = open_runs(Store(lake))
     amend_analysis(run, {findings: findings.from_rows([row])}, {}, {"dataflow": True})
-    assert [cli(*command).out for command in commands] == [
-        before[0] + "Data race\n  E\n    N\n",
-        before[1],
-    ]
+    assert shown() == (before[0] + "Data race\n  E\n    N\n", *before[1:])
+    assert "compute: MfmaUtil" in before[0]
     assert roclake.write_report(tmp_path / "page.html").read_text().count(">data race<") == 1
 
 

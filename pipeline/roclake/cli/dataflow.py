@@ -30,7 +30,7 @@ _OF_GRAPHS = (Part.RECORDS, Part.RANGES)
 def dataflow_command(
     graph: Annotated[
         str | None,
-        Argument(metavar="[GRAPH]", help="A rocRoller kernel graph: YAML, or an assembly file."),
+        Argument(metavar="GRAPH", help="A rocRoller kernel graph: YAML, or an assembly file."),
     ] = None,
     kernel: Annotated[
         str | None, Option(metavar="NAME", help="Which of a file's kernel graphs.")

@@ -11,7 +11,7 @@ from roclake.lake.summary_tables import FINDINGS
 from roclake.report.dataflow import first_pass, memory_label, peak_text
 from roclake.report.findings import gravest
 from roclake.report.html.markup import Html, joined, note, table, tag
-from roclake.report.html.values import doubts_of, marks, shown
+from roclake.report.html.values import shown
 
 _TOP, _MOST_PEAKS = 10, 32
 
@@ -35,7 +35,7 @@ def buffers(run: Run) -> Iterator[Html]:
     listed = gravest(found, _TOP)
     cells = [
         (
-            tag("span.chip.verdict", row["limiter"], marks(doubts_of(row["basis"]))),
+            tag("span.chip.verdict", row["limiter"]),
             joined([tag("div", row["evidence"]), tag("div.quiet", row["next_step"])]),
         )
         for row in listed.iter_rows(named=True)
