@@ -289,6 +289,14 @@ def test_allocation_records_give_what_rocprofv3_leaves_out():
     assert "no recorded call allocated" in notes(p, **tables)
 
 
+@pytest.mark.parametrize(("size", "address"), [(SIZE, 0x100), (4 * MIB, None)])
+def test_managed_memory_takes_only_a_record_of_its_size(size, address):
+    p = Program("json")
+    p.make("hipMallocManaged", SIZE, 1)
+    record = HERE | {"call": 0, "operation": "allocate", "address": 0x100, "bytes": size}
+    assert p.trace(memory_allocations=[record])["buffers"]["address"].to_list() == [address]
+
+
 def test_stretches_inside_a_buffer_join_it_once_its_size_is_known():
     p = Program("json")
     x = p.malloc()

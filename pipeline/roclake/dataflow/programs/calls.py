@@ -164,6 +164,7 @@ def _with_allocation_records(
     made = records.filter(operation="allocate").with_row_index("record")
     size, asked = pl.col("bytes"), pl.col("asked")
     is_pinned = pl.col("function").is_in([name for name in direct if space_of(name) == "pinned"])
+    # Managed memory may have no record, and one that the runtime made for itself must not stand in.
     is_managed = pl.col("function").str.contains("Managed")
     fitting = (
         lacking.filter(_has_effect(direct, Effect.ALLOCATE))
@@ -171,7 +172,9 @@ def _with_allocation_records(
         .join(made, on="call")
         .filter(
             (size >= asked).fill_null(True),
-            (pl.col("is_on_host") == is_pinned).fill_null(True) | is_managed,
+            pl.when(is_managed)
+            .then(size == asked)
+            .otherwise((pl.col("is_on_host") == is_pinned).fill_null(True)),
         )
         .filter(((size == asked) == (size == asked).any().over("call")) | asked.is_null())
         .unique("call", keep="none")
