@@ -3,10 +3,13 @@
 import re
 import shlex
 
+import duckdb
+import polars as pl
 import pytest
 
 import roclake
 from conftest import ROOT
+from roclake.batch.settings import settings_from
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -41,6 +44,22 @@ def test_the_readme_shows_what_the_demo_prints(cli):
 def test_the_python_example_runs(capsys):
     exec(blocks(ROOT / "docs/python.md", "python")[0], {})
     assert "PerWave" in capsys.readouterr().out
+
+
+def test_the_batch_settings_example_is_valid(tmp_path):
+    (file := tmp_path / "batch.toml").write_text(blocks(ROOT / "docs/batch.md", "toml")[0])
+    assert settings_from(file, {}).settle == 300
+
+
+def test_the_queries_for_other_tools_leave_out_an_uncommitted_analysis(tmp_path):
+    roclake.analyze_runs(
+        "sample_traces/synthetic-mi300x", lake="lake", metrics="L2CacheHit", only=True
+    )
+    every, committed = (blocks(ROOT / "docs" / page, "sql")[0] for page in ("tables.md", "lake.md"))
+    (file,) = tmp_path.glob("lake/kernel_metrics/*/*")
+    later = pl.read_parquet(file).with_columns(analysis_id=pl.lit("000002"))
+    later.write_parquet(file.with_name("analysis-000002.parquet"))
+    assert [len(duckdb.sql(query).fetchall()) for query in (every, committed)] == [12, 6]
 
 
 def test_the_definitions_example_is_valid(tmp_path):
