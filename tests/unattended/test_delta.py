@@ -5,11 +5,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
-from unattended_support import QUICK, finish, job, start
+from unattended_support import QUICK, job
 
 import roclake
 from conftest import ROOT
 from roclake.errors import LakeError
+from roclake.lake import delta as delta_module
 from roclake.lake.delta import DeltaTables
 from roclake.lake.storage import open_storage
 from roclake.lake.tables import TABLES
@@ -109,20 +110,25 @@ def test_the_lake_itself_is_no_place_for_delta_tables(delta, lake):
     assert not list(lake.rglob("_delta_log"))
 
 
-def publish_or_give_way(delta):
-    try:
-        roclake.publish_delta(delta)
-    except LakeError as error:
-        assert "another writer changed it meanwhile" in str(error)
-
-
-def test_two_publishers_at_once_double_nothing(delta):
-    assert [finish(each) for each in [start(publish_or_give_way, delta) for _ in "12"]] == [0, 0]
-    roclake.publish_delta(delta)
-    assert_mirrors(delta)
-
-
 def test_delta_tables_on_s3(delta, bucket):
     roclake.publish_delta(bucket)
     roclake.publish_delta(bucket, runs="a")
     assert_mirrors(bucket, ["runs", "counter_samples", "kernel_metrics"])
+
+
+def test_a_publisher_that_was_overtaken_doubles_nothing(delta, monkeypatch):
+    roclake.publish_delta(delta, runs="a")
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(delta_module, "write_deltalake", deltalake.write_deltalake)
+        roclake.publish_delta(delta)
+        deltalake.write_deltalake(*arguments, **options)
+
+    def write(table, *arguments, **options):
+        is_chosen = table.table_uri.rstrip("/").endswith("/dispatches")
+        (overtaken if is_chosen else deltalake.write_deltalake)(table, *arguments, **options)
+
+    monkeypatch.setattr(delta_module, "write_deltalake", write)
+    with pytest.raises(LakeError, match="another writer changed it meanwhile"):
+        roclake.publish_delta(delta)
+    assert_mirrors(delta, ["dispatches"])

@@ -1,15 +1,12 @@
 """The time and size of both reports, for a large synthetic run."""
 
-import argparse
 import random
-import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-import roclake
+from harness import Bench, roclake
 
 _COUNTERS = ("TCC_HIT", "TCC_MISS", "GRBM_GUI_ACTIVE", "SQ_ACTIVE_INST_VALU")
 _LONG_EVERY = 10
@@ -61,33 +58,22 @@ def write_recording(folder: Path, dispatches: int, kernels: int) -> None:
     ).write_csv(folder / "1_counter_collection.csv")
 
 
-def timed(what: str, action: Callable[[], object]) -> None:
-    began = time.perf_counter()
-    result = action()
-    size = f"{result.stat().st_size / 1e6:8.1f} MB" if isinstance(result, Path) else ""
-    print(f"{what:20}{time.perf_counter() - began:6.1f} s{size}", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dispatches", type=int, default=1_000_000)
-    parser.add_argument("--kernels", type=int, default=10_000)
-    parser.add_argument("--keep", type=Path, help="a folder in which to leave the reports")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        recording, lake = Path(scratch, "recording"), Path(scratch, "lake")
-        out = options.keep or Path(scratch)
-        recording.mkdir()
-        write_recording(recording, options.dispatches, options.kernels)
-        gpu = {"cu_count": 304, "simd_count": 1216, "num_xcc": 8, "max_engine_clk_fcompute": 2100}
-        timed(
-            "import and analyze",
-            lambda: roclake.analyze_runs(recording, lake=lake, arch="gfx942", properties=gpu),
-        )
-        print(f"{roclake.list_runs(lake=lake)['dispatches'].item():,} dispatches")
-        timed("html", lambda: roclake.write_report(out / "large.html", lake=lake))
-        timed("perfetto", lambda: roclake.write_report(out / "large.pftrace", lake=lake))
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> None:
+    dispatches, kernels = (max(10, round(n * bench.scale)) for n in (1_000_000, 10_000))
+    write = partial(write_recording, dispatches=dispatches, kernels=kernels)
+    recording, lake = (
+        bench.generated(f"long-names-{dispatches}", write),
+        bench.folder / "report-lake",
+    )
+    gpu = ("cu_count=304", "simd_count=1216", "num_xcc=8", "max_engine_clk_fcompute=2100")
+    described = ("--arch", "gfx942", *(f"--property={each}" for each in gpu))
+    reports = [bench.folder / name for name in ("large.html", "large.pftrace")]
+    bench.compare(
+        f"Reports of {dispatches:,} dispatches and {kernels:,} long kernel names",
+        roclake(
+            "import and analysis", "analyze", recording, *described, "--lake", lake, clears=lake
+        ),
+        *(roclake(file.name, "report", "-o", file, "--lake", lake) for file in reports),
+    )
+    for file in reports:
+        print(f"  {file.name} has {file.stat().st_size / 1e6:.1f} MB")
