@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from roclake.agents import Supplied
+from roclake.collect.capture import distinct
 from roclake.collect.counter_checks import check_counters
 from roclake.collect.counter_names import gather_channels
 from roclake.collect.dispatch_checks import check_dispatches
@@ -42,7 +43,7 @@ class Assembly:
         check_topology(self._passes, self._agents, notes)
         for each in self._passes:
             check_counters(each, self._agents.by_key, notes)
-        check_dispatches(self._dispatches, recording.passes, notes)
+        check_dispatches(self._dispatches, self._matcher.count, recording.passes, notes)
         if self._dispatches.is_empty() and not any(
             frame.height for frame in self._parts.get(TELEMETRY, [])
         ):
@@ -119,7 +120,7 @@ class Assembly:
     def summary(self) -> dict[str, Any]:
         """The columns of the runs row that describe its contents."""
         captures = self._recording.captures
-        archs = {self._agents.by_key[key].arch for key in self._dispatches["agent"].unique()}
+        archs = {self._agents.by_key[key].arch for key in distinct(self._dispatches, "agent")}
         return {
             "source_format": ", ".join(dict.fromkeys(capture.format for capture in captures)),
             "command": next(filter(None, (capture.command for capture in captures)), None),

@@ -53,6 +53,7 @@ class Batch:
     """All values of some small counters, or those of one large counter on some dispatches."""
 
     counters: list[str]
+    """Their labels."""
     pieces: list[tuple[int, Numbered, Piece]]
     """Each after the place of its counter."""
     window: range | None = None
@@ -63,7 +64,7 @@ class Batch:
         Rows that agree in those keep the order in which they were recorded.
         """
         rows = pl.concat(map(self.rows_of, dict.fromkeys(part for _, part, _ in self.pieces)))
-        if any(piece.moved for _, _, piece in self.pieces):
+        if any(piece.moved or piece.channels for _, _, piece in self.pieces):
             return rows.sort("counter", "dispatch", "position", maintain_order=True)
         if self.cells(rows).is_sorted():
             return rows
@@ -101,15 +102,14 @@ def _within(rows: pl.DataFrame, window: range) -> pl.DataFrame:
 
 def batches(parts: Sequence[Numbered]) -> Iterator[Batch]:
     """Every value of a counter on a dispatch is in the same batch."""
-    by_counter: dict[tuple[str, bool], list[tuple[Numbered, Piece]]] = {}
+    by_counter: dict[str, list[tuple[Numbered, Piece]]] = {}
     for part in parts:
         for piece in part.samples.pieces:
             if part.span(piece):
-                key = piece.counter, bool(piece.channels)
-                by_counter.setdefault(key, []).append((part, piece))
+                by_counter.setdefault(piece.label, []).append((part, piece))
     small, waiting = Batch([], []), 0
-    for (counter, is_channels), pieces in sorted(by_counter.items()):
-        name, rows = counter + "[]" * is_channels, sum(piece.rows for _, piece in pieces)
+    for name, pieces in sorted(by_counter.items()):
+        rows = sum(piece.rows for _, piece in pieces)
         if rows >= LEAST_ROW_GROUP:
             yield from _windows(name, pieces, rows)
             continue

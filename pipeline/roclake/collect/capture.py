@@ -53,7 +53,7 @@ class Capture:
 
     agents: dict[str, Agent] = field(default_factory=dict)
     """By the text that the agent columns below hold."""
-    dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty)
+    dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty().clone)
     """Here `dispatch` is unique in the capture, and not far above the count of dispatches."""
     samples: Samples = field(default_factory=Samples)
     """Those of a number that `dispatches` lacks are not the capture's."""
@@ -84,7 +84,7 @@ class Capture:
             time
             for frame in frames
             for column in (frame["start_ns"], frame["end_ns"])
-            for time in (column.filter(column > 0).min(), column.max())
+            for time in (_least_above_zero(column), column.max())
             if isinstance(time, int) and time > 0
         ]
         times += self.lifetime or ()
@@ -92,9 +92,23 @@ class Capture:
 
     def add_events(self, table: Table, columns: Mapping[str, object] | pl.DataFrame) -> None:
         frame = columns if isinstance(columns, pl.DataFrame) else pl.DataFrame(dict(columns))
-        self.events[table] = pl.concat(
-            [self.events.get(table, table.empty()), table.conform(frame)]
-        )
+        earlier = [self.events[table]] if table in self.events else []
+        self.events[table] = pl.concat([*earlier, table.conform(frame)])
+
+
+def rises(numbers: pl.Series) -> bool:
+    """Whether each is above the one before, which is far cheaper to see than that all differ."""
+    return not numbers.has_nulls() and (numbers.slice(1) > numbers.head(-1)).all()
+
+
+def distinct(rows: pl.DataFrame, column: str) -> pl.Series:
+    """A column's values. Taken out as a series, a constant column would be spelt out for good."""
+    return rows.select(pl.col(column).unique()).to_series()
+
+
+def _least_above_zero(times: pl.Series) -> object:
+    least = times.min()
+    return times.filter(times > 0).min() if isinstance(least, int) and least <= 0 else least
 
 
 def gap(one: Capture, other: Capture) -> int | None:

@@ -85,7 +85,7 @@ def gather_channels(capture: Capture) -> None:
 
 def _defined_positions(capture: Capture, names: Iterable[str]) -> dict[str, int]:
     wanted = set(names)
-    agent = capture.agents[capture.dispatches["agent"][0]]
+    agent = capture.agents[capture.dispatches.head(1)["agent"][0]]
     steps_of = cache(lambda block: strides(block_extents(block or "", agent) or ()))
     positions = {}
     for definition in capture.definitions:

@@ -4,48 +4,50 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from roclake.collect.capture import distinct
 from roclake.collect.grouping import Pass
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.text import clipped, counted, listing
 
 
-def check_dispatches(dispatches: pl.DataFrame, passes: Sequence[Pass], notes: Diagnostics) -> None:
+def check_dispatches(
+    dispatches: pl.DataFrame, count: int, passes: Sequence[Pass], notes: Diagnostics
+) -> None:
+    """`count` is that of the distinct dispatches."""
+
     def report(code: Code, rows: pl.DataFrame, message: str) -> None:
-        if count := rows["dispatch"].n_unique():
+        if found := rows["dispatch"].n_unique():
             first = rows.row(0, named=True)
             example = (
                 f"dispatch_id {first['dispatch_id']} of {clipped(first['kernel_name'], 50)} in "
                 f"{passes[first['pass_index']].name}"
             )
             notes.add(
-                code, f"{counted(count, 'dispatch')} {message}; the first is {example}", count
+                code, f"{counted(found, 'dispatch')} {message}; the first is {example}", found
             )
 
     start, end = pl.col("start_ns"), pl.col("end_ns")
-    in_passes = pl.len().over("dispatch")
-    report(
-        Code.UNMATCHED_DISPATCHES,
-        dispatches.filter(in_passes < len(passes)),
-        f"of the run cannot be found in all {len(passes)} passes",
-    )
-    report(
-        Code.BAD_TIMES,
-        dispatches.filter(end < start),
-        "with an end before the start, and so no rates",
-    )
-    unknown = dispatches.filter(
-        pl.col("duration_ns").is_null().all().over("dispatch"), ~(end < start).fill_null(False)
-    )
-    has_times = start.is_not_null() & end.is_not_null()
-    report(
-        Code.BAD_TIMES,
-        unknown.filter(has_times),
-        "with a start that is 0 or equals the end, and so no rates",
-    )
-    if not any(code is Code.BAD_TIMES for code, _ in notes.counts):
-        report(Code.NO_DURATION, unknown.filter(~has_times), "with no timestamps, and so no rates")
+    if dispatches.height < count * len(passes):
+        report(
+            Code.UNMATCHED_DISPATCHES,
+            dispatches.filter(pl.len().over("dispatch") < len(passes)),
+            f"of the run cannot be found in all {len(passes)} passes",
+        )
+    if dispatches["duration_ns"].has_nulls():
+        backward = "with an end before the start, and so no rates"
+        report(Code.BAD_TIMES, dispatches.filter(end < start), backward)
+        unknown = dispatches.filter(
+            pl.col("duration_ns").is_null().all().over("dispatch"), ~(end < start).fill_null(False)
+        )
+        has_times = start.is_not_null() & end.is_not_null()
+        empty = "with a start that is 0 or equals the end, and so no rates"
+        report(Code.BAD_TIMES, unknown.filter(has_times), empty)
+        if not any(code is Code.BAD_TIMES for code, _ in notes.counts):
+            untimed = "with no timestamps, and so no rates"
+            report(Code.NO_DURATION, unknown.filter(~has_times), untimed)
     kinds = {"copied": "copies of one pass's", "mean": "means over the passes"}
-    for timing in sorted(set(dispatches.drop_nulls("duration_ns")["timing"].unique()) & set(kinds)):
+    timed = dispatches.select("timing", "duration_ns").drop_nulls()
+    for timing in sorted(set(distinct(timed, "timing")) & set(kinds)):
         notes.add(
             Code.TIMES_NOT_MEASURED,
             f"the passes' timestamps are {kinds[timing]}, so rates are cross_pass",

@@ -13,7 +13,7 @@ class Calls:
     """One capture's API calls, each with its key and the call that it was made in."""
 
     def __init__(self, capture: Capture, pass_index: int, process: int) -> None:
-        calls = capture.events.get(API_CALLS, API_CALLS.empty())
+        calls = capture.events.get(API_CALLS, pl.DataFrame())
         self.frame, self._causes = calls, None
         if calls.is_empty():
             return
@@ -72,6 +72,8 @@ def event_rows(
     rows = {}
     typed = with_typed_columns(calls.frame) if calls.frame.height else calls.frame
     for table, frame in (capture.events | {API_CALLS: typed}).items():
+        if frame.is_empty():
+            continue
         changes = [
             pl.col(name).replace(agent_keys) for name in frame.columns if name.endswith("agent")
         ]

@@ -58,7 +58,7 @@ class Execution:
 
     @cached_property
     def main_thread(self) -> int | None:
-        return self.first.pid or next(iter(self.first.dispatches["thread_id"]), None)
+        return self.first.pid or next(iter(self.first.dispatches.head(1)["thread_id"]), None)
 
     def fill_in(self, **facts: object) -> None:
         """What the recording itself says stands."""

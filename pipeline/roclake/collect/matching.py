@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from roclake.collect.capture import Capture
+from roclake.collect.capture import Capture, distinct, rises
 from roclake.collect.grouping import Pass
 from roclake.collect.kernel_names import plain_names
 from roclake.collect.run_agents import RunAgents
@@ -37,7 +37,7 @@ class Matcher:
     """Is shown the captures pass by pass, and numbers each launch where it is first seen."""
 
     def __init__(self, captures: Iterable[Capture], agents: RunAgents) -> None:
-        names = pl.concat(capture.dispatches["kernel_name"].unique() for capture in captures)
+        names = pl.concat(distinct(capture.dispatches, "kernel_name") for capture in captures)
         plain = plain_names(names.unique())
         self._names = {name: new for name, new in plain.items() if new != name}
         self._agents = agents
@@ -51,8 +51,7 @@ class Matcher:
     def match(self, capture: Capture, pass_index: int, process: int) -> pl.DataFrame:
         """Rows of the dispatches table, with a further column `row`: the capture's own number."""
         rows, start, end = capture.dispatches, pl.col("start_ns"), pl.col("end_ns")
-        ids = rows["dispatch_id"]
-        if ids.has_nulls() or not (ids.slice(1) > ids.head(-1)).all():
+        if not rises(rows["dispatch_id"]):
             rows = rows.sort("dispatch_id", "dispatch")
         rows = rows.with_columns(
             pl.col("agent").replace(self._agents.keys_of(capture)),

@@ -41,8 +41,8 @@ def gather_pass(
         first += rows.height
     dispatches = pl.concat(matched.values()).drop("row")
     per_instance = any(capture.per_instance for capture in captures if capture.samples)
-    is_long = dispatches["duration_ns"] >= LONG_KERNEL_NS
-    tallies = tally(samples, dispatches["agent"], is_long, WATCHED, per_instance)
+    facts = dispatches.select("agent", is_long=pl.col("duration_ns") >= LONG_KERNEL_NS)
+    tallies = tally(samples, facts, WATCHED, per_instance)
     layouts = _layouts(index, captures, tallies, agents, per_instance)
     return PassSamples(index, name, captures, dispatches, samples, tallies, layouts)
 

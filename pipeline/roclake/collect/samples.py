@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 
 from roclake.errors import LakeError
 
+CHANNELS = "[\0]"
+"""After X, this labels the counters X[i], which are held together with each i as the position."""
 _NAMES = ("dispatch", "position", "value")
 TYPES = (pa.uint32(), pa.int32(), pa.float64())
 Columns = tuple[Any, Any, Any]
@@ -34,15 +36,23 @@ class Piece(NamedTuple):
     offsets: tuple[int, ...]
     """Of its three columns."""
     channels: tuple[int, ...] = ()
-    """Set where it holds the counters X[i], with each i as the position."""
+    """Set where it holds channels: those that have a row."""
     shift: int = 0
     """Is added to the stored numbers of dispatches."""
     moved: tuple[int, ...] = ()
     """What each stored position stands for. The last entry serves all higher ones."""
 
     @property
+    def label(self) -> str:
+        return self.counter + CHANNELS if self.channels else self.counter
+
+    @property
     def names(self) -> list[str]:
         return [f"{self.counter}[{i}]" for i in self.channels] or [self.counter]
+
+
+def name_of(label: str, position: int) -> str:
+    return label.replace(CHANNELS, f"[{position}]")
 
 
 def read_pieces(pieces: Sequence[Piece]) -> list[pl.Series]:
@@ -115,7 +125,12 @@ class Samples:
         )
 
     def only(self, counters: Container[str]) -> "Samples":
-        return Samples(tuple(piece for piece in self.pieces if piece.counter in counters))
+        """A counter's channels go with the first of them."""
+        return Samples(
+            tuple(
+                p for p in self.pieces if name_of(p.label, min(p.channels, default=0)) in counters
+            )
+        )
 
     def discard(self) -> None:
         """Free the disk of values that nothing will read again."""
@@ -156,13 +171,13 @@ def _explained(scratch: Path) -> Iterator[None]:
         ) from None
 
 
-def spill_rows(scratch: Path, rows: pl.DataFrame, names: Sequence[str]) -> Samples:
-    """Store rows of dispatch, value and maybe position, whose `counter` indexes the names."""
-    return spill(scratch, _by_counter(rows, names)) if rows.height else Samples()
+def spill_rows(scratch: Path, rows: pl.DataFrame, labels: Sequence[str]) -> Samples:
+    """Store rows of dispatch, value and maybe position, whose `counter` indexes the labels."""
+    return spill(scratch, _by_counter(rows, labels)) if rows.height else Samples()
 
 
 def _by_counter(
-    rows: pl.DataFrame, names: Sequence[str]
+    rows: pl.DataFrame, labels: Sequence[str]
 ) -> Iterator[tuple[str, tuple[int, ...], Columns]]:
     if not rows["counter"].is_sorted():
         rows = rows[_grouping_order(rows["counter"])]
@@ -173,7 +188,9 @@ def _by_counter(
     at = 0
     for run in rows["counter"].rle():
         own = slice(at, at := at + run["len"])
-        yield names[run["value"]], (), (one[own], two[own], three[own])
+        counter, is_channels, _ = labels[run["value"]].partition(CHANNELS)
+        channels = tuple(sorted(two[own].unique().to_pylist())) if is_channels else ()
+        yield counter, channels, (one[own], two[own], three[own])
 
 
 def _grouping_order(codes: pl.Series) -> pl.Series:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from roclake.collect.batches import Batch, Numbered, batches
-from roclake.collect.samples import Samples, spill_rows
+from roclake.collect.samples import CHANNELS, Samples, name_of, spill_rows
 from roclake.collect.sources import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.threads import overlapped
@@ -55,22 +55,28 @@ def _settled(
     missing, repeats = Counter[str](), 0
     if rows["value"].is_nan().any():
         rows = rows.with_columns(rows["value"].fill_nan(None))
-        counts = rows["counter"].filter(rows["value"].is_null()).value_counts()
-        missing.update({batch.counters[code]: count for code, count in counts.iter_rows()})
+        gaps = rows.filter(pl.col("value").is_null()).group_by("counter", "position").len()
+        for code, position, count in gaps.iter_rows():
+            missing[name_of(batch.counters[code], position)] += count
     if are_totals:
         rows = rows.drop_nulls("value") if missing else rows
-        if not _starts(batch.cells(rows)).all():
+        if not _starts(batch, rows).all():
             distinct = rows.unique(maintain_order=True)
             rows, repeats = distinct, rows.height - distinct.height
-    place = pl.int_range(rows.height, dtype=pl.Int32, eager=True)
-    first = (place * _starts(batch.cells(rows)).cast(pl.Int32)).cum_max()
-    rows = rows.with_columns(position=place - first)
+    if not (starts := _starts(batch, rows)).all():
+        place = pl.int_range(rows.height, dtype=pl.Int32, eager=True)
+        numbered = place - (place * starts.cast(pl.Int32)).cum_max()
+        if any(kept := [label.endswith(CHANNELS) for label in batch.counters]):
+            numbered = rows["position"].zip_with(pl.Series(kept).gather(rows["counter"]), numbered)
+        rows = rows.with_columns(position=numbered)
     rows = rows.drop_nulls("value") if missing else rows
     return owner, spill_rows(source.reading.scratch, rows, batch.counters), missing, repeats
 
 
-def _starts(cells: pl.Series) -> pl.Series:
-    return cells.ne_missing(cells.shift())
+def _starts(batch: Batch, rows: pl.DataFrame) -> pl.Series:
+    """Whether each row is the first of its counter, or channel, on its dispatch."""
+    cell, position = pl.lit(batch.cells(rows)), pl.col("position")
+    return rows.select(cell.ne_missing(cell.shift()) | (position != position.shift())).to_series()
 
 
 def note_missing(missing: Mapping[str, int], source: Source) -> None:

@@ -190,7 +190,7 @@ class Sheet:
     def _integers(self, place: int, is_time: bool) -> pl.Series:
         with suppress(pa.ArrowInvalid):
             values = pl.Series(self.cells.table.column(place).cast(pa.int64()).combine_chunks())
-            if (values >= 0).all():
+            if not isinstance(least := values.min(), int) or least >= 0:
                 return values
         cells = self.column(place)
         values = cells.cast(pl.Int64, strict=False)

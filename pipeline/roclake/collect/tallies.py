@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from roclake.collect.batches import Batch, Numbered, batches
+from roclake.collect.capture import distinct
 from roclake.lake.threads import overlapped
 
 _TOTAL, _IS_LONG = pl.col("total"), pl.col("is_long")
@@ -52,15 +53,14 @@ class Tallies:
 
 def tally(
     samples: Sequence[Numbered],
-    agents: pl.Series,
-    is_long: pl.Series,
+    dispatches: pl.DataFrame,
     watched: Container[str],
     per_instance: bool,
 ) -> Tallies:
-    """`agents` and `is_long` describe the dispatches, by their number."""
-    keys = agents.unique().sort()
-    facts = pl.DataFrame(
-        {"agent": agents.cast(pl.Enum(keys)).to_physical(), "is_long": is_long.fill_null(False)}
+    """`dispatches` has agent and is_long, in the order of their numbers."""
+    keys = distinct(dispatches, "agent").sort()
+    facts = dispatches.select(
+        pl.col("agent").cast(pl.Enum(keys)).to_physical(), _IS_LONG.fill_null(False)
     ).rechunk()
 
     def add_up(batch: Batch) -> tuple[Batch, pl.DataFrame, pl.DataFrame]:
@@ -68,7 +68,7 @@ def tally(
         cells = cells.hstack(facts[cells["dispatch"]])
         return batch, cells, cells.group_by("counter", "agent", "count").agg(_OF_A_COUNTER)
 
-    found = Tallies({}, pl.zeros(agents.len() * per_instance, pl.UInt32, eager=True))
+    found = Tallies({}, pl.zeros(facts.height * per_instance, pl.UInt32, eager=True))
     for batch, cells, sums in overlapped(add_up, batches(samples)):
         idle = set()
         for code, agent, count, number, total, last, long, busy, idles, least in sums.iter_rows():

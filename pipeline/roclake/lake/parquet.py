@@ -31,6 +31,12 @@ def write_file(
                 writer.write_table(columns, row_group_size=ROW_GROUP)
 
 
+@cache
+def empty_file(table: Table) -> bytes:
+    new_writer(file := pa.BufferOutputStream(), arrow_schema(table)).close()
+    return bytes(file.getvalue())
+
+
 def new_writer(file: Any, schema: Any) -> Any:
     return pq.ParquetWriter(
         file,

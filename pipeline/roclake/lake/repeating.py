@@ -15,7 +15,14 @@ import polars as pl
 import pyarrow as pa
 
 from roclake.lake import thrift
-from roclake.lake.parquet import ROW_GROUP, arrow_schema, arrow_table, new_writer, write_file
+from roclake.lake.parquet import (
+    ROW_GROUP,
+    arrow_schema,
+    arrow_table,
+    empty_file,
+    new_writer,
+    write_file,
+)
 from roclake.lake.schema import Table
 from roclake.lake.store import Store
 from roclake.lake.threads import overlapped
@@ -72,7 +79,7 @@ def write_repeating(
             described.append(_row_group(chunks, file.tell()))
             file.writelines(chunk.data for chunk in chunks)
             total += chunks[0].rows
-        footer = _footer(_in_memory(arrow_table(table, {}, 0, schema)))
+        footer = _footer(empty_file(table))
         footer |= {_FILE_ROWS: (I64, total), _FILE_GROUPS: (LIST, (STRUCT, described))}
         file.write((data := thrift.encode(footer)) + len(data).to_bytes(4, "little") + _MAGIC)
 

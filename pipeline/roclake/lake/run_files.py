@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.parquet import write_file
+from roclake.lake.parquet import empty_file, write_file
 from roclake.lake.raw_tables import COUNTER_SAMPLES, RUNS
 from roclake.lake.repeating import write_repeating
 from roclake.lake.schema import FORMAT_VERSION, Table
@@ -31,8 +31,13 @@ def write_run(
     write_repeating(store, COUNTER_SAMPLES, run_id, FIRST_PART, _row_groups(samples), "counter")
     for table in RAW_PARTS:
         if table is not COUNTER_SAMPLES:
-            groups = frames[table].iter_slices(_WIDE_ROW_GROUP) if table in frames else ()
-            write_file(store, table, run_id, FIRST_PART, groups)
+            if table in frames and frames[table].height:
+                write_file(
+                    store, table, run_id, FIRST_PART, frames[table].iter_slices(_WIDE_ROW_GROUP)
+                )
+            else:
+                with store.create(table.name, run_id, FIRST_PART) as file:
+                    file.write(empty_file(table))
     row = {**run, "format_version": FORMAT_VERSION, **stamp()}
     write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
 

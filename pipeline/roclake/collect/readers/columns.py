@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from roclake.collect.capture import rises
 from roclake.collect.sheet import Sheet
 from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
@@ -27,6 +28,7 @@ _WHOLE = {
     "accum_vgprs": ("accumvgprcount", "accumvgpr"),
     "sgprs": ("sgprcount", "sgpr"),
 }
+_FEW_ROWS = 100
 PID = ("processid", "pid")
 DISPATCH_ID = ("dispatchid", "index")
 START, END = ("starttimestamp", "beginns"), ("endtimestamp", "endns")
@@ -58,6 +60,17 @@ def dispatch_cells(sheet: Sheet) -> pl.DataFrame:
     )
 
 
+def compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """Most facts of a dispatch are the same all through a file, and Polars can hold those once."""
+    if rows.height < _FEW_ROWS:
+        return rows
+    return rows.with_columns(
+        pl.lit(column[0], column.dtype).alias(column.name)
+        for column in rows
+        if column[0] == column[-1] and column.n_unique() == 1
+    )
+
+
 def dispatch_rows(file: SheetFile, cells: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The dispatch cells of a whole file, numbered by row, with every column of a dispatch."""
     rows = _without_rounded_times(with_pids(pl.concat(cells, rechunk=False), file), file)
@@ -81,7 +94,7 @@ def _without_rounded_times(rows: pl.DataFrame, file: SheetFile) -> pl.DataFrame:
 
 def with_pids(rows: pl.DataFrame, file: SheetFile) -> pl.DataFrame:
     """A row that lost its pid must not become a process of its own."""
-    if not rows["pid"].has_nulls():
+    if not rows.select(pl.col("pid").null_count()).item():
         return rows
     known = rows["pid"].drop_nulls().unique()
     if known.len() > 1:
@@ -113,9 +126,14 @@ def one_of(values: Iterable[int | None]) -> int | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
+def repeats_an_id(rows: pl.DataFrame) -> bool:
+    ids = rows["dispatch_id"]
+    return not rises(ids) and ids.n_unique() < ids.len()
+
+
 def distinct_dispatches(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Count a row that stands twice once."""
-    if rows["dispatch_id"].n_unique() == rows.height:
+    if not repeats_an_id(rows):
         return rows
     distinct = rows.unique(
         [name for name in rows.columns if name != "dispatch"], keep="first", maintain_order=True

@@ -11,7 +11,7 @@ import pyarrow as pa
 from roclake.agents import AgentType
 from roclake.collect.batches import Numbered, batches, numbering
 from roclake.collect.capture import Capture
-from roclake.collect.readers import json_model
+from roclake.collect.readers import columns, json_model
 from roclake.collect.readers.json_events import event_columns, handle_of
 from roclake.collect.samples import Samples, spill_rows, spread
 from roclake.collect.settling import settle
@@ -38,7 +38,7 @@ def launch_rows(records: Sequence[json_model.Dispatch]) -> pl.DataFrame:
         "scratch_bytes": [launch.private_segment_size for launch in launches],
     }
     agents = pl.Series([str(launch.agent_id.handle) for launch in launches], dtype=pl.String)
-    return event_columns(records, **whole).with_columns(agent=agents)
+    return columns.compact(event_columns(records, **whole).with_columns(agent=agents))
 
 
 def dispatch_rows(

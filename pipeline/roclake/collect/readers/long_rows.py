@@ -9,12 +9,13 @@ import polars as pl
 from roclake.collect.batches import Numbered, numbering
 from roclake.collect.counter_names import usual_spelling
 from roclake.collect.readers import columns
-from roclake.collect.samples import Samples, spill_rows
+from roclake.collect.samples import CHANNELS, Samples, spill_rows
 from roclake.collect.settling import settle
 from roclake.collect.sheet import Sheet
 from roclake.collect.sheet_file import SheetFile
 from roclake.collect.sources import Source
 from roclake.lake.raw_tables import DISPATCHES
+from roclake.metrics.definition_files import CHANNEL_NAME
 
 _OF_A_DISPATCH = {*columns.DISPATCH_HEADINGS, "agentid", "guid", "replaypass"}
 _IDENTITY = ["dispatch_id", "agent", "kernel_name", "grid_size", "workgroup_size"]
@@ -34,7 +35,11 @@ def read_long_rows(
     more: Callable[[Sheet], Mapping[str, pl.Series]] = lambda _: {},
 ) -> LongRows:
     """`more` gives further columns of a dispatch."""
-    spelt = cache(lambda name: usual_spelling(name, spellings))
+
+    @cache
+    def placed(written: str) -> tuple[str, int]:
+        channel = CHANNEL_NAME.fullmatch(name := usual_spelling(written, spellings))
+        return (channel[1] + CHANNELS, int(channel[2])) if channel else (name, 0)
 
     def read(sheet: Sheet) -> LongRows:
         codes, names = sheet.labels("countername")
@@ -44,10 +49,16 @@ def read_long_rows(
                 "the header has no Counter_Value column", f"line {sheet.header.line}"
             )
         distinct, stretch = sheet.collapsed(_OF_A_DISPATCH)
-        stretches = columns.dispatch_cells(distinct).with_columns(**more(distinct))
-        rows = {"dispatch": stretch, "counter": codes, "value": sheet.numbers([place])}
-        scratch = sheet.source.reading.scratch
-        return LongRows(stretches, spill_rows(scratch, pl.DataFrame(rows), [*map(spelt, names)]))
+        stretches = columns.compact(columns.dispatch_cells(distinct).with_columns(**more(distinct)))
+        places = [placed(name) for name in names]
+        labels = {label: code for code, label in enumerate(dict(places))}
+        counters = pl.DataFrame(
+            [(labels[label], position) for label, position in places],
+            {"counter": pl.UInt32, "position": pl.Int32},
+            orient="row",
+        )
+        rows = counters[codes].with_columns(dispatch=stretch, value=sheet.numbers([place]))
+        return LongRows(stretches, spill_rows(sheet.source.reading.scratch, rows, list(labels)))
 
     frames: list[pl.DataFrame] = []
     values, count, last = [], 0, None
@@ -86,7 +97,7 @@ def totals_of(
 def _dispatches(stretches: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """The first stretch of each dispatch, numbered from 0, and each stretch's number."""
     numbers = pl.int_range(stretches.height, eager=True)
-    if stretches["dispatch_id"].n_unique() < stretches.height:
+    if columns.repeats_an_id(stretches):
         rows = stretches.select(_IDENTITY).with_row_index("row")
         first = rows.select(pl.col("row").min().over(_IDENTITY)).to_series()
         is_first = first == numbers

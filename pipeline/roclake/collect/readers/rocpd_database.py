@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from roclake.collect.readers.columns import compact
 from roclake.collect.sources import Source
 from roclake.errors import RecordingError
 from roclake.text import to_utf8
@@ -54,9 +55,9 @@ class Database:
             key: spec if isinstance(spec, tuple) else (key, spec) for key, spec in columns.items()
         }
         schema = pl.Schema({key: type() for key, (_, type) in wanted.items()})
-        frames = [pl.DataFrame(schema=schema)]
+        frames = []
         if "id" not in (present := self.columns(name)):
-            return frames[0]
+            return pl.DataFrame(schema=schema)
         listed = ", ".join(
             f'"{column}"' if column in present else "NULL" for column, _ in wanted.values()
         )
@@ -68,8 +69,8 @@ class Database:
                     series.append(pl.Series(key, values, type))
                 except (TypeError, OverflowError, pl.exceptions.PolarsError):
                     raise self.wrong_type(name, wanted[key][0]) from None
-            frames.append(pl.DataFrame(series))
-        return pl.concat(frames)
+            frames.append(compact(pl.DataFrame(series)))
+        return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
 
 
 class _File:

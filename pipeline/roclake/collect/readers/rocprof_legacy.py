@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.capture import Capture
+from roclake.collect.capture import Capture, distinct
 from roclake.collect.counter_names import base_name
 from roclake.collect.readers import joined_passes
 from roclake.collect.readers.found import Found
@@ -57,7 +57,7 @@ def read(found: Found, nearby: Sequence[Source]) -> Iterator[Capture]:
 
 def gpus_of(capture: Capture, model: Agent) -> dict[str, Agent]:
     """These formats name a GPU by a number that means nothing elsewhere."""
-    cells = sorted(capture.dispatches["agent"].unique(), key=natural_order)
+    cells = sorted(distinct(capture.dispatches, "agent"), key=natural_order)
     return {cell: replace(model, gpu_id=int(cell.rpartition(" ")[2])) for cell in cells}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.capture import Capture, gap
+from roclake.collect.capture import Capture, distinct, gap
 from roclake.collect.readers import columns, sdk_agents, sdk_events
 from roclake.collect.readers.found import Found, Probe
 from roclake.collect.readers.long_rows import read_long_rows, totals_of
@@ -90,8 +90,12 @@ def _parts(found: Found) -> Iterator[Capture]:
     if found.kind == "counters":
         yield from _counter_parts(file)
         return
-    read = _ROWS[found.kind]
-    frames = file.map(lambda s: read(s).with_columns(pid=s.whole(*columns.PID), guid=_guids(s)))
+
+    def read(sheet: Sheet) -> pl.DataFrame:
+        rows = _ROWS[found.kind](sheet)
+        return columns.compact(rows.with_columns(pid=sheet.whole(*columns.PID), guid=_guids(sheet)))
+
+    frames = file.map(read)
     if found.kind == "kernels":
         rows = columns.dispatch_rows(file, frames)
     else:
@@ -112,8 +116,8 @@ def _parts(found: Found) -> Iterator[Capture]:
 
 def _grouped(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], pl.DataFrame]:
     """Most files hold one group, which needs no copy."""
-    if rows.height and all(rows[key].n_unique() == 1 for key in keys):
-        return {tuple(rows[key][0] for key in keys): rows}
+    if rows.height and set(rows.select(pl.col(keys).n_unique()).row(0)) == {1}:
+        return {rows.head(1).select(keys).row(0): rows}
     return rows.partition_by(*keys, as_dict=True)
 
 
@@ -246,7 +250,7 @@ def _describe(capture: Capture, description: Found | None) -> None:
         for column in frame.select(pl.col("^.*agent$"))
         for cell in column.drop_nulls().unique()
     }
-    gpus = set(capture.dispatches["agent"].unique())
+    gpus = set(distinct(capture.dispatches, "agent"))
     if description and description.source.is_cut:
         agents = agents if gpus | others <= {str(a.logical_node_id) for a in agents} else []
     capture.agents = sdk_agents.agents_by_cell(agents, gpus, others, capture.sources[0])

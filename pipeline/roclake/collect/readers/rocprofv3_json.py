@@ -87,7 +87,7 @@ def _capture(process: json_model.Process, records: _Records, source: Source) -> 
 
 def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
     traced, known = columns.distinct_dispatches(traced, capture.sources[0]), capture.dispatches
-    if traced["dispatch_id"].n_unique() < traced.height:
+    if columns.repeats_an_id(traced):
         number = traced.filter(pl.col("dispatch_id").is_duplicated())["dispatch_id"][0]
         if not capture.replays:
             raise capture.sources[0].error(

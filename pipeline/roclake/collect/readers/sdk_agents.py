@@ -74,7 +74,7 @@ def is_hidden(fields: Mapping[str, Any]) -> bool:
 def agents_of_sheet(sheet: Sheet, guid: str | None) -> list[Agent]:
     """A file converted from several databases lists the agents of each process."""
     names = [name for name in (*PROPERTIES, *_NUMBERINGS) if name != "hive_id"]
-    columns = {name: sheet.whole(fold(name)) for name in names}
+    columns = {name: sheet.whole(fold(name)) for name in names if sheet.has_any([fold(name)])}
     columns |= {name: sheet.text(fold(name)) for name in ("name", "product_name")}
     columns["type"] = sheet.text("agenttype", required=True)
     # A spreadsheet rounds this id, and nothing depends on it.

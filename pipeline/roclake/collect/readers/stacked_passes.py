@@ -8,7 +8,7 @@ from roclake.collect.batches import Numbered, batches
 from roclake.collect.readers.joined_passes import UNLISTED, certain_homes
 from roclake.collect.readers.long_rows import LongRows, totals_of
 from roclake.collect.readers.pass_lists import PassList
-from roclake.collect.samples import Samples
+from roclake.collect.samples import Samples, name_of
 from roclake.collect.sources import Source
 
 _EXECUTION = ["agent", "dispatch_id", "start_ns", "end_ns"]
@@ -42,9 +42,11 @@ def _measured(values: Numbered) -> Iterator[pl.DataFrame]:
     """Each pair of an execution and a counter, once."""
     yield pl.DataFrame(schema={"execution": pl.Int64, "counter": pl.String})
     for batch in batches([values]):
-        pairs = batch.rows_of(values).select("dispatch", "counter").unique()
-        names = pl.Series(batch.counters).gather(pairs["counter"])
-        yield pl.DataFrame({"execution": pairs["dispatch"].cast(pl.Int64), "counter": names})
+        pairs = batch.rows_of(values).drop("value").unique()
+        seen = pairs.select("counter", "position").unique()
+        names = [name_of(batch.counters[code], position) for code, position in seen.iter_rows()]
+        pairs = pairs.join(seen.with_columns(name=pl.Series(names)), on=["counter", "position"])
+        yield pairs.select(execution=pl.col("dispatch").cast(pl.Int64), counter="name")
 
 
 def _by_lists(measured: Iterator[pl.DataFrame], certain: dict[str, str]) -> pl.DataFrame:

@@ -92,10 +92,13 @@ class Wide:
         """The dispatches, and the samples of each pass's columns."""
         layouts = [_Columns(own) for own in passes]
         parts = self.file.map(
-            lambda sheet: (columns.dispatch_cells(sheet), [own.spill(sheet) for own in layouts])
+            lambda sheet: (
+                columns.compact(columns.dispatch_cells(sheet)),
+                [own.spill(sheet) for own in layouts],
+            )
         )
         rows = DISPATCHES.conform(columns.dispatch_rows(self.file, [cells for cells, _ in parts]))
-        if rows["dispatch_id"].n_unique() < rows.height:
+        if columns.repeats_an_id(rows):
             hashes = pl.concat(self.file.map(lambda sheet: sheet.cells.row_hashes()))
             rows = columns.distinct_dispatches(rows.with_columns(cells=hashes), self.file.source)
             rows = rows.drop("cells")

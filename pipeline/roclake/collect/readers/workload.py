@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from roclake.collect.capture import Capture
+from roclake.collect.capture import Capture, distinct
 from roclake.collect.counter_names import base_name
 from roclake.collect.readers import columns, joined_passes, rocprof_legacy, roofline
 from roclake.collect.readers.found import Found, Probe
@@ -52,7 +52,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
         capture.sources = [*capture.sources, *used]
         capture.host, capture.command = machine.host, machine.command
         capture.rocm_version = machine.rocm_version
-        capture.pid = columns.one_of(capture.dispatches["pid"].unique())
+        capture.pid = columns.one_of(distinct(capture.dispatches, "pid"))
         capture.agents = rocprof_legacy.gpus_of(capture, machine.gpu)
         capture.requested = requested.get(capture.own_pass or "", [])
         capture.definitions = definitions
