@@ -45,7 +45,9 @@ def _measured(values: Numbered) -> Iterator[pl.DataFrame]:
         pairs = batch.rows_of(values).drop("value").unique()
         seen = pairs.select("counter", "position").unique()
         names = [name_of(batch.counters[code], position) for code, position in seen.iter_rows()]
-        pairs = pairs.join(seen.with_columns(name=pl.Series(names)), on=["counter", "position"])
+        pairs = pairs.join(
+            seen.with_columns(name=pl.Series(names, dtype=pl.String)), on=["counter", "position"]
+        )
         yield pairs.select(execution=pl.col("dispatch").cast(pl.Int64), counter="name")
 
 
