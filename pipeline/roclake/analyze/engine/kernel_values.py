@@ -26,10 +26,8 @@ def kernel_values(
     labels: Labels,
 ) -> pl.DataFrame:
     """`values` and `ranks` have a column for each metric; no `ranks` where no dispatch differs."""
-    count, known = len(launches.kernels), _VALUE
-    rows = launches.by_kernel(
-        values.select(finished(pl.all())), min=known.min(), median=known.median(), max=known.max()
-    )
+    count = len(launches.kernels)
+    rows = launches.by_kernel(values, min=_VALUE.min(), median=_VALUE.median(), max=_VALUE.max())
     rows = rows.with_columns(
         kernel=stacked([launches.kernels] * len(metrics)),
         label=labels.firsts(metrics).gather(column_numbers(len(metrics), count)),

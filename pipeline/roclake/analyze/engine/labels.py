@@ -5,16 +5,19 @@ from itertools import accumulate
 
 import polars as pl
 
+from roclake.analyze.engine.launches import stacked
 from roclake.metrics.inventory import Basis
 from roclake.metrics.lower.program import Lowered
 
 _BASES = pl.Series([str(basis) for basis in Basis], dtype=pl.Enum([str(b) for b in Basis]))
 _TYPES = {
-    **dict.fromkeys(("low", "high"), pl.Float64()),
-    **dict.fromkeys(("has_range", "uses_recorded"), pl.Boolean()),
+    **dict.fromkeys(("low", "high", "own_low", "cross_low"), pl.Float64()),
+    "uses_recorded": pl.Boolean(),
+    "basis": _BASES.dtype,
     "rank": pl.UInt8(),
     "pass_index": pl.Int32(),
 }
+_WRITTEN = ("metric", "basis", "pass_index", "definition_hash")
 
 
 class Labels:
@@ -40,16 +43,30 @@ class Labels:
         """For each row's `label`."""
         return pl.lit(self.columns[name]).gather("label")
 
-    def results(self, rank: pl.Expr) -> list[pl.Expr]:
-        """The columns that every table of metrics has, from `value` and `label`."""
-        value = pl.col("value")
-        # With no declared range, a negative value is suspect only where its inputs may disagree.
-        suspect = ~self.get("has_range") & (rank >= int(Basis.CROSS_PASS)) & (value < 0)
-        outside = (value < self.get("low")) | (value > self.get("high")) | suspect
-        return [
-            self.get("metric"),
-            value,
-            pl.lit(_BASES).gather(rank).alias("basis"),
-            outside.fill_null(False).alias("out_of_range"),
-            self.get("definition_hash"),
+    def of_dispatches(self) -> list[pl.Expr]:
+        """For rows that have `value` and `label`."""
+        return [*map(self.get, _WRITTEN), self._out_of_range(self.get("low"))]
+
+    def of_kernels(self) -> list[pl.Expr]:
+        """For rows that also have `rank`, since a kernel's basis is not that of one choice."""
+        is_cross = pl.col("rank") >= int(Basis.CROSS_PASS)
+        low = pl.when(is_cross).then(self.get("cross_low")).otherwise(self.get("own_low"))
+        basis = pl.lit(_BASES).gather("rank").alias("basis")
+        return [self.get("metric"), basis, self.get("definition_hash"), self._out_of_range(low)]
+
+    def of_columns(self, metrics: Sequence[Lowered], values: pl.DataFrame) -> list[pl.Series]:
+        """As `of_dispatches`, for the stacked values of metrics with one choice. Far quicker."""
+        firsts = [self.first[metric] for metric in metrics]
+        written = (
+            stacked([self.columns[name].new_from_index(at, values.height) for at in firsts])
+            for name in _WRITTEN
+        )
+        outside = [
+            (column < metric.labels[0]["low"]) | (column > metric.labels[0]["high"])
+            for metric, column in zip(metrics, values.get_columns(), strict=True)
         ]
+        return [*written, stacked(outside).fill_null(False).alias("out_of_range")]
+
+    def _out_of_range(self, low: pl.Expr) -> pl.Expr:
+        inside = pl.col("value").is_between(low, self.get("high"))
+        return ~inside.fill_null(True).alias("out_of_range")

@@ -12,14 +12,14 @@ from roclake.analyze.engine import pieces
 from roclake.analyze.engine.cell_store import CellStore
 from roclake.analyze.engine.kernel_values import kernel_values
 from roclake.analyze.engine.labels import Labels
-from roclake.analyze.engine.launches import Launches, column_numbers, stacked
+from roclake.analyze.engine.launches import Launches, stacked
 from roclake.lake.schema import Table
 from roclake.metrics.lower.arrays import coordinates, places_of, width_of
 from roclake.metrics.lower.expressions import computed, finished
 from roclake.metrics.lower.program import ByDispatch, ByInstance, Group
 
 # A row of a table takes several times the room of a value.
-_ROW_COST = 4
+_ROW_COST = 8
 
 
 class MetricTables:
@@ -67,22 +67,22 @@ class MetricTables:
             return
         rows = pl.concat(found, rechunk=False)
         order = rows.select(pl.arg_sort_by("kernel", maintain_order=True)).to_series()
-        step = max(1, pieces.PIECE_VALUES // (2 * _ROW_COST))
+        step = max(1, pieces.PIECE_VALUES // _ROW_COST)
         for start in range(0, rows.height, step):
             part = rows[order.slice(start, step)]
             yield self._kernels[part["kernel"]].hstack(part.drop("kernel"))
 
     def _batches(self) -> Iterator["_Batch"]:
+        """Of one size where the cells allow, so that the writer meets the same keys again."""
         for metrics, _, launches in self._groups:
-            room, waiting = 0, list[ByDispatch]()
+            columns = pieces.PIECE_VALUES // launches.rows.height
+            waiting, cells = list[ByDispatch](), set[str]()
             for metric in metrics:
-                weight = (_ROW_COST + len(metric.cells)) * launches.rows.height
-                if weight > room:
-                    if waiting:
-                        yield _Batch(waiting, launches, self._labels)
-                    room, waiting = pieces.PIECE_VALUES, []
+                cells.update(metric.cells)
+                if waiting and max(len(cells), _ROW_COST * (len(waiting) + 1)) > columns:
+                    yield _Batch(waiting, launches, self._labels)
+                    waiting, cells = [], set(metric.cells)
                 waiting.append(metric)
-                room -= weight
             if waiting:
                 yield _Batch(waiting, launches, self._labels)
 
@@ -98,7 +98,7 @@ class _Batch:
         self._cells = launches.cells(
             {name: cell for m in metrics for name, cell in m.cells.items() if width_of(cell) == 1}
         )
-        self._values = self._each([metric.value for metric in metrics])
+        self._values = self._each([finished(metric.value) for metric in metrics])
         self._label = None
         if any(metric.choice is not None for metric in metrics):
             first = [pl.lit(labels.first[metric], pl.UInt32) for metric in metrics]
@@ -114,20 +114,12 @@ class _Batch:
         return computed(self._cells.select("dispatch", *named)).drop("dispatch")
 
     def dispatch_rows(self) -> pl.DataFrame:
-        count, launches = len(self._metrics), self._launches.rows
-        rows = pl.LazyFrame(
-            {
-                "dispatch": stacked([launches["dispatch"]] * count),
-                "value": stacked(self._values.get_columns()),
-            }
-        )
+        dispatch = stacked([self._launches.rows["dispatch"]] * len(self._metrics))
+        rows = pl.DataFrame({"dispatch": dispatch, "value": stacked(self._values.get_columns())})
         if self._label is None:
-            label = self._labels.firsts(self._metrics).gather(
-                column_numbers(count, launches.height)
-            )
-            return _labelled(rows.with_columns(label=label), self._labels)
-        rows = rows.with_columns(label=stacked(self._label.get_columns())).drop_nulls("value")
-        return _labelled(rows, self._labels)
+            return rows.hstack(self._labels.of_columns(self._metrics, self._values))
+        present = rows.lazy().with_columns(label=stacked(self._label.get_columns()))
+        return _labelled(present.drop_nulls("label"), self._labels)
 
     def kernel_rows(self) -> pl.DataFrame:
         labels, ranks = self._labels, None
@@ -142,15 +134,11 @@ class _Batch:
             self._launches, self._metrics, self._cells, self._values, ranks, labels
         )
         spread = ("min", "median", "max", "dispatches")
-        return computed(rows.lazy().select("kernel", *spread, *labels.results(pl.col("rank"))))
+        return computed(rows.lazy().select("kernel", "value", *spread, *labels.of_kernels()))
 
 
 def _labelled(rows: pl.LazyFrame, labels: Labels, *location: str) -> pl.DataFrame:
-    pass_index = labels.get("pass_index")
-    rows = rows.with_columns(finished(pl.col("value")))
-    return computed(
-        rows.select("dispatch", *location, pass_index, *labels.results(labels.get("rank")))
-    )
+    return computed(rows.select("dispatch", *location, "value", *labels.of_dispatches()))
 
 
 def _instance_rows(metric: ByInstance, launches: Launches, labels: Labels) -> pl.DataFrame:
@@ -164,4 +152,4 @@ def _instance_rows(metric: ByInstance, launches: Launches, labels: Labels) -> pl
     rows = found.select("dispatch", "label")[index // places.height]
     values = found["value"].reshape((-1,)) if found.height else pl.Series("value", dtype=pl.Float64)
     rows = rows.hstack([*places[index % places.height], values])
-    return _labelled(rows.lazy(), labels, *names)
+    return _labelled(rows.lazy().with_columns(finished(pl.col("value"))), labels, *names)

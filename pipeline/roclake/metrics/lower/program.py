@@ -10,6 +10,7 @@ import polars as pl
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Shape
+from roclake.metrics.inventory import Basis
 from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.lower.formulas import Formulas
 from roclake.metrics.lower.kernels import KernelFormula, KernelValues
@@ -122,14 +123,20 @@ def _labels(plan: MetricPlan, answer: Answer, *, is_total: bool) -> Iterator[dic
         low, high = 0.0 if low is not None and low >= 0 else None, None
     if plan.is_dead:
         low = 2 * _ROUNDING
+    low = -math.inf if low is None else low - _ROUNDING * max(1, abs(low))
+    high = math.inf if high is None else high + _ROUNDING * max(1, abs(high))
+    # With no declared range, a negative value is suspect only where its inputs may disagree.
+    cross_low = low if plan.range else max(low, 0.0)
     for choice in answer.choices:
         yield {
             "metric": plan.name,
             "definition_hash": plan.hash,
-            "low": -math.inf if low is None else low - _ROUNDING * max(1, abs(low)),
-            "high": math.inf if high is None else high + _ROUNDING * max(1, abs(high)),
-            "has_range": plan.range is not None,
-            "uses_recorded": answer.uses_recorded,
+            "basis": str(choice.basis),
             "rank": int(choice.basis),
             "pass_index": choice.pass_index,
+            "low": cross_low if choice.basis >= Basis.CROSS_PASS else low,
+            "high": high,
+            "own_low": low,
+            "cross_low": cross_low,
+            "uses_recorded": answer.uses_recorded,
         }
