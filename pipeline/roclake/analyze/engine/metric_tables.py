@@ -98,7 +98,7 @@ class _Batch:
         self._cells = launches.cells(
             {name: cell for m in metrics for name, cell in m.cells.items() if width_of(cell) == 1}
         )
-        self._values = self._each([finished(metric.value) for metric in metrics])
+        self._values = self._each([metric.value for metric in metrics])
         self._label = None
         if any(metric.choice is not None for metric in metrics):
             first = [pl.lit(labels.first[metric], pl.UInt32) for metric in metrics]

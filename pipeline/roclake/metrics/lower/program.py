@@ -12,6 +12,7 @@ from roclake.metrics import nodes
 from roclake.metrics.dimensions import Shape
 from roclake.metrics.inventory import Basis
 from roclake.metrics.limits import room_to_recurse
+from roclake.metrics.lower.expressions import finished
 from roclake.metrics.lower.formulas import Formulas
 from roclake.metrics.lower.kernels import KernelFormula, KernelValues
 from roclake.metrics.plan import Answer, MetricPlan
@@ -27,9 +28,8 @@ class Lowered:
     """A row for each choice of passes."""
     cells: Mapping[str, nodes.Node]
     value: pl.Expr
-    """Null where a dispatch lacks the inputs, and NaN where it is undefined."""
     choice: pl.Expr | None
-    """Which choice each dispatch takes, unless all take the first."""
+    """Which choice each dispatch takes, unless all take the first. Null where it has no row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +100,12 @@ class Group:
 
 
 def _by_dispatch(answer: Answer, formulas: Formulas) -> tuple[pl.Expr, pl.Expr | None]:
-    values = [
-        formulas.value(choice.bind(answer.formula)).fill_null(math.nan) for choice in answer.choices
-    ]
+    values = [formulas.value(choice.bind(answer.formula)) for choice in answer.choices]
     if answer.choices[0].in_every_dispatch:
-        return values[0], None
+        return finished(values[0]), None
     taken = formulas.taken(answer)
     ways = (pl.when(takes).then(value) for takes, value in zip(taken, values, strict=True))
-    return pl.coalesce(ways), _first(taken)
+    return finished(pl.coalesce(ways)), _first(taken)
 
 
 def _first(conditions: Sequence[pl.Expr]) -> pl.Expr:
