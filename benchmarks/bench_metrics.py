@@ -22,18 +22,23 @@ _READ_AND_SUM = """
 import polars, sys
 polars.scan_parquet(sys.argv[1]).select(polars.sum("value")).collect(engine="streaming")
 """
-_OPTIONS = ["--only", *(part for item in METRICS.items() for part in ("-m", "=".join(item)))]
+_L2_HITS_COUNTERS = ("TCC_HIT", "TCC_MISS")
+OPTIONS = ["--only", *(part for item in METRICS.items() for part in ("-m", "=".join(item)))]
+
+
+def metrics_lake(bench: Bench, scale: float) -> Path:
+    dispatches = round(200e6 * scale / SAMPLES_PER_DISPATCH)
+    return bench.generated(f"metrics-{dispatches}", SyntheticRun(PASSES, dispatches).write)
 
 
 def run(bench: Bench) -> None:
-    dispatches = round(200e6 * bench.scale / SAMPLES_PER_DISPATCH)
-    lake = bench.generated(f"metrics-{dispatches}", SyntheticRun(PASSES, dispatches).write)
+    lake = metrics_lake(bench, bench.scale)
     (samples,) = (lake / "counter_samples").iterdir()
     outputs = {tool: bench.folder / f"metrics-{tool}" for tool in ("duckdb", "pandas")}
     read, ours, duckdb, pandas = bench.compare(
-        f"{len(METRICS)} metrics over {dispatches * SAMPLES_PER_DISPATCH:,} samples",
+        f"{len(METRICS)} metrics over {200e6 * bench.scale:,.0f} samples",
         Job("reading and summing value", ("-c", _READ_AND_SUM, samples)),
-        roclake("analyze --only", "analyze", "--lake", lake, *_OPTIONS),
+        roclake("analyze --only", "analyze", "--lake", lake, *OPTIONS),
         *(
             Job(tool, (metric_baselines.__file__, tool, samples, out), clears=out)
             for tool, out in outputs.items()
@@ -74,7 +79,7 @@ def _one_metric(bench: Bench, lake: Path, samples: Path) -> None:
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             chunks = {c.path_in_schema: c for c in map(group.column, range(group.num_columns))}
             size, names = sum(c.total_compressed_size for c in chunks.values()), chunks["counter"]
-            holds = (names.statistics.min <= c <= names.statistics.max for c in _ONE_METRICS)
+            holds = (names.statistics.min <= c <= names.statistics.max for c in _L2_HITS_COUNTERS)
             own, everything = own + size * any(holds), everything + size
     with _counted_reads() as sizes:
         analyze_runs(lake=lake, metrics=f"l2_hit={METRICS['l2_hit']}", only=True)
@@ -85,9 +90,6 @@ def _one_metric(bench: Bench, lake: Path, samples: Path) -> None:
         f"its counters' row groups are {own / 1e6:.1f} MB"
     )
     bench.at_most("over those row groups and the footers", sum(sizes) / (own + footers), 1)
-
-
-_ONE_METRICS = ("TCC_HIT", "TCC_MISS")
 
 
 @contextmanager

@@ -50,9 +50,11 @@ def analyse(
         "content_hash": run.row["content_hash"],
         "definitions_hash": hashlib.sha256("\n".join(sorted(formulas)).encode()).hexdigest(),
     }
+    # These come first, so that what they read is gone before the cells take their room.
+    summed = _summaries(compiled)
     with run_cells(compiled, reduced) as cells:
-        analysis = _Analysis(compiled, cells)
-        frames = analysis.tables()
+        analysis = _Analysis(compiled, cells, summed[tables.KERNEL_SUMMARY])
+        frames = analysis.tables() | {table: [rows] for table, rows in summed.items()}
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
     compiled.contents.release()
@@ -65,12 +67,22 @@ def analyse(
     }
 
 
+def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
+    return {
+        tables.KERNEL_SUMMARY: kernel_summary(compiled.contents, compiled.order),
+        summaries.API_SUMMARY: api_summary(compiled),
+        summaries.COPY_SUMMARY: copy_summary(compiled),
+        summaries.AGENT_SUMMARY: agent_summary(compiled),
+    }
+
+
 class _Analysis:
     """The large tables pass through in pieces, and leave what the later ones need of them."""
 
-    def __init__(self, compiled: Compiled, cells: CellStore) -> None:
-        self._compiled, self._cells = compiled, cells
+    def __init__(self, compiled: Compiled, cells: CellStore, kernels: pl.DataFrame) -> None:
+        self._compiled, self._cells, self._kernels = compiled, cells, kernels
         self._metrics = MetricTables(compiled.groups, cells, compiled.contents.spine)
+        compiled.contents.release()
         self._outside = {
             noun: OutOfRange(compiled.groups, noun) for noun in ("dispatch", "instance", "kernel")
         }
@@ -80,22 +92,15 @@ class _Analysis:
     def tables(self) -> dict[Table, Iterable[pl.DataFrame]]:
         """To be written in this order."""
         compiled, metrics, outside = self._compiled, self._metrics, self._outside
-        kernels = kernel_summary(compiled.contents, compiled.order)
         ranges, range_metrics = range_tables(compiled, self._cells)
         return {
             tables.DISPATCH_METRICS: _ahead(outside["dispatch"].watch(metrics.dispatch_rows())),
             tables.INSTANCE_METRICS: _ahead(outside["instance"].watch(metrics.instance_rows())),
             tables.KERNEL_METRICS: _ahead(self._kernel_rows()),
             tables.METRIC_STATUS: _later(lambda: self.status),
-            tables.KERNEL_SUMMARY: [kernels],
-            summaries.API_SUMMARY: [api_summary(compiled)],
-            summaries.COPY_SUMMARY: [copy_summary(compiled)],
-            summaries.AGENT_SUMMARY: [agent_summary(compiled)],
             summaries.RANGE_SUMMARY: [ranges],
             summaries.RANGE_METRICS: range_metrics,
-            summaries.FINDINGS: _later(
-                lambda: findings(compiled, kernels, gathered(tables.KERNEL_METRICS, self._judged))
-            ),
+            summaries.FINDINGS: _later(self._findings),
             tables.DIAGNOSTICS: _later(self._diagnostics),
         }
 
@@ -119,6 +124,10 @@ class _Analysis:
             if plan.per_dispatch
         }
         return metric_status(self._compiled, planned - self._answered)
+
+    def _findings(self) -> pl.DataFrame:
+        judged = gathered(tables.KERNEL_METRICS, self._judged)
+        return findings(self._compiled, self._kernels, judged)
 
     def _diagnostics(self) -> pl.DataFrame:
         compiled, notes = self._compiled, deepcopy(self._compiled.notes)

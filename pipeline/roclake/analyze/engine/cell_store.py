@@ -12,7 +12,7 @@ from roclake.errors import RoclakeError
 from roclake.metrics import nodes
 from roclake.metrics.lower.arrays import width_of
 
-VALUES_IN_MEMORY = 12_000_000
+VALUES_IN_MEMORY = 6_000_000
 
 _Extent = tuple[int, int]
 """Where a chunk lies in the file, and its bytes."""

@@ -73,20 +73,21 @@ def _with_own_means(
 
 def _means(launches: Launches, metrics: Sequence[ByDispatch], cells: pl.LazyFrame) -> pl.LazyFrame:
     """`kernel`, and every column that the metrics' kernel formulas refer to."""
-    columns, count = {"kernel": launches.kernels.cast(pl.Int64)}, len(launches.kernels)
+    known, count = launches.means, len(launches.kernels)
     inputs = {name: each for metric in metrics for name, each in metric.kernel.inputs.items()}
-    if scalars := [each for each in inputs.values() if each.width == 1]:
+    if scalars := [each for each in inputs.values() if each.width == 1 and each.mean not in known]:
         values = computed(cells.select(each.values for each in scalars))
         found = launches.by_kernel(values, mean=_VALUE.mean(), count=_VALUE.count())
         mean, counted = found.get_columns()
         for number, each in enumerate(scalars):
-            columns[each.mean] = mean.slice(number * count, count)
-            columns[each.count] = counted.slice(number * count, count)
+            known[each.mean] = mean.slice(number * count, count)
+            known[each.count] = counted.slice(number * count, count)
     for metric in metrics:
         for each in metric.kernel.inputs.values():
-            if each.mean not in columns:
-                columns[each.mean], columns[each.count] = _array_means(launches, metric.cells, each)
-    means = pl.LazyFrame(columns)
+            if each.mean not in known:
+                known[each.mean], known[each.count] = _array_means(launches, metric.cells, each)
+    columns = {name: known[name] for each in inputs.values() for name in (each.mean, each.count)}
+    means = pl.LazyFrame({"kernel": launches.kernels.cast(pl.Int64), **columns})
     for arrays in (each for metric in metrics for each in metric.kernel.arrays):
         means = arrays.staged(means)
     return means

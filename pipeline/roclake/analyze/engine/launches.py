@@ -23,6 +23,9 @@ class Launches:
     def __init__(self, store: CellStore, rows: pl.DataFrame) -> None:
         """`rows` has `dispatch`, `kernel` and the `row` of the store, ascending."""
         self._store, self.rows = store, rows
+        self.means: dict[str, pl.Series] = {}
+        """The columns for kernel formulas that have been worked out, with a row for each kernel."""
+        self._known_keys = pl.Series(dtype=pl.UInt32)
 
     def cells(self, cells: Mapping[str, nodes.Node]) -> pl.LazyFrame:
         """`dispatch`, and then the cells."""
@@ -56,13 +59,16 @@ class Launches:
 
         Each kernel's values lie together in a fixed order, so that sums round alike every time.
         """
-        order, count = self._by_kernel, len(self.kernels)
-        rows = pl.LazyFrame(
-            {
-                "value": stacked(columns[order["index"]].get_columns()),
-                "place": stacked([order["place"]] * columns.width),
-            }
-        )
-        key = column_numbers(columns.width, columns.height) * count + pl.col("place")
-        groups = rows.select("value", key=key.set_sorted()).group_by("key", maintain_order=True)
+        values = stacked(columns[self._by_kernel["index"]].get_columns())
+        rows = pl.LazyFrame({"value": values, "key": self._keys(columns.width)})
+        groups = rows.set_sorted("key").group_by("key", maintain_order=True)
         return computed(groups.agg(**aggregates)).drop("key")
+
+    def _keys(self, columns: int) -> pl.Series:
+        """A number for each column and kernel. Those of fewer columns are their beginning."""
+        height = self.rows.height
+        if len(self._known_keys) < columns * height:
+            places = pl.lit(stacked([self._by_kernel["place"]] * columns))
+            keys = column_numbers(columns, height) * len(self.kernels) + places
+            self._known_keys = computed(pl.LazyFrame().select(keys)).to_series()
+        return self._known_keys.slice(0, columns * height)

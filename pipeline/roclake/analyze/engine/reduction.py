@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
+import pyarrow as pa
 
 from roclake.analyze.contents import Contents
 from roclake.analyze.engine.pieces import Piece
@@ -60,6 +61,9 @@ def _read(
                 key: [decoded[group][key] for group in own if key in decoded[group]]
                 for key, own in need.items()
             }
+    # What follows takes its memory from Polars' allocator, which cannot reuse this one's.
+    decoding, decoded = {}, {}
+    pa.default_memory_pool().release_unused()
 
 
 def _fact(
