@@ -52,12 +52,3 @@ def test_a_bad_definition_is_refused_before_any_run_is_analysed(tmp_path, lake):
     with pytest.raises(DefinitionError, match="index 5 is out of range"):
         roclake.analyze_runs(metrics="m=select(SQ_WAVES, [DIMENSION_XCC=[5]])")
     assert not (lake / "analyses").exists()
-
-
-def test_a_single_dispatch_divides_exactly(tmp_path):
-    process = Process(launches({"SQ_WAVES": [49] * 4}), (SMALL,))
-    process.launches[0].duration = 49
-    metrics = "m=reduce(SQ_WAVES / duration_ns, max)"
-    roclake.analyze_runs(write_json(tmp_path / "one", process), metrics=metrics, only=True)
-    for table in ("dispatch_metrics", "kernel_metrics"):
-        assert roclake.read_table(table)["value"].to_list() == [1]

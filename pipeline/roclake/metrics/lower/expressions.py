@@ -61,7 +61,8 @@ def is_operand(node: nodes.Node) -> bool:
 
 def finished(value: pl.Expr) -> pl.Expr:
     """NaN, which carries "undefined" where null means "absent", becomes null; -0 becomes 0."""
-    return value.fill_nan(None) + 0.0
+    # Not fill_nan, which computes its operand three times.
+    return value.replace(math.nan, None).replace(0.0, 0.0)
 
 
 def computed(plan: pl.LazyFrame) -> pl.DataFrame:
