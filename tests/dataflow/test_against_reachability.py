@@ -39,11 +39,12 @@ def test_ordering_is_reachability():
 
 
 def nested_graph(chance):
-    """The graph, and each operation's path from the outermost, under shuffled numbers."""
+    """The graph, and each operation's path from the outermost and its branch; numbers shuffled."""
     numbers = chance.sample(range(25), 25)
     graph, paths, groups = ControlGraph([[] for _ in numbers]), {}, {(None, ""): []}
+    homes = {}
     for node in numbers:
-        owner, kind = group = chance.choice(list(groups))
+        owner, kind = group = homes[node] = chance.choice(list(groups))
         graph.after[node] = chance.sample(
             groups[group], min(len(groups[group]), chance.randint(0, 2))
         )
@@ -56,13 +57,13 @@ def nested_graph(chance):
             groups |= {(node, "Body"): [], (node, "Else"): []}
             if chance.random() < 0.5:
                 graph.loops.add(node)
-    return graph, paths
+    return graph, paths, homes
 
 
 def test_the_walk_and_live_ranges_of_nested_graphs():
     for seed in range(150):
         chance = random.Random(seed)
-        graph, paths = nested_graph(chance)
+        graph, paths, homes = nested_graph(chance)
         records = [Record(n, chance.randrange(8), Access.WRITE) for n in range(25)]
         traced = Trace(graph, records)
         order = traced.walk.order
@@ -73,7 +74,8 @@ def test_the_walk_and_live_ranges_of_nested_graphs():
             assert all(max(inside[earlier]) < step for earlier in graph.after[node]), seed
         for live in live_ranges(traced):
             users = [paths[r.control] for r in records if r.coordinate == live.coordinate]
-            around = set.intersection(*(set(path[:-1]) for path in users))
+            shared = set.intersection(*({homes[n] for n in path[1:]} for path in users))
+            around = {owner for owner, _ in shared}
             steps = [order.index(path[-1]) for path in users]
             for loop in {n for path in users for n in path} & (graph.loops - around):
                 steps += inside[loop]

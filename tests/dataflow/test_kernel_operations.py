@@ -151,6 +151,39 @@ def test_live_ranges_take_in_the_loops_that_they_must_outlast(graph, tmp_path):
     assert trace.live_ranges(start=scope)["coordinate", "first_step"].rows() == [(6, 2), (7, 10)]
 
 
+@pytest.mark.parametrize(
+    ("body", "otherwise", "then", "is_carried"),
+    [
+        ("W", "", "R", True),
+        ("", "W", "R", True),
+        ("W", "R", "", True),
+        ("w", "W", "R", True),
+        ("W", "w", "R", True),
+        ("W", "W", "R", False),
+        ("WR", "", "WR", False),
+        ("WR", "WR", "", False),
+    ],
+)
+def test_a_write_that_a_branch_may_skip(graph, tmp_path, body, otherwise, then, is_carried):
+    """A small w writes under a further condition."""
+
+    def add(uses, **place):
+        for use in uses:
+            if use == "w":
+                graph.assign(1, within=(last := graph.op("ConditionalOp", condition=ONE, **place)))
+            else:
+                last = graph.assign(*((1,) if use == "W" else (2, 1)), **place)
+            place = {"after": [last]}
+
+    loop = graph.op("ForLoopOp", condition=ONE)
+    choice = graph.op("ConditionalOp", within=loop, condition=ONE)
+    add(body, within=choice)
+    add(otherwise, within=choice, kind="Else")
+    add(then, after=[choice])
+    (release_after,) = graph.trace(tmp_path).live_ranges(1)["release_after"]
+    assert release_after[0] == (loop if is_carried else choice)
+
+
 def test_a_graph_without_records(graph, tmp_path):
     trace = graph.trace(tmp_path)
     assert (trace.records().height, trace.live_ranges().height, trace.peak_live) == (0, 0, 0)

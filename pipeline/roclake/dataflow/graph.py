@@ -38,6 +38,8 @@ class ControlGraph:
     """The operations that end before it starts."""
     branches: dict[int, list[Branch]] = field(default_factory=dict)
     loops: set[int] = field(default_factory=set)
+    choices: set[int] = field(default_factory=set)
+    """The operations that run either their body or their else-branch."""
     names: Sequence[str] = ()
     """For messages."""
 

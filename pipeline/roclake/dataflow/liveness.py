@@ -21,6 +21,16 @@ class LiveRange:
     """Operations side by side in one body, which between them hold every use."""
 
 
+@dataclass(eq=False)
+class _Arm:
+    """A conditional's body or else-branch, which ends before the step `stop`."""
+
+    stop: int
+    outer: "_Arm | None"
+    alternative: "_Arm | None" = None
+    """An else-branch's body."""
+
+
 def live_ranges(trace: Trace[Record]) -> list[LiveRange]:
     """A range takes in each loop that the coordinate's value must outlast or pass around."""
     steps, uses = trace.steps, trace.by_coordinate
@@ -58,26 +68,61 @@ def peak(ranges: list[LiveRange]) -> tuple[int, int | None]:
 
 def _homes(trace: Trace[Record]) -> dict[int, int]:
     """For each coordinate, the depth of the operations after which it can be released."""
-    homes = {}
+    homes, arms = {}, _arms(trace)
     for record, path, loop_depths in _with_ancestors(trace):
         own = trace.by_coordinate[record.coordinate]
         if record is not own[-1]:
             continue
         first = own[0].control
         shared = bisect_right(path, trace.steps[first], key=trace.steps.__getitem__)
-        depth = shared - 1 if shared and path[shared - 1] == first else shared
-        if loop_depths and _comes_from_before(trace, own):
+        depth = shared - 1 if shared and _spans_branches(trace, path[shared - 1], own) else shared
+        if loop_depths and _comes_from_before(trace, own, arms):
             depth = min(depth, loop_depths[0])
         homes[record.coordinate] = depth
     return homes
 
 
-def _comes_from_before(trace: Trace[Record], own: list[Record]) -> bool:
-    """A loop's own counter seems to, because what initialises it is not traced."""
-    is_counter = own[0].control in trace.graph.loops and any(
-        record.access is not Access.READ for record in own
-    )
-    return own[0].access is not Access.WRITE and not is_counter
+def _spans_branches(trace: Trace[Record], holder: int, own: list[Record]) -> bool:
+    """Whether the uses, which all lie in this operation, are not all in one of its branches."""
+    first, last = own[0].control, own[-1].control
+    body = trace.walk.bodies.get(holder, range(0))
+    return first == holder or (trace.steps[first] in body) != (trace.steps[last] in body)
+
+
+def _comes_from_before(trace: Trace[Record], own: list[Record], arms: list[_Arm | None]) -> bool:
+    """Whether some way through the conditionals reads it before writing it."""
+    # A loop's own counter seems to, because what initialises it is not traced.
+    if own[0].control in trace.graph.loops and any(each.access is not Access.READ for each in own):
+        return False
+    written: set[_Arm] = set()
+    written_until = 0
+    for record in own:
+        if (step := trace.steps[record.control]) < written_until:
+            continue
+        if record.access is not Access.WRITE:
+            return True
+        arm = arms[step]
+        while arm and arm.alternative in written:
+            arm = arm.outer
+        if not arm:
+            return False
+        written.add(arm)
+        written_until = arm.stop
+    return False
+
+
+def _arms(trace: Trace[Record]) -> list[_Arm | None]:
+    """For each step, the innermost branch of a conditional that it lies in."""
+    arms: list[_Arm | None] = []
+    open_arms: list[_Arm] = []
+    for step, node in enumerate(trace.walk.order):
+        while open_arms and open_arms[-1].stop <= step:
+            open_arms.pop()
+        arms.append(outer := open_arms[-1] if open_arms else None)
+        if node in trace.graph.choices:
+            body = _Arm(trace.walk.bodies.get(node, range(0)).stop, outer)
+            open_arms += _Arm(trace.last_step(node) + 1, outer, alternative=body), body
+    return arms
 
 
 def _with_ancestors(trace: Trace[Record]) -> Iterator[tuple[Record, list[int], list[int]]]:

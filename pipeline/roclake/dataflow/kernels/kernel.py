@@ -9,6 +9,7 @@ from roclake.dataflow.kernels.hypergraph import Hypergraph, connections, number
 from roclake.dataflow.kernels.operations import (
     ANY_ROLE,
     BRANCHES,
+    ELSE,
     OPERATIONS,
     Connected,
     Mentioned,
@@ -77,6 +78,8 @@ class Kernel:
                 graph.branches[node] = branches
             if operation.is_loop:
                 graph.loops.add(node)
+            if ELSE in operation.branches:
+                graph.choices.add(node)
         return graph
 
     def _touches(self, tag: int) -> Iterator[tuple[int, Access]]:
