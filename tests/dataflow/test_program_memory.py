@@ -6,6 +6,7 @@ from hip_programs import NULL, PAGEABLE, SIZE, Program, Stream, trace
 from roclake.dataflow.programs.functions import Effect, effect_of
 
 MIB, SECOND = 2**20, 10**9
+INVALID_VALUE, INVALID_HANDLE = 1, 400
 HERE = {"pass_index": 0, "process": 0}
 
 
@@ -56,17 +57,32 @@ def test_use_after_free(recorder):
 
 
 @pytest.mark.parametrize("recorder", ["log", "json"])
-@pytest.mark.parametrize("reuse", ["malloc", "mapping", "unknown", "host", "failed"])
-def test_a_freed_address_may_be_given_out_again(recorder, reuse):
+@pytest.mark.parametrize("use", ["fill", "upload", "download"])
+def test_a_use_after_free_that_the_runtime_refuses(recorder, use):
+    p = Program(recorder)
+    filled = p.fill(x := p.malloc())
+    getattr(p, use)(x + 8, size=2 * SIZE, status=INVALID_VALUE)
+    freed = p.free(x)
+    getattr(p, use)(x + 8, size=8, status=INVALID_HANDLE)
+    assert found(p) == []
+    used = getattr(p, use)(x + 8, size=8, status=INVALID_VALUE)
+    assert found(p, "call", "other_call") == [("use_after_free", used, freed)]
+    assert "is given the device buffer" in p.trace()["findings"]["evidence"][0]
+    assert p.trace()["accesses"]["call"].to_list() == [filled]
+
+
+@pytest.mark.parametrize("recorder", ["log", "json"])
+@pytest.mark.parametrize("reuse", ["malloc", "mapping", "unknown", "host"])
+@pytest.mark.parametrize("status", [0, INVALID_VALUE])
+def test_a_freed_address_may_be_given_out_again(recorder, reuse, status):
     p = Program(recorder)
     p.fill(x := p.malloc())
     p.free(x)
     {
-        "malloc": lambda: (p.malloc(at=x), p.fill(x), p.free(x)),
-        "mapping": lambda: (p.call("hipIpcOpenMemHandle", 1, 2, 0), p.fill(x)),
-        "unknown": lambda: (p.call("hipSomethingNew"), p.fill(x)),
-        "host": lambda: p.upload(p.malloc(), source=x),
-        "failed": lambda: p.fill(x, status=1),
+        "malloc": lambda: (p.malloc(at=x), p.fill(x, status=status), p.free(x)),
+        "mapping": lambda: (p.call("hipIpcOpenMemHandle", 1, 2, 0), p.fill(x, status=status)),
+        "unknown": lambda: (p.call("hipSomethingNew"), p.fill(x, status=status)),
+        "host": lambda: p.upload(p.malloc(), source=x, status=status),
     }[reuse]()
     assert p.rules() == []
 
@@ -138,6 +154,17 @@ def test_a_leak_is_reported_as_far_as_it_is_certain(recorder, sizes, evidence):
     p.free(x)
     texts = p.trace()["findings"]["evidence"]
     assert all(text.endswith(ending) for text, ending in zip(texts, evidence, strict=True))
+
+
+@pytest.mark.parametrize(
+    "function",
+    ["hipDeviceGet", "hipChooseDeviceR0600", "hipCtxSetCacheConfig", "hipLinkCreate"],
+)
+def test_setting_up_hides_no_finding(p, function):
+    p.call(function, "0x7ffc00", 0)
+    p.download(p.malloc())
+    assert found(p) == [("read_never_written",), ("never_freed",)]
+    assert p.trace()["memory_summary"]["peak_bytes"].to_list() == [SIZE]
 
 
 def test_read_never_written(p):

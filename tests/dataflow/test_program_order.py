@@ -1,7 +1,7 @@
 """Races: each of HIP's rules of order, with a twin on either side of it."""
 
 import pytest
-from hip_programs import NOT_READY, NULL, PER_THREAD, SIZE, Event, Program, Stream
+from hip_programs import NOT_READY, NULL, PAGEABLE, PER_THREAD, SIZE, Event, Program, Stream
 
 RACE = ["data_race"]
 
@@ -166,10 +166,37 @@ def test_each_thread_has_its_own_default_stream_where_asked(p, suffix, rules):
 @pytest.mark.parametrize(("device", "rules"), [(0, []), (1, RACE)])
 def test_each_device_has_its_own_null_stream_and_its_own_wait(p, device, rules):
     p.write(NULL)
+    p.launch()
     p.call("hipSetDevice", device)
     p.sync()
-    p.read(NULL)
+    p.write(NULL)
     assert p.rules() == rules
+
+
+@pytest.mark.parametrize("recorder", ["log", "rocpd"])
+@pytest.mark.parametrize("copy", ["upload", "across", "peer"])
+def test_a_null_stream_copy_waits_on_the_gpu_that_holds_its_memory(recorder, copy):
+    p = Pair(recorder)
+    p.call("hipSetDevice", 1)
+    p.fill(far := p.malloc())
+    p.call("hipSetDevice", 0)
+    {
+        "upload": lambda: p.upload(far),
+        "across": lambda: p.copy(far, p.x, "DeviceToDevice", NULL),
+        "peer": lambda: p.call("hipMemcpyPeer", hex(far), 1, hex(p.x), 0, SIZE),
+    }[copy]()
+    p.call("hipSetDevice", 1)
+    p.fill(far)
+    assert p.rules() == []
+
+
+@pytest.mark.parametrize("host", ["pageable", "pinned"])
+def test_a_copy_on_its_own_gpu_races_however_many_there_are(p, host):
+    p.call("hipSetDevice", 1)
+    p.call("hipSetDevice", 0)
+    p.write(p.a)
+    p.download(p.x, to=p.host if host == "pinned" else PAGEABLE)
+    assert p.rules() == RACE
 
 
 @pytest.mark.parametrize(("offset", "rules"), [(0, RACE), (8, [])])
@@ -177,6 +204,13 @@ def test_a_memset_returns_at_once_only_from_an_allocations_start(p, offset, rule
     p.call("hipMemset", hex(p.x + offset), 0, 8)
     p.read(p.a)
     assert p.rules() == rules
+
+
+def test_a_memset_of_fine_grained_memory_is_waited_for(p):
+    p.x = p.make("hipExtMallocWithFlags", SIZE, 1)
+    p.call("hipMemset", hex(p.x), 0, SIZE)
+    p.read(p.a)
+    assert p.rules() == []
 
 
 def test_reads_and_separate_bytes_do_not_conflict(p):

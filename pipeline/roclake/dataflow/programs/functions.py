@@ -75,7 +75,7 @@ _PATTERNS = {
     Effect.TIME_EVENTS: r"EventElapsedTime",
     Effect.MAY_WAIT: r"Free(Mipmapped)?Array|(Mipmapped)?ArrayDestroy|(Module|Library)Unload"
     r"|CtxSynchronize|IpcCloseMemHandle|MemPool(TrimTo|Destroy)|UnregisterFatBinary"
-    r"|Destroy(Texture|Surface)Object|PointerSetAttribute|MemAdvise(_v2)?",
+    r"|Destroy(Texture|Surface)Object|TexObjectDestroy|PointerSetAttribute|MemAdvise(_v2)?",
     Effect.CREATE_STREAM: r"StreamCreate(WithFlags|WithPriority)?|ExtStreamCreateWithCUMask",
     Effect.DESTROY_STREAM: r"StreamDestroy",
     Effect.RECORD_EVENT: r"EventRecord(WithFlags)?",
@@ -95,7 +95,10 @@ _PATTERNS = {
     Effect.NONE: r"(Push|Pop)CallConfiguration|Register\w+|ConfigureCall|SetupArgument|Init"
     r"|(Ext|Drv|Driver|Runtime|Device|Ctx|Stream|ExtStream|Module|Mem|MemPtr|MemPool|MemRange|Host"
     r"|Kernel|Library|Array|Array3D|Graph([A-Z]\w*)?)?Get\w+|PeekAtLastError|ApiName|KernelNameRef\w*"
-    r"|(Module)?Occupancy\w+|Func[GS]et\w+|ChooseDevice|SetDeviceFlags|Profiler(Start|Stop)"
+    r"|(Module)?Occupancy\w+|Func[GS]et\w+|ChooseDevice\w*|SetDeviceFlags"
+    r"|DeviceGet|Profiler(Start|Stop)|CtxSet\w+Config|KernelSetAttribute|Link[A-Z]\w+"
+    r"|LibraryEnumerateKernels|TexObject(Create|Get\w+)|(Bind|Unbind)Texture\w*|TexRefSet\w+"
+    r"|MipmappedArray(Create|Get\w+)"
     r"|Device(CanAccessPeer|ComputeCapability|TotalMem|Set\w+|PrimaryCtx(GetState|Retain|SetFlags))"
     r"|(Device|Ctx)(En|Dis)ablePeerAccess|(Module|Library)Load\w*|EventCreate\w*|StreamIsCapturing"
     r"|ThreadExchangeStreamCaptureMode|MemPool(Create|Set\w+)|Create(ChannelDesc|\w+Object)"

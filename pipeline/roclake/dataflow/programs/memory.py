@@ -129,10 +129,23 @@ class Memory:
         if buffer and buffer.free_row is None:
             if stop <= buffer.stop and (buffer.is_placed or space in (None, buffer.space)):
                 return buffer
-        elif buffer and space == "device" and buffer.free_era == self._era:
-            # Host memory outlives its registration, and the system hands its addresses out again.
-            return self._infer(start, stop, space, row) if buffer.is_freed_as_pinned else buffer
+        elif space == "device" and (freed := self.freed_device_buffer(start)):
+            return freed
         return self._infer(start, stop, space, row)
+
+    def freed_device_buffer(self, address: int) -> Buffer | None:
+        """The freed buffer that this lies in, if nothing can have taken its place."""
+        buffer = self._spans.at(address)
+        if not buffer or buffer.free_row is None or buffer.free_era != self._era:
+            return None
+        # Host memory outlives its registration, and the system hands its addresses out again.
+        return None if buffer.is_freed_as_pinned else buffer
+
+    def is_on_no_other(self, device: int, address: int | None) -> bool:
+        """Whether the address is known to be in pinned memory or on this device."""
+        buffer = self._spans.at(address or 0)
+        made = buffer.allocation if buffer and buffer.free_row is None else None
+        return made is not None and (made.space == "pinned" or made.device == device)
 
     def freed_at(self, address: int, *, is_invalid: bool) -> Buffer | None:
         """The buffer that started here, if it has been freed and nothing has taken its place."""

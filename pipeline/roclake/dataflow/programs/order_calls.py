@@ -19,6 +19,7 @@ class Tally:
     gates: int = 0
     streamless: int = 0
     may_block: int = 0
+    may_cross: int = 0
 
 
 class OrderCalls:

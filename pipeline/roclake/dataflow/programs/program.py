@@ -37,10 +37,17 @@ class Program:
                 if call.function not in by_function:
                     by_function[call.function] = handlers[effect_of(call.function)]
                 by_function[call.function](call)
-            elif effect_of(call.function) is Effect.END_CAPTURE:
-                self._end_capture(call)
-            elif effect_of(call.function) is Effect.FREE and call.status in _INVALID_POINTER:
-                self._memory_calls.is_second_free(call)
+            else:
+                self._failed(call)
+
+    def _failed(self, call: Call) -> None:
+        effect = effect_of(call.function)
+        if effect is Effect.END_CAPTURE:
+            self._end_capture(call)
+        elif effect is Effect.FREE and call.status in _INVALID_POINTER:
+            self._memory_calls.is_second_free(call)
+        elif effect in (Effect.COPY, Effect.SET) and call.status in _INVALID_POINTER:
+            self.touches.refused(call)
 
     def _handlers(self) -> dict[Effect, Callable[[Call], object]]:
         order, memory = self._order, self._memory_calls
@@ -115,16 +122,31 @@ class Program:
         if stream and (capture := self._order.graphs.captures.get(stream)):
             capture.add(call)
             return
+        if may_cross := bool(stream and stream.is_null and self._may_cross_gpus(call)):
+            self.tally.may_cross += 1
+            self._order.may_wait_for_all(call)
         node = self._order.enqueue(call, stream)
         source, destination = self.touches.transfer(node, call, call.row)
         waits = _host_waits(call, source, destination)
         if waits and stream:
             self.schedule.wait_for_stream(call.thread_id, stream, call.end_ns)
-        elif "Peer" in call.function and not takes_stream(call.function):
-            self._order.may_wait_for_all(call)
+        elif may_cross:
+            self.schedule.may_wait(call.thread_id, node)
         elif waits is None:
             self.tally.may_block += 1
             self.schedule.may_wait(call.thread_id, node)
+
+    def _may_cross_gpus(self, call: Call) -> bool:
+        """Such a copy in the null stream takes turns with the other GPU's work too.
+
+        ROCm's runtime moves it to the null stream of the GPU that holds the memory, and CUDA's rule
+        puts one between two GPUs in order with all the work of both.
+        """
+        if effect_of(call.function) is not Effect.COPY:
+            return False
+        if len(self.streams.devices) == 1:
+            return "Peer" in call.function
+        return self.touches.may_leave(self.streams.device_number(call), call)
 
     def _begin_capture(self, call: Call) -> None:
         if stream := self._order.stream(call):
@@ -170,13 +192,15 @@ class Program:
 
 def _host_waits(call: Call, source: Buffer | None, destination: Buffer | None) -> bool | None:
     """Whether a copy or memset returns only once it is done; None where that is not certain."""
-    is_async, to = "Async" in call.function, destination and destination.space
+    is_async = "Async" in call.function
     if effect_of(call.function) is Effect.SET:
         # The runtime waits unless it sets device memory from the start of an allocation.
-        start = destination.start if destination and destination.is_placed else None
-        is_from_start = to == "device" and start == call.destination_address and not call.third
+        # Memory that is allocated with flags may be fine-grained, for which it waits too.
+        made = destination and destination.allocation
+        start = destination.start if destination and made and made.is_private else None
+        is_from_start = start is not None and start == call.destination_address and not call.third
         return False if is_async or is_from_start else None
-    spaces = {source and source.space, to}
+    spaces = {source and source.space, destination and destination.space}
     if is_async:
         return False if "device" in spaces and spaces <= {"device", "pinned"} else None
     is_on_host = spaces & {"host", "pinned"} or (

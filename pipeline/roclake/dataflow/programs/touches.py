@@ -35,11 +35,7 @@ class Touches:
         """Returns its source and destination, where they are known."""
         if call.bytes == 0:
             return None, None
-        source = None
-        if is_set := effect_of(call.function) is Effect.SET:
-            spaces: tuple[str | None, str | None] = (None, "device")
-        else:
-            spaces = _SPACES.get(call.direction, (None, None))
+        source, spaces, is_set = None, _spaces(call), effect_of(call.function) is Effect.SET
         if is_in_place := call.source_address == call.destination_address and not call.third:
             destination = self._end(node, call, row, Access.READWRITE, spaces[1])
         else:
@@ -49,6 +45,19 @@ class Touches:
             self.unknown_transfers += 1
             self.anything.append(node)
         return source, destination
+
+    def refused(self, call: Call) -> None:
+        """It touched nothing. The runtime refuses most freed pointers, so that is how they show."""
+        for address, space in _ends(call):
+            if space == "device" and (buffer := self._memory.freed_device_buffer(address or 0)):
+                self._faults.add(Fault(Rule.USE_AFTER_FREE, buffer, call.row, buffer.free_row))
+
+    def may_leave(self, device: int, call: Call) -> bool:
+        """Whether an end of the copy may be on another GPU than this."""
+        return not all(
+            space == "host" or self._memory.is_on_no_other(device, address)
+            for address, space in _ends(call)
+        )
 
     def whole(self, node: int, buffer: Buffer, row: int, act: Literal["allocate", "free"]) -> None:
         """A pool's allocation and release take their turn in a stream, as a write does."""
@@ -86,3 +95,14 @@ class Touches:
                 Touch(node, buffer.number, access, row, call.row, first, first + width)
             )
         return buffer
+
+
+def _spaces(call: Call) -> tuple[str | None, str | None]:
+    """Those of its source and destination, as the call states them."""
+    if effect_of(call.function) is Effect.SET:
+        return None, "device"
+    return _SPACES.get(call.direction, (None, None))
+
+
+def _ends(call: Call) -> Iterable[tuple[int | None, str | None]]:
+    return zip((call.source_address, call.destination_address), _spaces(call), strict=True)

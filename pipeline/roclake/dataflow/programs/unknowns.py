@@ -123,6 +123,11 @@ def _order(process: Process) -> _Statements:
             "the host may have waited for it, as it does for pageable memory",
         ),
         (
+            program.tally.may_cross,
+            "transfer",
+            "an end may be on another GPU, so it may take turns with that GPU's work",
+        ),
+        (
             program.tally.gates - program.tally.opaque_graphs,
             "call",
             "a host function or a wait for a value or shared event may order anything",
