@@ -4,6 +4,7 @@ import pytest
 from hip_programs import Program
 
 import roclake
+from roclake.api.arguments import existing_runs
 from roclake.collect.live.live_run import LiveRun
 from roclake.lake.amending import amend_analysis
 from roclake.lake.reading import open_runs
@@ -129,3 +130,18 @@ def test_a_run_without_calls_says_so(cli, recordings):
     roclake.import_recordings(recordings / "csv-gfx950-lds")
     done = cli("dataflow")
     assert (done.status, "has no HIP calls" in done.err) == (0, True)
+    assert "not traced" in done.out and "0 findings" not in done.out
+
+
+def test_an_analysis_that_lands_before_the_runs_turn_is_kept(sample, monkeypatch):
+    roclake.analyze_runs(sample)
+
+    def listed_before_another_writer(*arguments):
+        runs = existing_runs(*arguments)
+        assert runs[0].is_analysed
+        roclake.analyze_runs(metrics="Twice=2*SQ_WAVES", only=True)
+        return runs
+
+    monkeypatch.setattr("roclake.api.dataflow.existing_runs", listed_before_another_writer)
+    roclake.trace_runs()
+    assert table("analyses", "dataflow", "metrics") == [(True, ["Twice=2*SQ_WAVES"])]

@@ -16,9 +16,10 @@ from roclake.errors import RecordingError, UsageError
 from roclake.lake.amending import amend_analysis
 from roclake.lake.dataflow_tables import ACCESSES, BUFFERS
 from roclake.lake.reading import Run
-from roclake.lake.schema import INT64, TEXT, Table
+from roclake.lake.schema import INT64, TEXT
 from roclake.lake.store import Store
 from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tidying import writing
 from roclake.report.dataflow_graphviz import graphviz
 
 _RECORDS = pl.Schema(
@@ -129,17 +130,15 @@ def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFram
     run_id, analysis_id, and how many `accesses`, `buffers` and `findings` were written.
     """
     store, rows = Store(lake), []
-    for run in existing_runs(store, runs):
-        if not run.is_analysed:
-            analyze_runs(lake=lake, runs=run.id)
-            run = Run(store, run.id)
-        frames = _dataflow_frames(run)
-        analysis_id = amend_analysis(run, frames, OWN_ROWS, {"dataflow": True})
+    for listed in existing_runs(store, runs):
+        with writing(store, listed.id):
+            run = Run(store, listed.id)  # Another writer may have changed it since it was listed.
+            run.check_unchanged()
+            if not run.is_analysed:
+                analyze_runs(lake=lake, runs=run.id)
+                run = Run(store, run.id)
+            frames = run_tables(run)
+            analysis_id = amend_analysis(run, frames, OWN_ROWS, {"dataflow": True})
         counts = {table.name: frames[table].height for table in (ACCESSES, BUFFERS, FINDINGS)}
         rows.append({"run_id": run.id, "analysis_id": analysis_id} | counts)
     return pl.DataFrame(rows)
-
-
-def _dataflow_frames(run: Run) -> dict[Table, pl.DataFrame]:
-    """From raw tables alone. Those of findings and diagnostics are rows to append."""
-    return run_tables(run)

@@ -145,6 +145,9 @@ def _trace_runs(
         memory, findings = own_rows("memory_summary"), own_rows("findings")
         for run in traced.iter_rows(named=True):
             is_own = pl.col("run_id") == run["run_id"]
+            if notes.filter(is_own, code="no_hip_calls").height:
+                print(f"Run {run['run_id']}\n  not traced: it has no HIP calls")
+                continue
             unknowns = notes.filter(is_own, severity="info")["message"]
             parts = memory.filter(is_own), findings.filter(is_own), unknowns
             print(*run_lines(run, *parts, top, screen_width()), sep="\n")
