@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import reduce
+from itertools import starmap
 from typing import Any
 
 import polars as pl
@@ -73,7 +74,10 @@ class Sheet:
         """A row for each stretch of rows that agree under the headings, and each row's stretch."""
         table = self.cells.table
         columns = [table.column(p) for p, key in enumerate(self.header.keys) if key in keys]
-        differs = reduce(pc.or_, (pc.not_equal(column[1:], column[:-1]) for column in columns))
+        pairs = [(column[1:], column[:-1]) for column in columns]
+        # Many columns are constant, which one comparison of their memory shows.
+        varying = [pair for pair in pairs if not pair[0].equals(pair[1])] or pairs[:1]
+        differs = reduce(pc.or_, starmap(pc.not_equal, varying))
         starts = pl.concat([pl.Series([True]), pl.Series(differs)]).head(self.height)
         stretches = starts.cum_sum() - 1
         sheet = self.rows(starts)
