@@ -9,7 +9,7 @@ from contextlib import closing
 
 import polars as pl
 import pytest
-from reader_support import HEADER, save, tar_of, zip_of
+from reader_support import HEADER, refused, save, tar_of, zip_of
 
 import roclake
 from synthetic import Gpu, Launch, Process, json_document
@@ -131,3 +131,21 @@ def test_a_database_cell_that_is_lost_or_retyped_never_drops_a_value_silently(tm
         if result := attempt(tmp_path / str(number), "1_results.db", damaged):
             found, _, notes = result
             assert len(found) == len(VALUES) or notes, (table, column, junk)
+
+
+def test_a_page_of_counter_rows_that_overwrote_another_is_refused(tmp_path, recordings):
+    process = Process([Launch(counters={"TCC_HIT": [7.25] * 128}) for _ in range(5)])
+    image = write_rocpd(tmp_path, process, recordings=recordings).read_bytes()
+    pages = [image[at : at + 4096] for at in range(0, len(image), 4096)]
+    full = [n for n, page in enumerate(pages) if page[0] == 13 and page.count(b"\x40\x1d\0\0") > 60]
+    pages[full[3]] = pages[full[2]]
+    refused(save(tmp_path, b"".join(pages), "100_results.db"), "the database is damaged")
+
+
+def test_counter_rows_with_gaps_among_their_ids_are_all_read(tmp_path, recordings, monkeypatch):
+    monkeypatch.setattr("roclake.collect.readers.rocpd_counters.ROWS_AT_ONCE", 2)
+    path = write_rocpd(tmp_path, PROCESS, recordings=recordings)
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        query = "SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_pmc_event_0*'"
+        db.execute(f'UPDATE "{db.execute(query).fetchone()[0]}" SET id = id * id * id << 50')
+    assert attempt(tmp_path / "gaps", path.name, path.read_bytes()) == (VALUES, True, set())

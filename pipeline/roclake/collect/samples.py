@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from io import FileIO
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ def read_pieces(pieces: Sequence[Piece]) -> list[pl.Series]:
     buffers = [pa.allocate_buffer(rows * type.byte_width) for type in TYPES]
     views = [(memoryview(b), type.byte_width) for b, type in zip(buffers, TYPES, strict=True)]
     for piece in pieces:
-        with Path(piece.path).open("rb", buffering=0) as file:
+        with FileIO(piece.path) as file:
             for (view, width), offset in zip(views, piece.offsets, strict=True):
                 file.seek(offset)
                 if file.readinto(view[at * width : (at + piece.rows) * width]) < piece.rows * width:

@@ -1,12 +1,10 @@
 """The rows of rocpd_pmc_event, of which there are too many to make Python objects of."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from roclake.collect.batches import Numbered
 from roclake.collect.readers.rocpd_database import Database
@@ -18,6 +16,7 @@ from roclake.text import counted
 
 ROWS_AT_ONCE = 500_000
 _TABLE = "pmc_event"
+_NONE = "-"
 _IS_WHOLE = "value = CAST(value AS INTEGER)"
 
 
@@ -37,13 +36,13 @@ def counter_samples(database: Database, launches: pl.DataFrame, infos: pl.DataFr
         listed = own.join(codes, on="pmc_id", maintain_order="left")
         return spill_rows(source.reading.scratch, listed, names), own.height, listed.height
 
-    read = partial(_rows, database, present)
-    parts = list(overlapped(lambda ids: store(read(*ids)), _id_ranges(database)))
+    ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
+    ranges = _id_ranges(database, total)
+    parts = list(overlapped(lambda ids: store(_rows(database, present, *ids)), ranges))
     of_dispatches = sum(count for _, count, _ in parts)
     if (unlisted := of_dispatches - sum(count for _, _, count in parts)) > 0:
         message = f"in {counted(unlisted, 'row')}, the counter is not listed"
         raise source.error(message, f"table rocpd_{_TABLE}")
-    ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
     if others := total - of_dispatches:
         message = (
             f"{counted(others, 'row')} of rocpd_pmc_event are samples or events, not a "
@@ -55,56 +54,70 @@ def counter_samples(database: Database, launches: pl.DataFrame, infos: pl.DataFr
     return settle([listed], [launches.height], source, are_totals=False)[0]
 
 
-def _id_ranges(database: Database) -> Iterator[tuple[int, int]]:
+def _id_ranges(database: Database, total: int) -> Iterator[tuple[range, bool]]:
+    """Stretches of ids, and whether each id in them should be there."""
     table = database.table(_TABLE)
     ((first, last),) = database.query(
         f"SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})"
     )
+    if isinstance(first, int) and isinstance(last, int) and last - first + 1 == total:
+        for start in range(first, last + 1, ROWS_AT_ONCE):
+            yield range(start, min(start + ROWS_AT_ONCE, last + 1)), True
+        return
+    # With gaps among the ids, a lost row would not show.
+    database.check(_TABLE)
     following = f"SELECT id FROM {table} WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
     while first is not None:
         if not (isinstance(first, int) and isinstance(last, int)):
             raise database.wrong_type(_TABLE, "id")
         found = database.query(following, first, ROWS_AT_ONCE - 1)
         start, first = first, found[0][0] if found else None
-        yield start, first - 1 if isinstance(first, int) else last
+        yield range(start, first if isinstance(first, int) else last + 1), False
 
 
-def _rows(database: Database, present: set[str], first: int, last: int) -> pl.DataFrame:
-    """SQLite joins each column's whole numbers into one text, and Arrow takes that apart.
+def _rows(database: Database, present: set[str], ids: range, is_full: bool) -> pl.DataFrame:
+    """SQLite joins each column's whole numbers into one text, and Polars takes that apart.
 
     It would round a fraction in text, so those are fetched one by one.
     """
     names = ["event_id", "pmc_id", "value", *({"sample_id"} & present)]
     columns = ", ".join(name if name in present else f"NULL AS {name}" for name in names)
-    table = database.table(_TABLE)
-    rows = f"(SELECT {columns} FROM {table} WHERE id BETWEEN {first} AND {last} ORDER BY id)"
-    texts = {name: f"ifnull({name}, '')" for name in names}
-    texts["value"] = f"CASE WHEN {_IS_WHOLE} THEN CAST(value AS INTEGER) ELSE '' END"
+    rows = (
+        f"(SELECT id, {columns} FROM {database.table(_TABLE)} "
+        f"WHERE id BETWEEN {ids[0]} AND {ids[-1]} ORDER BY id)"
+    )
+    texts = {name: f"ifnull({name}, '{_NONE}')" for name in names}
+    texts["value"] = f"CASE WHEN {_IS_WHOLE} THEN CAST(value AS INTEGER) ELSE '{_NONE}' END"
     joined = ", ".join(f"group_concat({text})" for text in texts.values())
     with database.connect() as connection:
-        count, *found = connection.execute(f"SELECT count(*), {joined} FROM {rows}").fetchone()
+        query = f"SELECT count(*), total(id - {ids[0]}), {joined} FROM {rows}"
+        count, id_sum, *found = connection.execute(query).fetchone()
+        if is_full and (count, id_sum) != (len(ids), len(ids) * (len(ids) - 1) // 2):
+            raise sqlite3.DatabaseError(f"rocpd_{_TABLE} has lost or repeated some rows")
         frame = pl.DataFrame(
             [_wholes(database, name, text, count) for name, text in zip(names, found, strict=True)]
         )
         values = frame["value"].cast(pl.Float64)
         if values.has_nulls():
             query = f"SELECT value FROM {rows} WHERE ({_IS_WHOLE}) IS NOT 1"
-            try:
-                others = pl.Series(
-                    [value for (value,) in connection.execute(query)], dtype=pl.Float64
-                )
-            except (TypeError, pl.exceptions.PolarsError):
-                raise database.wrong_type(_TABLE, "value") from None
-            values = values.scatter(values.is_null().arg_true(), others)
+            fetched = [value for (value,) in connection.execute(query)]
+            if not {*map(type, fetched)} <= {float, type(None)}:
+                raise database.wrong_type(_TABLE, "value")
+            values.scatter(values.is_null().arg_true(), pl.Series(fetched, dtype=pl.Float64))
     return frame.with_columns(values)
 
 
 def _wholes(database: Database, name: str, text: str | None, count: int) -> pl.Series:
-    whole = pl.Series([text or ""]).to_arrow(compat_level=pl.CompatLevel.oldest())
-    cells = pc.split_pattern(whole, ",").values
-    with suppress(pa.ArrowInvalid):
-        if len(cells) == count:
-            if not pc.min(lengths := pc.binary_length(cells)).as_py():
-                cells = pc.if_else(lengths.cast(pa.bool_()), cells, pa.nulls(count, cells.type))
-            return pl.Series(name, cells.cast(pa.int64()))
+    with suppress(pl.exceptions.PolarsError):
+        numbers = pl.read_csv(
+            (text or "").encode(),
+            has_header=False,
+            schema={name: pl.Int64},
+            eol_char=",",
+            separator=";",
+            quote_char=None,
+            null_values=_NONE,
+        ).to_series()
+        if numbers.len() == count:
+            return numbers
     raise database.wrong_type(_TABLE, name)

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -30,7 +30,7 @@ class Database:
         self.source = file.source
 
     def table(self, name: str) -> str:
-        return '"' + f"rocpd_{name}{self._suffix}".replace('"', '""') + '"'
+        return _quoted(f"rocpd_{name}{self._suffix}")
 
     def columns(self, name: str) -> set[str]:
         listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
@@ -42,6 +42,9 @@ class Database:
     def connect(self) -> closing[sqlite3.Connection]:
         """For another thread."""
         return self._file.connect()
+
+    def check(self, name: str) -> None:
+        self._file.check([self.table(name)])
 
     def wrong_type(self, name: str, column: str) -> RecordingError:
         message = f"its column {column} holds a value of the wrong type"
@@ -88,11 +91,12 @@ class _File:
         connection.set_progress_handler(self._is_runaway, _STEPS_A_CHECK)
         return closing(connection)
 
-    def check(self) -> None:
+    def check(self, tables: Iterable[str]) -> None:
         with self.connect() as connection:
-            for (verdict,) in connection.execute("PRAGMA quick_check(1)"):
-                if verdict != "ok":
-                    raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+            for table in tables:
+                for (verdict,) in connection.execute(f"PRAGMA quick_check({table})"):
+                    if verdict != "ok":
+                        raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
     def _decode(self, raw: bytes) -> str:
         data, bad = to_utf8(raw)
@@ -110,13 +114,12 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
     try:
         with file.connect() as connection, ThreadPoolExecutor(2) as pool:
             # The first query also replays a log, which two connections cannot do at once.
-            query = (
-                "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB "
-                "'rocpd_info_process*'"
-            )
-            names = [name for (name,) in connection.execute(query)]
-            # Each of these goes through the whole file, so they run beside the reading.
-            check, digest = pool.submit(file.check), pool.submit(lambda: source.digest)
+            query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_*'"
+            tables = [name for (name,) in connection.execute(query)]
+            names = [name for name in tables if name.startswith("rocpd_info_process")]
+            # The counters' table is most of the file, and its reader checks it on the way.
+            others = [_quoted(name) for name in tables if not name.startswith("rocpd_pmc_event")]
+            check, digest = pool.submit(file.check, others), pool.submit(lambda: source.digest)
             try:
                 if not names:
                     raise source.error(
@@ -134,6 +137,10 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
         raise source.error(f"the database is damaged: {error}") from None
     if file.replaced:
         source.note_replaced(file.replaced)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _plain_file(source: Source) -> Path:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -23,6 +23,7 @@ from roclake.lake.raw_tables import DISPATCHES
 from roclake.metrics.definition_files import CHANNEL_NAME, NAME
 from roclake.text import listing
 
+_ByRow = Callable[[tuple[int, ...]], tuple[Any, Any, Any]]
 ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"
 # Columns that are no counter and that a join of passes repeats, with a number appended.
 _REPEATED = ("wavesize", "obj", "kernelid", "correlationid", "xccindex")
@@ -91,12 +92,14 @@ class Wide:
     def read(self, passes: Sequence[Sequence[WideColumn]]) -> tuple[pl.DataFrame, list[Samples]]:
         """The dispatches, and the samples of each pass's columns."""
         layouts = [_Columns(own) for own in passes]
-        parts = self.file.map(
-            lambda sheet: (
-                columns.compact(columns.dispatch_cells(sheet)),
-                [own.spill(sheet) for own in layouts],
-            )
-        )
+
+        def read(sheet: Sheet) -> tuple[pl.DataFrame, list[tuple[Samples, Counter[str]]]]:
+            cells = columns.compact(columns.dispatch_cells(sheet))
+            rows = range(sheet.rows_above, sheet.rows_above + sheet.height)
+            by_row = cache(partial(_by_row, rows))
+            return cells, [own.spill(sheet, by_row) for own in layouts]
+
+        parts = self.file.map(read)
         rows = DISPATCHES.conform(columns.dispatch_rows(self.file, [cells for cells, _ in parts]))
         if columns.repeats_an_id(rows):
             hashes = pl.concat(self.file.map(lambda sheet: sheet.cells.row_hashes()))
@@ -127,7 +130,7 @@ class _Columns:
         self._families = [(*key, tuple(sorted(own))) for key, own in families.items()]
         self._places = [own[position] for own in families.values() for position in sorted(own)]
 
-    def spill(self, sheet: Sheet) -> tuple[Samples, Counter[str]]:
+    def spill(self, sheet: Sheet, by_row: _ByRow) -> tuple[Samples, Counter[str]]:
         """Also counts each counter's missing values."""
         missing = Counter[str]()
         if not (self._places and sheet.height):
@@ -137,15 +140,12 @@ class _Columns:
                 message = f"two different columns are headed {column.name}"
                 raise sheet.source.error(message, f"line {sheet.header.line}")
         values = sheet.numbers(self._places).to_arrow()
-        batches = self._batches(
-            values, range(sheet.rows_above, sheet.rows_above + sheet.height), missing
-        )
+        batches = self._batches(values, sheet.height, by_row, missing)
         return spill(sheet.source.reading.scratch, batches), missing
 
     def _batches(
-        self, values: Any, rows: range, missing: Counter[str]
+        self, values: Any, height: int, by_row: _ByRow, missing: Counter[str]
     ) -> Iterator[tuple[str, tuple[int, ...], Columns]]:
-        height, by_row = len(rows), cache(partial(_by_row, rows))
         for counter, is_channels, positions in self._families:
             own, values = values[: height * len(positions)], values[height * len(positions) :]
             dispatch, position, order = by_row(positions)
