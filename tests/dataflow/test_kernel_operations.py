@@ -184,6 +184,14 @@ def test_a_write_that_a_branch_may_skip(graph, tmp_path, body, otherwise, then, 
     assert release_after[0] == (loop if is_carried else choice)
 
 
+def test_a_bound_that_changes_outside_its_loop_is_no_counter(graph, tmp_path):
+    outer = graph.op("ForLoopOp", condition=ONE)
+    graph.assign(1, within=outer, kind="Initialize")
+    inner = graph.op("ForLoopOp", within=outer, condition=tag(1))
+    graph.assign(1, 1, after=[inner])
+    assert graph.trace(tmp_path).live_ranges(1)["release_after"].to_list() == [[outer]]
+
+
 def test_a_graph_without_records(graph, tmp_path):
     trace = graph.trace(tmp_path)
     assert (trace.records().height, trace.live_ranges().height, trace.peak_live) == (0, 0, 0)

@@ -91,9 +91,8 @@ def _spans_branches(trace: Trace[Record], holder: int, own: list[Record]) -> boo
 
 def _comes_from_before(trace: Trace[Record], own: list[Record], arms: list[_Arm | None]) -> bool:
     """Whether some way through the conditionals reads it before writing it."""
-    # A loop's own counter seems to, because what initialises it is not traced.
-    if own[0].control in trace.graph.loops and any(each.access is not Access.READ for each in own):
-        return False
+    if _is_counter(trace, own):
+        return False  # It only seems to, because what initialises it is not traced.
     written: set[_Arm] = set()
     written_until = 0
     for record in own:
@@ -109,6 +108,15 @@ def _comes_from_before(trace: Trace[Record], own: list[Record], arms: list[_Arm 
         written.add(arm)
         written_until = arm.stop
     return False
+
+
+def _is_counter(trace: Trace[Record], own: list[Record]) -> bool:
+    """Whether a loop's condition is the first to use it, and that loop changes it."""
+    loop = own[0].control
+    return loop in trace.graph.loops and any(
+        each.access is not Access.READ and trace.steps[each.control] <= trace.last_step(loop)
+        for each in own
+    )
 
 
 def _arms(trace: Trace[Record]) -> list[_Arm | None]:
