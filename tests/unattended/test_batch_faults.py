@@ -203,21 +203,24 @@ def test_a_writer_that_died_on_another_machine_is_outwaited(scene, tmp_path, mon
     assert_next_round_mends(scene, lake)
 
 
-def stopped_batch(inbox, lake):
+def stopped_batch(inbox, lake, point):
     turns.LEASE_SECONDS = 1.5
-    batch_that_dies(inbox, lake, QUICK, "kernel_metrics/", sign=signal.SIGSTOP)
+    batch_that_dies(inbox, lake, QUICK, point, sign=signal.SIGSTOP)
 
 
-def test_a_writer_that_stood_still_and_lost_its_turn_commits_nothing(tmp_path, lake, monkeypatch):
+@pytest.mark.parametrize("point", ["runs/", "kernel_metrics/", "analyses/"])
+def test_a_writer_that_stood_still_and_lost_its_turn_does_no_harm(
+    tmp_path, lake, monkeypatch, point
+):
     job(tmp_path / "inbox", "a", 1)
-    sleeper = start(stopped_batch, tmp_path / "inbox", lake)
+    sleeper = start(stopped_batch, tmp_path / "inbox", lake, point)
     try:
         wait_for(lambda: "(stopped)" in Path(f"/proc/{sleeper.pid}/status").read_text())
         monkeypatch.setattr(turns, "LEASE_SECONDS", 1.5)
-        assert statuses(roclake.run_batch(tmp_path / "inbox", **DOUBLED)) == {"analysed": 1}
+        roclake.clean_lake()
     finally:
         os.kill(sleeper.pid, signal.SIGCONT)
     assert finish(sleeper) == 1
+    assert statuses(roclake.run_batch(tmp_path / "inbox", **DOUBLED))["analysed"] == 1
     assert waves() == [64, 64]
-    roclake.run_batch(tmp_path / "inbox", **DOUBLED)
     assert (set(roclake.verify_lake()["state"]), strays(lake)) == ({"ok"}, [])

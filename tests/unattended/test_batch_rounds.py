@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import os
 import pty
@@ -158,8 +159,9 @@ def test_a_time_in_the_future_does_not_hold_a_recording_back_for_ever(inbox, mon
     assert statuses(batch(inbox, settle=60))["imported"] == 1
 
 
-def test_a_recording_waits_while_it_is_open_for_writing(inbox):
-    file = next(csv_job(inbox, "a", 1).glob("*collection.csv"))
+def test_a_recording_waits_while_it_is_open_for_writing(inbox, tmp_path):
+    (inbox / "a").symlink_to(csv_job(tmp_path, "elsewhere", 1))
+    file = next((inbox / "a").glob("*collection.csv"))
     with file.open("a"):
         assert f"process {os.getpid()} is writing" in batch(inbox)["message"].item()
     with file.open():
@@ -189,6 +191,57 @@ def test_a_job_that_was_taken_too_early_is_not_stored_twice(inbox, lake, tmp_pat
     assert batch(inbox).filter(status="replaced")["run_id"].to_list() == [early]
     batch(inbox, lake=tmp_path / "at-once")
     assert plain_rows(lake) == plain_rows(tmp_path / "at-once")
+
+
+def lose_the_agents(folder):
+    next(folder.glob("*agent_info.csv")).unlink()
+
+
+def lose_a_sample(folder):
+    file = next(folder.glob("*collection.csv"))
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
+
+
+def change_a_value(folder):
+    file = next(folder.glob("*collection.csv"))
+    file.write_text(file.read_text().replace("4321", "4322"))
+
+
+@pytest.mark.parametrize("harm", [lose_the_agents, lose_a_sample, change_a_value])
+def test_a_run_is_not_replaced_by_a_poorer_one(cli, inbox, harm):
+    write_csv(inbox / "a", Process([Launch(counters={"SQ_WAVES": 4321, "TCC_HIT": 1})] * 2))
+    first = batch(inbox)["run_id"][0]
+    harm(inbox / "a")
+    done = cli("batch", inbox, *QUICK_OPTIONS)
+    assert (done.status, f"{first} has some of the same launches" in done.err) == (0, True)
+    assert roclake.list_runs().height == 2
+
+
+def test_a_partial_run_without_times_is_replaced(inbox, recordings):
+    source = next((recordings / "v1-aiter-counters").glob("fold*"))
+    lines = gzip.decompress(data) if (data := source.read_bytes())[:2] == b"\x1f\x8b" else data
+    (inbox / "r.csv").write_bytes(b"".join(lines.splitlines(keepends=True)[:40]))
+    batch(inbox)
+    (inbox / "r.csv").write_bytes(lines)
+    assert statuses(batch(inbox))["replaced"] == 1
+    assert roclake.list_runs()["dispatches"].to_list() == [104]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["2_results.json.part", ".2_results.json.Xa9bQz", ".b/2_results.json", "b.tmp/2_results.json"],
+)
+def test_a_job_waits_for_a_file_with_a_temporary_name(inbox, name):
+    file = job(inbox, "a", 1) / name
+    file.parent.mkdir(exist_ok=True)
+    file.touch()
+    assert batch(inbox)["message"].to_list() == [f"the name of a/{name} says that it is unfinished"]
+
+
+def test_a_stray_pass_does_not_make_one_recording_of_all_jobs(inbox):
+    job(inbox, "a", 1), job(inbox, "pmc_1", 2), job(inbox, "pmc_2", 3), job(inbox, ".b", 4)
+    batch(inbox)
+    assert sorted(roclake.list_runs()["passes"]) == [1, 2]
 
 
 def test_a_folder_used_again_and_an_emptied_inbox_lose_no_run(inbox):

@@ -88,6 +88,35 @@ def test_only_committed_runs_go_and_only_prune_deletes(delta, lake):
     assert_mirrors(delta, ["runs", "counter_samples", "dispatch_metrics"])
 
 
+def test_a_run_that_grows_as_it_is_published_is_published_again(delta, lake, monkeypatch):
+    real = DeltaTables.replace
+
+    def replace(self, table, *more):
+        if table.name == "agents":
+            file = next(lake.glob("runs/run_id=a-*/*"))
+            pl.read_parquet(file).with_columns(content_hash=pl.lit("grown")).write_parquet(file)
+        return real(self, table, *more)
+
+    monkeypatch.setattr(DeltaTables, "replace", replace)
+    roclake.publish_delta(delta)
+    assert set(roclake.publish_delta(delta)["runs"]) == {1}
+
+
+def test_a_partial_run_that_was_replaced_leaves_delta_too(delta):
+    roclake.publish_delta(delta)
+    for launches in (3, 4):
+        job(delta.with_name("inbox"), "a", 1, launches)
+        roclake.run_batch(delta.with_name("inbox"), **QUICK)
+    roclake.publish_delta(delta)
+    assert published(delta, "runs")["dispatches"].sort().to_list() == [2, 4]
+
+
+def test_a_missing_file_is_not_published_as_no_rows(delta, lake):
+    next(lake.glob("kernel_metrics/run_id=b-*/*")).unlink()
+    with pytest.raises(LakeError, match="it is missing"):
+        roclake.publish_delta(delta)
+
+
 def test_a_lost_table_is_filled_again(delta):
     roclake.publish_delta(delta)
     shutil.rmtree(delta / "dispatches")

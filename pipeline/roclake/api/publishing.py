@@ -8,6 +8,7 @@ import polars as pl
 from roclake.api.arguments import Location, Texts, existing_runs, listed
 from roclake.errors import UsageError
 from roclake.lake.reading import committed_ids, rereading
+from roclake.lake.replacements import replaced_ids
 from roclake.lake.storage import open_storage
 from roclake.lake.store import Store
 
@@ -18,8 +19,9 @@ def publish_delta(
 ) -> pl.DataFrame:
     """Keep a Delta table for each of the lake's tables below `url`, a folder or an s3:// URL.
 
-    Replaces the `runs` that are named, or else those that are new or changed. `prune` also deletes
-    those that the lake no longer has. Returns a row for each table that was changed: `table`, and
+    Replaces the `runs` that are named, or else those that are new or changed. A partial run that
+    a batch replaced is deleted, and with `prune` so is any other that the lake no longer has.
+    Returns a row for each table that was changed: `table`, and
     how many `runs` and `rows` were written and how many runs were `pruned`.
     """
     if not find_spec("deltalake"):
@@ -29,13 +31,15 @@ def publish_delta(
     from roclake.lake.delta import IN_ORDER, DeltaTables
 
     store, names = Store(lake), listed(runs)
-    opened, target = existing_runs(store, names), DeltaTables(open_storage(url))
+    opened = existing_runs(store, names)
+    target = DeltaTables(open_storage(url), opened)
     present = {table: target.run_ids(table) for table in IN_ORDER}
-    due = {run.id for run in opened} if names else target.outdated(opened)
+    due = {run.id for run in opened} if names else target.outdated()
     kept, rows = set(committed_ids(store)), []
+    replaced = replaced_ids(store, {run.id for run in opened})
     for table, there in present.items():
         chosen = [run for run in opened if there is None or run.id in due]
-        dropped = sorted((there or set()) - kept) if prune else []
+        dropped = sorted(each for each in (there or set()) - kept if prune or each in replaced)
         if chosen or dropped:
             written = target.replace(table, chosen, dropped)
             rows.append((table.name, len(chosen), written, len(dropped)))

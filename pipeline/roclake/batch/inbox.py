@@ -20,7 +20,8 @@ _OF_A_PROCESS = re.compile(
     r"\.[a-z_]*stats)?\.(csv|json|db)(\.gz)?"
 )
 _RANK = re.compile(r"(?is)(?<![a-z])rank[-_.]?\d+")
-_LIKE_A_RECORDING = re.compile(r"(?is).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
+LIKE_A_RECORDING = re.compile(r"(?is).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
+_PASSES, _WORKLOAD = "*passes", "*workload"
 _NOT_DELIVERED = re.compile(r"[._].*|lost\+found")
 
 
@@ -53,7 +54,7 @@ class Delivery:
 
     @property
     def looks_like_a_recording(self) -> bool:
-        return any(_LIKE_A_RECORDING.fullmatch(key) for key in self.files)
+        return any(LIKE_A_RECORDING.fullmatch(key) for key in self.files)
 
     def has_changed(self) -> bool:
         storage = open_storage(self.inbox)
@@ -85,27 +86,32 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
     folder, files = whole.key, whole.files
     inner: dict[str, dict[str, Entry]] = {}
     loose: dict[str, dict[str, Entry]] = {}
-    is_one_run = False
-    for key, entry in files.items() if depth else ():
+    for key, entry in files.items():
         name, slash, _ = key.removeprefix(folder).partition("/")
-        if name and not _NOT_DELIVERED.fullmatch(name):
+        if name:
+            is_pass = slash and _PASS_FOLDER.fullmatch(name)
             groups, group = (inner, name) if slash else (loose, _family(name))
-            groups.setdefault(group, {})[key] = entry
-            pattern = _PASS_FOLDER if slash else workload.FILE_NAME
-            is_one_run |= pattern.fullmatch(name.lower().removesuffix(".gz")) is not None
-    if is_one_run or not depth:
+            (loose if is_pass else groups).setdefault(_PASSES if is_pass else group, {})[key] = (
+                entry
+            )
+    has_jobs = any(LIKE_A_RECORDING.fullmatch(key) for own in inner.values() for key in own)
+    if not depth or ({_PASSES, _WORKLOAD} & set(loose) and not has_jobs):
         yield whole
         return
     for family, own in sorted(loose.items()):
-        yield replace(whole, key=folder + family, paths=(*sorted(own),), files=own, is_folder=False)
+        paths = sorted({folder + key.removeprefix(folder).partition("/")[0] for key in own})
+        if not _NOT_DELIVERED.fullmatch(paths[0].removeprefix(folder)):
+            yield replace(whole, key=folder + family, paths=(*paths,), files=own, is_folder=False)
     for name, own in sorted(inner.items()):
-        yield from _split(
-            replace(whole, key=f"{folder}{name}/", paths=(folder + name,), files=own), depth - 1
-        )
+        if not _NOT_DELIVERED.fullmatch(name):
+            job = replace(whole, key=f"{folder}{name}/", paths=(folder + name,), files=own)
+            yield from _split(job, depth - 1)
 
 
 def _family(name: str) -> str:
     """The files of one process share it, and so do those that differ only in a named rank."""
+    if workload.FILE_NAME.fullmatch(name.lower().removesuffix(".gz")):
+        return _WORKLOAD
     found = rocprofv3_csv.FILE_ENDING.fullmatch(name) or _OF_A_PROCESS.fullmatch(name)
     return f"{_RANK.sub('rank', found[1])}*" if found else name
 

@@ -8,6 +8,7 @@ import polars as pl
 
 Status = Literal["imported", "replaced", "analysed", "waiting", "ignored", "failed", "unchanged"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+EMPTY_BUCKET = "this inbox is empty, or its name is wrong"
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,30 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from roclake.batch.inbox import Delivery
+from roclake.batch.inbox import LIKE_A_RECORDING, Delivery
+from roclake.collect.file_names import has_recording_name
 
-_UNFINISHED = re.compile(r"(?i).*\.(part|partial|filepart|tmp|crdownload|_copying_)")
+_UNFINISHED = re.compile(r"(?is)(.*)\.(part|partial|filepart|tmp|crdownload|_copying_)")
+_FROM_RSYNC = re.compile(r"(?s)\.([^_].*)\.[A-Za-z0-9]{6}")
 
 
 class Readiness:
     def __init__(self, settle: float, done_file: str | None) -> None:
-        self._settle, self._done_file, self._now = settle, done_file, time.time()
+        self._settle, self._done_file, self._now = (
+            settle,
+            done_file and os.path.normpath(done_file),
+            time.time(),
+        )
 
     def reason_to_wait(self, delivery: Delivery, unchanged_since: float) -> str | None:
-        if _UNFINISHED.fullmatch(delivery.paths[0]):
+        if any(map(_UNFINISHED.fullmatch, delivery.paths[0].split("/"))):
             return "its name says that it is unfinished"
         if self._done_file and delivery.is_folder:
             is_done = delivery.key + self._done_file in delivery.files
             return None if is_done else f"it has no {self._done_file} yet"
+        for key in delivery.files:
+            if _is_arriving(key):
+                return f"the name of {key} says that it is unfinished"
         # A time in the future, from a clock that is wrong, must not hold it back for ever.
         quiet = self._quiet_since(min(unchanged_since, _newest(delivery)))
         return quiet or self._held_open(delivery)
@@ -38,9 +47,8 @@ class Readiness:
     def _held_open(self, delivery: Delivery) -> str | None:
         if "://" in delivery.inbox:
             return None
-        root = os.path.realpath(delivery.inbox)
         for key in delivery.files:
-            if pid := self._writers.get(f"{root}/{key}"):
+            if pid := self._writers.get(os.path.realpath(f"{delivery.inbox}/{key}")):
                 return f"process {pid} is writing {key}"
         return None
 
@@ -55,6 +63,15 @@ class Readiness:
                         if link.lstat().st_mode & 0o200:
                             writers[str(link.readlink())] = process.name
         return writers
+
+
+def _is_arriving(key: str) -> bool:
+    """A recording's file under a temporary name, or in a folder that has one."""
+    *folders, name = key.split("/")
+    if draft := _UNFINISHED.fullmatch(name) or _FROM_RSYNC.fullmatch(name):
+        return LIKE_A_RECORDING.fullmatch(draft[1]) is not None
+    is_staged = any(each.startswith(".") or _UNFINISHED.fullmatch(each) for each in folders)
+    return is_staged and has_recording_name(name)
 
 
 def _newest(delivery: Delivery) -> float:

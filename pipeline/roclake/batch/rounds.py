@@ -15,7 +15,7 @@ from roclake.batch import tasks
 from roclake.batch.cluster import Cluster
 from roclake.batch.inbox import Delivery, deliveries
 from roclake.batch.ledger import Ledger, short_hash
-from roclake.batch.outcomes import Outcome
+from roclake.batch.outcomes import EMPTY_BUCKET, Outcome
 from roclake.batch.readiness import Readiness
 from roclake.batch.settings import Settings
 from roclake.batch.staleness import Stale, Survey
@@ -68,9 +68,12 @@ class Round:
             url: deliveries(inbox, self._settings.depth, self._context.lake)
             for url, inbox in inboxes.items()
         }
-        runs = self._survey.take()
-        begun = turns.marks(self._store)
+        empty = [url for url in found if not found[url] and not inboxes[url].is_local]
+        self._outcomes += [Outcome("ignored", url, None, EMPTY_BUCKET) for url in empty]
+        runs, begun = self._survey.take(), turns.marks(self._store)
         clear_after_the_dead(self._store)
+        if begun:
+            runs = self._survey.take()
         with closing(self._workers):
             if self._import(found, runs):
                 runs = self._survey.take()

@@ -1,28 +1,31 @@
 """A delivery that was imported before it was whole gives way to the whole one.
 
-A folder that is used again for another job holds other times, so the earlier job's run stays.
+That deletes a run, so the later one must be shown to hold all that the earlier one does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from roclake.batch.inbox import Delivery
 from roclake.batch.ledger import short_hash
-from roclake.lake import event_tables, raw_tables
+from roclake.lake import event_tables
+from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.schema import Table
 
 _SPAN = ["start_ns", "end_ns"]
-_TELLING: dict[Table, list[str]] = {
-    raw_tables.DISPATCHES: _SPAN,
-    raw_tables.COUNTERS: ["counter"],
-    event_tables.API_CALLS: _SPAN,
-    event_tables.MEMORY_COPIES: _SPAN,
-    event_tables.MEMORY_ALLOCATIONS: _SPAN,
-    event_tables.MARKERS: ["start_ns"],
-    event_tables.TELEMETRY: ["time_ns"],
+_LAUNCH = ["pid", "dispatch_id", "kernel_name"]
+_TELLING: dict[Table, list[list[str]]] = {
+    AGENTS: [["arch"], ["simd_count"]],
+    DISPATCHES: [_SPAN, ["dispatch_id", "kernel_name"], ["pid"]],
+    event_tables.API_CALLS: [_SPAN],
+    event_tables.MEMORY_COPIES: [_SPAN],
+    event_tables.MEMORY_ALLOCATIONS: [_SPAN],
+    event_tables.MARKERS: [["start_ns"]],
+    event_tables.TELEMETRY: [["time_ns"]],
 }
+_SAMPLES_AT_ONCE = 5_000_000
 
 
 def origin_name(delivery: Delivery) -> str:
@@ -30,12 +33,57 @@ def origin_name(delivery: Delivery) -> str:
     return short_hash(f"{delivery.inbox}/{delivery.key}")
 
 
-def is_contained(earlier: Run, later: Sequence[Run]) -> bool:
-    """Whether the later runs have each of its counters and events. An untimed event is nowhere."""
+def is_contained(earlier: Run, later: Sequence[Run], delivery: Delivery) -> bool:
+    """Whether its files are all still there, and the later runs have its events and values."""
+    present = {f"{delivery.inbox}/{key}" for key in delivery.files}
+    present.update(*(run.row["sources"] for run in later))
+    with readable([earlier, *later], [*_TELLING, COUNTER_SAMPLES]):
+        return (
+            present.issuperset(earlier.row["sources"])
+            and not any(
+                _count(_known(earlier, table, keys).join(scan_runs(later, table), keys, "anti"))
+                for table, several in _TELLING.items()
+                for keys in several
+            )
+            and all(_has_values(earlier, later, names) for names in _counter_groups(earlier))
+        )
 
-    def lacks(table: Table, keys: list[str]) -> bool:
-        missing = earlier.scan(table).join(scan_runs(later, table), on=keys, how="anti")
-        return bool(missing.select(pl.len()).collect().item())
 
-    with readable([earlier, *later], list(_TELLING)):
-        return not any(lacks(table, keys) for table, keys in _TELLING.items())
+def shares_launches(earlier: Run, later: Sequence[Run]) -> bool:
+    with readable([earlier, *later], [DISPATCHES]):
+        timed = _known(earlier, DISPATCHES, _SPAN)
+        return _count(timed.join(scan_runs(later, DISPATCHES), _SPAN, "semi")) > 0
+
+
+def _known(run: Run, table: Table, keys: list[str]) -> pl.LazyFrame:
+    return run.scan(table).select(keys).drop_nulls()
+
+
+def _count(rows: pl.LazyFrame) -> int:
+    return int(rows.select(pl.len()).collect().item())
+
+
+def _counter_groups(run: Run) -> Iterator[list[str]]:
+    sizes = run.read(COUNTERS).group_by("counter").agg(pl.sum("samples")).sort("counter")
+    groups = sizes.group_by(pl.col("samples").cum_sum() // _SAMPLES_AT_ONCE).agg("counter")
+    yield from groups["counter"].to_list()
+
+
+def _has_values(earlier: Run, later: Sequence[Run], counters: list[str]) -> bool:
+    """A launch's counter has the same total, or has gained instances."""
+    keys = [*_LAUNCH, "counter"]
+    before = _totals(earlier, counters).with_row_index()
+    after = pl.concat(_totals(run, counters) for run in later)
+    pairs = before.join(after, keys, "left", nulls_equal=True, suffix="_after")
+    is_kept = (pl.col("count_after") > pl.col("count")) | (
+        (pl.col("count_after") == pl.col("count"))
+        & pl.col("total_after").is_close(pl.col("total"), nans_equal=True)
+    )
+    return not _count(pairs.group_by("index").agg(kept=is_kept.any()).remove("kept"))
+
+
+def _totals(run: Run, counters: list[str]) -> pl.LazyFrame:
+    place = ["dispatch", "pass_index"]
+    samples = run.scan(COUNTER_SAMPLES).filter(pl.col("counter").is_in(counters))
+    totals = samples.group_by(*place, "counter").agg(count=pl.len(), total=pl.sum("value"))
+    return totals.join(run.scan(DISPATCHES).select(*place, *_LAUNCH), place)

@@ -15,16 +15,18 @@ from roclake.batch.inbox import Delivery
 from roclake.batch.ledger import short_hash
 from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
-from roclake.batch.superseding import is_contained, origin_name
+from roclake.batch.superseding import is_contained, origin_name, shares_launches
 from roclake.batch.workers import Failure
 from roclake.collect.importing import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
 from roclake.lake.raw_tables import AGENTS
 from roclake.lake.reading import Run, RunChanged, find_run, readable, rereading
 from roclake.lake.reduced_parts import scan_part, write_part
+from roclake.lake.replacements import note_replacement
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.store import Store
 from roclake.lake.tidying import ORIGINS, erase, writing
+from roclake.text import listing
 from roclake.version import VERSION
 
 Arguments = ParamSpec("Arguments")
@@ -104,13 +106,24 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
             raise
         return Imported([], [])
     runs = [each.run for each in stored]
-    outcomes = [Outcome("imported", delivery.url, each.run.id) for each in stored if each.is_new]
+    outcomes, overlaps = [], []
     for run_id in sorted(set(earlier) - {run.id for run in runs}):
         with writing(store, run_id) as turn:
-            if (old := find_run(store, run_id)) and is_contained(old, runs):
+            if not (old := find_run(store, run_id)):
+                continue
+            if is_contained(old, runs, delivery):
+                note_replacement(store, run_id, runs[0].id)
                 erase(turn, run_id)
                 message = f"{', '.join(run.id for run in runs)} holds all of it"
                 outcomes.append(Outcome("replaced", delivery.url, run_id, message))
+            elif shares_launches(old, runs):
+                overlaps.append(run_id)
+    caveat = f"{listing(overlaps)} has some of the same launches, and is kept since it differs"
+    outcomes += [
+        Outcome("imported", delivery.url, each.run.id, caveat if overlaps else None)
+        for each in stored
+        if each.is_new
+    ]
     return Imported(outcomes, [run.id for run in runs])
 
 

@@ -100,7 +100,7 @@ def batch_command(
 
 
 def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
-    from roclake.batch.outcomes import STATUSES
+    from roclake.batch.outcomes import EMPTY_BUCKET, STATUSES
 
     rows = {status: outcomes.filter(status=status).drop("status") for status in STATUSES}
     if format is options.Format.JSON:
@@ -111,9 +111,14 @@ def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
     else:
         for status in ("imported", "replaced", "analysed"):
             for recording, run_id, message in rows[status].iter_rows():
-                print(printable(f"{status} {run_id}: {message or f'from {recording}'}"))
+                detail = f"from {recording}" if status == "imported" else message
+                print(printable(f"{status} {run_id}: {detail}"))
         counts = [f"{own.height} {status}" for status, own in rows.items() if own.height]
         print(", ".join(counts) or "no recordings and no runs")
+    for _, run_id, message in rows["imported"].drop_nulls("message").iter_rows():
+        complain("warning", f"run {run_id}: {message}")
+    for inbox in rows["ignored"].filter(message=EMPTY_BUCKET)["recording"]:
+        complain("note", f"{inbox}: {EMPTY_BUCKET}")
     for recording, run_id, message in rows["waiting"].head(_MOST_NOTES).iter_rows():
         complain("note", f"{recording or run_id} waits: {message}")
     for recording, run_id, message in rows["failed"].iter_rows():

@@ -1,6 +1,6 @@
 """Copying committed runs into Delta tables: one transaction a table, which replaces those runs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,8 +25,13 @@ _FILE_BYTES = 128 * 2**20
 
 
 class DeltaTables:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, runs: Sequence[Run]) -> None:
         self._storage = storage
+        # Read before any other table, so that they vouch for no more of a live run than is copied.
+        ids = pl.DataFrame({"run_id": [run.id for run in runs]}, {"run_id": pl.String})
+        self._telling = {RUNS: ids.hstack(RUNS.from_rows(run.row for run in runs))}
+        with readable(runs, _TELLING):
+            self._telling |= {t: scan_runs(runs, t).collect() for t in (AGENTS, ANALYSES)}
 
     def run_ids(self, table: Table) -> set[str] | None:
         """Those with rows in a table; None where nothing was ever written to it."""
@@ -36,17 +41,15 @@ class DeltaTables:
                 return None
             return {partition["run_id"] for partition in delta.partitions()}
 
-    def outdated(self, runs: Sequence[Run]) -> set[str]:
+    def outdated(self) -> set[str]:
         """The runs that are not there as they are in the lake."""
         differing: set[str] = set()
-        for table in _TELLING:
-            with readable(runs, [table]):
-                ours = scan_runs(runs, table).collect()
+        for table, ours in self._telling.items():
             theirs = self._read(table, ours.schema)
             for one, other in ((ours, theirs), (theirs, ours)):
                 rows = set(map(repr, other.iter_rows()))
                 differing |= {row[0] for row in one.iter_rows() if repr(row) not in rows}
-        return differing & {run.id for run in runs}
+        return differing & set(self._telling[RUNS]["run_id"])
 
     def replace(self, table: Table, runs: Sequence[Run], dropped: Collection[str]) -> int:
         """Returns how many rows it wrote."""
@@ -57,7 +60,7 @@ class DeltaTables:
             nonlocal written
             try:
                 for run in runs:
-                    for rows in run.row_groups(table):
+                    for rows in self._rows(run, table):
                         written += rows.height
                         marked = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
                         yield from _arrow(marked).to_batches()
@@ -77,6 +80,11 @@ class DeltaTables:
                 writer_properties=WriterProperties(compression="ZSTD"),
             )
         return written
+
+    def _rows(self, run: Run, table: Table) -> Iterable[pl.DataFrame]:
+        if table in self._telling:
+            return [self._telling[table].filter(run_id=run.id)]
+        return run.row_groups(table)
 
     def _open(self, table: Table) -> DeltaTable | None:
         # An outage gets the lake's own clear message from this.

@@ -12,14 +12,15 @@ import pyarrow.parquet as pq
 
 from roclake.errors import LakeError, did_you_mean
 from roclake.lake.analysed_tables import ANALYSES
-from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES, PASSES, RUNS
+from roclake.lake.raw_tables import AGENTS, COUNTERS, RUNS
 from roclake.lake.schema import FORMAT_VERSION, Table
 from roclake.lake.store import Store
 from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
 FIRST_PART = "part-00000.parquet"
-ALWAYS_WRITTEN = (AGENTS, PASSES, DISPATCHES, COUNTERS, COUNTER_SAMPLES)
+# A release writes every table that it knows, if only as an empty file.
+_UNKNOWN_TO = {"0.1.0": ("accesses", "buffers", "memory_summary")}
 READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # These small files are replaced in place, so each is fetched in one piece.
 _REPLACED = (RUNS, AGENTS, COUNTERS)
@@ -51,7 +52,7 @@ class Run:
     @cached_property
     def row(self) -> dict[str, Any]:
         with readable([self], [RUNS]):
-            stored = self._stored(RUNS, max(self.names(RUNS), default=FIRST_PART))
+            stored = self._stored(RUNS, FIRST_PART)
             version = stored["format_version"].max()
         if not isinstance(version, int) or version > FORMAT_VERSION:
             raise NewerFormat(
@@ -90,10 +91,17 @@ class Run:
             if not name.startswith(ANALYSIS_PREFIX) or name == analysis
         ]
         # Commits are deleted before what they commit, and a table's first part before its others.
-        expected = {analysis, None if table.stage == "analysed" else FIRST_PART} - {None}
-        if not expected <= set(names):
-            self.check_unchanged()
+        for expected in (analysis, None if table.stage == "analysed" else FIRST_PART):
+            if expected and expected not in names and not self._predates(table):
+                self.check_unchanged()
+                raise damaged(self, table, expected, "it is missing")
         return names
+
+    def _predates(self, table: Table) -> bool:
+        if not any(table.name in tables for tables in _UNKNOWN_TO.values()):
+            return False
+        writer = self.analysis_row or self.row
+        return table.name in _UNKNOWN_TO.get(writer["roclake_version"], ())
 
     def check_unchanged(self) -> None:
         analysis = self.__dict__.get("analysis_file")
@@ -104,10 +112,6 @@ class Run:
 
     def scan(self, table: Table) -> pl.LazyFrame:
         names = self.names(table)
-        if not names and table in ALWAYS_WRITTEN:
-            raise LakeError(
-                f"{self.store.locate(table.name, self.id)} has no files, so the run is damaged"
-            )
         return self.scan_files(table, names) if names else table.empty().lazy()
 
     def scan_files(self, table: Table, names: Sequence[str]) -> pl.LazyFrame:

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from roclake.errors import LakeError
 from roclake.lake.analysed_tables import ANALYSES
-from roclake.lake.raw_tables import RUNS
+from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
 from roclake.lake.reading import ANALYSIS_PREFIX, FIRST_PART, NewerFormat, find_run
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.store import Store
@@ -53,7 +53,11 @@ def writing(store: Store, run_id: str) -> Iterator[Turn]:
 
 
 def tidy(turn: Turn, run_id: str) -> None:
-    if not is_committed(turn.store, run_id):
+    # A writer that stood still may, on waking, commit a run whose files were tidied away.
+    is_hollow = not any(
+        turn.store.files(table.name, run_id) for table in (AGENTS, DISPATCHES, COUNTER_SAMPLES)
+    )
+    if not is_committed(turn.store, run_id) or is_hollow:
         erase(turn, run_id)
     else:
         drop_analyses(turn, run_id, max(turn.store.files(ANALYSES.name, run_id), default=None))
