@@ -58,16 +58,16 @@ def test_use_after_free(recorder):
 
 @pytest.mark.parametrize("recorder", ["log", "json"])
 @pytest.mark.parametrize("use", ["fill", "upload", "download"])
-def test_a_use_after_free_that_the_runtime_refuses(recorder, use):
+def test_a_freed_pointer_that_the_runtime_refuses_is_a_warning(recorder, use):
     p = Program(recorder)
     filled = p.fill(x := p.malloc())
     getattr(p, use)(x + 8, size=2 * SIZE, status=INVALID_VALUE)
-    freed = p.free(x)
+    p.free(x)
     getattr(p, use)(x + 8, size=8, status=INVALID_HANDLE)
+    assert "freed device memory" not in notes(p)
+    getattr(p, use)(x + 8, size=8, status=INVALID_VALUE)
     assert found(p) == []
-    used = getattr(p, use)(x + 8, size=8, status=INVALID_VALUE)
-    assert found(p, "call", "other_call") == [("use_after_free", used, freed)]
-    assert "is given the device buffer" in p.trace()["findings"]["evidence"][0]
+    assert "1 call: refused, with a pointer into freed device memory: hipMem" in notes(p)
     assert p.trace()["accesses"]["call"].to_list() == [filled]
 
 

@@ -20,6 +20,7 @@ from roclake.errors import LakeError, UsageError
 from roclake.lake.reading import Run, RunChanged
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.store import Store
+from roclake.lake.tidying import writing
 from roclake.metrics.definitions import ExpressionFault
 from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.parse import parse
@@ -91,9 +92,10 @@ class Order:
         self, compiled: Compiled, store: Store, reduced: Sequence[pl.LazyFrame] | None = None
     ) -> dict[str, Any]:
         run = compiled.contents.run
-        is_traced = _was_traced(Run(store, run.id))
-        options = {**self.options, "request_hash": self.hash, "dataflow": is_traced}
-        return analyse(compiled, store, options, reduced, run_tables(run) if is_traced else {})
+        with writing(store, run.id):
+            is_traced = _was_traced(Run(store, run.id))
+            options = {**self.options, "request_hash": self.hash, "dataflow": is_traced}
+            return analyse(compiled, store, options, reduced, run_tables(run) if is_traced else {})
 
 
 def _was_traced(run: Run) -> bool:

@@ -101,6 +101,7 @@ class Code(Enum):
     )
     ACCESSES_UNKNOWN = _INFO, "Nothing: no finding rests on them, so a fault may go unreported."
     ORDER_UNKNOWN = _INFO, "Nothing: no finding rests on it, so a race may go unreported."
+    FREED_POINTER_REFUSED = _WARNING, "Free the buffer later, and check each call's status."
 
     @property
     def severity(self) -> str:

@@ -29,6 +29,7 @@ class Touches:
         self.anything: list[int] = []
         """The operations that may touch any memory."""
         self.unknown_transfers = 0
+        self.refused_as_freed: list[str] = []
         self._memory, self._faults = memory, faults
 
     def transfer(self, node: int, call: Call, row: int) -> tuple[Buffer | None, Buffer | None]:
@@ -49,8 +50,8 @@ class Touches:
     def refused(self, call: Call) -> None:
         """It touched nothing. The runtime refuses most freed pointers, so that is how they show."""
         for address, space in _ends(call):
-            if space == "device" and (buffer := self._memory.freed_device_buffer(address or 0)):
-                self._faults.add(Fault(Rule.USE_AFTER_FREE, buffer, call.row, buffer.free_row))
+            if space == "device" and self._memory.freed_device_buffer(address or 0):
+                self.refused_as_freed.append(f"{call.function} at {address:#x}")
 
     def may_leave(self, device: int, call: Call) -> bool:
         """Whether an end of the copy may be on another GPU than this."""

@@ -10,7 +10,7 @@ from roclake.text import counted, listing
 
 CODES = (
     *(Code.NO_HIP_CALLS, Code.CALLS_UNSEEN, Code.CALL_DETAILS_UNKNOWN),
-    *(Code.ACCESSES_UNKNOWN, Code.ORDER_UNKNOWN),
+    *(Code.ACCESSES_UNKNOWN, Code.ORDER_UNKNOWN, Code.FREED_POINTER_REFUSED),
 )
 _NOT_JUDGED = "unwritten reads, unread writes and idle buffers were not looked for"
 
@@ -34,6 +34,7 @@ class Unknowns:
             (Code.CALL_DETAILS_UNKNOWN, _details(process)),
             (Code.ACCESSES_UNKNOWN, _accesses(process)),
             (Code.ORDER_UNKNOWN, _order(process)),
+            (Code.FREED_POINTER_REFUSED, _refusals(process)),
         ):
             for count, noun, text in statements:
                 if count:
@@ -107,6 +108,12 @@ def _accesses(process: Process) -> _Statements:
             f"some buffers may be shared with another process or device, and there {_NOT_JUDGED}",
         ),
     ]
+
+
+def _refusals(process: Process) -> _Statements:
+    refused = process.program.touches.refused_as_freed
+    text = f"refused, with a pointer into freed device memory: {listing(refused, 3)}"
+    return [(len(refused), "call", text)]
 
 
 def _order(process: Process) -> _Statements:

@@ -75,8 +75,6 @@ class Wording:
                 return f"in {buffer}, {that} and {this}, and nothing orders the two"
             case Rule.USE_AFTER_FREE if that:
                 return f"in {buffer}, {this}, and nothing puts that before {other}"
-            case Rule.USE_AFTER_FREE if not this:
-                return f"{call} is given {buffer} after {other} has freed it, and fails"
             case Rule.USE_AFTER_FREE:
                 return f"in {buffer}, {this} after {other} has freed it"
             case Rule.DOUBLE_FREE:
