@@ -1,7 +1,7 @@
 """Finding and decoding the row groups of counter_samples that hold a counter."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -19,6 +19,7 @@ Key = tuple[str, int]
 """A counter and a pass."""
 
 Decoded = dict[Key, Stretch]
+_BOUNDED = ("counter", "pass_index", "dispatch")
 _KEYS = ("dispatch", "position")
 _REMEMBERED_DISPATCHES = 4_000_000
 
@@ -49,7 +50,8 @@ class RowGroups:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._own: dict[Key | None, list[RowGroup]] = {}
-        self._orders: dict[bytes, Order] = {}
+        self._orders: dict[tuple[bytes, bytes], Order] = {}
+        self._latest_positions = b"", pl.DataFrame()
         self._of = cache(self._candidates)
         # A run that has lost its files is refused here.
         run.scan(COUNTER_SAMPLES)
@@ -81,17 +83,20 @@ class RowGroups:
                 return _by_counter(_read(file, group, "counter", "pass_index", *_KEYS, "value"))
             # Counters of one block and pass have their rows in the same order, which is then the
             # same few bytes in the file. So it is decoded and checked once, and only values after.
-            digest = _digest(file, group)
-            order = self._orders.get(digest)
-            if order is None:
-                order = order_of(_frame(_read(file, group, *_KEYS)))
-                self._remember(digest, order)
+            digests = _digest(file, group, "dispatch"), _digest(file, group, "position")
+            order = self._orders.get(digests) or self._new_order(file, group, digests)
             return {group.key: Stretch(order, _frame(_read(file, group, "value")).to_series())}
 
-    def _remember(self, digest: bytes, order: Order) -> None:
+    def _new_order(self, file: BinaryIO, group: RowGroup, digests: tuple[bytes, bytes]) -> Order:
+        digest, positions = self._latest_positions
+        if digest != digests[1]:
+            positions = _frame(_read(file, group, "position"))
+            self._latest_positions = digests[1], positions
+        order = order_of(_frame(_read(file, group, "dispatch")).hstack(positions))
         if sum(each.size for each in list(self._orders.values())) > _REMEMBERED_DISPATCHES:
             self._orders = {}
-        self._orders[digest] = order
+        self._orders[digests] = order
+        return order
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[BinaryIO]:
@@ -106,13 +111,8 @@ class RowGroups:
                 raise OSError(f"{name} of {COUNTER_SAMPLES.name}: {error}") from error
 
 
-def _columns(metadata: Any, names: Sequence[str]) -> dict[str, int]:
-    listed = metadata.schema.names
-    return {name: listed.index(name) for name in names if name in listed}
-
-
 def _row_groups(file: str, metadata: Any) -> Iterator[RowGroup]:
-    columns = _columns(metadata, ("counter", "pass_index", "dispatch"))
+    columns = {name: index for index, name in enumerate(metadata.schema.names) if name in _BOUNDED}
     for number in range(metadata.num_row_groups):
         group = metadata.row_group(number)
         if group.num_rows:
@@ -121,15 +121,13 @@ def _row_groups(file: str, metadata: Any) -> Iterator[RowGroup]:
             yield RowGroup(file, number, bounds, metadata)
 
 
-def _digest(file: BinaryIO, group: RowGroup) -> bytes:
-    """Of the stored bytes of the columns that say where each value belongs."""
-    digest = hashlib.sha256()
-    for index in _columns(group.metadata, _KEYS).values():
-        chunk = group.metadata.row_group(group.number).column(index)
-        file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
-        digest.update(f"{chunk.num_values} {chunk.compression} {chunk.physical_type}".encode())
-        digest.update(file.read(chunk.total_compressed_size))
-    return digest.digest()
+def _digest(file: BinaryIO, group: RowGroup, column: str) -> bytes:
+    """Of the column's stored bytes."""
+    metadata = group.metadata
+    chunk = metadata.row_group(group.number).column(metadata.schema.names.index(column))
+    file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+    about = f"{chunk.num_values} {chunk.compression} {chunk.physical_type}".encode()
+    return hashlib.sha256(about + file.read(chunk.total_compressed_size)).digest()
 
 
 def _read(file: BinaryIO, group: RowGroup, *columns: str) -> Any:

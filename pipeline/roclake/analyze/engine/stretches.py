@@ -40,26 +40,29 @@ class Stretch:
 
 def order_of(keys: pl.DataFrame) -> Order:
     """Of the columns `dispatch` and `position`. A row group may begin and end in a dispatch."""
-    runs = keys["dispatch"].rle().struct.unnest()
-    lengths, dispatches = runs["len"], runs["value"]
-    width = lengths.max()
-    assert isinstance(width, int)
-    head, tail = (length % width for length in (lengths[0], lengths[-1]))
-    whole = dispatches.slice(bool(head), runs.height - bool(head) - bool(tail))
-    body = keys["position"].slice(head, keys.height - head - tail)
+    dispatch, irregular = keys["dispatch"], Order(keys["dispatch"].clear(), (), keys, keys.clear())
+    if not dispatch.is_sorted():
+        return irregular
+    first = bisect_right(dispatch, dispatch[0])
+    second = bisect_right(dispatch, dispatch[first]) - first if first < keys.height else 0
+    width = max(first, second)
+    head = first % width
+    tail = (keys.height - head) % width
+    body = keys.slice(head, keys.height - head - tail)
+    whole, positions = body["dispatch"].gather_every(width), body["position"]
     is_regular = (
-        len(body) == len(whole) * width
-        and body.slice(width).equals(body.slice(0, len(body) - width))
-        and dispatches.is_sorted()
+        whole.equals(body["dispatch"].gather_every(width, width - 1))
+        and whole.n_unique() == len(whole)
+        and positions.slice(width).equals(positions.slice(0, body.height - width))
     )
     if not is_regular:
-        return Order(dispatches.clear(), (), keys, keys.clear())
+        return irregular
     # Copies, so that the rest is freed.
     before, after = (
-        keys[pl.int_range(*ends, eager=True)] if ends[0] < ends[1] else keys.clear()
-        for ends in ((0, head), (keys.height - tail, keys.height))
+        rows[pl.int_range(rows.height, eager=True)] if rows.height else rows.clear()
+        for rows in (keys.slice(0, head), keys.slice(keys.height - tail, tail))
     )
-    return Order(whole, tuple(body.slice(0, width).to_list()), before, after)
+    return Order(whole, tuple(positions.slice(0, width).to_list()), before, after)
 
 
 def arrays_of(
