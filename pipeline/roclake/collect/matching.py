@@ -42,6 +42,7 @@ class Matcher:
         self._names = {name: new for name, new in plain.items() if new != name}
         self._agents = agents
         self._launches: dict[int, pl.DataFrame] = {}
+        self._matched: dict[tuple[int, int], pl.DataFrame] = {}
 
     @property
     def count(self) -> int:
@@ -50,6 +51,13 @@ class Matcher:
 
     def match(self, capture: Capture, pass_index: int, process: int) -> pl.DataFrame:
         """Rows of the dispatches table, with a further column `row`: the capture's own number."""
+        # The passes of a joined table share their rows, and so their memory.
+        key = id(capture.dispatches), process
+        if key not in self._matched:
+            self._matched[key] = self._numbered(capture, process)
+        return self._matched[key].with_columns(pass_index=pl.lit(pass_index, pl.Int32))
+
+    def _numbered(self, capture: Capture, process: int) -> pl.DataFrame:
         rows, start, end = capture.dispatches, pl.col("start_ns"), pl.col("end_ns")
         if not rises(rows["dispatch_id"]):
             rows = rows.sort("dispatch_id", "dispatch")
@@ -58,7 +66,6 @@ class Matcher:
             pl.col("pid").fill_null(pl.lit(capture.pid, pl.Int64)),
             pl.col("kernel_name").replace(self._names),
             *(_product(size) for size in ("grid", "workgroup")),
-            pass_index=pl.lit(pass_index, pl.Int32),
             process=pl.lit(process, pl.Int32),
             host=pl.lit(capture.host, pl.String),
             rank=pl.lit(capture.rank, DISPATCHES.schema["rank"]),

@@ -21,13 +21,11 @@ def sample_rows(each: PassSamples) -> Iterator[pl.DataFrame]:
         if shape is not None and len(agents) > 1:
             agent = each.dispatches["agent"].gather(rows["dispatch"]).cast(pl.Enum(agents))
             shape += agent.to_physical()
-        counters = pl.Series(batch.counters, dtype=pl.Enum(batch.counters))
+        names = pl.lit(pl.Series(batch.counters, dtype=pl.Enum(batch.counters)))
         yield rows.with_columns(
             keys.gather(rows["dispatch"]),
             *_coordinates(shapes, shape, rows),
-            counter=pl.lit(counters).gather("counter")
-            if counters.len() > 1
-            else pl.lit(counters[0], counters.dtype),
+            counter=names.gather("counter") if len(batch.counters) > 1 else names.first(),
             pass_index=pl.lit(each.index, pl.Int32),
         )
 

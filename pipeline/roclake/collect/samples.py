@@ -20,7 +20,7 @@ from roclake.errors import LakeError
 CHANNELS = "[\0]"
 """After X, this labels the counters X[i], which are held together with each i as the position."""
 _NAMES = ("dispatch", "position", "value")
-TYPES = (pa.uint32(), pa.int32(), pa.float64())
+_TYPES = (pa.uint32(), pa.int32(), pa.float64())
 Columns = tuple[Any, Any, Any]
 """Arrow arrays of those types, with no nulls: dispatch, position and value. NaN is missing."""
 
@@ -60,8 +60,8 @@ def read_pieces(pieces: Sequence[Piece]) -> list[pl.Series]:
     """Dispatch, position and value of the pieces, end to end."""
     counts = [piece.rows for piece in pieces]
     rows, at = sum(counts), 0
-    buffers = [pa.allocate_buffer(rows * type.byte_width) for type in TYPES]
-    views = [(memoryview(b), type.byte_width) for b, type in zip(buffers, TYPES, strict=True)]
+    buffers = [pa.allocate_buffer(rows * type.byte_width) for type in _TYPES]
+    views = [(memoryview(b), type.byte_width) for b, type in zip(buffers, _TYPES, strict=True)]
     for piece in pieces:
         with FileIO(piece.path) as file:
             for (view, width), offset in zip(views, piece.offsets, strict=True):
@@ -70,7 +70,7 @@ def read_pieces(pieces: Sequence[Piece]) -> list[pl.Series]:
                     raise LakeError(f"the scratch file {piece.path} has lost its end")
         at += piece.rows
     columns = (
-        pa.Array.from_buffers(t, rows, [None, b]) for t, b in zip(TYPES, buffers, strict=True)
+        pa.Array.from_buffers(t, rows, [None, b]) for t, b in zip(_TYPES, buffers, strict=True)
     )
     dispatch, position, value = map(pl.Series, _NAMES, columns)
     if any(piece.shift for piece in pieces):
@@ -185,15 +185,15 @@ def _by_counter(
     position = rows["position"] if "position" in rows else pl.zeros(rows.height, eager=True)
     values = rows["value"].fill_null(math.nan) if rows["value"].has_nulls() else rows["value"]
     dispatches, positions = rows["dispatch"].cast(pl.UInt32), position.cast(pl.Int32)
-    one, two, three = (column.to_arrow() for column in (dispatches, positions, values))
+    dispatch, place, value = (column.to_arrow() for column in (dispatches, positions, values))
     at = 0
     for run in rows["counter"].rle():
         own = slice(at, at := at + run["len"])
         counter, is_channels, _ = labels[run["value"]].partition(CHANNELS)
-        channels = tuple(sorted(two[own].unique().to_pylist())) if is_channels else ()
-        yield counter, channels, (one[own], two[own], three[own])
+        channels = tuple(sorted(place[own].unique().to_pylist())) if is_channels else ()
+        yield counter, channels, (dispatch[own], place[own], value[own])
 
 
 def _grouping_order(codes: pl.Series) -> pl.Series:
-    """Arrow's sort is stable, and only counts where there are few codes."""
+    """Arrow's sort is stable, and a counting sort where the codes are few."""
     return pl.Series(pc.array_sort_indices(codes.to_arrow()))
