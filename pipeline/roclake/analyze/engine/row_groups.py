@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -52,7 +51,7 @@ class RowGroups:
         self._own: dict[Key | None, list[RowGroup]] = {}
         self._orders: dict[tuple[bytes, bytes], Order] = {}
         self._latest_positions = b"", pl.DataFrame()
-        self._of = cache(self._candidates)
+        self._known: dict[Key, list[RowGroup]] = {}
         # A run that has lost its files is refused here.
         run.scan(COUNTER_SAMPLES)
         for groups in run.store.storage.each(self._listed, run.names(COUNTER_SAMPLES)):
@@ -65,7 +64,9 @@ class RowGroups:
 
     def holding(self, key: Key, first: int, last: int) -> list[RowGroup]:
         """Those that may have the counter's samples of the dispatches from `first` to `last`."""
-        return [group for group in self._of(key) if group.may_hold("dispatch", first, last)]
+        if key not in self._known:
+            self._known[key] = self._candidates(key)
+        return [group for group in self._known[key] if group.may_hold("dispatch", first, last)]
 
     def _candidates(self, key: Key) -> list[RowGroup]:
         counter, index = key
