@@ -131,6 +131,19 @@ def repeats_an_id(rows: pl.DataFrame) -> bool:
     return not rises(ids) and ids.n_unique() < ids.len()
 
 
+def updated(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
+    """Dispatches with whatever the details say of their ids. Few columns change, as a rule."""
+    ids = details.select("dispatch_id").with_row_index("place")
+    places = rows.select("dispatch_id").join(
+        ids, on="dispatch_id", how="left", maintain_order="left"
+    )["place"]
+    for name in details.columns:
+        told = details.select(pl.col(name).gather(places)).to_series()
+        if rows.select((pl.col(name).ne_missing(told) & told.is_not_null()).any()).item():
+            rows = rows.with_columns(pl.coalesce(told, name))
+    return rows
+
+
 def distinct_dispatches(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Count a row that stands twice once."""
     if not repeats_an_id(rows):

@@ -222,18 +222,23 @@ def _absorb(capture: Capture, part: Capture) -> None:
         return
     # The counter file has numbered its dispatches; the trace adds to them and brings the rest.
     traced, counted_rows = part.dispatches, capture.dispatches
-    pairs = counted_rows.join(traced, on="dispatch_id", suffix="_traced")
+    ran = ["dispatch_id", "agent"]
+    pairs = counted_rows.select(ran).join(traced.select(ran), on="dispatch_id", suffix="_traced")
     if clashes := pairs.filter(pl.col("agent") != pl.col("agent_traced")).height:
         message = (
             f"{counted(clashes, 'dispatch')} ran on another agent in {capture.sources[0].label}"
         )
         raise part.sources[0].error(f"{message}: these files are not of one run")
-    details = traced.drop("dispatch", "kernel_name").unique("dispatch_id", keep="first")
-    rest = traced.join(counted_rows, on="dispatch_id", how="anti", maintain_order="left")
+    details = traced.drop("dispatch", "kernel_name")
+    if columns.repeats_an_id(details):
+        details = details.unique("dispatch_id", keep="first")
+    rest = traced.join(
+        counted_rows.select("dispatch_id"), on="dispatch_id", how="anti", maintain_order="left"
+    )
     offset = counted_rows.select(pl.max("dispatch").fill_null(-1) + 1).item()
     capture.dispatches = pl.concat(
         [
-            counted_rows.update(details, on="dispatch_id"),
+            columns.updated(counted_rows, details),
             rest.with_columns(pl.col("dispatch") + offset),
         ]
     )

@@ -99,7 +99,7 @@ def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
         return
     rest = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
     if not capture.replays:
-        known = known.update(traced.drop("dispatch"), on="dispatch_id")
+        known = columns.updated(known, traced.drop("dispatch"))
     capture.dispatches = pl.concat([known, rest.with_columns(pl.col("dispatch") + known.height)])
 
 
