@@ -9,7 +9,7 @@ from contextlib import closing
 
 import polars as pl
 import pytest
-from reader_support import HEADER, refused, save, tar_of, zip_of
+from reader_support import HEADER, refused, rows, save, tar_of, zip_of
 
 import roclake
 from synthetic import Gpu, Launch, Process, json_document
@@ -149,3 +149,17 @@ def test_counter_rows_with_gaps_among_their_ids_are_all_read(tmp_path, recording
         query = "SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_pmc_event_0*'"
         db.execute(f'UPDATE "{db.execute(query).fetchone()[0]}" SET id = id * id * id << 50')
     assert attempt(tmp_path / "gaps", path.name, path.read_bytes()) == (VALUES, True, set())
+
+
+def test_counter_rows_that_were_copied_in_another_order_keep_their_places(tmp_path, recordings):
+    process = Process([Launch(counters={"GRBM_COUNT": list(range(8))})])
+    path = write_rocpd(tmp_path, process, recordings=recordings)
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        query = "SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_pmc_event_0*'"
+        (table,) = db.execute(query).fetchone()
+        db.executescript(
+            f'CREATE TEMP TABLE copy AS SELECT * FROM "{table}"; DROP TABLE "{table}"; '
+            f'CREATE TABLE "{table}" AS SELECT * FROM copy ORDER BY id DESC'
+        )
+    roclake.import_recordings(path)
+    assert rows("counter_samples", "position", "value") == [(n, n) for n in range(8)]

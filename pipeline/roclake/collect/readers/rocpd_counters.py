@@ -16,6 +16,7 @@ from roclake.text import counted
 
 ROWS_AT_ONCE = 500_000
 _TABLE = "pmc_event"
+_BETWEEN = "WHERE id BETWEEN :first AND :last"
 _NONE = "-"
 _IS_WHOLE = "value = CAST(value AS INTEGER)"
 
@@ -37,8 +38,12 @@ def counter_samples(database: Database, launches: pl.DataFrame, infos: pl.DataFr
         return spill_rows(source.reading.scratch, listed, names), own.height, listed.height
 
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
+    # Asking for the order that a table has anyway costs a tenth of the time.
+    scan = (
+        f"NOT INDEXED {_BETWEEN}" if database.is_kept_by_id(_TABLE) else f"{_BETWEEN} ORDER BY id"
+    )
     ranges = _id_ranges(database, total)
-    parts = list(overlapped(lambda ids: store(_rows(database, present, *ids)), ranges))
+    parts = list(overlapped(lambda ids: store(_rows(database, present, scan, *ids)), ranges))
     of_dispatches = sum(count for _, count, _ in parts)
     if (unlisted := of_dispatches - sum(count for _, _, count in parts)) > 0:
         message = f"in {counted(unlisted, 'row')}, the counter is not listed"
@@ -75,23 +80,23 @@ def _id_ranges(database: Database, total: int) -> Iterator[tuple[range, bool]]:
         yield range(start, first if isinstance(first, int) else last + 1), False
 
 
-def _rows(database: Database, present: set[str], ids: range, is_full: bool) -> pl.DataFrame:
+def _rows(
+    database: Database, present: set[str], scan: str, ids: range, is_full: bool
+) -> pl.DataFrame:
     """SQLite joins each column's whole numbers into one text, and Polars takes that apart.
 
     It would round a fraction in text, so those are fetched one by one.
     """
     names = ["event_id", "pmc_id", "value", *({"sample_id"} & present)]
     columns = ", ".join(name if name in present else f"NULL AS {name}" for name in names)
-    rows = (
-        f"(SELECT id, {columns} FROM {database.table(_TABLE)} "
-        f"WHERE id BETWEEN {ids[0]} AND {ids[-1]} ORDER BY id)"
-    )
+    bounds = {"first": ids[0], "last": ids[-1]}
+    rows = f"(SELECT id, {columns} FROM {database.table(_TABLE)} {scan})"
     texts = {name: f"ifnull({name}, '{_NONE}')" for name in names}
     texts["value"] = f"CASE WHEN {_IS_WHOLE} THEN CAST(value AS INTEGER) ELSE '{_NONE}' END"
     joined = ", ".join(f"group_concat({text})" for text in texts.values())
     with database.connect() as connection:
-        query = f"SELECT count(*), total(id - {ids[0]}), {joined} FROM {rows}"
-        count, id_sum, *found = connection.execute(query).fetchone()
+        query = f"SELECT count(*), total(id - :first), {joined} FROM {rows}"
+        count, id_sum, *found = connection.execute(query, bounds).fetchone()
         if is_full and (count, id_sum) != (len(ids), len(ids) * (len(ids) - 1) // 2):
             raise sqlite3.DatabaseError(f"rocpd_{_TABLE} has lost or repeated some rows")
         frame = pl.DataFrame(
@@ -100,7 +105,7 @@ def _rows(database: Database, present: set[str], ids: range, is_full: bool) -> p
         values = frame["value"].cast(pl.Float64)
         if values.has_nulls():
             query = f"SELECT value FROM {rows} WHERE ({_IS_WHOLE}) IS NOT 1"
-            fetched = [value for (value,) in connection.execute(query)]
+            fetched = [value for (value,) in connection.execute(query, bounds)]
             if not {*map(type, fetched)} <= {float, type(None)}:
                 raise database.wrong_type(_TABLE, "value")
             values.scatter(values.is_null().arg_true(), pl.Series(fetched, dtype=pl.Float64))

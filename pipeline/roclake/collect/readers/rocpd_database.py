@@ -36,6 +36,11 @@ class Database:
         listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
         return {row[1] for row in listed}
 
+    def is_kept_by_id(self, name: str) -> bool:
+        """Whether `id` is the key under which SQLite stores the rows."""
+        listed = self.query(f"PRAGMA table_info({self.table(name)})")
+        return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
+
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 
