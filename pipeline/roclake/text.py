@@ -69,3 +69,8 @@ def printable(text: str) -> str:
     return re.sub(
         r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text
     )
+
+
+def name_as_text(name: str) -> str:
+    """A file's name need not be UTF-8, but a table's text must."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

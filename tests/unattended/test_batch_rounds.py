@@ -291,6 +291,11 @@ def test_a_name_that_is_not_text_is_reported(cli, inbox):
     assert (done.status, len(json.loads(done.out)["failed"])) == (1, 1)
 
 
+def test_a_folder_whose_name_is_not_utf8_is_imported(inbox):
+    csv_job(inbox, os.fsdecode(b"caf\xe9"), 1)
+    assert statuses(batch(inbox)) == {"imported": 1, "analysed": 1}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_come_from_a_file_and_options_win(cli, inbox, tmp_path, encoding):
     job(inbox, "a", 1)

@@ -2,6 +2,7 @@ import shutil
 import signal
 
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from unattended_support import QUICK, batch_that_dies, finish, job, plain_rows, start, strays
 
@@ -33,6 +34,12 @@ def cut(file):
     file.write_bytes(file.read_bytes()[:-30])
 
 
+def flip_a_bit(file):
+    data, page = bytearray(file.read_bytes()), pq.read_metadata(file).row_group(0).column(10)
+    data[page.data_page_offset - 1] ^= 1  # the last value of its dictionary
+    file.write_bytes(data)
+
+
 def lose_a_row(file):
     pl.read_parquet(file).slice(1).write_parquet(file)
 
@@ -41,6 +48,7 @@ def lose_a_row(file):
     ("table", "harm", "told"),
     [
         ("runs", cut, "is damaged"),
+        ("counter_samples", flip_a_bit, "checksum"),
         ("markers", cut, "is damaged"),
         ("kernel_metrics", cut, "roclake analyze --run"),
         ("api_calls", lambda file: file.unlink(), "it is missing"),

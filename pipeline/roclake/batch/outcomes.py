@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from roclake.text import name_as_text
+
 Status = Literal["imported", "replaced", "analysed", "waiting", "ignored", "failed", "unchanged"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 EMPTY_BUCKET = "this inbox is empty, or its name is wrong"
@@ -20,12 +22,7 @@ class Outcome:
 
 
 def outcomes_frame(outcomes: Iterable[Outcome]) -> pl.DataFrame:
-    rows = [[text and _as_text(text) for text in vars(each).values()] for each in outcomes]
+    rows = [[text and name_as_text(text) for text in vars(each).values()] for each in outcomes]
     schema = dict.fromkeys(("status", "recording", "run_id", "message"), pl.String)
     frame = pl.DataFrame(rows, schema, orient="row")
     return frame.sort(pl.col("status").cast(pl.Enum(STATUSES)), "recording", "run_id")
-
-
-def _as_text(name: str) -> str:
-    """A file's name need not be UTF-8."""
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -13,6 +13,7 @@ from roclake.lake import event_tables
 from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.schema import Table
+from roclake.text import name_as_text
 
 _SPAN = ["start_ns", "end_ns"]
 _LAUNCH = ["pid", "dispatch_id", "kernel_name"]
@@ -35,7 +36,7 @@ def origin_name(delivery: Delivery) -> str:
 
 def is_contained(earlier: Run, later: Sequence[Run], delivery: Delivery) -> bool:
     """Whether its files are all still there, and the later runs have its events and values."""
-    present = {f"{delivery.inbox}/{key}" for key in delivery.files}
+    present = {name_as_text(f"{delivery.inbox}/{key}") for key in delivery.files}
     present.update(*(run.row["sources"] for run in later))
     with readable([earlier, *later], [*_TELLING, COUNTER_SAMPLES]):
         return (

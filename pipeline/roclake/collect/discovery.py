@@ -12,7 +12,7 @@ from roclake.collect.readers import amd_smi, rocpd, rocprofv3_csv, rocprofv3_jso
 from roclake.collect.readers.found import Found, Probe, Reader
 from roclake.collect.sources import Reading, Source
 from roclake.errors import RecordingError, did_you_mean
-from roclake.text import listing
+from roclake.text import listing, name_as_text
 
 _READERS: tuple[Reader, ...] = (rocpd, rocprofv3_json, rocprofv3_csv, workload, amd_smi)
 _NOT_RECORDINGS = re.compile(r"\.git|\.venv|__MACOSX|__pycache__|run_id=.*")
@@ -77,7 +77,8 @@ class Discovery:
         if path.resolve() in self.sources:
             return
         # The folder is resolved and the name is not, so that a link stays beside its siblings.
-        source = Source(path.parent.resolve() / path.name, place.label, place.top, self.reading)
+        label = name_as_text(place.label)
+        source = Source(path.parent.resolve() / path.name, label, place.top, self.reading)
         source.archive = place.archives[-1] if place.archives else None
         self.sources[path.resolve()] = source
         try:
@@ -117,7 +118,7 @@ class Discovery:
         labels = {each for s in used for each in (Path(s.label), *Path(s.label).parents)}
         folders = {folder for source in used for folder in source.path.parents}
         for path in given:
-            if path in labels or path.resolve() in folders:
+            if Path(name_as_text(str(path))) in labels or path.resolve() in folders:
                 continue
             met = [s for s in self.passed_over(used) if Path(s.label).is_relative_to(path)]
             source = self.sources.get(path.resolve())

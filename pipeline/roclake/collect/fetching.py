@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.collect.file_names import _needs as needs
+from roclake.collect.file_names import needs
 from roclake.errors import RecordingError
 from roclake.lake.analysed_tables import DIAGNOSTICS
 from roclake.lake.parquet import write_file

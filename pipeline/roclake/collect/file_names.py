@@ -64,7 +64,7 @@ def refusal(probe: Probe) -> RecordingError:
 def companions(file: Path) -> list[Path]:
     """The files that one file cannot be understood without."""
     try:
-        found = [each for each in file.parent.iterdir() if _needs(file.name, each.name)]
+        found = [each for each in file.parent.iterdir() if needs(file.name, each.name)]
         if _plain(file.name) == "pmc_perf.csv":
             found += (file.parent / "perfmon").glob("*")
         return sorted(each for each in found if each.is_file())
@@ -72,7 +72,7 @@ def companions(file: Path) -> list[Path]:
         return []
 
 
-def _needs(name: str, other: str) -> bool:
+def needs(name: str, other: str) -> bool:
     if ending := rocprofv3_csv.FILE_ENDING.fullmatch(name):
         its = rocprofv3_csv.FILE_ENDING.fullmatch(other)
         return its is not None and (its[1], its[2].lower()) == (ending[1], "agent_info")

@@ -9,7 +9,7 @@ from roclake.collect.capture import Capture
 from roclake.collect.executions import Execution, executions_of
 from roclake.collect.launches import Launch, launches_of
 from roclake.collect.sources import Source
-from roclake.text import natural_order
+from roclake.text import name_as_text, natural_order
 
 
 @dataclass
@@ -77,7 +77,8 @@ def _recording(root: Path, executions: list[Execution], is_alone: bool) -> Recor
         root = root.parent
     top = first.top.name if first.top in root.parents else ""
     words = (top, root.name, "" if is_alone else first.name)
-    return Recording("-".join(dict.fromkeys(filter(None, words))), root, list(passes.values()))
+    name = name_as_text("-".join(dict.fromkeys(filter(None, words))))
+    return Recording(name, root, list(passes.values()))
 
 
 def as_one_run(runs: Sequence[Recording], name: str) -> Recording:

@@ -1,8 +1,7 @@
 """Writing a table's rows as plain Parquet."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -43,6 +42,7 @@ def new_writer(file: Any, schema: Any) -> Any:
         schema,
         compression="zstd",
         store_schema=False,
+        write_page_checksum=True,
         use_dictionary=[column for column in schema.names if column not in _CLIMBING],
         column_encoding={c: "DELTA_BINARY_PACKED" for c in schema.names if c in _CLIMBING},
     )
@@ -73,12 +73,6 @@ def _labels(column: pl.Series) -> Any:
         return _arrow(column.cast(pl.String)).dictionary_encode().cast(_LABEL)
     codes, words = column.to_physical().cast(pl.Int32), _arrow(column.dtype.categories)
     return pa.DictionaryArray.from_arrays(_arrow(codes), words.cast(pa.string()), safe=False)
-
-
-def row_groups(path: Path) -> Iterator[pl.DataFrame]:
-    with pq.ParquetFile(path) as file:
-        for number in range(file.num_row_groups):
-            yield pl.DataFrame(file.read_row_group(number))
 
 
 def _arrow(frame: pl.DataFrame | pl.Series) -> Any:

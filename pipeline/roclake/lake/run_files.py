@@ -7,10 +7,12 @@ import polars as pl
 
 from roclake.lake.parquet import empty_file, write_file
 from roclake.lake.raw_tables import COUNTER_SAMPLES, RUNS
+from roclake.lake.reading import FIRST_PART
 from roclake.lake.repeating import write_repeating
 from roclake.lake.schema import FORMAT_VERSION, Table
 from roclake.lake.store import Store
-from roclake.lake.writing import FIRST_PART, RAW_PARTS, stamp
+from roclake.lake.tidying import RAW_PARTS
+from roclake.lake.writing import stamp
 
 LEAST_ROW_GROUP = 32_768
 _WIDE_ROW_GROUP = 250_000

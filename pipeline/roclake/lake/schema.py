@@ -43,6 +43,10 @@ class Table:
         return pl.Schema({column.name: column.type for column in self.columns})
 
     def empty(self) -> pl.DataFrame:
+        return self._empty.clone()
+
+    @cached_property
+    def _empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.schema)
 
     def from_rows(self, rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:

@@ -28,8 +28,6 @@ from roclake.lake.store import Store
 from roclake.lake.tidying import ANALYSED, ORIGINS, RAW_PARTS, drop_analyses, erase, writing
 from roclake.version import VERSION
 
-__all__ = ["FIRST_PART", "RAW_PARTS"]
-
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
 HASH_DIGITS = 10
 
