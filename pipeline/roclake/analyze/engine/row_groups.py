@@ -133,7 +133,13 @@ def _digest(file: BinaryIO, group: RowGroup, column: str) -> bytes:
 
 def _read(file: BinaryIO, group: RowGroup, *columns: str) -> Any:
     coded = ["counter"] if "counter" in columns else None
-    parquet = pq.ParquetFile(file, metadata=group.metadata, read_dictionary=coded, pre_buffer=False)
+    parquet = pq.ParquetFile(
+        file,
+        metadata=group.metadata,
+        read_dictionary=coded,
+        pre_buffer=False,
+        page_checksum_verification=True,
+    )
     return parquet.read_row_group(group.number, columns=list(columns), use_threads=False)
 
 
