@@ -43,46 +43,52 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from roclake.api import (
-        Definitions,
-        RoclakeError,
-        analyze_runs,
-        check_machine,
-        clean_lake,
-        collect_run,
-        compare_runs,
-        decode_record_id,
-        encode_record_id,
-        evaluate,
-        explain,
-        export_table,
-        import_recordings,
-        list_agents,
-        list_metrics,
-        list_runs,
-        metric_history,
-        plan_passes,
-        publish_delta,
-        read_table,
-        record,
-        remove_runs,
-        sql,
-        trace_graph,
-        trace_runs,
-        verify_lake,
-        write_report,
-    )
+    from roclake.api.analysing import analyze_runs
+    from roclake.api.asking import evaluate, explain, list_metrics
+    from roclake.api.collecting import collect_run
+    from roclake.api.comparing import compare_runs, metric_history
+    from roclake.api.dataflow import trace_graph, trace_runs
+    from roclake.api.definitions import Definitions
+    from roclake.api.doctor import check_machine
+    from roclake.api.importing import import_recordings
+    from roclake.api.planning import plan_passes
+    from roclake.api.publishing import publish_delta
+    from roclake.api.recording import record
+    from roclake.api.reporting import write_report
+    from roclake.api.tables import export_table, list_agents, list_runs, read_table, sql
+    from roclake.api.upkeep import clean_lake, remove_runs, verify_lake
     from roclake.batch.running import run_batch
+    from roclake.errors import RoclakeError
+    from roclake.metrics.record_id import decode_record_id, encode_record_id
 else:
+    _HOMES = {
+        "api.analysing": "analyze_runs",
+        "api.asking": "evaluate explain list_metrics",
+        "api.collecting": "collect_run",
+        "api.comparing": "compare_runs metric_history",
+        "api.dataflow": "trace_graph trace_runs",
+        "api.definitions": "Definitions",
+        "api.doctor": "check_machine",
+        "api.importing": "import_recordings",
+        "api.planning": "plan_passes",
+        "api.publishing": "publish_delta",
+        "api.recording": "record",
+        "api.reporting": "write_report",
+        "api.tables": "export_table list_agents list_runs read_table sql",
+        "api.upkeep": "clean_lake remove_runs verify_lake",
+        "batch.running": "run_batch",
+        "errors": "RoclakeError",
+        "metrics.record_id": "decode_record_id encode_record_id",
+    }
 
     def __getattr__(name: str) -> object:
-        # Polars takes a while to load, and `roclake --help` does not need it.
+        # Each command loads only its own part, and `roclake --help` not even Polars.
         if name in ("agents", "errors", "units"):
             return import_module(f"roclake.{name}")
-        if name not in __all__:
-            raise AttributeError(f"module 'roclake' has no attribute {name!r}")
-        home = "roclake.batch.running" if name == "run_batch" else "roclake.api"
-        return getattr(import_module(home), name)
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"roclake.{home}"), name)
+        raise AttributeError(f"module 'roclake' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__", "agents", "errors", "units"]

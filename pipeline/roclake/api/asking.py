@@ -18,7 +18,7 @@ from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import read_table
 from roclake.errors import RoclakeWarning, UsageError
 from roclake.lake.raw_tables import COORDINATES, POSITION
-from roclake.lake.reading import open_runs
+from roclake.lake.reading import open_runs, rereading
 from roclake.lake.store import Store
 from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.resolve import Resolver, check_library, check_names, required_counters
@@ -27,6 +27,7 @@ from roclake.metrics.unparse import unparse
 Passes = int | str | Iterable[int | str]
 
 
+@rereading
 def evaluate(
     expression: str,
     *,
@@ -105,6 +106,7 @@ def _warn(compiled: Compiled, with_run: bool) -> None:
         )
 
 
+@rereading
 def explain(
     metric: str,
     *,
@@ -135,6 +137,7 @@ def explain(
         return "\n".join(explain_definition(request.metrics[0], resolved))
 
 
+@rereading
 def list_metrics(
     *,
     lake: Location | None = None,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import screen_width, show
 
@@ -54,7 +55,6 @@ def analyze_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Compute every metric that a run supports, write the tables, and summarise."""
-    from roclake import api
     from roclake.cli.notices import show_diagnostics
     from roclake.lake.reading import Run
     from roclake.lake.store import Store
@@ -62,7 +62,7 @@ def analyze_command(
     from roclake.report.summary import Summary, summary_rows
 
     display = DisplayUnits.named(time=time_unit, memory=memory_unit, frequency=frequency_unit)
-    done = api.analyze_runs(
+    done = roclake.analyze_runs(
         paths or None,
         lake=lake,
         runs=runs or (),
@@ -83,4 +83,4 @@ def analyze_command(
             print(*gap, *Summary(run, display, top, screen_width()).lines(), sep="\n")
     else:
         show(summary_rows(analysed, display), format)
-    show_diagnostics(api.read_table("diagnostics", lake=lake, runs=done["run_id"]), strict)
+    show_diagnostics(roclake.read_table("diagnostics", lake=lake, runs=done["run_id"]), strict)

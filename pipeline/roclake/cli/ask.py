@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import complain, screen_width, show, without_sole_run
 from roclake.errors import UsageError
@@ -55,14 +56,13 @@ def eval_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Answer one question on the spot, writing nothing."""
-    from roclake import api
     from roclake.report.display_units import DisplayUnits
 
     display = DisplayUnits.named(time=time_unit, memory=memory_unit, frequency=frequency_unit)
     *defining, asked = options.with_amounts_per([expression], per)
     if defining:
         raise UsageError("--per needs a metric's name; divide an expression yourself")
-    rows = api.evaluate(
+    rows = roclake.evaluate(
         asked,
         lake=lake,
         runs=runs or (),
@@ -111,9 +111,8 @@ def explain_command(
     prefer_pass: options.PreferPass = None,
 ) -> None:
     """Show a metric's expansion, inputs, passes, constants and Polars plan."""
-    from roclake import api
 
-    text = api.explain(
+    text = roclake.explain(
         metric,
         lake=lake,
         runs=runs or (),
@@ -147,11 +146,10 @@ def metrics_command(
     """List the metrics that are defined, or that a run can answer."""
     import polars as pl
 
-    from roclake import api
     from roclake.report.metrics import availability_text
 
     values = options.property_values(properties)
-    rows = api.list_metrics(
+    rows = roclake.list_metrics(
         lake=lake, runs=runs or (), definitions=definitions or (), arch=arch, properties=values
     )
     searched = pl.concat_str(

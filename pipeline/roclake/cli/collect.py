@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import complain
 from roclake.text import counted
@@ -77,10 +78,9 @@ def collect_command(
     strict: options.Strict = False,
 ) -> None:
     """Run a program and record its counters, HIP calls and telemetry."""
-    from roclake import api
     from roclake.cli.notices import show_diagnostics
 
-    done = api.collect_run(
+    done = roclake.collect_run(
         command,
         lake=lake,
         run=run,
@@ -103,14 +103,14 @@ def collect_command(
     size = f"{counted(done['passes'], 'pass')}, {counted(done['dispatches'], 'dispatch')}"
     held = {"api_calls": "API call"} if hip_api or hip_source else {}
     for table, noun in (held | ({"telemetry": "reading"} if telemetry else {})).items():
-        count = api.sql(f"select count(*) from {table}", lake=lake, runs=done["run_id"]).item()
+        count = roclake.sql(f"select count(*) from {table}", lake=lake, runs=done["run_id"]).item()
         size += f", {counted(count, noun)}"
     complain("roclake", f"run {done['run_id']}: {size}{state}")
     if done["failure"]:
         complain("error", done["failure"])
         raise Exit(done["exit_status"] or 2)
     show_diagnostics(
-        api.read_table("diagnostics", lake=lake, runs=done["run_id"]),
+        roclake.read_table("diagnostics", lake=lake, runs=done["run_id"]),
         strict and not done["exit_status"],
     )
     raise Exit(done["exit_status"])

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import complain, screen_width, show
 from roclake.errors import RoclakeWarning
@@ -54,13 +55,12 @@ def compare_command(
     ] = Format.TABLE,
 ) -> None:
     """Show how each kernel changed between two runs, and fail on a regression."""
-    from roclake import api
     from roclake.report.comparison import Comparison
 
     # Caught here, because they belong in the Markdown, and must outlive a failed gate.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RoclakeWarning)
-        rows = api.compare_runs(
+        rows = roclake.compare_runs(
             base,
             new,
             lake=lake,
@@ -99,10 +99,9 @@ def history_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Follow one kernel's metric across the runs, oldest first."""
-    from roclake import api
     from roclake.report.comparison import history_text
 
-    rows = api.metric_history(
+    rows = roclake.metric_history(
         metric,
         kernel=kernel,
         lake=lake,

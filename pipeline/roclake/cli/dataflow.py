@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import screen_width, show, without_sole_run
 from roclake.errors import UsageError
@@ -63,7 +64,6 @@ def dataflow_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Trace what reads and writes each register of a kernel graph, or each buffer of a run."""
-    from roclake import api
 
     if graph is None:
         given = {"--kernel": kernel, "--coordinate": coordinate, "--start": start, "--dot": dot}
@@ -75,7 +75,7 @@ def dataflow_command(
         return
     if runs or part not in (None, *_OF_GRAPHS):
         raise UsageError(f"{'--run' if runs else f'--show {part}'} is for runs: name no graph")
-    trace = api.trace_graph(graph, kernel=kernel, connections=connections)
+    trace = roclake.trace_graph(graph, kernel=kernel, connections=connections)
     if dot == "-":
         print(trace.graphviz(coordinate, start=start), end="")
         return
@@ -124,16 +124,15 @@ def _trace_runs(
 ) -> None:
     import polars as pl
 
-    from roclake import api
     from roclake.cli.notices import show_diagnostics
     from roclake.dataflow.programs.tables import OWN_ROWS
     from roclake.lake.tables import table_named
     from roclake.report.dataflow import run_lines
 
-    traced = api.trace_runs(lake=lake, runs=runs)
+    traced = roclake.trace_runs(lake=lake, runs=runs)
 
     def own_rows(name: str) -> pl.DataFrame:
-        rows = api.read_table(name, lake=lake, runs=traced["run_id"].to_list())
+        rows = roclake.read_table(name, lake=lake, runs=traced["run_id"].to_list())
         return rows.filter(OWN_ROWS[table_named(name)])
 
     notes = own_rows("diagnostics")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import screen_width, show
 
@@ -25,10 +26,9 @@ def findings_command(
     """Show what limits each kernel, and what `dataflow` found, with evidence and a next step."""
     import polars as pl
 
-    from roclake import api
     from roclake.report.findings import buffer_findings_lines, findings_lines
 
-    rows = api.read_table("findings", lake=lake, runs=runs or ())
+    rows = roclake.read_table("findings", lake=lake, runs=runs or ())
     if format is not options.Format.TABLE:
         show(rows, format)
         return

@@ -26,7 +26,7 @@ def import_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Read recordings into the lake, whatever their format."""
-    from roclake.api import import_recordings
+    from roclake import import_recordings
     from roclake.api.importing import import_diagnostics
     from roclake.cli.notices import show_diagnostics
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.agents import PROPERTIES
 from roclake.cli import options
 from roclake.cli.output import complain, show
@@ -31,12 +32,11 @@ def agents_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Show the CPUs and GPUs of each run, with the properties that expressions can name."""
-    from roclake import api
     from roclake.report.agents import agent_overview, agent_properties
     from roclake.report.display_units import DisplayUnits
 
     display = DisplayUnits.named(memory=memory_unit, frequency=frequency_unit)
-    rows = api.list_agents(
+    rows = roclake.list_agents(
         lake=lake, runs=runs or (), arch=arch, properties=options.property_values(properties)
     )
     if format is not options.Format.TABLE:
@@ -61,14 +61,13 @@ def diagnostics_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Show what is wrong with each run, and what to do about it."""
-    from roclake import api
     from roclake.lake.diagnostics import registry
     from roclake.report.diagnostics import diagnostics_text
 
     if codes:
         show(registry(), format)
         return
-    rows = api.read_table("diagnostics", lake=lake, runs=runs or ())
+    rows = roclake.read_table("diagnostics", lake=lake, runs=runs or ())
     if format is options.Format.TABLE:
         print(diagnostics_text(rows))
     else:
@@ -84,9 +83,8 @@ def sql_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Query the lake's tables."""
-    from roclake import api
 
-    show(api.sql(query, lake=lake, runs=runs or ()), format)
+    show(roclake.sql(query, lake=lake, runs=runs or ()), format)
 
 
 def export_command(

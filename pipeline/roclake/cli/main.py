@@ -1,6 +1,7 @@
 """The `roclake` command, and the one place where an error becomes a message and a status."""
 
 import functools
+import gc
 import io
 import os
 import signal
@@ -128,4 +129,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="roclake")
+    # Loading the libraries makes many objects and no garbage.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="roclake")
+    finally:
+        gc.freeze()  # nor is there a point in searching them on the way out

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import show
 
@@ -25,9 +26,8 @@ def publish_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Put committed runs into Delta tables. Publishing again replaces a run."""
-    from roclake import api
 
-    rows = api.publish_delta(delta, lake=lake, runs=runs or (), prune=prune)
+    rows = roclake.publish_delta(delta, lake=lake, runs=runs or (), prune=prune)
     if rows.is_empty() and format is options.Format.TABLE:
         print(f"{delta} is up to date")
     else:

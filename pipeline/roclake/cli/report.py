@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import roclake
 from roclake.cli import options
 from roclake.errors import UsageError
 
@@ -39,9 +40,10 @@ def report_command(
     ] = None,
 ) -> None:
     """Write a run as one HTML file that works offline, or as a Perfetto timeline."""
-    from roclake import api
 
     if runs and len(runs) > 1:
         raise UsageError("a report shows one run, so give --run once")
     run = runs[0] if runs else None
-    print(api.write_report(output, lake=lake, run=run, format=format, timeline_pass=timeline_pass))
+    print(
+        roclake.write_report(output, lake=lake, run=run, format=format, timeline_pass=timeline_pass)
+    )

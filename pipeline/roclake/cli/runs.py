@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import roclake
 from roclake.cli import options
 from roclake.cli.output import complain, show
 from roclake.errors import UsageError
@@ -41,10 +42,9 @@ def runs_command(
 
 
 def _list(runs: list[str], lake: str | None, format: options.Format) -> None:
-    from roclake import api
     from roclake.lake.store import Store
 
-    rows = api.list_runs(lake=lake, runs=runs)
+    rows = roclake.list_runs(lake=lake, runs=runs)
     brief = rows.select("run_id", "arch", "passes", "dispatches", "complete", "analysed")
     show(brief if format is options.Format.TABLE else rows, format)
     if rows.is_empty():
@@ -54,15 +54,12 @@ def _list(runs: list[str], lake: str | None, format: options.Format) -> None:
 def _remove(runs: list[str], lake: str | None, format: options.Format) -> None:
     import polars as pl
 
-    from roclake import api
-
-    show(pl.DataFrame({"removed": api.remove_runs(runs, lake=lake)}), format)
+    show(pl.DataFrame({"removed": roclake.remove_runs(runs, lake=lake)}), format)
 
 
 def _verify(runs: list[str], lake: str | None, format: options.Format) -> None:
-    from roclake import api
 
-    rows = api.verify_lake(lake=lake, runs=runs)
+    rows = roclake.verify_lake(lake=lake, runs=runs)
     damaged = rows.filter(state="damaged")["run_id"].n_unique()
     if format is options.Format.TABLE:
         for run_id, state, message in rows.drop_nulls("message").iter_rows():
@@ -75,9 +72,8 @@ def _verify(runs: list[str], lake: str | None, format: options.Format) -> None:
 
 
 def _clean(lake: str | None, format: options.Format) -> None:
-    from roclake import api
 
-    rows = api.clean_lake(lake=lake)
+    rows = roclake.clean_lake(lake=lake)
     if format is options.Format.TABLE:
         print(*rows["file"], f"{counted(rows.height, 'leftover')} deleted", sep="\n")
     else:

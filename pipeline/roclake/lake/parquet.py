@@ -1,6 +1,6 @@
 """Writing a table's rows as plain Parquet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -36,23 +36,25 @@ def empty_file(table: Table) -> bytes:
     return bytes(file.getvalue())
 
 
-def new_writer(file: Any, schema: Any) -> Any:
+def new_writer(file: Any, schema: Any, plain: Collection[str] = ()) -> Any:
+    """No dictionary is tried for the columns in `plain`."""
     return pq.ParquetWriter(
         file,
         schema,
         compression="zstd",
         store_schema=False,
         write_page_checksum=True,
-        use_dictionary=[column for column in schema.names if column not in _CLIMBING],
+        use_dictionary=[c for c in schema.names if c not in _CLIMBING and c not in plain],
+        write_batch_size=32_768,
         column_encoding={c: "DELTA_BINARY_PACKED" for c in schema.names if c in _CLIMBING},
     )
 
 
 @cache
-def arrow_schema(table: Table, label: str | None = None) -> Any:
-    """`label` names a text column of few values. As an Enum, it is never spelt out row by row."""
+def arrow_schema(table: Table, *labels: str) -> Any:
+    """`labels` are text columns of few values. As an Enum, one is never spelt out row by row."""
     fields = _arrow(table.empty()).schema
-    return pa.schema(field.with_type(_LABEL) if field.name == label else field for field in fields)
+    return pa.schema(each.with_type(_LABEL) if each.name in labels else each for each in fields)
 
 
 def arrow_table(table: Table, given: Mapping[str, pl.Series], rows: int, schema: Any) -> Any:

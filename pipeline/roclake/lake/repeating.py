@@ -6,7 +6,7 @@ lays the chunks end to end and corrects their offsets in the footer.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -56,7 +56,12 @@ class _Chunk:
 
 
 def write_repeating(
-    store: Store, table: Table, run_id: str, name: str, groups: Iterable[pl.DataFrame], label: str
+    store: Store,
+    table: Table,
+    run_id: str,
+    name: str,
+    groups: Iterable[pl.DataFrame],
+    *labels: str,
 ) -> None:
     """As `write_file`. Columns of floats are taken never to repeat."""
     slices = (rows for frame in groups for rows in frame.iter_slices(ROW_GROUP))
@@ -64,7 +69,7 @@ def write_repeating(
     if len(first) < 2:
         write_file(store, table, run_id, name, first)
         return
-    schema = arrow_schema(table, label)
+    schema = arrow_schema(table, *labels)
 
     def encode(plan: tuple[list[_Chunk], list[_Chunk]]) -> list[_Chunk]:
         if plan[1]:
@@ -109,7 +114,9 @@ def _plans(
 def _encode(chunks: list[_Chunk], table: Table, schema: Any) -> None:
     given = {chunk.name: chunk.values for chunk in chunks if chunk.values is not None}
     fields = pa.schema(schema.field(chunk.name) for chunk in chunks)
-    data = _in_memory(arrow_table(table, given, chunks[0].rows, fields))
+    # Computed values hardly repeat, so a dictionary of them would be built only to be dropped.
+    plain = [n for n, t in table.schema.items() if t.is_float() and table.stage == "analysed"]
+    data = _in_memory(arrow_table(table, given, chunks[0].rows, fields), plain)
     (group,) = _footer(data)[_FILE_GROUPS][1][1]
     for chunk, column in zip(chunks, group[_GROUP_COLUMNS][1][1], strict=True):
         about = column[_CHUNK_ABOUT][1]
@@ -139,9 +146,9 @@ def _moved(about: Struct, by: int) -> Struct:
     return about | {f: (I64, about[f][1] + by) for f in _ABOUT_PAGE_OFFSETS if f in about}
 
 
-def _in_memory(rows: Any) -> bytes:
+def _in_memory(rows: Any, plain: Collection[str] = ()) -> bytes:
     file = pa.BufferOutputStream()
-    with new_writer(file, rows.schema) as writer:
+    with new_writer(file, rows.schema, plain) as writer:
         writer.write_table(rows, row_group_size=ROW_GROUP)
     return bytes(file.getvalue())
 

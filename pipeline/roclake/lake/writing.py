@@ -23,6 +23,7 @@ from roclake.lake.reading import (
     analysis_file,
     find_run,
 )
+from roclake.lake.repeating import write_repeating
 from roclake.lake.schema import Table
 from roclake.lake.store import Store
 from roclake.lake.tidying import ANALYSED, ORIGINS, RAW_PARTS, drop_analyses, erase, writing
@@ -30,6 +31,7 @@ from roclake.version import VERSION
 
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
 HASH_DIGITS = 10
+_LABELS = ("metric", "basis", "definition_hash", "analysis_id")
 
 
 def checked_run_id(name: str) -> str:
@@ -101,12 +103,15 @@ def write_analysis(
         if not store.files(RUNS.name, run_id):
             raise RunChanged(f"run {run_id} was removed from {store} while it was in use")
         analysis_id = _next_analysis_id(store, run_id)
-        name = analysis_file(analysis_id)
+        name, mark = analysis_file(analysis_id), pl.lit(analysis_id, pl.Enum([analysis_id]))
         for table, rows in frames.items():
             groups = [rows] if isinstance(rows, pl.DataFrame) else rows
-            marked = (group.with_columns(analysis_id=pl.lit(analysis_id)) for group in groups)
+            marked = (group.with_columns(analysis_id=mark) for group in groups)
             turn.check()
-            write_file(store, table, run_id, name, marked)
+            if table.name.endswith("_metrics"):
+                write_repeating(store, table, run_id, name, marked, *_LABELS)
+            else:
+                write_file(store, table, run_id, name, marked)
         try:
             turn.check()
         except LakeError:
