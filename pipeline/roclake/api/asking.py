@@ -102,7 +102,7 @@ def _warn(compiled: Compiled, with_run: bool) -> None:
             "" if row["code"] in ("metric_unavailable", "out_of_range") else f". {row['remedy']}"
         )
         warnings.warn(
-            f"{f'{run.id}: ' * with_run}{row['message']}{remedy}", RoclakeWarning, stacklevel=3
+            f"{f'{run.id}: ' * with_run}{row['message']}{remedy}", RoclakeWarning, stacklevel=4
         )
 
 

@@ -56,7 +56,7 @@ def compare_runs(
     if runs[0].id == runs[1].id:
         doubts.insert(0, f"{runs[0].id} is compared with itself")
     for doubt in dict.fromkeys(doubts):
-        warnings.warn(doubt, RoclakeWarning, stacklevel=2)
+        warnings.warn(doubt, RoclakeWarning, stacklevel=3)
     return rows
 
 
@@ -84,7 +84,7 @@ def metric_history(
     answered = set(rows.drop_nulls("value")["run_id"])
     for each in compiled:
         for doubt in _doubts(each) if each.contents.run.id in answered else ():
-            warnings.warn(doubt, RoclakeWarning, stacklevel=2)
+            warnings.warn(doubt, RoclakeWarning, stacklevel=3)
     return rows
 
 

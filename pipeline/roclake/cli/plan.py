@@ -43,7 +43,7 @@ def plan_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Show the counter passes that some metrics need."""
-    from roclake import planning
+    from roclake.api import planning
 
     plan = planning.planned(metrics or (), sets or (), arch, definitions or (), output)
     remarks = [f"Left out {name}: {reason}." for name, reason in plan.skipped.items()]
