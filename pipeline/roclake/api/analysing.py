@@ -1,11 +1,10 @@
 """Stage 2, with stage 1 first where paths are given."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
 
 import polars as pl
 
-from roclake.analyze.compilation import compile_runs
+from roclake.analyze.compilation import Compiled, compile_runs
 from roclake.api.arguments import (
     Location,
     Locations,
@@ -17,7 +16,6 @@ from roclake.api.arguments import (
 )
 from roclake.api.definitions import Definitions
 from roclake.api.requests import Order
-from roclake.collect.importing import ImportSettings, Staged, stage
 from roclake.errors import UsageError
 from roclake.lake.reading import refuse_newer_lake, rereading
 from roclake.lake.store import Store
@@ -61,18 +59,23 @@ def analyze_runs(
         properties=properties,
         prefer_pass=prefer_pass,
     )
+    limit = unpack_limit(max_unpacked)
+    if not given:
+        return _analysed(compile_runs(existing_runs(store, chosen), order.request), order, store)
+    from roclake.collect.importing import ImportSettings, stage  # slow to load, and not always used
+
+    refuse_newer_lake(store)
     settings = ImportSettings(
-        next(iter(chosen), None), order.request.supplied, False, salvage, unpack_limit(max_unpacked)
+        next(iter(chosen), None), order.request.supplied, False, salvage, limit
     )
-    with ExitStack() as scratch:
-        if given:
-            refuse_newer_lake(store)
-            staged = scratch.enter_context(stage(given, store, settings))
-        else:
-            staged = [Staged(run, False, settings) for run in existing_runs(store, chosen)]
+    with stage(given, store, settings) as staged:
         compiled = compile_runs([each.run for each in staged], order.request)
         for each in staged:
             each.commit(store)
-        return pl.DataFrame(
-            [{"run_id": each.contents.run.id} | order.carry_out(each, store) for each in compiled]
-        )
+        return _analysed(compiled, order, store)
+
+
+def _analysed(compiled: Iterable[Compiled], order: Order, store: Store) -> pl.DataFrame:
+    return pl.DataFrame(
+        [{"run_id": each.contents.run.id} | order.carry_out(each, store) for each in compiled]
+    )

@@ -15,9 +15,9 @@ from roclake.analyze.findings.rules import load_rules
 from roclake.analyze.request import Request, read_metric_options
 from roclake.api.arguments import Locations, Properties, Texts, listed
 from roclake.api.definitions import Definitions, files_of, library_of
-from roclake.dataflow.programs.tables import run_tables
 from roclake.errors import LakeError, UsageError
 from roclake.lake.reading import Run, RunChanged
+from roclake.lake.schema import Table
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.store import Store
 from roclake.lake.tidying import writing
@@ -95,7 +95,13 @@ class Order:
         with writing(store, run.id):
             is_traced = _was_traced(Run(store, run.id))
             options = {**self.options, "request_hash": self.hash, "dataflow": is_traced}
-            return analyse(compiled, store, options, reduced, run_tables(run) if is_traced else {})
+            return analyse(compiled, store, options, reduced, _traced(run) if is_traced else {})
+
+
+def _traced(run: Run) -> dict[Table, pl.DataFrame]:
+    from roclake.dataflow.programs.tables import run_tables  # slow to load, and seldom used
+
+    return run_tables(run)
 
 
 def _was_traced(run: Run) -> bool:

@@ -129,6 +129,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] in (["import"], ["analyze"]):
+        # pyarrow loads these wherever they are installed, which takes 0.3 s, and neither is used.
+        for unused in ("numpy", "pandas"):
+            sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     # Loading the libraries makes many objects and no garbage.
     gc.set_threshold(200_000)
     try:
