@@ -7,7 +7,7 @@ from comparison_support import cached, row_of, store, timed
 from pytest import approx
 
 import roclake
-from synthetic import Gpu, Launch
+from synthetic import Gpu, Launch, write_csv, write_passes
 
 
 def test_case_20_a_small_value_and_a_missing_one(cli):
@@ -104,3 +104,10 @@ def test_repeats_of_one_program_pass(recordings):
         rows = roclake.compare_runs("rep1", f"rep{number}", fail_on="duration>5%", kernel="read")
         assert rows["gate_passed"].drop_nulls().to_list() == [True]
     assert roclake.metric_history("duration", kernel="read_f4")["value"].count() == 5
+
+
+def test_a_run_of_several_passes_without_the_kernel_is_passed_over(tmp_path):
+    store("a", timed(5))
+    others = [[cached(1, 1, kernel="else")]] * 2
+    roclake.import_recordings(write_passes(tmp_path, write_csv, *others), run="other")
+    assert roclake.metric_history("duration", kernel="kern")["run_id"].to_list() == ["a"]

@@ -10,7 +10,7 @@ from roclake.metrics.passes import PassOrder
 def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
     """Each launch's row from the best pass that timed it."""
     passes = len(order.ranking)
-    if passes == 1:
+    if passes == 1 or dispatches.is_empty():
         return dispatches
     rank = pl.col("pass_index").replace_strict(order.ranking, range(passes), return_dtype=pl.Int32)
     is_derived = (pl.col("timing") != "measured").fill_null(False)

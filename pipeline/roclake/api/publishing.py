@@ -25,7 +25,9 @@ def publish_delta(
     how many `runs` and `rows` were written and how many runs were `pruned`.
     """
     if not find_spec("deltalake"):
-        raise UsageError("publishing needs deltalake: install roclake's extra `delta`")
+        raise UsageError(
+            "publishing needs the extra `delta`: in roclake's folder, pip install '.[delta]'"
+        )
     if not os.fspath(url):
         raise UsageError("--delta needs a folder or an s3:// URL")
     from roclake.lake.delta import IN_ORDER, DeltaTables

@@ -38,7 +38,9 @@ class Cluster(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise UsageError("--scheduler needs Dask: install roclake's extra `cluster`") from None
+            raise UsageError(
+                "--scheduler needs Dask: in roclake's folder, run pip install '.[cluster]'"
+            ) from None
         try:
             self._client = self._client or Client(self._address, set_as_default=False)
         except (OSError, ValueError) as error:
