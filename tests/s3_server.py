@@ -49,7 +49,8 @@ class Server:
             region_name="us-east-1",
             aws_access_key_id=KEY,
             aws_secret_access_key=SECRET,
-            config=Config(retries={"total_max_attempts": 1}, proxies={}),
+            # Like S3, SeaweedFS now and then answers 500, as when another client was just cut off.
+            config=Config(retries={"total_max_attempts": 5}, proxies={}),
         )
 
     def keys(self, url):

@@ -16,7 +16,7 @@ from s3_server import KEY, SECRET, Relay, aws_settings
 def relay(s3, bucket, monkeypatch):
     with Relay(s3.port) as relay:
         monkeypatch.setenv("AWS_ENDPOINT_URL", relay.endpoint)
-        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
         yield relay
 
 
@@ -111,7 +111,7 @@ def test_a_large_file_goes_in_parts_and_is_read_in_ranges(bucket, monkeypatch):
     ],
 )
 def test_an_outage_is_a_clear_error_and_the_next_round_recovers(
-    cli, s3, bucket, relay, lake, tmp_path, moment
+    cli, s3, bucket, relay, lake, tmp_path, monkeypatch, moment
 ):
     inbox = tmp_path / "inbox"
     job(inbox, "a", 1)
@@ -122,6 +122,7 @@ def test_an_outage_is_a_clear_error_and_the_next_round_recovers(
         f"error: cannot .* {bucket}.*: no answer from {relay.endpoint} .*\n", done.err
     )
     relay.recover()
+    monkeypatch.delenv("AWS_MAX_ATTEMPTS")
     assert cli("batch", inbox, "--lake", bucket, *QUICK_OPTIONS).status == 0
     roclake.run_batch(inbox, **QUICK)
     assert plain_rows(s3.download(bucket, tmp_path / "copy")) == plain_rows(lake)
