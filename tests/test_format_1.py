@@ -37,3 +37,12 @@ def test_a_stored_run_can_be_analysed_again(old, run):
     roclake.analyze_runs(lake=old, runs=run, metrics="Hits=reduce(TCC_HIT, sum)", only=True)
     hits = roclake.read_table("dispatch_metrics", lake=old, runs=run).filter(metric="Hits")
     assert hits["value"].sum() == samples.filter(counter="TCC_HIT")["value"].sum() > 0
+
+
+def test_a_lake_from_before_the_summary_tables_opens(old):
+    later = ("agent_summary", "api_summary", "copy_summary", "range_metrics", "range_summary")
+    for table in (*later, "ceilings", "findings"):
+        shutil.rmtree(old / table)
+    assert set(roclake.verify_lake(lake=old)["state"]) == {"ok"}
+    roclake.analyze_runs(lake=old, runs="synthetic-imported")
+    assert roclake.read_table("ceilings", lake=old).is_empty()

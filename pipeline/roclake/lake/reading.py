@@ -19,8 +19,14 @@ from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
 FIRST_PART = "part-00000.parquet"
-# A release writes every table that it knows, if only as an empty file.
-_UNKNOWN_TO = {"0.1.0": ("accesses", "buffers", "memory_summary")}
+# A release writes every table that it knows, if only as an empty file. Not every build
+# numbered 0.1.0 knew the ceilings, findings and summaries.
+_UNKNOWN_TO = {
+    "0.1.0": (
+        *("accesses", "buffers", "memory_summary", "ceilings", "findings"),
+        *("agent_summary", "api_summary", "copy_summary", "range_metrics", "range_summary"),
+    )
+}
 READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # These small files are replaced in place, so each is fetched in one piece.
 _REPLACED = (RUNS, AGENTS, COUNTERS)
@@ -100,7 +106,7 @@ class Run:
     def _predates(self, table: Table) -> bool:
         if not any(table.name in tables for tables in _UNKNOWN_TO.values()):
             return False
-        writer = self.analysis_row or self.row
+        writer = (self.analysis_row if table.stage != "raw" else None) or self.row
         return table.name in _UNKNOWN_TO.get(writer["roclake_version"], ())
 
     def check_unchanged(self) -> None:
