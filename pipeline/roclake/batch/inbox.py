@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_ISDIR
 
+from roclake.collect.executions import PASS_FOLDER
 from roclake.collect.readers import rocprofv3_csv, workload
 from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
 
-_PASS_FOLDER = re.compile(r"(?is)(pmc|pass)_\d+")
 _OF_A_PROCESS = re.compile(
     r"(?is)(.*?)(_results|_config|_(kernel|domain|[a-z]+_api|[a-z]*_?memory[_a-z]*)_stats|"
     r"\.[a-z_]*stats)?\.(csv|json|db)(\.gz)?"
@@ -89,7 +89,7 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
     for key, entry in files.items():
         name, slash, _ = key.removeprefix(folder).partition("/")
         if name:
-            is_pass = slash and _PASS_FOLDER.fullmatch(name)
+            is_pass = slash and PASS_FOLDER.fullmatch(name)
             groups, group = (inner, name) if slash else (loose, _family(name))
             (loose if is_pass else groups).setdefault(_PASSES if is_pass else group, {})[key] = (
                 entry

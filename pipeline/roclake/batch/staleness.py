@@ -7,7 +7,7 @@ from roclake.errors import LakeError
 from roclake.lake.analysed_tables import ANALYSES
 from roclake.lake.raw_tables import RUNS
 from roclake.lake.reading import NewerFormat, Run, RunChanged
-from roclake.lake.shares import LIVE_FORMAT
+from roclake.lake.shares import may_be_growing
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.store import Store
 from roclake.version import VERSION
@@ -15,7 +15,6 @@ from roclake.version import VERSION
 
 @dataclass(frozen=True)
 class Stale:
-    reason: str
     live_since: float | None = None
     """When a run that may still be being recorded was last written."""
 
@@ -49,7 +48,7 @@ class Survey:
     def take(self) -> dict[str, Stale | None]:
         runs, analyses = (self._store.inventory(table.name) for table in (RUNS, ANALYSES))
         stamps = {
-            run_id: short_hash(f"{files} {analyses.get(run_id)} {VERSION} {self._request_hash}")
+            run_id: short_hash(f"{files} {analyses.get(run_id)} {self._request_hash}")
             for run_id, files in runs.items()
         }
         unknown = [run_id for run_id in runs if self._fresh.entries.get(run_id) != stamps[run_id]]
@@ -70,7 +69,6 @@ class Survey:
             reason = why_stale(run, self._request_hash)
         except (StorageUnreachable, NewerFormat):
             raise
-        except LakeError as error:
-            return Stale(str(error))  # its own task looks again, and reports it
-        is_live = run.row["source_format"] == LIVE_FORMAT and not run.row["complete"]
-        return Stale(reason, modified if is_live else None) if reason else None
+        except LakeError:
+            return Stale()  # its own task looks again, and reports it
+        return Stale(modified if may_be_growing(run.row) else None) if reason else None

@@ -10,7 +10,7 @@ from roclake.collect.batches import Numbered, batches, numbering
 from roclake.collect.capture import Capture
 from roclake.lake.diagnostics import Code
 
-_PASS_FOLDER = re.compile(r"(?i)(pmc|pass)_\d+")
+PASS_FOLDER = re.compile(r"(?i)(pmc|pass)_\d+")
 _NAMED_RANK = re.compile(r"(?i)(?<![a-z])rank[-_.]?(\d{1,7})")
 _NUMBERED = re.compile(r"(.+)[-_.](\d{1,7})")
 _POOREST_FIRST = ("rocprofv3 CSV", "rocpd", "rocprofv3 JSON")
@@ -72,16 +72,16 @@ class Execution:
     def _take_host(self, parts: list[str]) -> None:
         """rocprofv3 writes HOST/PID_..., within the pass's folder where there is one."""
         capture, name = self.first, parts[-1]
-        if _PASS_FOLDER.fullmatch(name) or _NAMED_RANK.search(name):
+        if PASS_FOLDER.fullmatch(name) or _NAMED_RANK.search(name):
             return
         is_pid_named = capture.prefix.isdecimal() and capture.pid in (None, int(capture.prefix))
-        is_in_pass = any(map(_PASS_FOLDER.fullmatch, parts[-3:-1]))
+        is_in_pass = any(map(PASS_FOLDER.fullmatch, parts[-3:-1]))
         if name == capture.host or is_in_pass or (is_pid_named and self.top in self.folder.parents):
             self.fill_in(host=parts.pop())
 
     def _take_pass(self, parts: list[str]) -> None:
         for at in reversed(range(len(parts))):
-            if at >= len(self.folder.parts) - 3 and _PASS_FOLDER.fullmatch(parts[at]):
+            if at >= len(self.folder.parts) - 3 and PASS_FOLDER.fullmatch(parts[at]):
                 self.pass_folder = parts.pop(at)
                 return
 

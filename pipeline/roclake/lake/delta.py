@@ -11,6 +11,7 @@ from deltalake.exceptions import CommitFailedError, TableNotFoundError
 
 from roclake.errors import LakeError, RoclakeError
 from roclake.lake.analysed_tables import ANALYSES
+from roclake.lake.parquet import as_arrow
 from roclake.lake.raw_tables import AGENTS, RUNS
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.schema import Table
@@ -53,7 +54,7 @@ class DeltaTables:
 
     def replace(self, table: Table, runs: Sequence[Run], dropped: Collection[str]) -> int:
         """Returns how many rows it wrote."""
-        schema = _arrow(scan_runs([], table).collect()).schema
+        schema = as_arrow(scan_runs([], table).collect()).schema
         written, failures = 0, []
 
         def batches() -> Iterator[Any]:
@@ -63,7 +64,7 @@ class DeltaTables:
                     for rows in self._rows(run, table):
                         written += rows.height
                         marked = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
-                        yield from _arrow(marked).to_batches()
+                        yield from as_arrow(marked).to_batches()
             except RoclakeError as error:
                 failures.append(error)  # the writer would pass on only its text
                 raise
@@ -146,10 +147,6 @@ class DeltaTables:
                 cause = f"another writer changed it meanwhile, so publish again ({cause})"
             place = self._storage.label(table.name)
             raise LakeError(f"cannot publish to {place}: {cause}") from None
-
-
-def _arrow(frame: pl.DataFrame) -> Any:
-    return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def _quoted(text: str) -> str:

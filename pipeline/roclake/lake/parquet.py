@@ -53,7 +53,7 @@ def new_writer(file: Any, schema: Any, plain: Collection[str] = ()) -> Any:
 @cache
 def arrow_schema(table: Table, *labels: str) -> Any:
     """`labels` are text columns of few values. As an Enum, one is never spelt out row by row."""
-    fields = _arrow(table.empty()).schema
+    fields = as_arrow(table.empty()).schema
     return pa.schema(each.with_type(_LABEL) if each.name in labels else each for each in fields)
 
 
@@ -66,16 +66,16 @@ def arrow_table(table: Table, given: Mapping[str, pl.Series], rows: int, schema:
         elif field.type == _LABEL:
             columns.append(_labels(column))
         else:
-            columns.append(_arrow(column.cast(table.schema[field.name])))
+            columns.append(as_arrow(column.cast(table.schema[field.name])))
     return pa.table(columns, schema=schema)
 
 
 def _labels(column: pl.Series) -> Any:
     if not isinstance(column.dtype, pl.Enum):
-        return _arrow(column.cast(pl.String)).dictionary_encode().cast(_LABEL)
-    codes, words = column.to_physical().cast(pl.Int32), _arrow(column.dtype.categories)
-    return pa.DictionaryArray.from_arrays(_arrow(codes), words.cast(pa.string()), safe=False)
+        return as_arrow(column.cast(pl.String)).dictionary_encode().cast(_LABEL)
+    codes, words = column.to_physical().cast(pl.Int32), as_arrow(column.dtype.categories)
+    return pa.DictionaryArray.from_arrays(as_arrow(codes), words.cast(pa.string()), safe=False)
 
 
-def _arrow(frame: pl.DataFrame | pl.Series) -> Any:
+def as_arrow(frame: pl.DataFrame | pl.Series) -> Any:
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 import pyarrow.parquet as pq
 
+from roclake.lake.parquet import as_arrow
 from roclake.lake.reading import Run, scan_stored
 from roclake.lake.store import Store
 from roclake.lake.tidying import WORK
@@ -12,7 +13,7 @@ from roclake.lake.tidying import WORK
 
 def write_part(run: Run, name: str, frames: Iterable[pl.DataFrame]) -> None:
     """There is at least one frame, and all have one schema."""
-    tables = (frame.to_arrow(compat_level=pl.CompatLevel.oldest()) for frame in frames)
+    tables = map(as_arrow, frames)
     first = next(tables)
     with (
         run.store.create(WORK, run.id, f"{name}.parquet") as file,

@@ -6,7 +6,7 @@ all shares, until none changed meanwhile. Whoever writes last has therefore seen
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -44,6 +44,10 @@ class Share(msgspec.Struct):
     dispatches: dict[int, int] = {}
     """For each of its processes, how many."""
     archs: list[str] = []
+
+
+def may_be_growing(run_row: Mapping[str, Any]) -> bool:
+    return run_row["source_format"] == LIVE_FORMAT and not run_row["complete"]
 
 
 def publish_share(store: Store, run_id: str, writer: str, share: Share) -> None:

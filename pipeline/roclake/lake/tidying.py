@@ -84,7 +84,7 @@ def drop_analyses(turn: Turn, run_id: str, keep: str | None = None) -> None:
     turn.store.storage.each(drop, (table.name for table in ANALYSED))
 
 
-def erase(turn: Turn, run_id: str, folders: tuple[str, ...] = FOLDERS) -> None:
+def erase(turn: Turn, run_id: str) -> None:
     """Delete a run. Its commits go first, so that readers never see what is left."""
 
     def empty(folder: str) -> None:
@@ -93,6 +93,6 @@ def erase(turn: Turn, run_id: str, folders: tuple[str, ...] = FOLDERS) -> None:
             turn.store.delete(folder, run_id, name)
         turn.store.forget_folder(folder, run_id)
 
-    for folder in folders[:2]:
+    for folder in FOLDERS[:2]:
         empty(folder)
-    turn.store.storage.each(empty, folders[2:])
+    turn.store.storage.each(empty, FOLDERS[2:])

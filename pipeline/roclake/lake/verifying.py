@@ -9,7 +9,7 @@ from roclake.errors import LakeError
 from roclake.lake import raw_tables
 from roclake.lake.reading import NewerFormat, Run, RunChanged, damaged
 from roclake.lake.schema import Table
-from roclake.lake.shares import LIVE_FORMAT
+from roclake.lake.shares import may_be_growing
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.tables import TABLES
 
@@ -46,7 +46,7 @@ def _count_rows(run: Run, table: Table, name: str) -> int:
 
 def _disagreements(run: Run, rows: dict[Table, int]) -> Iterator[str]:
     """A live run that is unfinished may have stored more than its row says yet."""
-    may_lead = run.row["source_format"] == LIVE_FORMAT and not run.row["complete"]
+    may_lead = may_be_growing(run.row)
     counts = {
         "samples": rows[raw_tables.COUNTER_SAMPLES],
         "dispatches": run.read(raw_tables.DISPATCHES, ["dispatch"]).n_unique(),
