@@ -16,13 +16,13 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m roclake.lake.published schemas --check
+	$(BIN)/python -m roclake.lake.tables.json_schemas schemas --check
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(BENCH)
 
 schemas: .venv/installed
-	$(BIN)/python -m roclake.lake.published schemas
+	$(BIN)/python -m roclake.lake.tables.json_schemas schemas
 
 # The real HIP runtime answers with no GPU. Without it, the tests that need it skip and say why.
 hip-runtime: .venv/installed
@@ -40,7 +40,7 @@ endif
 # Needs Java 17. Spark is large, so this is not among the tests.
 spark-check: .venv/installed-dev
 	$(BIN)/pip install -q --disable-pip-version-check -c constraints.txt pyspark
-	$(BIN)/pytest -q tests/spark_check.py
+	$(BIN)/pytest -q tests/lake/spark_check.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,7 @@ from roclake import analyze_runs, read_table
 from roclake.collect.live.live_run import LiveRun
 from roclake.hip.columns import with_typed_columns
 from roclake.hip.entries import argument_lists
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 
 STREAMS, CHUNK, BUFFER = 8, 4096, 2**20
 BATCH = 100_000

@@ -15,7 +15,7 @@ import metric_baselines
 from harness import MEMORY_LIMIT_MIB, Bench, Job, roclake
 from metric_set import METRICS, PASSES, SAMPLES_PER_DISPATCH
 from roclake import analyze_runs
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 from synthetic_run import SyntheticRun
 
 _READ_AND_SUM = """

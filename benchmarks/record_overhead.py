@@ -15,7 +15,6 @@ import time
 from collections.abc import Callable
 
 from hip import hip
-
 from roclake.api.recording import record
 
 BASE = 0x7F00_0000_0000

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.lake import raw_tables
-from roclake.lake.agent_rows import agents_frame
-from roclake.lake.run_files import write_run
-from roclake.lake.store import Store
+from roclake.lake.commit.raw_run import write_run
+from roclake.lake.storage.store import Store
+from roclake.lake.tables import raw as raw_tables
+from roclake.lake.tables.agent_rows import agents_frame
 
 Counters = Mapping[str, float]
 """Each counter's usual value for one instance in a dispatch of 50 µs."""

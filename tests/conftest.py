@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
-from collecting_machine import Machine
 from roclake.cli.main import app
-from s3_server import aws_settings, seaweed
+from support.collecting_machine import Machine
+from support.s3_server import aws_settings, seaweed
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -7,7 +7,7 @@ import pytest
 import roclake
 from roclake.agents import Agent, AgentRegistry, AgentType
 from roclake.errors import AgentNotFoundError
-from synthetic import Launch, Process, write_csv
+from support.synthetic import Launch, Process, write_csv
 
 CPU, GPU = AgentType.CPU, AgentType.GPU
 

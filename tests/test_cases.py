@@ -3,7 +3,7 @@
 import pytest
 
 import roclake
-from synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
+from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
 
 both_formats = pytest.mark.parametrize("write", [write_json, write_csv])
 ONE_DIE = Gpu("gfx90a", dies=1, engines=8, cus=104)

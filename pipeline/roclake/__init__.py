@@ -44,26 +44,26 @@ __all__ = [
 
 if TYPE_CHECKING:
     from roclake.api.analysing import analyze_runs
-    from roclake.api.asking import evaluate, explain, list_metrics
     from roclake.api.collecting import collect_run
     from roclake.api.comparing import compare_runs, metric_history
     from roclake.api.dataflow import trace_graph, trace_runs
     from roclake.api.definitions import Definitions
     from roclake.api.doctor import check_machine
     from roclake.api.importing import import_recordings
+    from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
     from roclake.api.planning import plan_passes
     from roclake.api.publishing import publish_delta
+    from roclake.api.query import evaluate, explain, list_metrics
     from roclake.api.recording import record
     from roclake.api.reporting import write_report
     from roclake.api.tables import export_table, list_agents, list_runs, read_table, sql
-    from roclake.api.upkeep import clean_lake, remove_runs, verify_lake
     from roclake.batch.running import run_batch
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
 else:
     _HOMES = {
         "api.analysing": "analyze_runs",
-        "api.asking": "evaluate explain list_metrics",
+        "api.query": "evaluate explain list_metrics",
         "api.collecting": "collect_run",
         "api.comparing": "compare_runs metric_history",
         "api.dataflow": "trace_graph trace_runs",
@@ -75,7 +75,7 @@ else:
         "api.recording": "record",
         "api.reporting": "write_report",
         "api.tables": "export_table list_agents list_runs read_table sql",
-        "api.upkeep": "clean_lake remove_runs verify_lake",
+        "api.maintenance": "clean_lake remove_runs verify_lake",
         "batch.running": "run_batch",
         "errors": "RoclakeError",
         "metrics.record_id": "decode_record_id encode_record_id",

@@ -185,14 +185,16 @@ class AgentRegistry:
 
 
 @dataclass(frozen=True)
-class Supplied:
+class AgentOverrides:
     """What the user says of a run's GPUs with --arch and --property."""
 
     arch: str | None = None
     properties: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def checked(cls, arch: str | None, properties: Mapping[str, float | str] | None) -> "Supplied":
+    def checked(
+        cls, arch: str | None, properties: Mapping[str, float | str] | None
+    ) -> "AgentOverrides":
         values = {name: _property_value(name, value) for name, value in (properties or {}).items()}
         return cls(checked_arch(arch) if arch is not None else None, values)
 

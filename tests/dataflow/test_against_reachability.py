@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 
 import pytest
-from hip_programs import NULL, Program, trace
 
 from roclake.dataflow.graph import Access, Branch, ControlGraph, Record
 from roclake.dataflow.liveness import live_ranges
@@ -13,6 +12,7 @@ from roclake.dataflow.ordering import Ordering, Subset
 from roclake.dataflow.trace import Trace
 from roclake.dataflow.walk import walk
 from roclake.errors import RecordingError
+from support.hip_programs import NULL, Program, trace
 
 
 def ancestors(after):

@@ -1,17 +1,17 @@
 """`dataflow` on runs in a lake: real recordings, and living beside the rest of an analysis."""
 
 import pytest
-from hip_programs import Program
 
 import roclake
 from roclake.api.arguments import existing_runs
 from roclake.collect.live.live_run import LiveRun
-from roclake.lake.amending import amend_analysis
+from roclake.lake.commit.amend import amend_analysis
 from roclake.lake.reading import open_runs
-from roclake.lake.store import Store
-from roclake.lake.tables import TABLES
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.registry import TABLES
 from roclake.report.display_units import DisplayUnits
 from roclake.report.summary import Summary
+from support.hip_programs import Program
 
 
 def table(name, *columns):

@@ -5,11 +5,11 @@ import textwrap
 
 import pytest
 import yaml
-from kernel_graphs import ONE, Graph, touches
 
 import roclake
 from conftest import ROOT
 from roclake.errors import RecordingError, UsageError
+from support.kernel_graphs import ONE, Graph, touches
 
 SAMPLE = ROOT / "sample_traces/synthetic-gemm-graph.yaml"
 GEMM = (

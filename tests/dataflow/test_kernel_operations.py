@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from kernel_graphs import ONE, Graph, add, tag, touches
 
 from roclake.dataflow.kernels.operations import OPERATIONS
+from support.kernel_graphs import ONE, Graph, add, tag, touches
 
 CONDITION = {"condition": add(tag(2), add(tag(1), tag(2)))}
 TILE_LDS = {"MacroTile": 1, "LDS": 2}

@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from hip_programs import NULL, PAGEABLE, Program, trace
+from support.hip_programs import NULL, PAGEABLE, Program, trace
 
 SEEDS, UNIT = 25, 64
 

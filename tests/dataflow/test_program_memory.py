@@ -1,9 +1,9 @@
 """Each finding about a buffer's life and contents, with the twins that must raise nothing."""
 
 import pytest
-from hip_programs import NULL, PAGEABLE, SIZE, Program, Stream, trace
 
 from roclake.dataflow.programs.functions import Effect, effect_of
+from support.hip_programs import NULL, PAGEABLE, SIZE, Program, Stream, trace
 
 MIB, SECOND = 2**20, 10**9
 INVALID_VALUE, INVALID_HANDLE = 1, 400

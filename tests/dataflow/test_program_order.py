@@ -1,7 +1,8 @@
 """Races: each of HIP's rules of order, with a twin on either side of it."""
 
 import pytest
-from hip_programs import NOT_READY, NULL, PAGEABLE, PER_THREAD, SIZE, Event, Program, Stream
+
+from support.hip_programs import NOT_READY, NULL, PAGEABLE, PER_THREAD, SIZE, Event, Program, Stream
 
 RACE = ["data_race"]
 

@@ -21,11 +21,11 @@ from functools import lru_cache
 
 import polars as pl
 
-from roclake.analyze.compilation import Compiled
 from roclake.analyze.engine import pieces
 from roclake.analyze.engine.cell_store import CellStore
 from roclake.analyze.engine.metric_tables import MetricTables
 from roclake.analyze.engine.reduction import reduce_pieces
+from roclake.analyze.plan.compilation import Compiled
 from roclake.errors import LakeError
 from roclake.metrics import nodes
 from roclake.metrics.limits import room_to_recurse
@@ -42,7 +42,7 @@ _NOT_ITS_OWN = ("_hash", "at", "shape", "over", "operand", "operands", "ways")
 @room_to_recurse()
 def count_parts(compiled: Compiled, samples_per_part: int) -> int:
     """How many parts give each about so many of the samples that the request needs; at least 1."""
-    clusters, rows = pieces.clusters(cells_of(compiled.groups)), compiled.contents.spine.height
+    clusters, rows = pieces.clusters(cells_of(compiled.groups)), compiled.metadata.spine.height
     samples = rows * sum(cluster.samples for cluster in clusters)
     return max(1, min(math.ceil(samples / samples_per_part), rows * len(clusters)))
 
@@ -56,7 +56,7 @@ def reduce_part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataF
 
 def _part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataFrame]:
     cells = cells_of(compiled.groups)
-    every = pieces.cut(cells, compiled.contents.spine.height, count)
+    every = pieces.cut(cells, compiled.metadata.spine.height, count)
     sizes = [piece.bundle.weight * (piece.stop - piece.start) for piece in every]
     own, done, total = [], 0, sum(sizes)
     for piece, size in zip(every, sizes, strict=True):
@@ -65,7 +65,7 @@ def _part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataFrame]:
         done += size
     if not own:
         yield pl.DataFrame(schema=PART)
-    for piece, found in reduce_pieces(compiled.contents, own):
+    for piece, found in reduce_pieces(compiled.metadata, own):
         rows = pl.int_range(piece.start, piece.stop, eager=True)
         yield pl.concat(_part_rows(cell, rows, values) for cell, values in found.items())
 
@@ -73,12 +73,12 @@ def _part(compiled: Compiled, index: int, count: int) -> Iterator[pl.DataFrame]:
 @contextmanager
 def run_cells(compiled: Compiled, reduced: Sequence[pl.LazyFrame] | None) -> Iterator[CellStore]:
     """Every cell of every dispatch, from the parts if they are given."""
-    with room_to_recurse(), CellStore(compiled.contents.spine["dispatch"]) as store:
+    with room_to_recurse(), CellStore(compiled.metadata.spine["dispatch"]) as store:
         cells = cells_of(compiled.groups)
         if reduced is None:
             _reduce(compiled, cells, store)
         else:
-            _load(reduced, cells, store, compiled.contents.run.id)
+            _load(reduced, cells, store, compiled.metadata.run.id)
         yield store
 
 
@@ -104,9 +104,9 @@ def cells_of(groups: Sequence[Group], *, instances: bool = True) -> tuple[nodes.
 
 
 def _reduce(compiled: Compiled, cells: Sequence[nodes.Node], store: CellStore) -> None:
-    rows = compiled.contents.spine.height
+    rows = compiled.metadata.spine.height
     chosen = None if len(store.spine) == rows else store.spine
-    for _, found in reduce_pieces(compiled.contents, pieces.cut(cells, rows), chosen):
+    for _, found in reduce_pieces(compiled.metadata, pieces.cut(cells, rows), chosen):
         for cell, values in found.items():
             store.append(cell, values)
 
@@ -129,7 +129,7 @@ def _part_rows(cell: nodes.Node, rows: pl.Series, values: pl.Series) -> pl.DataF
 def _load(
     reduced: Sequence[pl.LazyFrame], cells: Sequence[nodes.Node], store: CellStore, run_id: str
 ) -> None:
-    misfit = LakeError(
+    shape_error = LakeError(
         f"the reduced parts of run {run_id} do not fit its analysis: reduce it again"
     )
     by_key = {_key(cell): cell for cell in cells}
@@ -138,11 +138,11 @@ def _load(
         for batch in part.collect_batches(chunk_size=step):
             for (key,), rows in batch.partition_by("cell", as_dict=True).items():
                 if (cell := by_key.get(key)) is None:
-                    raise misfit
+                    raise shape_error
                 start, width = store.rows(cell), width_of(cell)
                 if not rows["row"].equals(pl.int_range(start, start + rows.height, eager=True)):
-                    raise misfit
+                    raise shape_error
                 values = rows["value" if width == 1 else "values"]
                 store.append(cell, values.cast(column_type(width)).rename("value"))
     if any(store.rows(cell) != len(store.spine) for cell in cells):
-        raise misfit
+        raise shape_error

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from roclake.analyze.compilation import Compiled, compile_runs
+from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.api.analysis_job import AnalysisJob
 from roclake.api.arguments import (
     Location,
     Locations,
@@ -15,13 +16,12 @@ from roclake.api.arguments import (
     unpack_limit,
 )
 from roclake.api.definitions import Definitions
-from roclake.api.requests import Order
 from roclake.errors import UsageError
-from roclake.lake.reading import refuse_newer_lake, rereading
-from roclake.lake.store import Store
+from roclake.lake.reading import refuse_newer_lake, retry_on_conflict
+from roclake.lake.storage.store import Store
 
 
-@rereading
+@retry_on_conflict
 def analyze_runs(
     paths: Locations | None = None,
     *,
@@ -50,7 +50,7 @@ def analyze_runs(
         raise UsageError("the list of paths is empty; leave it out to analyse the lake's runs")
     if given and len(chosen) > 1:
         raise UsageError("with paths, --run names the one run that they become, so give it once")
-    order = Order.of(
+    order = AnalysisJob.of(
         metrics=metrics,
         only=only,
         definitions=definitions,
@@ -62,7 +62,7 @@ def analyze_runs(
     limit = unpack_limit(max_unpacked)
     if not given:
         return _analysed(compile_runs(existing_runs(store, chosen), order.request), order, store)
-    from roclake.collect.importing import ImportSettings, stage  # slow to load, and not always used
+    from roclake.collect.importer import ImportSettings, stage  # slow to load, and not always used
 
     refuse_newer_lake(store)
     settings = ImportSettings(
@@ -75,7 +75,7 @@ def analyze_runs(
         return _analysed(compiled, order, store)
 
 
-def _analysed(compiled: Iterable[Compiled], order: Order, store: Store) -> pl.DataFrame:
+def _analysed(compiled: Iterable[Compiled], order: AnalysisJob, store: Store) -> pl.DataFrame:
     return pl.DataFrame(
-        [{"run_id": each.contents.run.id} | order.carry_out(each, store) for each in compiled]
+        [{"run_id": each.metadata.run.id} | order.run(each, store) for each in compiled]
     )

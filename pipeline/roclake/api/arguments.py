@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from roclake import units
-from roclake.collect.sources import DEFAULT_MAX_UNPACKED
+from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED
 from roclake.errors import LakeError, UsageError
 from roclake.lake.reading import Run, open_runs
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 
 Location = str | os.PathLike[str]
 Locations = Location | Iterable[Location]

@@ -9,17 +9,17 @@ import polars as pl
 
 from roclake import units
 from roclake.agents import checked_arch
-from roclake.analyze.request import read_metric_options
+from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, listed
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import runs_frame
-from roclake.collect.live import kfd
 from roclake.collect.live.collection import Collection
 from roclake.collect.live.preparation import Wishes, prepare
-from roclake.collect.live.profiler import Filters
+from roclake.collect.live.rocprofv3.command import Filters
+from roclake.collect.live.system import kfd
 from roclake.errors import UsageError
 from roclake.lake.reading import Run
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.001, 86_400
 

@@ -6,26 +6,26 @@ from dataclasses import replace
 
 import polars as pl
 
-from roclake.agents import Supplied
+from roclake.agents import AgentOverrides
+from roclake.analyze.checks.definitions import note_faulty_definitions
+from roclake.analyze.checks.relevance import relevant_warnings
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.history import history
 from roclake.analyze.comparison.measures import TIMINGS, metric_named
 from roclake.analyze.comparison.pairing import Question, compare
-from roclake.analyze.compilation import Compiled, compile_runs
-from roclake.analyze.definition_checks import note_faulty_definitions
-from roclake.analyze.relevance import relevant_warnings
-from roclake.analyze.request import Request, read_metric_options, read_question
+from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.analyze.plan.request import Request, read_metric_options, read_question
 from roclake.api.arguments import Location, Locations, Properties, Texts, existing_runs, listed
 from roclake.api.definitions import Definitions, library_of
 from roclake.errors import DefinitionError, RoclakeWarning, UsageError, did_you_mean
-from roclake.lake.reading import Run, rereading
-from roclake.lake.store import Store
+from roclake.lake.reading import Run, retry_on_conflict
+from roclake.lake.storage.store import Store
 from roclake.metrics.definitions import Definition
 
 _HEADLINES = ("OccupancyPercent", "VALUBusy", "L2CacheHit", "FETCH_SIZE", "WRITE_SIZE")
 
 
-@rereading
+@retry_on_conflict
 def compare_runs(
     base: str,
     new: str,
@@ -50,7 +50,7 @@ def compare_runs(
     asked = [*map(metric_named, names), *(gate.metric for gate in gates)]
     request = _request([*asked, *(() if names else _HEADLINES)], definitions, inline)
     runs = [existing_runs(Store(lake), name)[0] for name in (base, new)]
-    compiled = _compile(runs, replace(request, supplied=Supplied.checked(arch, properties)))
+    compiled = _compile(runs, replace(request, supplied=AgentOverrides.checked(arch, properties)))
     rows = compare(compiled[0], compiled[1], Question(asked, gates, kernel))
     doubts = [doubt for each in compiled for doubt in _doubts(each)]
     if runs[0].id == runs[1].id:
@@ -60,7 +60,7 @@ def compare_runs(
     return rows
 
 
-@rereading
+@retry_on_conflict
 def metric_history(
     metric: str,
     *,
@@ -79,11 +79,11 @@ def metric_history(
     name, inline = read_question(metric)
     request = _request([metric_named(name)], definitions, inline)
     opened = sorted(existing_runs(Store(lake), runs), key=lambda run: run.row["created_ns"])
-    compiled = _compile(opened, replace(request, supplied=Supplied.checked(arch, properties)))
+    compiled = _compile(opened, replace(request, supplied=AgentOverrides.checked(arch, properties)))
     rows = history(compiled, metric_named(name), kernel)
     answered = set(rows.drop_nulls("value")["run_id"])
     for each in compiled:
-        for doubt in _doubts(each) if each.contents.run.id in answered else ():
+        for doubt in _doubts(each) if each.metadata.run.id in answered else ():
             warnings.warn(doubt, RoclakeWarning, stacklevel=3)
     return rows
 
@@ -109,7 +109,7 @@ def _compile(runs: Sequence[Run], request: Request) -> list[Compiled]:
 
 
 def _doubts(compiled: Compiled) -> Iterator[str]:
-    run = compiled.contents.run
-    note_faulty_definitions(compiled.groups, compiled.contents.agents, compiled.notes)
+    run = compiled.metadata.run
+    note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
     for message, remedy in relevant_warnings(compiled).select("message", "remedy").iter_rows():
         yield f"{run.id}: {message}. {remedy}"

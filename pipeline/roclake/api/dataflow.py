@@ -13,13 +13,13 @@ from roclake.dataflow.kernels.kernel import Kernel
 from roclake.dataflow.liveness import LiveRange, live_ranges, peak
 from roclake.dataflow.programs.tables import OWN_ROWS, run_tables
 from roclake.errors import RecordingError, UsageError
-from roclake.lake.amending import amend_analysis
-from roclake.lake.dataflow_tables import ACCESSES, BUFFERS
+from roclake.lake.commit.amend import amend_analysis
+from roclake.lake.maintenance.garbage_collection import write_lease
 from roclake.lake.reading import Run
-from roclake.lake.schema import INT64, TEXT
-from roclake.lake.store import Store
-from roclake.lake.summary_tables import FINDINGS
-from roclake.lake.tidying import writing
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.dataflow import ACCESSES, BUFFERS
+from roclake.lake.tables.schema import INT64, TEXT
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.dataflow_graphviz import graphviz
 
 _RECORDS = pl.Schema(
@@ -131,7 +131,7 @@ def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFram
     """
     store, rows = Store(lake), []
     for listed in existing_runs(store, runs):
-        with writing(store, listed.id):
+        with write_lease(store, listed.id):
             run = Run(store, listed.id)  # Another writer may have changed it since it was listed.
             run.check_unchanged()
             if not run.is_analysed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from roclake.agents import checked_arch
-from roclake.analyze.request import read_question
+from roclake.analyze.plan.request import read_question
 from roclake.api.arguments import Location, Locations, Texts, listed
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes

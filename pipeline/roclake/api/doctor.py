@@ -6,7 +6,7 @@ import polars as pl
 
 from roclake.api.arguments import Location
 from roclake.collect.live.doctor import examine, verdict
-from roclake.collect.live.kfd import sysfs_root
+from roclake.collect.live.system.kfd import sysfs_root
 
 
 def check_machine(*, sysfs: Location | None = None) -> pl.DataFrame:

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from roclake.agents import Supplied
-from roclake.analyze.agent_checks import check_agents
-from roclake.analyze.contents import Contents
+from roclake.agents import AgentOverrides
+from roclake.analyze.checks.agents import check_agents
+from roclake.analyze.plan.metadata import RunMetadata
 from roclake.api.arguments import Location, Locations, Properties, listed, unpack_limit
 from roclake.api.tables import runs_frame
-from roclake.collect.importing import ImportSettings, stage
+from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import UsageError
-from roclake.lake.analysed_tables import DIAGNOSTICS
 from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.reading import Run, refuse_newer_lake
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.analysed import DIAGNOSTICS
 
 
 def import_recordings(
@@ -37,7 +37,7 @@ def import_recordings(
     if not given:
         raise UsageError("name at least one file or folder to import")
     settings = ImportSettings(
-        run, Supplied.checked(arch, properties), True, salvage, unpack_limit(max_unpacked)
+        run, AgentOverrides.checked(arch, properties), True, salvage, unpack_limit(max_unpacked)
     )
     refuse_newer_lake(store)
     with stage(given, store, settings) as staged:
@@ -54,7 +54,7 @@ def import_diagnostics(
     frames = []
     for run in (Run(Store(lake), run_id) for run_id in run_ids):
         notes = Diagnostics()
-        check_agents(Contents(run, Supplied()), Supplied.checked(arch, None), notes)
+        check_agents(RunMetadata(run, AgentOverrides()), AgentOverrides.checked(arch, None), notes)
         stored = run.read(DIAGNOSTICS).filter(pl.col("analysis_id").is_null())
         frames.append(pl.concat([stored, notes.frame()]).with_columns(run_id=pl.lit(run.id)))
     return pl.concat(frames)

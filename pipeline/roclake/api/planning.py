@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.analyze.request import read_metric_options
+from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, listed
 from roclake.api.definitions import Definitions, library_of
-from roclake.collect.live import kfd, rocm
-from roclake.collect.live.metric_sets import SET_NAMES
-from roclake.collect.live.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
+from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.system import kfd, rocm
 from roclake.errors import RoclakeWarning, UsageError
 from roclake.text import listing
 

@@ -7,13 +7,13 @@ import polars as pl
 
 from roclake.api.arguments import Location, Texts, existing_runs, listed
 from roclake.errors import UsageError
-from roclake.lake.reading import committed_ids, rereading
-from roclake.lake.replacements import replaced_ids
+from roclake.lake.commit.replacements import replaced_ids
+from roclake.lake.reading import committed_ids, retry_on_conflict
 from roclake.lake.storage import open_storage
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 
 
-@rereading
+@retry_on_conflict
 def publish_delta(
     url: Location, *, lake: Location | None = None, runs: Texts = (), prune: bool = False
 ) -> pl.DataFrame:

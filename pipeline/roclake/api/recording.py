@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from roclake.api.arguments import Location
-from roclake.collect.live.hip_backlog import Backlog
-from roclake.collect.live.hip_devices import hip_ordinals
-from roclake.collect.live.hip_markers import Markers
-from roclake.collect.live.hip_python import HipPythonTracer
+from roclake.collect.live.flusher import PeriodicFlusher
+from roclake.collect.live.hip.backlog import Backlog
+from roclake.collect.live.hip.devices import hip_ordinals
+from roclake.collect.live.hip.markers import Markers
+from roclake.collect.live.hip.python_tracer import HipPythonTracer
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.pump import Pump
 from roclake.errors import LakeError, RoclakeWarning, UsageError
-from roclake.lake.event_tables import MARKERS
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.events import MARKERS
 
 
 class _Process:
@@ -105,7 +105,7 @@ def _tracing(
                 live.add_calls(0, pid, calls)
             live.add_events(MARKERS, 0, pid, markers.take())
 
-    pump = Pump(flush).__enter__()
+    pump = PeriodicFlusher(flush).__enter__()
     backlog.wake = pump.wake
     try:
         tracer.install()

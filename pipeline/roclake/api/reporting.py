@@ -6,16 +6,16 @@ from roclake.api.analysing import analyze_runs
 from roclake.api.arguments import Location, existing_runs
 from roclake.api.output import whole_file
 from roclake.errors import UsageError
-from roclake.lake.reading import Run, readable, rereading
-from roclake.lake.store import Store
-from roclake.lake.tables import TABLES
+from roclake.lake.reading import Run, readable, retry_on_conflict
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.registry import TABLES
 from roclake.report.html.page import html_report
 from roclake.report.perfetto import perfetto_trace
 
 _ENDINGS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
 
 
-@rereading
+@retry_on_conflict
 def write_report(
     output: Location | None = None,
     *,

@@ -8,24 +8,24 @@ from typing import BinaryIO, Literal
 
 import polars as pl
 
-from roclake.agents import PROPERTIES, Supplied
+from roclake.agents import PROPERTIES, AgentOverrides
 from roclake.api.arguments import Location, Properties, Texts, existing_runs, listed
 from roclake.api.output import whole_file
 from roclake.errors import RoclakeWarning, UsageError, did_you_mean
-from roclake.lake.agent_rows import agents_frame, agents_of
-from roclake.lake.analysed_tables import ANALYSES, METRIC_STATUS
-from roclake.lake.raw_tables import AGENTS, DISPATCHES, RUNS
-from roclake.lake.reading import Run, open_runs, readable, rereading, scan_runs
-from roclake.lake.schema import Table
-from roclake.lake.store import Store
-from roclake.lake.tables import TABLES, table_named
+from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.agent_rows import agents_frame, agents_of
+from roclake.lake.tables.analysed import ANALYSES, METRIC_STATUS
+from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
+from roclake.lake.tables.registry import TABLES, table_named
+from roclake.lake.tables.schema import Table
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import for_csv
 from roclake.report.wide import widened
 from roclake.text import listing
 
 
-@rereading
+@retry_on_conflict
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """The committed runs, oldest first, with whether each has been analysed."""
     return runs_frame(open_runs(Store(lake), listed(runs))).sort("created_ns")
@@ -41,7 +41,7 @@ def _are_analysed(runs: Sequence[Run]) -> list[bool]:
     return runs[0].store.storage.each(lambda run: run.is_analysed, runs) if runs else []
 
 
-@rereading
+@retry_on_conflict
 def list_agents(
     *,
     lake: Location | None = None,
@@ -50,7 +50,7 @@ def list_agents(
     properties: Properties | None = None,
 ) -> pl.DataFrame:
     """Each run's CPUs and GPUs, with the properties that metrics see: supplied in, disputed out."""
-    supplied, frames = Supplied.checked(arch, properties), []
+    supplied, frames = AgentOverrides.checked(arch, properties), []
     for run in existing_runs(Store(lake), runs):
         agents = {key: supplied.apply(agent) for key, agent in agents_of(run.read(AGENTS)).items()}
         known = [agent.properties for agent in agents.values()]
@@ -71,7 +71,7 @@ def read_table(
     return read_in_units(table, lake, runs, wide, DisplayUnits())
 
 
-@rereading
+@retry_on_conflict
 def read_in_units(
     table: str, lake: Location | None, runs: Texts, wide: bool, display: DisplayUnits
 ) -> pl.DataFrame:
@@ -109,7 +109,7 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
             warnings.warn(message, RoclakeWarning, stacklevel=4)
 
 
-@rereading
+@retry_on_conflict
 def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Run a query, in Polars' SQL, over the committed tables."""
     opened = existing_runs(Store(lake), runs)

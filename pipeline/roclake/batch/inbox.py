@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_ISDIR
 
-from roclake.collect.executions import PASS_FOLDER
-from roclake.collect.readers import rocprofv3_csv, workload
+from roclake.collect.assemble.executions import PASS_FOLDER
+from roclake.collect.readers import rocprofv3_csv
+from roclake.collect.readers.workload import reader as workload
 from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of

@@ -13,7 +13,7 @@ import msgspec
 
 from roclake.errors import LakeError
 from roclake.lake.storage import StorageUnreachable
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
 
 LEDGERS = "_batch"
 _SAVE_EVERY = 10

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from roclake.batch.inbox import LIKE_A_RECORDING, Delivery
-from roclake.collect.file_names import has_recording_name
+from roclake.collect.sources.file_names import has_recording_name
 
 _UNFINISHED = re.compile(r"(?is)(.*)\.(part|partial|filepart|tmp|crdownload|_copying_)")
 _FROM_RSYNC = re.compile(r"(?s)\.([^_].*)\.[A-Za-z0-9]{6}")

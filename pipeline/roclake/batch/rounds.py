@@ -9,8 +9,8 @@ from functools import partial
 
 import msgspec
 
+from roclake.api.analysis_job import AnalysisJob
 from roclake.api.arguments import unpack_limit
-from roclake.api.requests import Order
 from roclake.batch import tasks
 from roclake.batch.cluster import Cluster
 from roclake.batch.inbox import Delivery, deliveries
@@ -21,13 +21,13 @@ from roclake.batch.settings import Settings
 from roclake.batch.staleness import Stale, Survey
 from roclake.batch.superseding import origin_name
 from roclake.batch.workers import Failure, Pool, Result, Workers
-from roclake.collect.importing import ImportSettings
-from roclake.lake import owners, turns
-from roclake.lake.reduced_parts import delete_parts
-from roclake.lake.storage import open_storage
-from roclake.lake.store import Store
-from roclake.lake.tidying import ORIGINS
-from roclake.lake.upkeep import clear_after_the_dead, outlast
+from roclake.collect.importer import ImportSettings
+from roclake.lake.commit import leases as turns
+from roclake.lake.maintenance.garbage_collection import ORIGINS
+from roclake.lake.maintenance.leftovers import clear_after_the_dead, outlast
+from roclake.lake.storage import open_storage, process_identity
+from roclake.lake.storage.store import Store
+from roclake.lake.storage.work_files import delete_parts
 
 Progress = Callable[[str, int, int], None]
 """Is told a step's name, how many of its tasks have ended, and how many it has."""
@@ -43,7 +43,7 @@ class Round:
     def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
         self._settings, self._progress = settings, progress or (lambda *_: None)
         self._store = Store(settings.lake)
-        order = Order.of(
+        order = AnalysisJob.of(
             metrics=settings.metrics,
             only=settings.only,
             definitions=settings.definitions,
@@ -158,7 +158,7 @@ class Round:
                 self._outcomes.append(Outcome("waiting", None, run_id, reason))
             else:
                 due.append(run_id)
-        label = f"{owners.current()}-{secrets.token_hex(4)}"
+        label = f"{process_identity.current()}-{secrets.token_hex(4)}"
         may_split = (self._settings.part_samples, label) if self._workers.are_several else None
         work = [partial(tasks.analyse_run, self._context, r, may_split=may_split) for r in due]
         splits: dict[str, tasks.Split] = {}

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from roclake.batch.ledger import Ledger, short_hash
 from roclake.errors import LakeError
-from roclake.lake.analysed_tables import ANALYSES
-from roclake.lake.raw_tables import RUNS
+from roclake.lake.commit.writer_manifests import may_be_growing
 from roclake.lake.reading import NewerFormat, Run, RunChanged
-from roclake.lake.shares import may_be_growing
 from roclake.lake.storage import StorageUnreachable
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.raw import RUNS
 from roclake.version import VERSION
 
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from roclake.batch.inbox import Delivery
 from roclake.batch.ledger import short_hash
-from roclake.lake import event_tables
-from roclake.lake.raw_tables import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
 from roclake.lake.reading import Run, readable, scan_runs
-from roclake.lake.schema import Table
+from roclake.lake.tables import events as event_tables
+from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
+from roclake.lake.tables.schema import Table
 from roclake.text import name_as_text
 
 _SPAN = ["start_ns", "end_ns"]

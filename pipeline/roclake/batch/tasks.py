@@ -9,23 +9,23 @@ from typing import Concatenate, ParamSpec, TypeVar
 import polars as pl
 
 from roclake.analyze import parts
-from roclake.analyze.compilation import Compiled, compile_runs
-from roclake.api.requests import Order
+from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.api.analysis_job import AnalysisJob
 from roclake.batch.inbox import Delivery
 from roclake.batch.ledger import short_hash
 from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
 from roclake.batch.superseding import is_contained, origin_name, shares_launches
 from roclake.batch.workers import Failure
-from roclake.collect.importing import ImportSettings, stage
+from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
-from roclake.lake.raw_tables import AGENTS
-from roclake.lake.reading import Run, RunChanged, find_run, readable, rereading
-from roclake.lake.reduced_parts import scan_part, write_part
-from roclake.lake.replacements import note_replacement
+from roclake.lake.commit.replacements import note_replacement
+from roclake.lake.maintenance.garbage_collection import ORIGINS, erase, write_lease
+from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
 from roclake.lake.storage import StorageUnreachable
-from roclake.lake.store import Store
-from roclake.lake.tidying import ORIGINS, erase, writing
+from roclake.lake.storage.store import Store
+from roclake.lake.storage.work_files import scan_part, write_part
+from roclake.lake.tables.raw import AGENTS
 from roclake.text import listing
 from roclake.version import VERSION
 
@@ -43,14 +43,14 @@ class Context:
     version: str = VERSION
 
     @property
-    def order(self) -> Order:
+    def order(self) -> AnalysisJob:
         return _unpickled(self.pickled_order)
 
 
 @functools.lru_cache(maxsize=1)
-def _unpickled(data: bytes) -> Order:
+def _unpickled(data: bytes) -> AnalysisJob:
     """The same object for each run, so that what the compiler keeps of it is used again."""
-    order: Order = pickle.loads(data)
+    order: AnalysisJob = pickle.loads(data)
     return order
 
 
@@ -108,12 +108,12 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
     runs = [each.run for each in stored]
     outcomes, overlaps = [], []
     for run_id in sorted(set(earlier) - {run.id for run in runs}):
-        with writing(store, run_id) as turn:
+        with write_lease(store, run_id) as lease:
             if not (old := find_run(store, run_id)):
                 continue
             if is_contained(old, runs, delivery):
                 note_replacement(store, run_id, runs[0].id)
-                erase(turn, run_id)
+                erase(lease, run_id)
                 message = f"{', '.join(run.id for run in runs)} holds all of it"
                 outcomes.append(Outcome("replaced", delivery.url, run_id, message))
             elif shares_launches(old, runs):
@@ -141,7 +141,7 @@ class Split:
 
 
 @_task
-@rereading
+@retry_on_conflict
 def analyse_run(
     context: Context,
     run_id: str,
@@ -150,7 +150,7 @@ def analyse_run(
 ) -> str | Split | None:
     """Why it was analysed; None where there was no need. `may_split`: a part's samples, a label."""
     store, order = Store(context.lake), context.order
-    with writing(store, run_id):
+    with write_lease(store, run_id):
         run = find_run(store, run_id)
         if not run or not (reason := why_stale(run, order.hash)):
             return None
@@ -163,7 +163,7 @@ def analyse_run(
         if split and split.state == _state(run):
             reduced = [scan_part(run, split.part_name(index)) for index in range(split.count)]
         with readable([run], []):
-            order.carry_out(compiled, store, reduced)
+            order.run(compiled, store, reduced)
     return reason
 
 

@@ -57,7 +57,7 @@ def analyze_command(
     """Compute every metric that a run supports, write the tables, and summarise."""
     from roclake.cli.notices import show_diagnostics
     from roclake.lake.reading import Run
-    from roclake.lake.store import Store
+    from roclake.lake.storage.store import Store
     from roclake.report.display_units import DisplayUnits
     from roclake.report.summary import Summary, summary_rows
 

@@ -126,7 +126,7 @@ def _trace_runs(
 
     from roclake.cli.notices import show_diagnostics
     from roclake.dataflow.programs.tables import OWN_ROWS
-    from roclake.lake.tables import table_named
+    from roclake.lake.tables.registry import table_named
     from roclake.report.dataflow import run_lines
 
     traced = roclake.trace_runs(lake=lake, runs=runs)

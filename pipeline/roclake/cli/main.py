@@ -14,7 +14,6 @@ import typer
 
 from roclake.cli import (
     analyze,
-    ask,
     batch,
     collect,
     compare,
@@ -28,6 +27,7 @@ from roclake.cli import (
     report,
     runs,
 )
+from roclake.cli import query as ask
 from roclake.cli.output import complain
 from roclake.errors import RoclakeError, RoclakeWarning
 from roclake.version import VERSION

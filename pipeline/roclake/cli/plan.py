@@ -11,7 +11,7 @@ from roclake.cli.output import complain, show
 from roclake.text import counted, listing, printable
 
 if TYPE_CHECKING:
-    from roclake.collect.live.pass_plan import CounterPlan
+    from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
 
 _EXAMPLE_FILE = "counters.txt"
 
@@ -75,7 +75,7 @@ def plan_command(
 
 def _table(plan: "CounterPlan") -> str:
     """A pass and a block are named on their first rows only. Passes count from 1, as pmc_N do."""
-    from roclake.collect.live.slots import family_of
+    from roclake.collect.live.rocprofv3.slots import family_of
     from roclake.report.tables import aligned
 
     rows, capacity = [], family_of(plan.arch).slots

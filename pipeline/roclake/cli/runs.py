@@ -42,7 +42,7 @@ def runs_command(
 
 
 def _list(runs: list[str], lake: str | None, format: options.Format) -> None:
-    from roclake.lake.store import Store
+    from roclake.lake.storage.store import Store
 
     rows = roclake.list_runs(lake=lake, runs=runs)
     brief = rows.select("run_id", "arch", "passes", "dispatches", "complete", "analysed")

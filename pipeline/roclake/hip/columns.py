@@ -12,7 +12,7 @@ import polars as pl
 from roclake.hip.expressions import count, direction, member, pointer, product, triple
 from roclake.hip.roles import ROLES, Roles
 from roclake.hip.statuses import STATUS_NAMES
-from roclake.lake.event_tables import API_CALLS
+from roclake.lake.tables.events import API_CALLS
 
 _HANDLE_TYPES = {
     "stream": ["hipStream_t", "ihipStream_t*", "P12ihipStream_t"],

@@ -10,13 +10,13 @@ from deltalake import DeltaTable, WriterProperties, write_deltalake
 from deltalake.exceptions import CommitFailedError, TableNotFoundError
 
 from roclake.errors import LakeError, RoclakeError
-from roclake.lake.analysed_tables import ANALYSES
 from roclake.lake.parquet import as_arrow
-from roclake.lake.raw_tables import AGENTS, RUNS
 from roclake.lake.reading import Run, readable, scan_runs
-from roclake.lake.schema import Table
 from roclake.lake.storage import Storage
-from roclake.lake.tables import TABLES
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.raw import AGENTS, RUNS
+from roclake.lake.tables.registry import TABLES
+from roclake.lake.tables.schema import Table
 
 # Whatever changes a run changes one of these. They are published last, so that an interrupted
 # publication still differs from the lake, and is made again.

@@ -6,7 +6,7 @@ from enum import Enum, unique
 
 import polars as pl
 
-from roclake.lake.analysed_tables import DIAGNOSTICS
+from roclake.lake.tables.analysed import DIAGNOSTICS
 
 _WARNING, _INFO = "warning", "info"
 

@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from roclake.lake.schema import Table
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.schema import Table
 
 ROW_GROUP = 1_000_000
 # Keys and times climb steadily, so their differences take a few bits each.

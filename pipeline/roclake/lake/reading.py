@@ -11,10 +11,10 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from roclake.errors import LakeError, did_you_mean
-from roclake.lake.analysed_tables import ANALYSES
-from roclake.lake.raw_tables import AGENTS, COUNTERS, RUNS
-from roclake.lake.schema import FORMAT_VERSION, Table
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.raw import AGENTS, COUNTERS, RUNS
+from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
@@ -216,7 +216,7 @@ def damaged(run: Run, table: Table, name: str, cause: str) -> LakeError:
     return LakeError(f"{run.store.locate(table.name, run.id, name)} is damaged ({cause}); {remedy}")
 
 
-def rereading(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Start again where a writer replaced what was being read. Readers take no lock."""
 
     @functools.wraps(read)

@@ -23,8 +23,8 @@ from roclake.lake.parquet import (
     new_writer,
     write_file,
 )
-from roclake.lake.schema import Table
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.schema import Table
 from roclake.lake.threads import overlapped
 from roclake.lake.thrift import I64, LIST, STRUCT, Struct
 

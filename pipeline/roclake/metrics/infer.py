@@ -10,7 +10,7 @@ from roclake.metrics.shapes import Unavailable
 from roclake.metrics.topology import why_unknown
 
 
-class Misfit(Unavailable):
+class ShapeError(Unavailable):
     """A definition asks for dimensions or indices that the agent's counters do not have."""
 
     def __init__(self, definition: Definition, fault: ExpressionFault) -> None:
@@ -60,7 +60,7 @@ class Inference:
             try:
                 body = self(node.operand)
             except ExpressionFault as fault:
-                raise Misfit(node.definition, fault) from None
+                raise ShapeError(node.definition, fault) from None
         except Unavailable:
             if not may_use_recorded(node, self._inventory):
                 raise

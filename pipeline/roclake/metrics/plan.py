@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer, Range
 from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.infer import Inference, Misfit, may_use_recorded
+from roclake.metrics.infer import Inference, ShapeError, may_use_recorded
 from roclake.metrics.inventory import Basis, Inventory, Option
 from roclake.metrics.passes import Choice, Options, PassOrder, choose
 from roclake.metrics.resolve import NO_ARCH
@@ -52,7 +52,7 @@ class MetricPlan:
     """Why it is unavailable, or why one of the two answers is missing."""
     to_supply: tuple[str, ...] = ()
     """The parts of the reason that facts about the GPU would settle, unless a counter lacks."""
-    misfit: Misfit | None = None
+    shape_error: ShapeError | None = None
     is_dead: bool = False
     """True for a recorded name whose zeros are shown as they are, and flagged."""
 
@@ -98,8 +98,8 @@ class Planner:
         plan = MetricPlan(name, resolved, definition, formula_hash(resolved))
         try:
             formula = self._simplify(self._infer(resolved))
-        except Misfit as misfit:
-            return replace(plan, reason=str(misfit), misfit=misfit)
+        except ShapeError as shape_error:
+            return replace(plan, reason=str(shape_error), shape_error=shape_error)
         except Unavailable as refusal:
             return self._refused(plan, refusal)
         plan = replace(plan, keeps_dimensions=formula.shape != SCALAR)

@@ -9,10 +9,10 @@ from functools import lru_cache
 import polars as pl
 
 from roclake.errors import RoclakeWarning, UsageError
-from roclake.lake.event_tables import API_CALLS, MARKERS, MEMORY_COPIES, TELEMETRY
-from roclake.lake.raw_tables import COUNTERS, DISPATCHES, PASSES, PROCESSES
 from roclake.lake.reading import Run
-from roclake.lake.summary_tables import API_SUMMARY
+from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES, TELEMETRY
+from roclake.lake.tables.raw import COUNTERS, DISPATCHES, PASSES, PROCESSES
+from roclake.lake.tables.summaries import API_SUMMARY
 from roclake.text import counted, listing
 
 # Field numbers of perfetto_trace.proto, a line for each message.

@@ -6,24 +6,24 @@ from typing import Any
 
 import polars as pl
 
-from roclake.agents import Supplied
-from roclake.lake import analysed_tables as tables
-from roclake.lake.agent_rows import agents_of
-from roclake.lake.event_tables import (
+from roclake.agents import AgentOverrides
+from roclake.lake.reading import Run, scan_runs
+from roclake.lake.tables import analysed as tables
+from roclake.lake.tables.agent_rows import agents_of
+from roclake.lake.tables.events import (
     API_CALLS,
     MARKERS,
     MEMORY_ALLOCATIONS,
     MEMORY_COPIES,
     TELEMETRY,
 )
-from roclake.lake.raw_tables import AGENTS, COUNTERS
-from roclake.lake.reading import Run, scan_runs
-from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tables.raw import AGENTS, COUNTERS
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.display_units import DisplayUnits
 from roclake.report.findings import command_lines, folded
+from roclake.report.host_overhead import surroundings
 from roclake.report.kernel_labels import kernel_labels
 from roclake.report.marks import TEXT_MARKS
-from roclake.report.surroundings import surroundings
 from roclake.report.tables import aligned
 from roclake.text import clipped, counted, listing, printable
 
@@ -123,7 +123,7 @@ class Summary:
                 yield from command_lines(open_case["command"], self._width)
 
     def _archs(self) -> str:
-        supplied = Supplied((self._run.analysis_row or {}).get("arch"))
+        supplied = AgentOverrides((self._run.analysis_row or {}).get("arch"))
         agents = agents_of(self._run.read(AGENTS))
         archs = {supplied.apply(agents[key]).arch for key in self._kernels["agent"].unique()}
         return ", ".join(sorted(filter(None, archs)))

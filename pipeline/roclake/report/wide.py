@@ -3,7 +3,7 @@
 import polars as pl
 
 from roclake.errors import UsageError
-from roclake.lake.raw_tables import COORDINATES
+from roclake.lake.tables.raw import COORDINATES
 
 # table: (the columns that make a row, the column that names the values)
 _FORMS = {

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
-from roclake.analyze.comparison.launches import launches_of
+from roclake.analyze.comparison.dispatches import launches_of
 from roclake.analyze.comparison.measures import Kernel, measure
 from roclake.analyze.comparison.pairing import SEPARATOR
-from roclake.analyze.compilation import Compiled
+from roclake.analyze.plan.compilation import Compiled
 from roclake.errors import UsageError
 from roclake.text import clipped, counted, listing
 
@@ -30,7 +30,7 @@ def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFram
     name, rows = _one_kernel(compiled, text), []
     previous: Kernel | None = None
     for each in compiled:
-        launches, run = launches_of(each, name).filter(kernel_name=name), each.contents.run
+        launches, run = launches_of(each, name).filter(kernel_name=name), each.metadata.run
         if launches.is_empty():
             continue
         kernel = measure(each, launches)[name]
@@ -57,7 +57,7 @@ def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFram
 
 def _one_kernel(compiled: Sequence[Compiled], text: str) -> str:
     names: set[str] = {
-        name for each in compiled for name in each.contents.spine["kernel_name"].unique()
+        name for each in compiled for name in each.metadata.spine["kernel_name"].unique()
     }
     fitting = [text] if text in names else sorted(name for name in names if text in name)
     if len(fitting) == 1:

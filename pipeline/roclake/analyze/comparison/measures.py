@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from roclake.analyze.comparison.launches import SHAPE, Shape, warm_launches
+from roclake.analyze.comparison.dispatches import SHAPE, Shape, warm_launches
 from roclake.analyze.comparison.noise import NO_NOISE, Noise, scatter
 from roclake.analyze.comparison.outliers import Samples
-from roclake.analyze.compilation import Compiled
 from roclake.analyze.engine.metric_tables import gathered
-from roclake.analyze.metric_status import unit_of
 from roclake.analyze.parts import tables_for
-from roclake.lake.analysed_tables import DISPATCH_METRICS, KERNEL_METRICS
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.metric_status import unit_of
+from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Layer
 from roclake.metrics.inventory import Basis
@@ -66,13 +66,13 @@ def measure(
     compiled: Compiled, launches: pl.DataFrame, without_first: Collection[str] = ()
 ) -> dict[str, Kernel]:
     """The first launches of the kernels `without_first` count only in calls and total_duration."""
-    warm, contents = warm_launches(launches, without_first), compiled.contents
+    warm, metadata = warm_launches(launches, without_first), compiled.metadata
     everything, kept = _times(launches), _times(warm)
     metrics = _Metrics(compiled, warm)
     shapes: dict[str, dict[Shape, int]] = {name: {} for name in everything}
     for name, *shape, count in launches.group_by("kernel_name", *SHAPE).len().iter_rows():
         shapes[name][tuple(shape)] = count
-    with_counters = set(contents.counters["pass_index"])
+    with_counters = set(metadata.counters["pass_index"])
     return {
         name: Kernel(
             measures={
@@ -82,7 +82,7 @@ def measure(
                 **metrics.of(name, row["agents"]),
             },
             time_ns=row["total"],
-            archs=frozenset(filter(None, (contents.agents[key].arch for key in row["agents"]))),
+            archs=frozenset(filter(None, (metadata.agents[key].arch for key in row["agents"]))),
             shapes=shapes[name],
             timed_with_counters=bool(with_counters.intersection(row["passes"])),
         )
@@ -170,7 +170,7 @@ class _Metrics:
 
     def _computed(self, compiled: Compiled, launches: pl.DataFrame) -> pl.DataFrame:
         # Under one agent's name, GPUs that share a plan get one formula on their joint means.
-        chosen = compiled.contents.spine.drop("kernel_name").join(
+        chosen = compiled.metadata.spine.drop("kernel_name").join(
             launches.select("dispatch", "kernel_name"), on="dispatch"
         )
         chosen = chosen.with_columns(pl.col("agent").replace(self._leaders))
@@ -248,6 +248,6 @@ def _brought_formulas(
     }
     leaves = nodes.walk(plan.answer.formula) if plan.answer else ()
     recorded = {node.name for node in leaves if isinstance(node, nodes.Counter) and node.recorded}
-    stored = compiled.contents.stored[agent]
+    stored = compiled.metadata.stored[agent]
     brought |= {item.name: item.expression for item in stored if item.name in recorded}
     return ((name, "".join(text.split())) for name, text in brought.items() if text)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from roclake.analyze.comparison.launches import SHAPE, Shape, warm_launches
+from roclake.analyze.comparison.dispatches import SHAPE, Shape, warm_launches
 from roclake.analyze.comparison.measures import CALLS, TOTAL, Kernel, Measure, measure
 from roclake.analyze.comparison.noise import Noise
-from roclake.analyze.compilation import Compiled
+from roclake.analyze.plan.compilation import Compiled
 from roclake.metrics.inventory import Basis
 
 _RETUNED = "all launches are pooled, as most of the time is in shapes that the runs do not share"

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 
-from roclake.analyze.comparison.launches import Shape
+from roclake.analyze.comparison.dispatches import Shape
 
 Samples = Mapping[Shape, Sequence[float]]
 """The dispatches' values for each launch shape, in rising order."""

@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
+from roclake.analyze.comparison.dispatches import Shape, cold_kernels, launches_of
 from roclake.analyze.comparison.gates import Gate
-from roclake.analyze.comparison.launches import Shape, cold_kernels, launches_of
 from roclake.analyze.comparison.measures import DURATION, TIMINGS, Kernel, Measure, measure
 from roclake.analyze.comparison.mixes import by_shape, matched
 from roclake.analyze.comparison.noise import FALSE_ALARMS, chance
 from roclake.analyze.comparison.outliers import rank_chance, strata, tail_chance
-from roclake.analyze.compilation import Compiled
-from roclake.analyze.metric_status import unit_of
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.metric_status import unit_of
 from roclake.errors import UsageError
 
 SIDES = ("base", "new")
@@ -52,7 +52,7 @@ def compare(base: Compiled, new: Compiled, question: Question) -> pl.DataFrame:
         raise UsageError(f"no kernel of either run fits --kernel {question.kernel!r}")
     cold = cold_kernels(*launches)
     before, after = measure(base, launches[0], cold), measure(new, launches[1], cold)
-    runs = dict(zip(SIDES, (base.contents.run, new.contents.run), strict=True))
+    runs = dict(zip(SIDES, (base.metadata.run, new.metadata.run), strict=True))
     cut = [f"the {side} run is incomplete" for side, run in runs.items() if not run.row["complete"]]
     pairs = {name: (before[name], after[name]) for name in before if name in after}
     shapes = by_shape((base, new), launches, cold)

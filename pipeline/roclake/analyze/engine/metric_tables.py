@@ -13,7 +13,7 @@ from roclake.analyze.engine.cell_store import CellStore
 from roclake.analyze.engine.kernel_values import kernel_values
 from roclake.analyze.engine.labels import Labels
 from roclake.analyze.engine.launches import Launches, stacked
-from roclake.lake.schema import Table
+from roclake.lake.tables.schema import Table
 from roclake.metrics.lower.arrays import coordinates, places_of, width_of
 from roclake.metrics.lower.expressions import computed, finished
 from roclake.metrics.lower.program import ByDispatch, ByInstance, Group

@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import polars as pl
 import pyarrow as pa
 
-from roclake.analyze.contents import Contents
 from roclake.analyze.engine.pieces import Piece
 from roclake.analyze.engine.row_groups import Decoded, Key, RowGroup, RowGroups
 from roclake.analyze.engine.stretches import Stretch, arrays_of
+from roclake.analyze.plan.metadata import RunMetadata
 from roclake.metrics import nodes
 from roclake.metrics.lower.arrays import Source, fact_column
 from roclake.metrics.lower.expressions import computed
@@ -18,7 +18,7 @@ _MOST_THREADS = 16
 
 
 def reduce_pieces(
-    contents: Contents, pieces: Sequence[Piece], chosen: pl.Series | None = None
+    contents: RunMetadata, pieces: Sequence[Piece], chosen: pl.Series | None = None
 ) -> Iterator[tuple[Piece, dict[nodes.Node, pl.Series]]]:
     """Each piece's cells, for all its dispatches or for those of the ascending `chosen`."""
     spines = [(piece, _spine(contents, piece, chosen)) for piece in pieces]
@@ -27,7 +27,7 @@ def reduce_pieces(
         yield piece, _cells(contents, piece, spine, stretches)
 
 
-def _spine(contents: Contents, piece: Piece, chosen: pl.Series | None) -> pl.Series:
+def _spine(contents: RunMetadata, piece: Piece, chosen: pl.Series | None) -> pl.Series:
     spine = contents.spine["dispatch"].slice(piece.start, piece.stop - piece.start)
     if chosen is None:
         return spine
@@ -36,7 +36,7 @@ def _spine(contents: Contents, piece: Piece, chosen: pl.Series | None) -> pl.Ser
 
 
 def _read(
-    contents: Contents, spines: Sequence[tuple[Piece, pl.Series]]
+    contents: RunMetadata, spines: Sequence[tuple[Piece, pl.Series]]
 ) -> Iterator[dict[Key, list[Stretch]]]:
     if not any(piece.bundle.sources for piece, _ in spines):
         yield from ({} for _ in spines)
@@ -67,7 +67,7 @@ def _read(
 
 
 def _fact(
-    contents: Contents, fact: nodes.Duration | nodes.Fact, piece: Piece, spine: pl.Series
+    contents: RunMetadata, fact: nodes.Duration | nodes.Fact, piece: Piece, spine: pl.Series
 ) -> pl.Series:
     if len(spine) == piece.stop - piece.start:
         return contents.fact(fact).slice(piece.start, len(spine))
@@ -75,7 +75,7 @@ def _fact(
 
 
 def _cells(
-    contents: Contents, piece: Piece, spine: pl.Series, stretches: dict[Key, list[Stretch]]
+    contents: RunMetadata, piece: Piece, spine: pl.Series, stretches: dict[Key, list[Stretch]]
 ) -> dict[nodes.Node, pl.Series]:
     bundle = piece.bundle
     arrays, expressions = bundle.plan

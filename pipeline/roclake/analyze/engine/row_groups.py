@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from roclake.analyze.engine.stretches import Order, Stretch, order_of
-from roclake.lake.raw_tables import COUNTER_SAMPLES
 from roclake.lake.reading import Run, readable
+from roclake.lake.tables.raw import COUNTER_SAMPLES
 
 Key = tuple[str, int]
 """A counter and a pass."""

@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from roclake import units
-from roclake.analyze.compilation import Compiled
 from roclake.analyze.findings.rules import Rule
-from roclake.analyze.metric_status import unit_of
-from roclake.lake.summary_tables import FINDINGS
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.metric_status import unit_of
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.metrics import nodes
 from roclake.metrics.inventory import Basis
 from roclake.metrics.plan import MetricPlan
@@ -50,11 +50,11 @@ def findings(
         "kernel_name", "agent", "metric", "value", "basis", "out_of_range"
     ).iter_rows(named=True):
         values.setdefault((row["kernel_name"], row["agent"]), {})[row["metric"]] = row
-    program = _quoted(compiled.contents.run.row["command"])
+    program = _quoted(compiled.metadata.run.row["command"])
     judges: dict[str, _Judge] = {}
     for group in compiled.groups if rules else ():
         plans = {plan.name: plan for plan in group.plans if plan.name in wanted}
-        arch = compiled.contents.agents[group.agents[0]].arch
+        arch = compiled.metadata.agents[group.agents[0]].arch
         applied = [rule for rule in rules if rule.applies_to(arch)]
         judges |= dict.fromkeys(group.agents, _Judge(applied, plans, program, arch))
     return FINDINGS.from_rows(

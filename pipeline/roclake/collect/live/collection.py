@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from roclake.collect.live.hip_log import HipLog
-from roclake.collect.live.launcher import Launcher
+from roclake.collect.live.flusher import PeriodicFlusher
+from roclake.collect.live.hip.log import HipLog
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.pass_import import import_pass
-from roclake.collect.live.profiler import Profiler
-from roclake.collect.live.pump import Pump
-from roclake.collect.live.sampling import Sampling
+from roclake.collect.live.rocprofv3.command import Profiler
+from roclake.collect.live.rocprofv3.pass_import import import_pass
+from roclake.collect.live.system.launcher import Launcher
+from roclake.collect.live.system.telemetry import Sampling
 from roclake.errors import RoclakeError, UsageError
 from roclake.lake.diagnostics import Code
 
@@ -80,7 +80,7 @@ class Collection:
         output, log = scratch / "output", None
         try:
             with ExitStack() as beside:
-                helpers: list[Pump | Sampling] = []
+                helpers: list[PeriodicFlusher | Sampling] = []
                 if setup.interval is not None:
                     helpers.append(
                         beside.enter_context(Sampling(live, index, setup.sysfs, setup.interval))
@@ -98,7 +98,9 @@ class Collection:
                     )
                 elif setup.hip_api:
                     log = HipLog(scratch)
-                    helpers.append(beside.enter_context(Pump(lambda: self._drain(log, index))))
+                    helpers.append(
+                        beside.enter_context(PeriodicFlusher(lambda: self._drain(log, index)))
+                    )
                     status = launcher.run(setup.command, log.environment())
                 else:
                     status = launcher.run(setup.command, {})

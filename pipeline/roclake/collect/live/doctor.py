@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Literal
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.job import Job
-from roclake.collect.live import kfd, rocm
-from roclake.collect.live.probes import ProbeFailed, hip_python_version, load_hip, profiler_version
-from roclake.collect.live.sensors import Sensors
-from roclake.collect.live.slots import family_of
+from roclake.collect.assemble.job import Job
+from roclake.collect.live.rocprofv3.slots import family_of
+from roclake.collect.live.system import kfd, rocm
+from roclake.collect.live.system.probes import (
+    ProbeFailed,
+    hip_python_version,
+    load_hip,
+    profiler_version,
+)
+from roclake.collect.live.system.sensors import Sensors
 from roclake.errors import DefinitionError, UsageError
 from roclake.text import counted, listing
 

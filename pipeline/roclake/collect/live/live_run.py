@@ -14,28 +14,28 @@ from pathlib import Path
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.job import MOST_RANKS, Job
-from roclake.collect.live import kfd, rocm
+from roclake.collect.assemble.job import MOST_RANKS, Job
+from roclake.collect.live.system import kfd, rocm
 from roclake.errors import LakeError
-from roclake.lake.agent_rows import agent_key
-from roclake.lake.analysed_tables import DIAGNOSTICS
-from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.lake.event_tables import API_CALLS
-from roclake.lake.parquet import write_file
-from roclake.lake.raw_tables import AGENTS, COUNTERS, PASS_STRIDE, PASSES, PROCESS_STRIDE, PROCESSES
-from roclake.lake.reading import FIRST_PART, find_run
-from roclake.lake.schema import Table
-from roclake.lake.shares import (
+from roclake.lake.commit.protocol import checked_run_id
+from roclake.lake.commit.writer_manifests import (
     LIVE_FORMAT,
-    Share,
+    WriterManifest,
     combined,
-    publish_share,
-    read_shares,
-    withdraw_share,
+    publish_manifest,
+    read_manifests,
+    withdraw_manifest,
 )
-from roclake.lake.store import Store
-from roclake.lake.tidying import RAW_PARTS, SHARES
-from roclake.lake.writing import checked_run_id
+from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.lake.maintenance.garbage_collection import RAW_PARTS, WRITER_MANIFESTS
+from roclake.lake.parquet import write_file
+from roclake.lake.reading import FIRST_PART, find_run
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.agent_rows import agent_key
+from roclake.lake.tables.analysed import DIAGNOSTICS
+from roclake.lake.tables.events import API_CALLS
+from roclake.lake.tables.raw import AGENTS, COUNTERS, PASS_STRIDE, PASSES, PROCESS_STRIDE, PROCESSES
+from roclake.lake.tables.schema import Table
 
 
 class LiveRun:
@@ -45,7 +45,7 @@ class LiveRun:
         self.store, self.id, self.job = store, run_id, job
         self.host = socket.gethostname()
         self.notes = Diagnostics()
-        self.share = Share(slot=0, passes=1)
+        self.share = WriterManifest(slot=0, passes=1)
         self._writer = secrets.token_hex(6)
         self._lock = threading.RLock()
         self._passes: Sequence[int] = ()
@@ -80,7 +80,7 @@ class LiveRun:
         live._passes = range(len(requested)) if own_passes is None else own_passes
         if not is_new:
             live._meet_earlier_attempts(is_partial=len(live._passes) < len(requested))
-        live.share = Share(
+        live.share = WriterManifest(
             slot=live._take_slot(),
             own_passes=list(live._passes),
             passes=len(requested),
@@ -110,7 +110,7 @@ class LiveRun:
         rank, own = self.job.rank, set(self._passes)
         rivals = {
             writer: share
-            for writer, share in read_shares(self.store, self.id).items()
+            for writer, share in read_manifests(self.store, self.id).items()
             if rank in (None, share.slot) and own & set(share.own_passes)
         }
         if not rivals or any(share.state == "running" for share in rivals.values()):
@@ -120,7 +120,7 @@ class LiveRun:
         ]
         is_clear = (rank is not None or is_partial) and len(rivals) == 1
         if failed and is_clear and own >= set(rivals[failed[0]].own_passes):
-            withdraw_share(self.store, self.id, failed[0])
+            withdraw_manifest(self.store, self.id, failed[0])
             self.notes.add(
                 Code.ATTEMPT_REPLACED, f"an earlier attempt at {self.id} failed, and is replaced"
             )
@@ -146,7 +146,7 @@ class LiveRun:
         )
 
     def claim(self, what: str, owner: str | None = None) -> bool:
-        return self.store.claim(SHARES, self.id, what, owner or self._writer)
+        return self.store.claim(WRITER_MANIFESTS, self.id, what, owner or self._writer)
 
     def add_agents(self, agents: Iterable[Agent]) -> list[str]:
         """Take in one process's list of a host's agents, and return their keys in the run."""
@@ -246,7 +246,7 @@ class LiveRun:
                     f"{self.file_prefix}{self._writer}.parquet",
                     [self.notes.frame()],
                 )
-            publish_share(self.store, self.id, self._writer, self.share)
+            publish_manifest(self.store, self.id, self._writer, self.share)
 
     def close(self, complete: bool = True, program_failed: bool = False) -> None:
         """`complete` says that each of this writer's passes ran to its end and is stored whole."""

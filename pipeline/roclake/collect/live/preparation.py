@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roclake.agents import Agent
-from roclake.collect.job import Job
-from roclake.collect.live import kfd, rocm
+from roclake.collect.assemble.job import Job
 from roclake.collect.live.collection import Setup
 from roclake.collect.live.doctor import performance_level
-from roclake.collect.live.hip_devices import hip_ordinals
-from roclake.collect.live.launcher import check_program
+from roclake.collect.live.hip.devices import hip_ordinals
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.pass_plan import CounterPlan, make_plan
-from roclake.collect.live.profiler import Filters, Profiler
+from roclake.collect.live.rocprofv3.command import Filters, Profiler
+from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.system import kfd, rocm
+from roclake.collect.live.system.launcher import check_program
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.parquet import write_file
-from roclake.lake.raw_tables import DEFINITIONS
-from roclake.lake.store import Store
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.raw import DEFINITIONS
 from roclake.metrics.definitions import Definition
 from roclake.metrics.library import Library
 from roclake.metrics.limits import room_to_recurse

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from roclake import units
-from roclake.collect.capture import Capture
-from roclake.collect.readers.found import Found, Probe
-from roclake.collect.sheet import Sheet
-from roclake.collect.sources import Source
-from roclake.lake.event_tables import TELEMETRY
+from roclake.collect.model import Capture
+from roclake.collect.readers.csv.batch import CsvBatch
+from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.sources.source import Source
+from roclake.lake.tables.events import TELEMETRY
 
 _SIGNS = (
     "socketpower",
@@ -57,7 +57,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
     return captures
 
 
-def _readings(sheet: Sheet) -> pl.DataFrame:
+def _readings(sheet: CsvBatch) -> pl.DataFrame:
     when = pl.DataFrame({"time_ns": _times(sheet), "device": sheet.whole("gpu", required=True)})
     sensors = [TELEMETRY.empty()]
     for place, heading in enumerate(sheet.header.names):
@@ -83,7 +83,7 @@ def _readings(sheet: Sheet) -> pl.DataFrame:
     return pl.concat(sensors)
 
 
-def _times(sheet: Sheet) -> pl.Series:
+def _times(sheet: CsvBatch) -> pl.Series:
     seconds = sheet.time("timestamp")
     if (late := seconds > 9 * 10**9).any():
         raise sheet.error(int(late.arg_true()[0]), "Timestamp is not in seconds since 1970")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roclake.collect.counter_names import usual_spelling
-from roclake.collect.sources import Source
+from roclake.collect.readers.counter_names import usual_spelling
+from roclake.collect.sources.source import Source
 from roclake.text import natural_order, to_utf8
 
 _PMC = re.compile(r"^[ \t]*pmc[ \t]*:([^#\r\n]*)", re.MULTILINE | re.IGNORECASE)

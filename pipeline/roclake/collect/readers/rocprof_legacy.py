@@ -6,13 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.capture import Capture, distinct
-from roclake.collect.counter_names import base_name
-from roclake.collect.readers import joined_passes
-from roclake.collect.readers.found import Found
+from roclake.collect.model import Capture, distinct
+from roclake.collect.readers.counter_names import base_name
+from roclake.collect.readers.csv.wide_table import Wide, WideColumn
+from roclake.collect.readers.interface import Found
 from roclake.collect.readers.pass_lists import PassList, pass_lists
-from roclake.collect.readers.wide import Wide, WideColumn
-from roclake.collect.sources import Source
+from roclake.collect.readers.workload import joined_passes
+from roclake.collect.sources.source import Source
 from roclake.text import natural_order
 
 

@@ -8,16 +8,18 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.capture import Capture, distinct, gap
-from roclake.collect.readers import columns, sdk_agents, sdk_events
-from roclake.collect.readers.found import Found, Probe
-from roclake.collect.readers.long_rows import read_long_rows, totals_of
-from roclake.collect.readers.replay import split_replays
-from roclake.collect.sheet import Sheet
-from roclake.collect.sheet_file import SheetFile
-from roclake.collect.sources import Source
-from roclake.lake.event_tables import MEMORY_ALLOCATIONS, MEMORY_COPIES
-from roclake.lake.raw_tables import DISPATCHES
+from roclake.collect.model import Capture, distinct, gap
+from roclake.collect.readers.csv import dispatch_columns as columns
+from roclake.collect.readers.csv.batch import CsvBatch
+from roclake.collect.readers.csv.file import CsvFile
+from roclake.collect.readers.csv.long_table import read_long_rows, totals_of
+from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.sdk import agents as sdk_agents
+from roclake.collect.readers.sdk import events as sdk_events
+from roclake.collect.readers.sdk.replay import split_replays
+from roclake.collect.sources.source import Source
+from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
+from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
 _HEADINGS = {
@@ -91,7 +93,7 @@ def _parts(found: Found) -> Iterator[Capture]:
         yield from _counter_parts(file)
         return
 
-    def read(sheet: Sheet) -> pl.DataFrame:
+    def read(sheet: CsvBatch) -> pl.DataFrame:
         rows = _ROWS[found.kind](sheet)
         return columns.compact(rows.with_columns(pid=sheet.whole(*columns.PID), guid=_guids(sheet)))
 
@@ -121,12 +123,12 @@ def _grouped(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], pl.DataFra
     return rows.partition_by(*keys, as_dict=True)
 
 
-def _guids(sheet: Sheet) -> pl.Series:
+def _guids(sheet: CsvBatch) -> pl.Series:
     """In the counter file that rocpd converts to, the guid's column is headed Pid."""
     return sheet.text("guid", *(["pid"] if sheet.header.has("processid") else []))
 
 
-def _counter_parts(file: SheetFile) -> Iterator[Capture]:
+def _counter_parts(file: CsvFile) -> Iterator[Capture]:
     source = file.source
     rows = read_long_rows(file, more=lambda s: {"guid": _guids(s), "replay": s.whole("replaypass")})
     groups = _grouped(rows.stretches, "guid", "pid", "replay")
@@ -143,7 +145,7 @@ def _counter_parts(file: SheetFile) -> Iterator[Capture]:
         yield first if len(replays) == 1 else replace(first, replays=replays)
 
 
-def _event_rows(sheet: Sheet, **more: pl.Series) -> pl.DataFrame:
+def _event_rows(sheet: CsvBatch, **more: pl.Series) -> pl.DataFrame:
     times = {"start_ns": sheet.time("starttimestamp"), "end_ns": sheet.time("endtimestamp")}
     ids = {
         "thread_id": sheet.whole("threadid", "tid"),
@@ -152,7 +154,7 @@ def _event_rows(sheet: Sheet, **more: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(times | ids | more)
 
 
-def _call_rows(sheet: Sheet) -> pl.DataFrame:
+def _call_rows(sheet: CsvBatch) -> pl.DataFrame:
     domains = sheet.text("domain", required=True)
     # Only a marker's text can be empty.
     is_marker = domains.str.to_uppercase().str.starts_with("MARKER")
@@ -161,7 +163,7 @@ def _call_rows(sheet: Sheet) -> pl.DataFrame:
     return _event_rows(sheet, domain=domains, function=sheet.text("function"))
 
 
-def _copy_rows(sheet: Sheet) -> pl.DataFrame:
+def _copy_rows(sheet: CsvBatch) -> pl.DataFrame:
     rows = _event_rows(
         sheet,
         direction=sheet.text("direction", required=True),
@@ -173,7 +175,7 @@ def _copy_rows(sheet: Sheet) -> pl.DataFrame:
     return rows.with_columns(sdk_events.direction(pl.col("direction")))
 
 
-def _allocation_rows(sheet: Sheet) -> pl.DataFrame:
+def _allocation_rows(sheet: CsvBatch) -> pl.DataFrame:
     rows = _event_rows(
         sheet,
         operation=sheet.text("kind").fill_null("") + "_" + sheet.text("operation", required=True),

@@ -15,9 +15,9 @@ from roclake.dataflow.programs.functions import (
     takes_stream,
 )
 from roclake.hip.expressions import count, pointer
-from roclake.lake.event_tables import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
-from roclake.lake.raw_tables import AGENTS
 from roclake.lake.reading import Run
+from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
+from roclake.lake.tables.raw import AGENTS
 
 IS_HIP = pl.col("domain").str.starts_with("HIP")
 # These count as calls that may do anything, as what was left out between them may have.

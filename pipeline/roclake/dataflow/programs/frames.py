@@ -4,10 +4,10 @@ import polars as pl
 
 from roclake.dataflow.graph import Access
 from roclake.dataflow.programs.memory import Buffer
+from roclake.dataflow.programs.memory_accesses import ACCESS_CODES
 from roclake.dataflow.programs.process import Process
 from roclake.dataflow.programs.streams import NULL, PER_THREAD
-from roclake.dataflow.programs.touches import ACCESS_CODES
-from roclake.lake.schema import INT64, TEXT
+from roclake.lake.tables.schema import INT64, TEXT
 
 _FIELDS = ("row", "node_row", "number", "code", "address", "bytes")
 _BUFFERS = pl.Schema(

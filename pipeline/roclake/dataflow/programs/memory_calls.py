@@ -4,9 +4,9 @@ from roclake.dataflow.programs.calls import Call
 from roclake.dataflow.programs.faults import Fault, Faults, Rule
 from roclake.dataflow.programs.functions import space_of, takes_stream
 from roclake.dataflow.programs.memory import Allocation, Buffer, Memory
+from roclake.dataflow.programs.memory_accesses import Touches
 from roclake.dataflow.programs.order_calls import OrderCalls
 from roclake.dataflow.programs.schedule import Stream
-from roclake.dataflow.programs.touches import Touches
 
 
 class MemoryCalls:

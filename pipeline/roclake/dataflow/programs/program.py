@@ -7,10 +7,10 @@ from roclake.dataflow.programs.calls import OUTSIDE_HIP, Call
 from roclake.dataflow.programs.faults import Faults
 from roclake.dataflow.programs.functions import Effect, effect_of, takes_stream
 from roclake.dataflow.programs.memory import Buffer, Memory
+from roclake.dataflow.programs.memory_accesses import Touches
 from roclake.dataflow.programs.memory_calls import MemoryCalls
 from roclake.dataflow.programs.order_calls import OrderCalls
 from roclake.dataflow.programs.streams import NULL
-from roclake.dataflow.programs.touches import Touches
 
 _INVALID_POINTER = (1, 17)
 

@@ -15,14 +15,14 @@ from roclake.dataflow.programs.lifetimes import peaks
 from roclake.dataflow.programs.process import Process, Setting
 from roclake.dataflow.programs.unknowns import CODES, Unknowns
 from roclake.dataflow.programs.wording import Wording
-from roclake.lake.analysed_tables import DIAGNOSTICS
-from roclake.lake.dataflow_tables import ACCESSES, BUFFERS, MEMORY_SUMMARY
 from roclake.lake.diagnostics import Code
-from roclake.lake.event_tables import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
-from roclake.lake.raw_tables import AGENTS, DISPATCHES, PASS_STRIDE, PROCESS_STRIDE, PROCESSES
 from roclake.lake.reading import Run, readable
-from roclake.lake.schema import Table
-from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tables.analysed import DIAGNOSTICS
+from roclake.lake.tables.dataflow import ACCESSES, BUFFERS, MEMORY_SUMMARY
+from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
+from roclake.lake.tables.raw import AGENTS, DISPATCHES, PASS_STRIDE, PROCESS_STRIDE, PROCESSES
+from roclake.lake.tables.schema import Table
+from roclake.lake.tables.summaries import FINDINGS
 
 OWN_ROWS = {
     **dict.fromkeys((ACCESSES, BUFFERS, MEMORY_SUMMARY), pl.lit(True)),

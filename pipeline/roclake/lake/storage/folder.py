@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from roclake.errors import LakeError
-from roclake.lake import owners
+from roclake.lake.storage import process_identity
 from roclake.lake.storage.interface import Entry, Storage
 
 _DRAFT = ".draft-"
@@ -105,7 +105,7 @@ class Folder(Storage):
     @contextmanager
     def _draft_of(self, key: str) -> Iterator[Path]:
         # Outside the table's folder, so that no reader of that folder meets half a file.
-        draft = self.root / f"{_DRAFT}{owners.current()}-{uuid.uuid4().hex}"
+        draft = self.root / f"{_DRAFT}{process_identity.current()}-{uuid.uuid4().hex}"
         target = self.root / key
         with self._explained("write", key):
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from roclake.lake.event_tables import API_CALLS, MEMORY_COPIES
-from roclake.lake.raw_tables import DISPATCHES
 from roclake.lake.reading import Run
-from roclake.lake.schema import Table
-from roclake.lake.summary_tables import AGENT_SUMMARY, API_SUMMARY, COPY_SUMMARY, RANGE_SUMMARY
+from roclake.lake.tables.events import API_CALLS, MEMORY_COPIES
+from roclake.lake.tables.raw import DISPATCHES
+from roclake.lake.tables.schema import Table
+from roclake.lake.tables.summaries import AGENT_SUMMARY, API_SUMMARY, COPY_SUMMARY, RANGE_SUMMARY
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import marks, shown
 from roclake.text import clipped

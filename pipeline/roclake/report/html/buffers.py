@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from roclake.lake.analysed_tables import ANALYSES
-from roclake.lake.dataflow_tables import MEMORY_SUMMARY
 from roclake.lake.reading import Run
-from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.dataflow import MEMORY_SUMMARY
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.dataflow import first_pass, memory_label, peak_text
 from roclake.report.findings import gravest
 from roclake.report.html.markup import Html, joined, note, table, tag

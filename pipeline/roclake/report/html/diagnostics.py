@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from roclake.lake.analysed_tables import DIAGNOSTICS
 from roclake.lake.reading import Run
+from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.report.html.markup import Html, joined, note, table, tag
 from roclake.text import clipped
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.raw_tables import COUNTER_SAMPLES, COUNTERS, DISPATCHES
+from roclake.lake.tables.raw import COUNTER_SAMPLES, COUNTERS, DISPATCHES
 from roclake.report.html.kernels import Kernel, Kernels, no_kernels
 from roclake.report.html.markup import Html, absent, chart, note, tag
 from roclake.text import counted

@@ -5,12 +5,12 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 
-from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.html.kernels import Kernel, Kernels, no_kernels
 from roclake.report.html.markup import Html, note, tag
 from roclake.report.html.values import Value, doubts_of, shown
 
-_TIMES = {"total_ns": "Total", "mean_ns": "Mean", "percent": "Share"}
+_TIMES = {"total_ns": "Total", "mean_ns": "Mean", "percent": "WriterManifest"}
 _HEADLINES = {
     "OccupancyPercent": "Occupancy",
     "VALUBusy": "VALU busy",

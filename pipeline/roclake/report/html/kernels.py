@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.analysed_tables import ANALYSES, KERNEL_METRICS, KERNEL_SUMMARY, METRIC_STATUS
 from roclake.lake.reading import Run
+from roclake.lake.tables.analysed import ANALYSES, KERNEL_METRICS, KERNEL_SUMMARY, METRIC_STATUS
 from roclake.report.html.markup import Html, absent, joined, tag
 from roclake.report.html.values import Value, doubts_of
 from roclake.report.kernel_labels import kernel_labels

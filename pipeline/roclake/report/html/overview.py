@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.analysed_tables import DIAGNOSTICS
-from roclake.lake.raw_tables import AGENTS
-from roclake.lake.summary_tables import FINDINGS
+from roclake.lake.tables.analysed import DIAGNOSTICS
+from roclake.lake.tables.raw import AGENTS
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.html.kernels import Kernel, Kernels, no_kernels
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import Value, doubts_of, legend, marks, shown

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.event_tables import CEILINGS
+from roclake.lake.tables.events import CEILINGS
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, chart, chart_text, note
 from roclake.report.html.values import Value

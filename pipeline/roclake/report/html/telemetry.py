@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.event_tables import TELEMETRY
 from roclake.lake.reading import Run
+from roclake.lake.tables.events import TELEMETRY
 from roclake.report.html.markup import Html, absent, chart, chart_text, note, tag
 from roclake.text import clipped
 

@@ -1,0 +1,1 @@
+"""The warnings that an analysis raises."""

@@ -1,0 +1,41 @@
+"""What is missing from, disputed in or supplied to the description of a run's GPUs."""
+
+from roclake.agents import AgentOverrides
+from roclake.analyze.plan.metadata import RunMetadata
+from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.text import listing
+
+
+def check_agents(metadata: RunMetadata, supplied: AgentOverrides, notes: Diagnostics) -> None:
+    concerned: dict[tuple[Code, str], list[str]] = {}
+    for key in metadata.launches:
+        agent, found = metadata.agents[key], []
+        if agent.arch is None and metadata.stored[key]:
+            found.append(
+                (
+                    Code.AGENT_UNDESCRIBED,
+                    "the recording does not describe the GPU, so few metrics can be computed",
+                )
+            )
+        if supplied.arch and agent.arch != supplied.arch:
+            found.append(
+                (
+                    Code.ARCH_IGNORED,
+                    f"--arch {supplied.arch} is not used: the recording says {agent.arch}",
+                )
+            )
+        if disputed := [name for name in agent.implied if name not in agent.properties]:
+            declared = ", ".join(f"{name} = {agent.recorded.get(name)}" for name in disputed)
+            implied = " and ".join(str(agent.implied[name]) for name in disputed)
+            message = (
+                f"the recording declares {declared}, but its counts imply {implied}; what depends "
+                "on that is unavailable"
+            )
+            found.append((Code.TOPOLOGY_CONTRADICTED, message))
+        given = [f"arch {agent.arch}"] if agent.arch_supplied else []
+        if given := given + [f"{name}={value}" for name, value in agent.supplied.items()]:
+            found.append((Code.AGENT_SUPPLIED, f"using the supplied {listing(given, 50)}"))
+        for finding in found:
+            concerned.setdefault(finding, []).append(key)
+    for (code, message), keys in concerned.items():
+        notes.add(code, f"{listing(keys, 3)}: {message}", len(keys))

@@ -1,0 +1,1 @@
+"""From what the user asks to the plans that answer it for one run."""

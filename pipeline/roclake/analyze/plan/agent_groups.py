@@ -1,0 +1,141 @@
+"""Planning a request for a run's agents. Agents and runs that are alike share the work."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+from roclake.agents import PROPERTIES, Agent
+from roclake.analyze.plan.metadata import RunMetadata
+from roclake.analyze.plan.request import Request
+from roclake.metrics import nodes
+from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.inventory import Inventory, Stored, Timing
+from roclake.metrics.library import Library
+from roclake.metrics.lower.program import Group, Lowering
+from roclake.metrics.passes import PassOrder
+from roclake.metrics.plan import MetricPlan, Planner
+from roclake.metrics.resolve import Resolver
+from roclake.metrics.topology import SHAPING_PROPERTIES
+
+_REMEMBERED = 32
+_SOME_FILE = "the recording's file"
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """All that the meaning of the names depends on."""
+
+    library: Library
+    asked: tuple[str, ...]
+    only: bool
+    judged: tuple[str, ...]
+    arch: str | None
+    recorded: tuple[str, ...]
+    brought: tuple[Definition, ...]
+    elsewhere: frozenset[str]
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.library, self.arch, self.recorded, self.brought, self.elsewhere)
+
+    @cached_property
+    def trees(self) -> dict[str, nodes.Node]:
+        names = list(self.asked)
+        if not self.only:
+            names += self.library.defined_for(self.arch)
+            names += [each.name for each in self.brought if each.applies_to(self.arch)]
+            names += [name for name in self.recorded if name not in PROPERTIES]
+        return {name: self.resolver.metric(name) for name in dict.fromkeys((*names, *self.judged))}
+
+    @cached_property
+    def properties(self) -> list[str]:
+        """Those that matter."""
+        everything = nodes.walk(nodes.Apply("all", tuple(self.trees.values())))
+        used = {node.name for node in everything if isinstance(node, nodes.Property)}
+        return sorted(used | SHAPING_PROPERTIES)
+
+
+@dataclass(frozen=True)
+class _Case:
+    """All that the plans depend on, but for the ranking of the passes."""
+
+    scope: _Scope
+    stored: tuple[Stored, ...]
+    timings: tuple[Timing, ...]
+    order: PassOrder
+    traits: object
+    agent: Agent = field(compare=False)
+
+
+def plan_groups(
+    metadata: RunMetadata, request: Request, order: PassOrder, elsewhere: frozenset[str]
+) -> list[Group]:
+    judged = tuple(name for rule in request.rules for name in rule.metrics)
+    brought = tuple(replace(each, source=_SOME_FILE) for each in metadata.definitions)
+    unranked = replace(order, ranking=tuple(sorted(order.ranking)))
+    by_counters: dict[object, list[str]] = {}
+    for key in metadata.launches:
+        held = metadata.agents[key].arch, metadata.stored[key], metadata.timings[key]
+        by_counters.setdefault(held, []).append(key)
+    groups = []
+    for keys in by_counters.values():
+        first, asked = keys[0], (request.library, request.metrics, request.only, judged)
+        arch, recorded = metadata.agents[first].arch, tuple(metadata.recorded_names(first))
+        scope = _remembered(_Scope(*asked, arch, recorded, brought, elsewhere))
+        own = {each.name: each for each in metadata.definitions if each.applies_to(arch)}
+        alike: dict[object, list[str]] = {}
+        for key in keys:
+            alike.setdefault(_traits(metadata.agents[key], scope.properties), []).append(key)
+        for traits, members in alike.items():
+            stored, timings = metadata.stored[first], metadata.timings[first]
+            agent = metadata.agents[members[0]]
+            plans, lowering = _planned(_Case(scope, stored, timings, unranked, traits, agent))
+            ranked = [_with_own_source(plan.ranked(order), own) for plan in plans]
+            groups.append(Group(tuple(members), ranked, lowering))
+    return groups
+
+
+@lru_cache(_REMEMBERED)
+def _remembered(scope: _Scope) -> _Scope:
+    return scope
+
+
+@lru_cache(_REMEMBERED)
+def _planned(case: _Case) -> tuple[list[MetricPlan], Lowering]:
+    definition = case.scope.resolver.definition
+    plans = [p if p.definition else replace(p, definition=definition(p.name)) for p in _plans(case)]
+    return plans, Lowering()
+
+
+def _plans(case: _Case) -> Iterator[MetricPlan]:
+    """Nothing is computed from a dead counter, but its own zeros are shown."""
+    dead = {item.name for item in case.stored if item.dead}
+    revived = [replace(item, dead=False) for item in case.stored] if dead else []
+    planner, lenient = (
+        Planner(Inventory(case.agent, held, case.timings, case.scope.resolver.block), case.order)
+        for held in (case.stored, revived)
+    )
+    for name, tree in case.scope.trees.items():
+        instances = name in case.scope.asked
+        plan = planner.plan(name, tree, instances=instances)
+        if name in dead and not plan.answer and not plan.is_inline:
+            plan = replace(lenient.plan(name, tree, instances=instances), is_dead=True)
+        yield plan
+
+
+def _with_own_source(plan: MetricPlan, brought: Mapping[str, Definition]) -> MetricPlan:
+    known = plan.definition
+    if known is None or known.layer is not Layer.RECORDING or known.source != _SOME_FILE:
+        return plan
+    resolved, definition = plan.resolved, brought[plan.name]
+    if isinstance(resolved, nodes.Named):
+        resolved = replace(resolved, definition=definition)
+    return replace(plan, resolved=resolved, definition=definition)
+
+
+def _traits(agent: Agent, names: Sequence[str]) -> object:
+    known, implied = agent.properties, agent.implied
+    return tuple(
+        (known.get(n), implied.get(n), agent.recorded.get(n) if n in implied else None)
+        for n in names
+    )

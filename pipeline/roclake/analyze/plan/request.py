@@ -1,0 +1,56 @@
+"""What the user asks of a run."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from roclake.agents import AgentOverrides
+from roclake.analyze.findings.rules import Rule
+from roclake.errors import UsageError
+from roclake.metrics.definition_files import NAME
+from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.library import Library
+from roclake.text import clipped
+
+_ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Request:
+    library: Library
+    metrics: tuple[str, ...] = ()
+    """Names in the library, or of counters."""
+    only: bool = False
+    supplied: AgentOverrides = field(default_factory=AgentOverrides)
+    prefer_pass: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    """Their metrics are computed too."""
+
+
+def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definition]]:
+    """The names that `-m NAME` and `-m NAME=EXPR` ask for, and the definitions that they make."""
+    names, definitions = [], []
+    for text in texts:
+        if match := _ASSIGNMENT.fullmatch(text):
+            names.append(match[1])
+            definitions.append(
+                Definition(name=match[1], expression=match[2], layer=Layer.INLINE, source="-m")
+            )
+        elif NAME.fullmatch(text.strip()):
+            names.append(text.strip())
+        else:
+            raise UsageError(
+                f"-m {clipped(text)!r}: give a metric's name, or NAME=EXPRESSION with a name of "
+                "letters, digits and _"
+            )
+    return list(dict.fromkeys(names)), definitions
+
+
+def read_question(text: str) -> tuple[str, list[Definition]]:
+    """A name, NAME=EXPR, or a bare expression, which is then its own name."""
+    if NAME.fullmatch(text.strip()) or _ASSIGNMENT.fullmatch(text):
+        names, definitions = read_metric_options([text])
+        return names[0], definitions
+    return text, [
+        Definition(name=text, expression=text, layer=Layer.INLINE, source="the expression")
+    ]

@@ -1,0 +1,1 @@
+"""The analysed tables, with a module for each."""

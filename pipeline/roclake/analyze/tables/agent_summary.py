@@ -1,0 +1,95 @@
+"""The agent_summary table."""
+
+import polars as pl
+
+from roclake.agents import AgentType
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.events import best_pass_rows
+from roclake.analyze.tables.timeline import launches_of, timeline_pass
+from roclake.lake.tables.events import MEMORY_COPIES, TELEMETRY
+
+_INTERVAL = ("agent", "start_ns", "end_ns")
+_TIMES = ("start_ns", "end_ns", "duration_ns")
+_READING = ("agent", "device", "time_ns", "sensor", "value")
+_POWER = ("socket_power", "power_usage", "power")
+# Where each interval of an agent, in the order of their starts, finds the earlier ones ended.
+_REACH = pl.col("end_ns").cum_max().shift().over("agent")
+# Each interval adds only what lies beyond those before it, so nested ones count once.
+_COVERED = (pl.col("end_ns") - pl.max_horizontal("start_ns", "reach")).clip(0).sum()
+# Behind a running kernel a launch waits its turn, which says nothing about launching.
+_ON_IDLE = pl.col("launch_ns").is_between(pl.col("reach").fill_null(0), pl.col("start_ns"))
+_LATENCY = pl.when(_ON_IDLE).then(pl.col("start_ns") - pl.col("launch_ns")).median()
+
+
+def agent_summary(compiled: Compiled) -> pl.DataFrame:
+    pass_index = timeline_pass(compiled)
+    launches = launches_of(compiled, pass_index, "agent", "process", "rank", *_TIMES)
+    rows = launches.group_by("agent", "pass_index").agg(dispatches=pl.len())
+    kernels = launches.drop_nulls("duration_ns").sort("start_ns").with_columns(reach=_REACH)
+    span, busy = pl.max("end_ns") - pl.min("start_ns"), pl.col("busy_ns")
+    parts = [
+        kernels.group_by("agent").agg(span_ns=span, busy_ns=_COVERED, launch_latency_ns=_LATENCY),
+        _skew(kernels),
+    ]
+    if (copies := _copies(compiled, pass_index)).height:
+        either = pl.concat([kernels.select(_INTERVAL), copies])
+        parts += [_union(copies, "copy_ns"), _union(either, "either_ns")]
+    for part in parts:
+        rows = rows.join(part, on="agent", how="left")
+    rows = rows.with_columns(
+        idle_ns=pl.col("span_ns") - busy, busy_percent=100 * busy / pl.col("span_ns")
+    )
+    if copies.height:
+        overlap = busy + pl.col("copy_ns") - pl.col("either_ns")
+        rows = rows.with_columns(overlap_ns=overlap).drop("either_ns")
+    readings = best_pass_rows(compiled, TELEMETRY, *_READING, prefer=pass_index)
+    if readings.height:
+        rows = rows.join(_energy(readings), on="agent", how="full", coalesce=True)
+    return rows.sort("agent")
+
+
+def _union(intervals: pl.DataFrame, name: str) -> pl.DataFrame:
+    in_order = intervals.sort("start_ns").with_columns(reach=_REACH)
+    return in_order.group_by("agent").agg(_COVERED.alias(name))
+
+
+def _copies(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
+    ends = ("source_agent", "destination_agent")
+    copies = best_pass_rows(compiled, MEMORY_COPIES, *ends, "start_ns", "end_ns", prefer=pass_index)
+    if copies.is_empty():
+        return copies
+    copies = copies.filter(
+        pl.col("pass_index").eq_missing(pass_index), pl.col("end_ns") > pl.col("start_ns")
+    )
+    gpus = [key for key, agent in compiled.metadata.agents.items() if agent.type is AgentType.GPU]
+    by_end = (copies.select(pl.col(end).alias("agent"), "start_ns", "end_ns") for end in ends)
+    return pl.concat(by_end).filter(pl.col("agent").is_in(gpus))
+
+
+def _skew(kernels: pl.DataFrame) -> pl.DataFrame:
+    """Where no ranks were recorded, each process stands for one."""
+    rank = pl.col("process" if kernels["rank"].has_nulls() else "rank")
+    times = kernels.group_by("agent", rank=rank).agg(time=pl.sum("duration_ns"))
+    times = times.with_columns(pl.sum("time").over("rank"))
+    behind = pl.when(pl.n_unique("rank") > 1).then(pl.max("time") - pl.col("time"))
+    return (
+        times.with_columns(behind=behind)
+        .group_by("agent")
+        .agg(ranks=pl.len(), skew_ns=pl.max("behind"))
+    )
+
+
+def _energy(readings: pl.DataFrame) -> pl.DataFrame:
+    power = readings.filter(pl.col("sensor").is_in(_POWER)).drop_nulls(["time_ns", "value"])
+    # A log from amd-smi has its own numbers for the GPUs, which need not be the profiler's.
+    agent = pl.col("agent").fill_null(pl.format("device {}", "device"))
+    power = (
+        power.with_columns(agent).group_by("agent", "time_ns").agg(pl.mean("value")).sort("time_ns")
+    )
+    seconds, watts = pl.col("time_ns").diff() / 1e9, pl.col("value")
+    totals = power.group_by("agent").agg(
+        energy_j=(seconds * (watts + watts.shift()) / 2).sum(), seconds=seconds.sum()
+    )
+    return totals.filter(pl.col("seconds") > 0).select(
+        "agent", "energy_j", mean_power_w=pl.col("energy_j") / pl.col("seconds")
+    )

@@ -1,0 +1,35 @@
+"""The api_summary table."""
+
+import polars as pl
+
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.events import DURATION, best_pass_rows, time_columns
+from roclake.lake.tables.events import API_CALLS
+from roclake.lake.tables.summaries import API_SUMMARY
+
+_BLOCKING = r"Synchronize$|^hip(Drv)?Memcpy|^hip(Host)?Free(Host|Array)?$|^hsa_(amd_)?signal_wait"
+# These pass on the status of an earlier call, or answer "not yet".
+_REPORTS_ANOTHER = r"^hip(Ext)?(GetLastError|PeekAtLastError)$"
+_NOT_READY = 600
+
+
+def api_summary(compiled: Compiled) -> pl.DataFrame:
+    calls = best_pass_rows(
+        compiled, API_CALLS, "domain", "function", "start_ns", "end_ns", "status"
+    )
+    if calls.is_empty():
+        return API_SUMMARY.empty()
+    function, status = pl.col("function"), pl.col("status")
+    blocks = function.str.contains(_BLOCKING) & ~function.str.contains("Async")
+    failed = ~status.is_in([0, _NOT_READY]) & ~function.str.contains(_REPORTS_ANOTHER)
+    summary = calls.group_by("domain", "function", "pass_index").agg(
+        calls=pl.len(),
+        **time_columns(),
+        errors=pl.when(status.count() > 0).then((failed & status.is_not_null()).sum()),
+        blocking_calls=blocks.sum(),
+        blocking_ns=DURATION.filter(blocks).sum(),
+    )
+    share = 100 * pl.col("total_ns") / pl.sum("total_ns").over("domain")
+    return summary.with_columns(percent=share.fill_nan(None)).sort(
+        "domain", -pl.col("total_ns").fill_null(0), "function"
+    )

@@ -1,0 +1,48 @@
+"""The kernel_summary table."""
+
+import polars as pl
+
+from roclake.analyze.plan.metadata import RunMetadata
+from roclake.metrics.inventory import Basis
+from roclake.metrics.passes import PassOrder
+
+
+def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
+    """Each launch's row from the best pass that timed it."""
+    passes = len(order.ranking)
+    if passes == 1 or dispatches.is_empty():
+        return dispatches
+    rank = pl.col("pass_index").replace_strict(order.ranking, range(passes), return_dtype=pl.Int32)
+    is_derived = (pl.col("timing") != "measured").fill_null(False)
+    flaws = 2 * pl.col("duration_ns").is_null().cast(pl.Int32) + is_derived.cast(pl.Int32)
+    demerit = dispatches.select(flaws * passes + rank).to_series()
+    best = dispatches.filter(demerit == demerit.min())
+    # Usually one pass is the best for all of them.
+    others = dispatches.with_columns(demerit=demerit).join(best, on="dispatch", how="anti")
+    others = others.sort("demerit").unique("dispatch", keep="first", maintain_order=True)
+    return pl.concat([best, others.drop("demerit")])
+
+
+def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
+    times = metadata.along_spine(each_launch_once(metadata.times, order))
+    duration = pl.col("duration_ns")
+    launches = metadata.spine.hstack(times.select(duration, "timing"))
+    timed = duration.count()
+    is_mean = (pl.col("timing") == "mean").filter(duration.is_not_null()).any()
+    summary = launches.group_by("kernel_name", "agent").agg(
+        calls=pl.len(),
+        timed_calls=timed,
+        total_ns=pl.when(timed > 0).then(duration.sum()),
+        mean_ns=duration.mean(),
+        min_ns=duration.min(),
+        max_ns=duration.max(),
+        stddev_ns=pl.when(timed > 0).then(duration.std().fill_null(0.0)),
+        basis=pl.when(is_mean)
+        .then(pl.lit(str(Basis.CROSS_PASS)))
+        .when(timed > 0)
+        .then(pl.lit(str(Basis.EXACT))),
+    )
+    summary = summary.with_columns(percent=100.0 * pl.col("total_ns") / pl.sum("total_ns"))
+    return summary.sort(
+        -pl.col("total_ns").fill_null(0), -pl.col("calls").cast(pl.Int64), "kernel_name", "agent"
+    )

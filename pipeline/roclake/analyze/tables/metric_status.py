@@ -1,0 +1,89 @@
+"""The metric_status table."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import polars as pl
+
+from roclake.agents import PROPERTIES
+from roclake.analyze.plan.compilation import Compiled
+from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.lake.tables.analysed import METRIC_STATUS
+from roclake.metrics import nodes
+from roclake.metrics.plan import MetricPlan
+from roclake.text import listing
+
+_NEVER_TOGETHER = "no kernel has all of its inputs: collect them in one pass"
+
+
+def metric_status(compiled: Compiled, unanswered: Collection[tuple[str, str]] = ()) -> pl.DataFrame:
+    """`unanswered` are the (agent, metric) pairs that were planned, and then gave no row."""
+    rows = []
+    for group in compiled.groups:
+        described = [_row(plan, compiled.request.metrics) for plan in group.plans]
+        for agent in group.agents:
+            for row in described:
+                failed = {"available": False, "reason": _NEVER_TOGETHER, "basis": None}
+                rows.append(
+                    row
+                    | {"agent": agent}
+                    | (failed if (agent, row["metric"]) in unanswered else {})
+                )
+    return METRIC_STATUS.from_rows(rows)
+
+
+def _row(plan: MetricPlan, requested: Sequence[str]) -> dict[str, Any]:
+    definition, (low, high) = plan.definition, plan.range or (None, None)
+    return {
+        "metric": plan.name,
+        "available": plan.answer is not None,
+        "reason": plan.reason,
+        "basis": str(plan.answer.choices[0].basis) if plan.answer else None,
+        "unit": unit_of(plan),
+        "range_min": low,
+        "range_max": high,
+        "expression": (definition and definition.expression) or plan.name,
+        "definition_hash": plan.hash,
+        "source": definition.source
+        if definition
+        else "hardware"
+        if isinstance(plan.resolved, nodes.Counter)
+        else "built in",
+        "description": definition.description if definition else None,
+        "requested": plan.name in requested,
+    }
+
+
+def unit_of(plan: MetricPlan) -> str | None:
+    """Its own unit, or that of the metric that it is another name for."""
+    node = plan.resolved
+    while isinstance(node, nodes.Named) and node.definition.unit is None:
+        node = node.operand
+    if isinstance(node, nodes.Property):
+        return PROPERTIES[node.name][0]
+    return (
+        node.definition.unit
+        if isinstance(node, nodes.Named)
+        else "ns"
+        if node == nodes.Fact(nodes.DURATION)
+        else None
+    )
+
+
+def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:
+    lacking = (
+        status.drop_nulls("reason")
+        .group_by("metric", "available", "reason", maintain_order=True)
+        .agg("agent")
+    )
+    several = status["agent"].n_unique() > 1
+    for metric, available, reason, agents in lacking.iter_rows():
+        where = f" on {listing(agents, 3)}" if several else ""
+        if available:
+            notes.add(
+                Code.ONLY_TOTAL, f"{metric} is given as its total{where}: {reason}", len(agents)
+            )
+        else:
+            notes.add(
+                Code.METRIC_UNAVAILABLE, f"{metric} is unavailable{where}: {reason}", len(agents)
+            )

@@ -1,0 +1,1 @@
+"""Grouping files into runs, passes and processes, and building each run's raw tables."""

@@ -1,0 +1,85 @@
+"""A capture's events in the run's numbering, linked to the API calls that caused them."""
+
+import polars as pl
+
+from roclake.collect.model import Capture
+from roclake.hip.columns import with_typed_columns
+from roclake.lake.tables.events import API_CALLS
+from roclake.lake.tables.raw import PASS_STRIDE, PROCESS_STRIDE
+from roclake.lake.tables.schema import Table
+
+
+class Calls:
+    """One capture's API calls, each with its key and the call that it was made in."""
+
+    def __init__(self, capture: Capture, pass_index: int, process: int) -> None:
+        calls = capture.events.get(API_CALLS, pl.DataFrame())
+        self.frame, self._causes = calls, None
+        if calls.is_empty():
+            return
+        first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE
+        calls = calls.sort("start_ns", "correlation_id", maintain_order=True)
+        calls = calls.with_columns(call=pl.int_range(pl.len(), dtype=pl.Int64) + first)
+        known = calls.filter(pl.col("correlation_id") > 0).unique("correlation_id", keep="first")
+        domain, is_hip = pl.col("domain"), pl.col("domain").str.starts_with("HIP")
+        recorded = pl.col("parent").replace_strict(
+            known["correlation_id"], known["call"], default=None
+        )
+        # CSV files give no parents, but a call made inside another lies within it on its thread.
+        in_hip = _enclosing(calls, domain == "HSA", is_hip)
+        in_library = _enclosing(calls, is_hip, ~is_hip & ~domain.is_in(["HSA", "ROCTX"]))
+        calls = calls.with_columns(recorded=pl.when(recorded != pl.col("call")).then(recorded))
+        self.frame = calls.with_columns(parent=pl.coalesce("recorded", in_hip, in_library)).drop(
+            "recorded"
+        )
+        hip_parent = pl.when(
+            (domain == "HSA") & pl.col("recorded").is_in(calls.filter(is_hip)["call"].implode())
+        ).then("recorded")
+        causes = calls.select("correlation_id", cause=pl.coalesce(in_hip, hip_parent, "call"))
+        self._causes = causes.filter(pl.col("correlation_id") > 0).unique(
+            "correlation_id", keep="first"
+        )
+
+    def cause(self) -> pl.Expr:
+        """The HIP call behind a correlation id, even where the id names an HSA call within it."""
+        if self._causes is None:
+            return pl.lit(None, pl.Int64).alias("call")
+        ids, calls = self._causes["correlation_id"], self._causes["cause"]
+        return (
+            pl.col("correlation_id")
+            .replace_strict(ids, calls, default=None, return_dtype=pl.Int64)
+            .alias("call")
+        )
+
+
+def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series:
+    """For each inner call, the outermost of the outer calls on its thread that spans it."""
+    reach = pl.col("end_ns").cum_max().shift().over("thread_id")
+    outers = calls.filter(outer).drop_nulls(["start_ns", "end_ns"])
+    outers = outers.filter((pl.col("end_ns") > reach).fill_null(True))
+    outers = outers.select("thread_id", "start_ns", outer_end="end_ns", outer="call")
+    inners = (
+        calls.filter(inner).drop_nulls("start_ns").select("call", "thread_id", "start_ns", "end_ns")
+    )
+    pairs = inners.join_asof(outers, on="start_ns", by="thread_id", check_sortedness=False)
+    pairs = pairs.filter(pl.col("end_ns") <= pl.col("outer_end")).select("call", "outer")
+    return calls.select("call").join(pairs, on="call", how="left", maintain_order="left")["outer"]
+
+
+def event_rows(
+    capture: Capture, calls: Calls, agent_keys: dict[str, str], pass_index: int, process: int
+) -> dict[Table, pl.DataFrame]:
+    rows = {}
+    typed = with_typed_columns(calls.frame) if calls.frame.height else calls.frame
+    for table, frame in (capture.events | {API_CALLS: typed}).items():
+        if frame.is_empty():
+            continue
+        changes = [
+            pl.col(name).replace(agent_keys) for name in frame.columns if name.endswith("agent")
+        ]
+        places = {"pass_index": pass_index, "process": process}
+        changes += [pl.lit(number).alias(name) for name, number in places.items() if name in frame]
+        if "call" in frame.columns and table is not API_CALLS:
+            changes.append(calls.cause())
+        rows[table] = table.conform(frame.with_columns(changes))
+    return rows

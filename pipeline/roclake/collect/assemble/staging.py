@@ -1,0 +1,42 @@
+"""A recording's identity, and its tables in a scratch lake."""
+
+import hashlib
+
+from roclake.agents import AgentOverrides
+from roclake.collect.assemble.grouping import Recording
+from roclake.collect.assemble.run_tables import Assembly
+from roclake.collect.sources.file_notes import file_notes, with_archives
+from roclake.collect.sources.source import Source
+from roclake.lake.commit.raw_run import write_run
+from roclake.lake.storage.store import Store
+
+
+def content_hash(recording: Recording) -> str:
+    """Of what was read and how it was arranged, so that moving the folder changes nothing."""
+    parts = sorted(
+        f"{index} {capture.pid} {capture.rank} {capture.span} "
+        f"{sorted(source.digest for source in capture.sources)}"
+        for index, each in enumerate(recording.passes)
+        for capture in each.processes
+    )
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
+def store_recording(
+    recording: Recording,
+    staging: Store,
+    run_id: str,
+    digest: str,
+    supplied: AgentOverrides,
+    gaps_only: bool,
+    unused: list[Source],
+) -> None:
+    sources = recording.sources
+    notes = file_notes(sources, unused)
+    assembly = Assembly(recording, supplied, gaps_only, notes)
+    row = assembly.summary() | {
+        "complete": not any(source.is_cut for source in with_archives([*sources, *unused])),
+        "sources": [source.label for source in sources],
+        "content_hash": digest,
+    }
+    write_run(staging, run_id, assembly.tables(), assembly.samples(), row)

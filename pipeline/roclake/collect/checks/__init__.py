@@ -1,0 +1,1 @@
+"""Checks for what a recording cannot truly have measured."""

@@ -1,0 +1,148 @@
+"""Importing in two steps, so that bad input anywhere leaves the lake as it was.
+
+Every run is first written to a scratch lake, and copied to the real one only when all are good.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from roclake.agents import AgentOverrides
+from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
+from roclake.collect.assemble.staging import content_hash, store_recording
+from roclake.collect.readers.pass_lists import pass_lists
+from roclake.collect.sources.discovery import Discovery
+from roclake.collect.sources.file_notes import share_out
+from roclake.collect.sources.s3_mirror import Mirror
+from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
+from roclake.lake.commit.protocol import (
+    HASH_DIGITS,
+    checked_run_id,
+    publish_run,
+    redescribe_run,
+    stored_as,
+)
+from roclake.lake.diagnostics import Code
+from roclake.lake.reading import Run
+from roclake.lake.storage.scratch import scratch_folder
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.agent_rows import agents_of
+from roclake.lake.tables.raw import AGENTS
+from roclake.text import listing
+
+
+@dataclass(frozen=True)
+class ImportSettings:
+    run: str | None = None
+    supplied: AgentOverrides = field(default_factory=AgentOverrides)
+    keeps_overrides: bool = True
+    """False keeps only what fills a gap of a new run, as analysis may change no raw table."""
+    salvage: bool = False
+    max_unpacked: int = DEFAULT_MAX_UNPACKED
+
+
+@dataclass(frozen=True)
+class Staged:
+    run: Run
+    """In the scratch lake where it is new, and otherwise in the real one."""
+    is_new: bool
+    settings: ImportSettings
+
+    def commit(self, store: Store) -> "Staged":
+        """The run in the real lake. It is not new if another writer stored it meanwhile."""
+        run, is_new = self.run, False
+        if self.is_new:
+            run, is_new = publish_run(run, store, self.settings.run is not None)
+        if self.settings.keeps_overrides and not is_new:
+            before = agents_of(run.read(AGENTS))
+            agents = {key: self.settings.supplied.apply(agent) for key, agent in before.items()}
+            if agents != before:
+                redescribe_run(run, agents)
+        return Staged(Run(store, run.id), is_new, self.settings)
+
+
+@contextmanager
+def stage(
+    paths: Sequence[str | os.PathLike[str]], store: Store, settings: ImportSettings
+) -> Iterator[list[Staged]]:
+    name = None if settings.run is None else checked_run_id(settings.run)
+    with scratch_folder() as scratch:
+        mirror = Mirror(scratch)
+        with mirror.naming_errors():
+            staged = _stage([mirror.local(path) for path in paths], store, name, settings, scratch)
+        for each in staged:
+            if each.is_new:
+                mirror.relabel(each.run)
+        yield staged
+
+
+def _stage(
+    paths: Sequence[str | os.PathLike[str]],
+    store: Store,
+    name: str | None,
+    settings: ImportSettings,
+    scratch: Path,
+) -> list[Staged]:
+    discovery = Discovery(ImportContext(scratch, settings.salvage, settings.max_unpacked))
+    recordings = group_runs(discovery.captures(paths))
+    for recording in recordings:
+        _note_missing_passes(recording, _attach_input_file(recording, discovery))
+    if name:
+        distinct = {content_hash(each): each for each in reversed(recordings)}.values()
+        recordings = [
+            as_one_run(
+                [each for each in recordings if any(each is kept for kept in distinct)], name
+            )
+        ]
+    unused = discovery.passed_over({source for each in recordings for source in each.sources})
+    staging = Store.scratch(scratch / "lake")
+    staged: dict[str, Staged] = {}
+    for recording, near in zip(recordings, share_out(unused, recordings), strict=True):
+        digest = content_hash(recording)
+        run_id = name or f"{_readable(recording.name)}-{digest[:HASH_DIGITS]}"
+        if digest in staged:
+            continue
+        if existing := stored_as(store, run_id, digest, name is not None):
+            staged[digest] = Staged(existing, False, settings)
+        else:
+            gaps_only = not settings.keeps_overrides
+            store_recording(recording, staging, run_id, digest, settings.supplied, gaps_only, near)
+            staged[digest] = Staged(Run(staging, run_id), True, settings)
+    return list(staged.values())
+
+
+def _attach_input_file(recording: Recording, discovery: Discovery) -> list[str]:
+    """The file given to `rocprofv3 -i` says what each pass was asked for. Returns their names."""
+    names = [each.name for each in recording.passes]
+    if any(capture.requested for capture in recording.captures) or not names[0].startswith("pmc_"):
+        return []
+    for source in discovery.sources.values():
+        near = source.path.parent in (recording.root, recording.root.parent)
+        lists = {listed.name: listed for listed in pass_lists(source)} if near else {}
+        if set(names) <= set(lists) and all(
+            each.counters <= set(lists[each.name].counters) for each in recording.passes
+        ):
+            for each in recording.passes:
+                for capture in each.processes:
+                    capture.requested = list(lists[each.name].counters)
+                    capture.sources = [*capture.sources, source]
+            return list(lists)
+    return []
+
+
+def _note_missing_passes(recording: Recording, listed: list[str]) -> None:
+    """Those of the input file, and those that the numbering of the folders skips."""
+    names = [each.name for each in recording.passes]
+    numbered = [re.fullmatch(r"((?:pmc|pass)_)([1-9]\d{0,3})", name) for name in names]
+    if recording.captures[0].own_pass is None and (first := numbered[0]) and (last := numbered[-1]):
+        between = (f"{first[1]}{number}" for number in range(int(first[2]), int(last[2])))
+        if missing := [name for name in dict.fromkeys([*listed, *between]) if name not in names]:
+            message = f"{recording.name} has no recording of {listing(missing)}"
+            recording.sources[0].notes.add(Code.COUNTER_ABSENT, message, len(missing))
+
+
+def _readable(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._")[:60].rstrip("-._") or "run"

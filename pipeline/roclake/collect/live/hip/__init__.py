@@ -1,0 +1,1 @@
+"""Recording HIP calls, from the runtime's log or from hip-python."""

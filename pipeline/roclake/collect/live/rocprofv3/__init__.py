@@ -1,0 +1,1 @@
+"""Planning counter passes, and running rocprofv3 for each."""

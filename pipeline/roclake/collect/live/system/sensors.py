@@ -1,0 +1,89 @@
+"""Power, clocks, temperatures, memory use and load, read from the driver's files."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from roclake.agents import Agent
+from roclake.collect.live.system.kfd import device_folder, read_text
+
+# sensor: (files in order of preference, what divides the reading to give the unit, unit).
+# The names are those that an imported amd-smi log has.
+_SENSORS: dict[str, tuple[tuple[str, ...], int, str]] = {
+    "socket_power": (("hwmon/*/power1_average", "hwmon/*/power1_input"), 10**6, "W"),
+    "gfx_0_clk": (("hwmon/*/freq1_input",), 1, "Hz"),
+    "mem_0_clk": (("hwmon/*/freq2_input",), 1, "Hz"),
+    "used_vram": (("mem_info_vram_used",), 1, "B"),
+    "total_vram": (("mem_info_vram_total",), 1, "B"),
+    "gfx_activity": (("gpu_busy_percent",), 1, "%"),
+    "umc_activity": (("mem_busy_percent",), 1, "%"),
+}
+_TEMPERATURES = {
+    "edge": "temperature_edge",
+    "junction": "temperature_junction",
+    "mem": "temperature_memory",
+}
+
+_Sensor = tuple[str, list[str], int, str]
+
+
+class Sensors:
+    """The sensors of some GPUs. The files are found once, so that a reading only opens them."""
+
+    def __init__(self, root: Path, gpus: Mapping[str, Agent]) -> None:
+        self._gpus = [
+            (
+                {
+                    "clock": "boot",
+                    "host": gpu.host,
+                    "agent": key,
+                    "device": gpu.logical_node_type_id,
+                },
+                _sensors(device_folder(root, gpu)),
+            )
+            for key, gpu in gpus.items()
+        ]
+
+    def read(self) -> list[dict[str, Any]]:
+        """A row of `telemetry` for each GPU and sensor. One GPU's rows share their time."""
+        rows: list[dict[str, Any]] = []
+        for where, sensors in self._gpus:
+            now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+            rows += (
+                {"time_ns": now, **where, "sensor": name, "value": _value(files, per), "unit": unit}
+                for name, files, per, unit in sensors
+            )
+        return rows
+
+
+def _sensors(device: Path | None) -> list[_Sensor]:
+    def matching(*patterns: str) -> list[Path]:
+        return [file for each in patterns for file in sorted(device.glob(each))] if device else []
+
+    sensors: list[_Sensor] = [
+        (name, [str(file) for file in matching(*patterns)], per, unit)
+        for name, (patterns, per, unit) in _SENSORS.items()
+    ]
+    # Some cards lack a sensor, so only the label tells which temperature a file holds.
+    labelled = {
+        read_text(file): [str(file).removesuffix("label") + "input"]
+        for file in matching("hwmon/*/temp*_label")
+    }
+    return sensors + [
+        (name, labelled.get(label, []), 1000, "°C") for label, name in _TEMPERATURES.items()
+    ]
+
+
+def _value(files: Sequence[str], per: int) -> float | None:
+    for file in files:
+        try:
+            descriptor = os.open(file, os.O_RDONLY)
+            try:
+                return int(os.read(descriptor, 64)) / per
+            finally:
+                os.close(descriptor)
+        except (OSError, ValueError):
+            continue
+    return None

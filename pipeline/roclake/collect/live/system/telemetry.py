@@ -1,0 +1,64 @@
+"""Sampling the GPUs' sensors into a live run."""
+
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+from roclake.collect.live.flusher import PeriodicFlusher
+from roclake.collect.live.live_run import LiveRun
+from roclake.collect.live.system import kfd
+from roclake.collect.live.system.sensors import Sensors
+from roclake.lake.tables.agent_rows import agent_key
+from roclake.lake.tables.events import TELEMETRY
+
+_BATCH_ROWS = 50_000
+
+
+class Sampling:
+    """Reads on one thread and writes on another, so that a slow disk does not skip readings."""
+
+    def __init__(self, live: LiveRun, pass_index: int, sysfs: Path, interval: float) -> None:
+        gpus = {agent_key(gpu): gpu for gpu in kfd.visible_gpus(list(live.share.agents.values()))}
+        # Of the ranks that share a GPU, the first to ask samples it.
+        own = {
+            key: gpu
+            for key, gpu in gpus.items()
+            if live.claim(f"sensors-{key.replace('/', '-')}-pass-{pass_index}")
+        }
+        self._live, self._pass_index, self._sensors = live, pass_index, Sensors(sysfs, own)
+        self._rows: list[dict[str, Any]] = []
+        self._lock = threading.Lock()
+        self._reader, self._writer = (
+            PeriodicFlusher(self._read, interval),
+            PeriodicFlusher(self._write),
+        )
+
+    @property
+    def failure(self) -> Exception | None:
+        return self._reader.failure or self._writer.failure
+
+    def __enter__(self) -> Self:
+        self._read()
+        self._writer.__enter__()
+        self._reader.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._reader.__exit__()
+        self._writer.__exit__()
+
+    def _read(self) -> None:
+        if self._writer.failure is None:
+            readings = self._sensors.read()
+            with self._lock:
+                self._rows += readings
+                if len(self._rows) >= _BATCH_ROWS:
+                    self._writer.wake()
+
+    def _write(self) -> None:
+        with self._lock:
+            rows, self._rows = self._rows, []
+        if rows:
+            self._live.append(
+                TELEMETRY, [TELEMETRY.from_rows(rows).with_columns(pass_index=self._pass_index)]
+            )

@@ -1,0 +1,1 @@
+"""The reader of rocpd, which is rocprofv3's SQLite database."""

@@ -1,0 +1,181 @@
+"""Read-only queries on a rocpd SQLite file."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from roclake.collect.readers.csv.dispatch_columns import compact
+from roclake.collect.sources.source import Source
+from roclake.errors import RecordingError
+from roclake.text import to_utf8
+
+SIGNATURE = b"SQLite format 3\0"
+_BATCH = 50_000
+_MOST_STEPS_A_BYTE = 2_000
+_STEPS_A_CHECK = 100_000
+
+
+class Database:
+    """One process's tables: a file names them rocpd_x_<uuid>, and may hold several sets."""
+
+    def __init__(self, connection: sqlite3.Connection, file: "_File", suffix: str) -> None:
+        self._connection, self._file, self._suffix = connection, file, suffix
+        self.source = file.source
+
+    def table(self, name: str) -> str:
+        return _quoted(f"rocpd_{name}{self._suffix}")
+
+    def columns(self, name: str) -> set[str]:
+        listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
+        return {row[1] for row in listed}
+
+    def is_kept_by_id(self, name: str) -> bool:
+        """Whether `id` is the key under which SQLite stores the rows."""
+        listed = self.query(f"PRAGMA table_info({self.table(name)})")
+        return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
+
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        return self._connection.execute(statement, parameters).fetchall()
+
+    def connect(self) -> closing[sqlite3.Connection]:
+        """For another thread."""
+        return self._file.connect()
+
+    def check(self, name: str) -> None:
+        self._file.check([self.table(name)])
+
+    def wrong_type(self, name: str, column: str) -> RecordingError:
+        message = f"its column {column} holds a value of the wrong type"
+        return self.source.error(message, f"table rocpd_{name}")
+
+    def read(
+        self, name: str, /, **columns: type[pl.DataType] | tuple[str, type[pl.DataType]]
+    ) -> pl.DataFrame:
+        """Rows in the order of their ids. A keyword is a column, or renames one."""
+        wanted = {
+            key: spec if isinstance(spec, tuple) else (key, spec) for key, spec in columns.items()
+        }
+        schema = pl.Schema({key: type() for key, (_, type) in wanted.items()})
+        frames = []
+        if "id" not in (present := self.columns(name)):
+            return pl.DataFrame(schema=schema)
+        listed = ", ".join(
+            f'"{column}"' if column in present else "NULL" for column, _ in wanted.values()
+        )
+        cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
+        while rows := cursor.fetchmany(_BATCH):
+            series = []
+            for (key, type), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
+                try:
+                    series.append(pl.Series(key, values, type))
+                except (TypeError, OverflowError, pl.exceptions.PolarsError):
+                    raise self.wrong_type(name, wanted[key][0]) from None
+            frames.append(compact(pl.DataFrame(series)))
+        return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+
+
+class _File:
+    def __init__(self, source: Source) -> None:
+        self.source, self._path = source, _plain_file(source)
+        _check_length(source, self._path)
+        self._budget = _MOST_STEPS_A_BYTE * self._path.stat().st_size // _STEPS_A_CHECK
+        self.replaced = 0
+
+    def connect(self) -> closing[sqlite3.Connection]:
+        # immutable=1 takes no lock and makes no journal, so a read-only folder will do.
+        mode = "mode=rw" if self._path != self.source.path else "mode=ro&immutable=1"
+        connection = sqlite3.connect(f"{self._path.absolute().as_uri()}?{mode}", uri=True)
+        connection.text_factory = self._decode
+        connection.set_progress_handler(self._is_runaway, _STEPS_A_CHECK)
+        return closing(connection)
+
+    def check(self, tables: Iterable[str]) -> None:
+        with self.connect() as connection:
+            for table in tables:
+                for (verdict,) in connection.execute(f"PRAGMA quick_check({table})"):
+                    if verdict != "ok":
+                        raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+
+    def _decode(self, raw: bytes) -> str:
+        data, bad = to_utf8(raw)
+        self.replaced += max(bad, 0)
+        return data.decode()
+
+    def _is_runaway(self) -> bool:
+        self._budget -= 1
+        return self._budget < 0
+
+
+@contextmanager
+def open_databases(source: Source) -> Iterator[list[Database]]:
+    file = _File(source)
+    try:
+        with file.connect() as connection, ThreadPoolExecutor(2) as pool:
+            # The first query also replays a log, which two connections cannot do at once.
+            query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_*'"
+            tables = [name for (name,) in connection.execute(query)]
+            names = [name for name in tables if name.startswith("rocpd_info_process")]
+            # The counters' table is most of the file, and its reader checks it on the way.
+            others = [_quoted(name) for name in tables if not name.startswith("rocpd_pmc_event")]
+            check, digest = pool.submit(file.check, others), pool.submit(lambda: source.digest)
+            try:
+                if not names:
+                    raise source.error(
+                        "this SQLite file has no rocpd_info_process table, so it is not "
+                        "rocprofv3's rocpd"
+                    )
+                yield [
+                    Database(connection, file, name.removeprefix("rocpd_info_process"))
+                    for name in names
+                ]
+            finally:
+                check.result()  # damage explains whatever else went wrong
+            digest.result()
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise source.error(f"the database is damaged: {error}") from None
+    if file.replaced:
+        source.note_replaced(file.replaced)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _plain_file(source: Source) -> Path:
+    """The file itself, or a scratch copy where it is compressed or has a log to replay."""
+    logs = [
+        log
+        for end in ("-wal", "-journal")
+        if (log := Path(f"{source.path}{end}")).is_file() and log.stat().st_size
+    ]
+    if not (source.is_gzip or logs):
+        return source.path
+    copy = Path(tempfile.mkdtemp(dir=source.context.scratch)) / source.path.name
+    with copy.open("wb") as file:
+        file.writelines(source.chunks())
+    for log in logs:
+        shutil.copyfile(log, copy.with_name(log.name))
+    return copy
+
+
+def _check_length(source: Source, path: Path) -> None:
+    with path.open("rb") as file:
+        header = file.read(100)
+    page = int.from_bytes(header[16:18])
+    expected, size = (
+        (65536 if page == 1 else page) * int.from_bytes(header[28:32]),
+        path.stat().st_size,
+    )
+    if size < max(expected, 100) and not Path(f"{path}-wal").exists():
+        raise source.error(
+            f"the file is truncated: its header promises {max(expected, 100):,} bytes. Part of a "
+            "database cannot be salvaged here; `sqlite3 FILE .recover` may rebuild it",
+            f"byte {size:,}",
+        )

@@ -1,0 +1,167 @@
+"""The API calls, markers, copies and allocations of rocprofv3's JSON."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from roclake.collect.model import Capture
+from roclake.collect.readers.rocprofv3_json import schema as json_model
+from roclake.collect.readers.sdk import events as sdk_events
+from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
+
+# These return a pointer, a number or a struct where the others return a status.
+_NO_STATUS = (
+    r"^(__hip(Register|Unregister)"
+    r"|hip(GetError(Name|String)|ApiName|KernelNameRef|CreateChannelDesc|GetStreamDeviceId))"
+)
+_CALLS = ("hip_api", "hsa_api", "rccl_api", "marker_api", "rocdecode_api", "rocjpeg_api")
+_ALLOCATIONS = ("memory_allocation", "scratch_memory")
+_ARGUMENTS = pa.list_(pa.struct(dict.fromkeys(("name", "type", "value"), pa.string())))
+
+
+def handle_of(value: json_model.Handle | None) -> int | None:
+    return value.handle if value and 0 <= value.handle < 2**63 else None
+
+
+def event_columns(
+    records: Sequence[json_model.Event], **whole: Sequence[int | None]
+) -> pl.DataFrame:
+    ids = [record.correlation_id for record in records]
+    columns = {
+        "thread_id": [record.thread_id for record in records],
+        "start_ns": [record.start_timestamp for record in records],
+        "end_ns": [record.end_timestamp for record in records],
+        "correlation_id": [each.internal if each else None for each in ids],
+        **whole,
+    }
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.Int64))
+
+
+class Events:
+    """One process's records as columns. The lists that name their kinds may come later."""
+
+    def __init__(self) -> None:
+        self._frames: dict[str, list[pl.DataFrame]] = {}
+        self._operations: dict[tuple[int | str, int | str], int] = {}
+
+    def add(self, kind: str, records: list[Any]) -> None:
+        read = _calls if kind in _CALLS else _copies if kind == "memory_copy" else _allocations
+        known = self._operations
+        codes = [known.setdefault((each.kind, each.operation), len(known)) for each in records]
+        rows = read(records).with_columns(code=pl.Series(codes, dtype=pl.UInt32))
+        self._frames.setdefault(kind, []).append(rows)
+
+    def add_to(self, capture: Capture, process: json_model.Process) -> None:
+        name, domain = pl.col("name"), pl.col("domain")
+        if (calls := self._named(_CALLS, capture, process)) is not None:
+            messages = {message.key: message.value for message in process.strings.marker_api}
+            text = pl.col("correlation_id").replace_strict(
+                messages, default=None, return_dtype=pl.String
+            )
+            calls = calls.with_columns(
+                function=pl.when(domain.str.starts_with("MARKER_CORE")).then(text).fill_null(name),
+                status=pl.when(~name.str.contains(_NO_STATUS)).then("status"),
+            )
+            sdk_events.add_calls(capture, calls.drop("name"))
+        if (copies := self._named(["memory_copy"], capture, process)) is not None:
+            copies = copies.with_columns(sdk_events.direction(name))
+            capture.add_events(MEMORY_COPIES, copies.drop("domain", "name"))
+        if (blocks := self._named(_ALLOCATIONS, capture, process)) is not None:
+            blocks = blocks.with_columns(sdk_events.allocation_kind(name))
+            capture.add_events(MEMORY_ALLOCATIONS, blocks.drop("domain", "name"))
+
+    def _named(
+        self, kinds: Sequence[str], capture: Capture, process: json_model.Process
+    ) -> pl.DataFrame | None:
+        """The records of some lists, with `domain` and `name`, and only agents that are listed."""
+        frames = [frame for kind in kinds for frame in self._frames.get(kind, ())]
+        if not frames:
+            return None
+        rows, operations = pl.concat(frames), list(self._operations)
+        names: list[tuple[str | None, str | None]] = [(None, None)] * len(operations)
+        firsts = rows.select("code", "start_ns").filter(pl.col("code").is_first_distinct())
+        for code, start in firsts.iter_rows():
+            kind, operation = operations[code]
+            names[code] = _kind_and_operation(capture, process, kind, operation, start)
+        words = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
+        listed = (
+            pl.when(pl.col(column).is_in(list(capture.agents))).then(column)
+            for column in rows.columns
+            if column.endswith("agent")
+        )
+        return rows.drop("code").hstack(words[rows["code"]]).with_columns(listed)
+
+
+def _calls(calls: list[json_model.Call]) -> pl.DataFrame:
+    return event_columns(
+        calls,
+        parent=[(call.correlation_id and call.correlation_id.ancestor) or None for call in calls],
+        status=[_status(call) for call in calls],
+    ).with_columns(args=_arguments(calls))
+
+
+def _copies(copies: list[json_model.Copy]) -> pl.DataFrame:
+    return event_columns(
+        copies,
+        bytes=[copy.bytes for copy in copies],
+        stream_id=[handle_of(copy.stream_id) for copy in copies],
+        source_address=[_address(copy.src_address) for copy in copies],
+        destination_address=[_address(copy.dst_address) for copy in copies],
+    ).with_columns(
+        source_agent=_agents(copy.src_agent_id for copy in copies),
+        destination_agent=_agents(copy.dst_agent_id for copy in copies),
+    )
+
+
+def _allocations(allocations: list[json_model.Allocation]) -> pl.DataFrame:
+    return event_columns(
+        allocations,
+        bytes=[each.allocation_size for each in allocations],
+        address=[_address(each.address) for each in allocations],
+    ).with_columns(agent=_agents(each.agent_id for each in allocations))
+
+
+def _agents(handles: Iterable[json_model.Handle | None]) -> pl.Series:
+    return pl.Series([str(each.handle) if each else None for each in handles], dtype=pl.String)
+
+
+def _kind_and_operation(
+    capture: Capture,
+    process: json_model.Process,
+    kind: int | str,
+    operation: int | str,
+    start: int | None,
+) -> tuple[str, str]:
+    if isinstance(kind, str) and isinstance(operation, str):
+        return kind, operation
+    try:
+        entry = process.strings.buffer_records[int(kind)]
+        return entry.kind, entry.operations[int(operation)]
+    except (IndexError, ValueError):
+        message = f"strings.buffer_records has no kind {kind} with an operation {operation}"
+        raise capture.sources[0].error(message, f"the record that starts at {start}") from None
+
+
+def _status(call: json_model.Call) -> int | None:
+    value = next(iter(call.retval.values()), None) if isinstance(call.retval, dict) else call.retval
+    # The profiler writes the whole union, of which a status fills only the low half.
+    return None if value is None else value & 0xFFFFFFFF
+
+
+def _arguments(calls: list[json_model.Call]) -> pl.Series:
+    listed = [
+        None
+        if call.args is None
+        else [(a.name, a.type, None if a.value is None else str(a.value)) for a in call.args]
+        for call in calls
+    ]
+    return pl.Series(pa.array(listed, _ARGUMENTS))
+
+
+def _address(written: json_model.Handle | str | int | None) -> int | None:
+    if isinstance(written, str):
+        written = int(written, 16) if re.fullmatch(r"(0x)?[0-9a-fA-F]{1,16}", written) else None
+    return handle_of(json_model.Handle(written) if isinstance(written, int) else written)

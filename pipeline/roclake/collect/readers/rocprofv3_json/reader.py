@@ -1,0 +1,148 @@
+"""rocprofv3's JSON, which keeps every instance of a counter and gives its extents."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from roclake.collect.model import Capture, CounterInfo
+from roclake.collect.readers.csv import dispatch_columns as columns
+from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.rocprofv3_json import schema as json_model
+from roclake.collect.readers.rocprofv3_json.counters import (
+    CounterRecords,
+    dispatch_rows,
+    launch_rows,
+)
+from roclake.collect.readers.rocprofv3_json.events import Events
+from roclake.collect.readers.rocprofv3_json.parsing import read_processes
+from roclake.collect.readers.sdk import agents as sdk_agents
+from roclake.collect.readers.sdk.replay import split_replays
+from roclake.collect.sources.source import Source
+from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.dimensions import DIMENSIONS, Dim
+from roclake.metrics.topology import in_record_order
+
+
+def recognise(probe: Probe) -> Found | None:
+    is_results = b'"rocprofiler-sdk-tool"' in probe.text and b'"$schema"' not in probe.text
+    return Found(probe.source, "results") if is_results else None
+
+
+def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+    return [
+        replay
+        for found in files
+        for process, records in read_processes(found.source, partial(_Records, found.source))
+        for replay in split_replays(_capture(process, records, found.source))
+    ]
+
+
+def results_prefix(source: Source) -> str:
+    return source.stem.removesuffix("results").rstrip("_")
+
+
+class _Records:
+    """One process's long lists, as columns."""
+
+    def __init__(self, source: Source) -> None:
+        self.counters, self.events = CounterRecords(source), Events()
+        self.traced: list[pl.DataFrame] = []
+
+    def add(self, kind: str, records: list[Any]) -> None:
+        if kind == "counter_collection":
+            self.counters.add(records)
+        elif kind == "kernel_dispatch":
+            self.traced.append(launch_rows(records))
+        else:
+            self.events.add(kind, records)
+
+
+def _capture(process: json_model.Process, records: _Records, source: Source) -> Capture:
+    about = process.metadata
+    listed = [(fields, sdk_agents.agent_from_fields(fields, source)) for fields in process.agents]
+    agents = {str(agent.handle): agent for _, agent in listed if agent}
+    hidden = [
+        str(agent.handle) for fields, agent in listed if agent and sdk_agents.is_hidden(fields)
+    ]
+    capture = Capture(
+        format="rocprofv3 JSON",
+        sources=[source],
+        prefix=results_prefix(source),
+        host=about.node.hostname or None,
+        pid=about.pid,
+        command=(about.command if isinstance(about.command, str) else shlex.join(about.command))
+        or None,
+        lifetime=(about.init_time, about.fini_time)
+        if about.init_time and about.fini_time
+        else None,
+        agents=sdk_agents.with_hip_devices(agents, hidden),
+        per_instance=True,
+    )
+    parts = records.counters.by_replay(capture, process)
+    capture = replace(next(iter(parts.values()), capture), replays=parts if len(parts) > 1 else {})
+    if records.traced:
+        _add_traced(capture, dispatch_rows(pl.concat(records.traced), capture, process))
+    _describe_counters(capture, process)
+    records.events.add_to(capture, process)
+    return capture
+
+
+def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
+    traced, known = columns.distinct_dispatches(traced, capture.sources[0]), capture.dispatches
+    if columns.repeats_an_id(traced):
+        number = traced.filter(pl.col("dispatch_id").is_duplicated())["dispatch_id"][0]
+        if not capture.replays:
+            raise capture.sources[0].error(
+                "two different dispatches have this id", f"dispatch {number}"
+            )
+        traced = traced.unique("dispatch_id", keep="first", maintain_order=True)
+    if known.is_empty():
+        capture.dispatches = traced
+        return
+    rest = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
+    if not capture.replays:
+        known = columns.updated(known, traced.drop("dispatch"))
+    capture.dispatches = pl.concat([known, rest.with_columns(pl.col("dispatch") + known.height)])
+
+
+def _describe_counters(capture: Capture, process: json_model.Process) -> None:
+    shared = {dimension.id: dimension for dimension in process.strings.counters.dimension_ids}
+    for info in process.counters:
+        own = info.dimensions or info.dims
+        listed = own or [shared[number] for number in info.dimension_ids or () if number in shared]
+        sizes = {
+            DIMENSIONS.get(each.name): each.instance_size for each in listed if each.instance_size
+        }
+        is_known = all(dim not in (None, Dim.AGENT) or size == 1 for dim, size in sizes.items())
+        extents = in_record_order({d: n for d, n in sizes.items() if d}) if is_known else None
+        expression = info.expression or None
+        described = CounterInfo(
+            expression, bool(expression or info.is_derived), extents or None, bool(own)
+        )
+        keys = [str(info.agent_id.handle)] if info.agent_id else list(capture.agents)
+        for key in keys:
+            capture.described[key, info.name] = described
+            arch = capture.agents[key].arch if key in capture.agents else None
+            if expression and arch and not info.is_constant:
+                capture.definitions.append(
+                    recorded_definition(
+                        info.name, expression, info.description, arch, capture.sources[0]
+                    )
+                )
+
+
+def recorded_definition(
+    name: str, expression: str, description: str | None, arch: str, source: Source
+) -> Definition:
+    return Definition(
+        name=name,
+        expression=expression,
+        layer=Layer.RECORDING,
+        source=source.label,
+        architectures=(arch,),
+        description=description or None,
+    )

@@ -1,0 +1,178 @@
+"""The parts of rocprofv3's JSON that are read. Every other key is passed over."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+Whole = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Small = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+class Handle(Struct, gc=False):
+    handle: int
+
+
+class Correlation(Struct, gc=False):
+    internal: Whole
+    ancestor: Whole = 0
+
+
+class Size(Struct, gc=False):
+    x: Whole
+    y: Whole
+    z: Whole
+
+
+class Launch(Struct, gc=False):
+    agent_id: Handle
+    kernel_id: Whole
+    dispatch_id: Whole
+    workgroup_size: Size
+    grid_size: Size
+    queue_id: Handle | None = None
+    private_segment_size: Whole | None = None
+    group_segment_size: Whole | None = None
+
+
+class Event(Struct, gc=False, kw_only=True):
+    kind: Small | str = 0
+    operation: Small | str = 0
+    thread_id: Whole | None = None
+    correlation_id: Correlation | None = None
+    start_timestamp: Whole | None = None
+    end_timestamp: Whole | None = None
+    stream_id: Handle | None = None
+
+
+class Dispatch(Event, gc=False, kw_only=True):
+    dispatch_info: Launch
+
+
+class Value(Struct, gc=False):
+    counter_id: Handle
+    value: float | None
+
+
+class CounterRecord(Struct, gc=False):
+    dispatch_data: Dispatch
+    records: list[Value]
+    thread_id: Whole | None = None
+    stream_id: Handle | None = None
+    replay_pass: Small = 0
+
+
+class Argument(Struct, gc=False):
+    name: str = ""
+    type: str = ""
+    value: str | int | float | None = None
+
+
+class Call(Event, gc=False, kw_only=True):
+    args: list[Argument] | None = None
+    retval: dict[str, int] | int | None = None
+
+
+class Copy(Event, gc=False, kw_only=True):
+    src_agent_id: Handle | None = None
+    dst_agent_id: Handle | None = None
+    bytes: Whole | None = None
+    src_address: Handle | str | int | None = None
+    dst_address: Handle | str | int | None = None
+
+
+class Allocation(Event, gc=False, kw_only=True):
+    agent_id: Handle | None = None
+    address: Handle | str | int | None = None
+    allocation_size: Whole | None = None
+
+
+class Dimension(Struct):
+    name: str
+    instance_size: Annotated[int, Meta(ge=0, le=2**15 - 1)]
+    id: int = 0
+
+
+class CounterDescription(Struct):
+    id: Handle
+    name: str
+    agent_id: Handle | None = None
+    is_constant: int | bool = 0
+    is_derived: int | bool = 0
+    description: str | None = None
+    expression: str | None = None
+    dimensions: list[Dimension] | None = None
+    dims: list[Dimension] | None = None
+    dimension_ids: list[int] | None = None
+
+
+class Symbol(Struct, gc=False):
+    kernel_id: Whole
+    kernel_name: str = ""
+    formatted_kernel_name: str = ""
+    demangled_kernel_name: str = ""
+    sgpr_count: Whole | None = None
+    arch_vgpr_count: Whole | None = None
+    accum_vgpr_count: Whole | None = None
+
+
+class Kind(Struct):
+    kind: str
+    operations: list[str] = []
+
+
+class Message(Struct, gc=False):
+    key: int
+    value: str
+
+
+class CounterStrings(Struct):
+    dimension_ids: list[Dimension] = []
+
+
+class Strings(Struct):
+    buffer_records: list[Kind] = []
+    marker_api: list[Message] = []
+    counters: CounterStrings = field(default_factory=CounterStrings)
+
+
+class Node(Struct):
+    hostname: str | None = None
+
+
+class Metadata(Struct):
+    node: Node = field(default_factory=Node)
+    pid: Whole | None = None
+    init_time: Whole | None = None
+    fini_time: Whole | None = None
+    command: list[str] | str = []
+
+
+class CallbackRecords(Struct):
+    counter_collection: list[CounterRecord] = []
+
+
+class BufferRecords(Struct):
+    kernel_dispatch: list[Dispatch] = []
+    hip_api: list[Call] = []
+    hsa_api: list[Call] = []
+    marker_api: list[Call] = []
+    rccl_api: list[Call] = []
+    rocdecode_api: list[Call] = []
+    rocjpeg_api: list[Call] = []
+    memory_copy: list[Copy] = []
+    memory_allocation: list[Allocation] = []
+    scratch_memory: list[Allocation] = []
+
+
+class Process(Struct):
+    metadata: Metadata = field(default_factory=Metadata)
+    agents: list[dict[str, Any]] = []
+    counters: list[CounterDescription] = []
+    strings: Strings = field(default_factory=Strings)
+    kernel_symbols: list[Symbol] = []
+    callback_records: CallbackRecords = field(default_factory=CallbackRecords)
+    buffer_records: BufferRecords = field(default_factory=BufferRecords)
+
+
+class Document(Struct):
+    processes: list[Process] | Process = field(name="rocprofiler-sdk-tool")

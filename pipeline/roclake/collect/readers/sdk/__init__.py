@@ -1,0 +1,1 @@
+"""What the formats of rocprofiler-sdk share: JSON, rocpd and CSV."""

@@ -1,0 +1,70 @@
+"""rocprof-compute's roofline.csv: the rates that its benchmark reached on each GPU."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from roclake.collect.model import Capture
+from roclake.collect.readers.csv.batch import CsvBatch
+from roclake.collect.readers.csv.file import CsvFile
+from roclake.collect.readers.interface import Probe
+from roclake.collect.sources.source import Source
+from roclake.errors import RecordingError
+from roclake.lake.diagnostics import Code
+from roclake.lake.tables.events import CEILINGS
+
+_LEVELS = {"hbmbw": "Memory", "mallbw": "MALL", "l2bw": "L2", "l1bw": "L1", "ldsbw": "LDS"}
+_MISSPELT = {"mfmai8opslow": "mfmafi8opslow"}
+
+
+def add_ceilings(capture: Capture, nearby: Sequence[Source]) -> None:
+    """Read the file beside the capture's own. A damaged one does not cost the run its counters."""
+    own = capture.sources[0]
+    for source in nearby:
+        if source.name == "roofline.csv" and source.path.parent == own.path.parent:
+            try:
+                capture.add_events(CEILINGS, _ceilings(source))
+            except RecordingError as error:
+                own.notes.add(Code.FILE_PASSED_OVER, f"no ceilings were read: {error}")
+            else:
+                capture.sources.append(source)
+                return
+
+
+def _ceilings(source: Source) -> pl.DataFrame:
+    headers = Probe(source, source.head()).headers
+    header = next((each for each in headers if each.has("device", "hbmbw")), None)
+    if header is None:
+        raise source.error("it has no header with device and HBMBw")
+    return CsvFile(source, header).whole(_rates)
+
+
+def _rates(sheet: CsvBatch) -> pl.DataFrame:
+    def numbers(key: str) -> pl.Series | None:
+        place = sheet.place(key, _MISSPELT.get(key, key))
+        return None if place is None else sheet.numbers([place])
+
+    parts = [CEILINGS.empty()]
+    for key in dict.fromkeys(sheet.header.keys):
+        if known := _named(key):
+            ends = {"low": numbers(f"{key}low"), "high": numbers(f"{key}high")}
+            rows = pl.DataFrame(
+                {"device": sheet.whole("device", required=True), "value": numbers(key)}
+                | {name: values for name, values in ends.items() if values is not None}
+            )
+            labels = {"ceiling": pl.lit(known[0]), "unit": pl.lit(known[1])}
+            parts.append(CEILINGS.conform(rows.with_columns(**labels)))
+    # The benchmark writes 0 for what the GPU cannot do.
+    return pl.concat(parts).filter(pl.col("value") > 0).sort("device", maintain_order=True)
+
+
+def _named(key: str) -> tuple[str, str] | None:
+    """The ceiling and unit of a folded heading."""
+    if key in _LEVELS:
+        return _LEVELS[key], "GB/s"
+    if match := re.fullmatch(r"(mfma)?(fp?|bf|i)(\d+)(flops|ops)", key):
+        precision = match[2].replace("fp", "f").upper() + match[3]
+        unit = "GFLOP/s" if match[4] == "flops" else "GOP/s"
+        return ("Matrix" if match[1] else "Vector") + precision, unit
+    return None

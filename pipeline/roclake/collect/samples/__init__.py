@@ -1,0 +1,1 @@
+"""Counter values on their way from a reader to the lake, in bounded memory."""

@@ -1,0 +1,86 @@
+"""Recordings in a bucket are copied to the scratch folder, read there, and named by their URLs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from roclake.collect.sources.file_names import needs
+from roclake.errors import RecordingError
+from roclake.lake.parquet import write_file
+from roclake.lake.reading import FIRST_PART, Run
+from roclake.lake.storage import Storage, is_url, open_storage
+from roclake.lake.tables.analysed import DIAGNOSTICS
+from roclake.lake.tables.raw import DEFINITIONS, RUNS
+
+_SCHEME = "s3://"
+
+
+class Mirror:
+    def __init__(self, scratch: Path) -> None:
+        self._root = scratch / "s3"
+        self._prefix = f"{self._root}/"
+
+    def local(self, path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+        if not is_url(path):
+            return path
+        storage = open_storage(path)
+        if storage.is_local:
+            return storage.url()
+        url = storage.url()
+        if not self._fetch_folder(storage):
+            parent, _, name = url.rpartition("/")
+            if parent == "s3:/" or not self._fetch_file(open_storage(parent), name):
+                raise RecordingError(f"{url}: no such file or folder")
+        return self._place(url)
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except RecordingError as error:
+            error.args = (str(error).replace(self._prefix, _SCHEME),)
+            raise
+
+    def relabel(self, staged: Run) -> None:
+        if not self._root.exists():
+            return
+
+        def as_url(text: pl.Expr) -> pl.Expr:
+            return text.str.replace_all(self._prefix, _SCHEME, literal=True)
+
+        for table, column in (
+            (DIAGNOSTICS, as_url(pl.col("message"))),
+            (DEFINITIONS, as_url(pl.col("source"))),
+            (RUNS, pl.col("sources").list.eval(as_url(pl.element()))),
+        ):
+            rows = staged.read(table).with_columns(column)
+            write_file(staged.store, table, staged.id, FIRST_PART, [rows])
+
+    def _fetch_folder(self, folder: Storage, inner: str = "") -> bool:
+        keys = [f"{inner}/{key}".lstrip("/") for key in folder.walk(inner)]
+        folder.each(lambda key: self._fetch(folder, key), keys)
+        return bool(keys)
+
+    def _fetch_file(self, folder: Storage, name: str) -> bool:
+        names = folder.names("")
+        if name not in names:
+            return False
+        wanted = [other for other in names if other == name or needs(name, other)]
+        folder.each(lambda key: self._fetch(folder, key), wanted)
+        if needs(name, "timestamps.csv"):
+            self._fetch_folder(folder, "perfmon")
+        return True
+
+    def _fetch(self, folder: Storage, key: str) -> None:
+        target = self._place(folder.url(key))
+        if not target.exists():
+            folder.download(key, target)
+
+    def _place(self, url: str) -> Path:
+        parts = url.removeprefix(_SCHEME).split("/")
+        if ".." in parts:
+            raise RecordingError(f"{url}: a key with .. in it cannot be read")
+        return self._root.joinpath(*parts)

@@ -1,0 +1,1 @@
+"""Verifying committed runs, and deleting the files that no commit lists."""

@@ -1,0 +1,39 @@
+"""Temporary folders, which a later process clears if this one is killed."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from roclake.errors import LakeError
+from roclake.lake.storage import process_identity
+
+_PREFIX = "roclake-"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        _clear_once()
+        folder = tempfile.mkdtemp(prefix=f"{_PREFIX}{process_identity.current()}-")
+    except OSError as error:
+        raise LakeError(f"cannot make a temporary folder: {error}; set $TMPDIR") from None
+    try:
+        yield Path(folder).resolve()
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def clear_dead_scratch() -> list[str]:
+    found = Path(tempfile.gettempdir()).glob(f"{_PREFIX}*.*.*-*")
+    dead = [folder for folder in found if process_identity.is_gone(folder.name)]
+    for folder in dead:
+        shutil.rmtree(folder, ignore_errors=True)
+    return [str(folder) for folder in dead if not folder.exists()]
+
+
+@cache
+def _clear_once() -> None:
+    clear_dead_scratch()

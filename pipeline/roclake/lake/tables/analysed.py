@@ -1,0 +1,128 @@
+"""The tables of stage 2, and the diagnostics that both stages write."""
+
+from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION
+from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, Table
+
+ANALYSIS = Column("analysis_id", TEXT, "The row of analyses that commits this row")
+_METRIC = Column("metric", TEXT, "The metric")
+_VALUE = Column("value", FLOAT, "In the unit that metric_status gives; null where undefined")
+_BASIS = Column("basis", TEXT, "exact, recorded, estimated or cross_pass: the weakest that applies")
+_PASS = Column("pass_index", INT32, "The pass that gave every input; null for none or several")
+_OUT_OF_RANGE = Column("out_of_range", FLAG, "True where the value is outside the metric's range")
+_HASH = Column("definition_hash", TEXT, "Names the fully expanded formula")
+
+ANALYSES = Table(
+    "analyses",
+    "analysed",
+    "analysis; this row commits the run's analysed tables",
+    (
+        Column("analysis_id", TEXT, "The analysis's key; a later one sorts after an earlier one"),
+        Column("created_ns", INT64, "When it was made, since 1970", "ns"),
+        Column("roclake_version", TEXT, "The release that made it"),
+        Column("content_hash", TEXT, "The run's content hash at that time"),
+        Column("definitions_hash", TEXT, "Names all the formulas that it tried"),
+        Column("request_hash", TEXT, "Names the release, definitions, rules and options"),
+        Column("definition_files", TEXTS, "Each --definitions"),
+        Column("rule_files", TEXTS, "Each --rules"),
+        Column("metrics", TEXTS, "Each -m"),
+        Column("only", FLAG, "True with --only"),
+        Column("arch", TEXT, "--arch"),
+        Column("properties", TEXTS, "Each --property"),
+        Column("prefer_pass", TEXTS, "Each --prefer-pass"),
+        Column("dataflow", FLAG, "True where it holds the tables and findings of `dataflow`"),
+    ),
+)
+
+DISPATCH_METRICS = Table(
+    "dispatch_metrics",
+    "analysed",
+    "dispatch and metric whose inputs it has",
+    (DISPATCH, _METRIC, _VALUE, _BASIS, _PASS, _OUT_OF_RANGE, _HASH, ANALYSIS),
+)
+
+INSTANCE_METRICS = Table(
+    "instance_metrics",
+    "analysed",
+    "dispatch, metric and coordinate, for a -m metric that keeps dimensions",
+    (
+        *(DISPATCH, _METRIC, POSITION, *COORDINATES),
+        *(_VALUE, _BASIS, _PASS, _OUT_OF_RANGE, _HASH, ANALYSIS),
+    ),
+)
+
+KERNEL_VALUES = (
+    _METRIC,
+    Column("value", FLOAT, "The formula on the means of its reduced inputs"),
+    Column("basis", TEXT, "As for a dispatch, or cross_dispatch or recorded_mean"),
+    Column("min", FLOAT, "Least value of a dispatch"),
+    Column("median", FLOAT, "Median value of a dispatch"),
+    Column("max", FLOAT, "Greatest value of a dispatch"),
+    Column(
+        "dispatches",
+        INT64,
+        "Dispatches with all inputs; for cross_dispatch, the fewest with one",
+    ),
+    _OUT_OF_RANGE,
+    _HASH,
+    ANALYSIS,
+)
+
+KERNEL_METRICS = Table(
+    "kernel_metrics", "analysed", "kernel, agent and metric", (KERNEL_NAME, AGENT, *KERNEL_VALUES)
+)
+
+METRIC_STATUS = Table(
+    "metric_status",
+    "analysed",
+    "metric and agent",
+    (
+        _METRIC,
+        AGENT,
+        Column("available", FLAG, "True where the run answers it"),
+        Column("reason", TEXT, "Why not and what to collect, or what limits the answer"),
+        Column("basis", TEXT, "The basis of its first choice of passes"),
+        Column("unit", TEXT, "The unit of its values"),
+        Column("range_min", FLOAT, "The least value that makes sense"),
+        Column("range_max", FLOAT, "The greatest value that makes sense"),
+        Column("expression", TEXT, "Its formula as written"),
+        _HASH,
+        Column("source", TEXT, "Where it was defined"),
+        Column("description", TEXT, "What it measures"),
+        Column("requested", FLAG, "True where it was asked for with -m"),
+        ANALYSIS,
+    ),
+)
+
+KERNEL_SUMMARY = Table(
+    "kernel_summary",
+    "analysed",
+    "kernel and agent",
+    (
+        KERNEL_NAME,
+        AGENT,
+        Column("calls", INT64, "Launches, each counted once over the passes"),
+        Column("timed_calls", INT64, "Those whose duration is known; the times are theirs"),
+        Column("total_ns", INT64, "Sum of the durations", "ns"),
+        Column("mean_ns", FLOAT, "Mean duration", "ns"),
+        Column("min_ns", INT64, "Shortest duration", "ns"),
+        Column("max_ns", INT64, "Longest duration", "ns"),
+        Column("stddev_ns", FLOAT, "Sample standard deviation; 0 for one call", "ns"),
+        Column("percent", FLOAT, "Its share of the run's kernel time", "%"),
+        Column("basis", TEXT, "exact, or cross_pass where the times are means over passes"),
+        ANALYSIS,
+    ),
+)
+
+DIAGNOSTICS = Table(
+    "diagnostics",
+    "both",
+    "anomaly",
+    (
+        Column("code", TEXT, "Its kind; `roclake diagnostics --codes` lists them"),
+        Column("severity", TEXT, "warning or info"),
+        Column("message", TEXT, "What was seen, and where"),
+        Column("remedy", TEXT, "What to do"),
+        Column("count", INT64, "How many things it concerns"),
+        Column("analysis_id", TEXT, "The analysis that raised it; null where the import did"),
+    ),
+)

@@ -1,0 +1,118 @@
+"""The tables of stage 1 that hold what happened around the kernels."""
+
+from roclake.lake.tables.raw import (
+    AGENT,
+    CORRELATION,
+    END,
+    HOST,
+    PASS_INDEX,
+    PROCESS,
+    START,
+    STREAM,
+    THREAD,
+)
+from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, Table, records
+
+_WHERE_AND_WHEN = (PASS_INDEX, PROCESS, THREAD, START, END, CORRELATION)
+_CALL = Column("call", INT64, "The row of api_calls that caused it")
+_BYTES = Column("bytes", INT64, "Its size", "B")
+
+API_CALLS = Table(
+    "api_calls",
+    "raw",
+    "HIP, HSA or RCCL call",
+    (
+        Column("call", INT64, "The call's key in the run"),
+        Column("domain", TEXT, "HIP, HIP_COMPILER, HSA, RCCL, or another library's name"),
+        Column("function", TEXT, "The function"),
+        *_WHERE_AND_WHEN,
+        Column("parent", INT64, "The call inside which this one was made"),
+        Column("status", INT64, "The number that it returned; 0 is success"),
+        Column("status_name", TEXT, "A HIP status by name, such as hipErrorOutOfMemory"),
+        Column("args", records(name=TEXT, type=TEXT, value=TEXT), "Its arguments, as text"),
+        Column("bytes", INT64, "What it asked to copy, set, prefetch or allocate", "B"),
+        Column("direction", TEXT, "HostToDevice, DeviceToHost, DeviceToDevice or HostToHost"),
+        Column("stream", INT64, "The HIP stream's handle; 0 is the null stream"),
+        Column("event", INT64, "The HIP event's handle, where the call has just one"),
+        Column("source_address", INT64, "The address that it copies from"),
+        Column("destination_address", INT64, "The address that it copies to or sets"),
+        Column("address", INT64, "The memory that it allocated or frees"),
+        *(Column(f"grid_{axis}", INT64, f"A launch's work-items along {axis}") for axis in "xyz"),
+        *(
+            Column(f"workgroup_{axis}", INT64, f"A workgroup's work-items along {axis}")
+            for axis in "xyz"
+        ),
+        Column("shared_bytes", INT64, "A launch's dynamic shared memory for each workgroup", "B"),
+    ),
+)
+
+MEMORY_COPIES = Table(
+    "memory_copies",
+    "raw",
+    "copy made by a copy engine",
+    (
+        Column("direction", TEXT, "HostToDevice, DeviceToHost, DeviceToDevice or HostToHost"),
+        _BYTES,
+        Column("source_agent", TEXT, "The agent that it read from"),
+        Column("destination_agent", TEXT, "The agent that it wrote to"),
+        Column("source_address", INT64, "The address that it read from"),
+        Column("destination_address", INT64, "The address that it wrote to"),
+        *_WHERE_AND_WHEN,
+        STREAM,
+        _CALL,
+    ),
+)
+
+MEMORY_ALLOCATIONS = Table(
+    "memory_allocations",
+    "raw",
+    "allocation or release",
+    (
+        Column("operation", TEXT, "allocate, free, or the like"),
+        Column("space", TEXT, "real, virtual or scratch"),
+        AGENT,
+        Column("address", INT64, "Where the memory starts"),
+        _BYTES,
+        *_WHERE_AND_WHEN,
+        _CALL,
+    ),
+)
+
+MARKERS = Table(
+    "markers",
+    "raw",
+    "named range, or mark whose start and end are one",
+    (Column("name", TEXT, "The program's own text"), *_WHERE_AND_WHEN),
+)
+
+TELEMETRY = Table(
+    "telemetry",
+    "raw",
+    "reading of one sensor",
+    (
+        PASS_INDEX,
+        Column("time_ns", INT64, "When it was read", "ns"),
+        Column("clock", TEXT, "What time_ns counts from: boot, as in the other tables, or epoch"),
+        HOST,
+        AGENT,
+        Column("device", INT32, "The GPU's number in the tool that read it"),
+        Column("sensor", TEXT, "What was read, such as power or temperature_junction"),
+        Column("value", FLOAT, "The reading; null where the sensor gave none or gave text"),
+        Column("unit", TEXT, "W, J, Hz, °C, B, V or %; null for a count or where it is unknown"),
+        Column("text", TEXT, "The reading of a sensor that gives text"),
+    ),
+)
+
+CEILINGS = Table(
+    "ceilings",
+    "raw",
+    "GPU of the machine and rate that rocprof-compute's benchmark measured on it",
+    (
+        Column("device", INT32, "The benchmark's number for the GPU; it does not name an agent"),
+        Column("ceiling", TEXT, "Memory, L2, L1, LDS, or Vector or Matrix with a precision"),
+        Column("value", FLOAT, "The rate that was reached"),
+        Column("low", FLOAT, "The lower end of its confidence interval"),
+        Column("high", FLOAT, "The upper end of its confidence interval"),
+        Column("unit", TEXT, "GB/s, GFLOP/s or GOP/s"),
+    ),
+)

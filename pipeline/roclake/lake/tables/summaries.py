@@ -1,0 +1,133 @@
+"""The tables of stage 2 that sum up what happened around the kernels, and what it means."""
+
+from roclake.lake.tables.analysed import ANALYSIS, KERNEL_VALUES
+from roclake.lake.tables.raw import AGENT, KERNEL_NAME, PASS_INDEX
+from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, Table, records
+
+_TIMES = (
+    Column("total_ns", INT64, "Sum of the durations", "ns"),
+    Column("mean_ns", FLOAT, "Mean duration", "ns"),
+    Column("min_ns", INT64, "Shortest duration", "ns"),
+    Column("max_ns", INT64, "Longest duration", "ns"),
+)
+_RANGE = Column("range", TEXT, "The marker range's text")
+
+API_SUMMARY = Table(
+    "api_summary",
+    "analysed",
+    "function, in the one pass that is summed up",
+    (
+        Column("domain", TEXT, "As in api_calls"),
+        Column("function", TEXT, "The function"),
+        PASS_INDEX,
+        Column("calls", INT64, "How often it was called"),
+        *_TIMES,
+        Column("percent", FLOAT, "Its share of its domain's time", "%"),
+        Column("errors", INT64, "Calls that failed; null where no status was recorded"),
+        Column("blocking_calls", INT64, "Calls that make the host wait for the GPU"),
+        Column("blocking_ns", INT64, "Their time", "ns"),
+        ANALYSIS,
+    ),
+)
+
+COPY_SUMMARY = Table(
+    "copy_summary",
+    "analysed",
+    "direction of copy, in the one pass that is summed up",
+    (
+        Column("direction", TEXT, "As in memory_copies"),
+        PASS_INDEX,
+        Column("copies", INT64, "How many"),
+        Column("bytes", INT64, "Their size; null unless that of each is known", "B"),
+        *_TIMES,
+        Column("bandwidth", FLOAT, "Bytes over time, of the copies that have both", "GB/s"),
+        ANALYSIS,
+    ),
+)
+
+AGENT_SUMMARY = Table(
+    "agent_summary",
+    "analysed",
+    "GPU that ran kernels or was sampled, in the one pass that is summed up",
+    (
+        AGENT,
+        PASS_INDEX,
+        Column("dispatches", INT64, "Its launches"),
+        Column("span_ns", INT64, "From its first kernel's start to its last one's end", "ns"),
+        Column(
+            "busy_ns", INT64, "Time in which any kernel ran: the union of their intervals", "ns"
+        ),
+        Column("idle_ns", INT64, "The rest of the span", "ns"),
+        Column("busy_percent", FLOAT, "Busy time over the span", "%"),
+        Column(
+            "launch_latency_ns",
+            FLOAT,
+            "Median from a launching call's start to its kernel's, on an idle GPU",
+            "ns",
+        ),
+        Column("copy_ns", INT64, "Time in which any copy to or from it ran", "ns"),
+        Column("overlap_ns", INT64, "Time in which a copy and a kernel both ran", "ns"),
+        Column("ranks", INT32, "Ranks that used it"),
+        Column(
+            "skew_ns",
+            INT64,
+            "How much less kernel time its idlest rank had than the run's busiest",
+            "ns",
+        ),
+        Column("energy_j", FLOAT, "Power integrated over the time sampled", "J"),
+        Column("mean_power_w", FLOAT, "That energy over that time", "W"),
+        ANALYSIS,
+    ),
+)
+
+RANGE_SUMMARY = Table(
+    "range_summary",
+    "analysed",
+    "marker range's text",
+    (
+        _RANGE,
+        PASS_INDEX,
+        Column("ranges", INT64, "How often it was entered"),
+        Column("total_ns", INT64, "Sum of its durations on the host", "ns"),
+        Column("dispatches", INT64, "Kernels launched within it"),
+        Column(
+            "assigned_by",
+            TEXT,
+            "launch; or start, where no API calls tell when a kernel was launched",
+        ),
+        Column("kernel_ns", INT64, "Sum of their durations", "ns"),
+        ANALYSIS,
+    ),
+)
+
+RANGE_METRICS = Table(
+    "range_metrics",
+    "analysed",
+    "marker range's text, agent and metric, as in kernel_metrics",
+    (_RANGE, AGENT, *KERNEL_VALUES),
+)
+
+FINDINGS = Table(
+    "findings",
+    "analysed",
+    "rule that holds for a kernel on an agent, or for a buffer",
+    (
+        KERNEL_NAME,
+        AGENT,
+        Column("rank", INT32, "1 for the kernel's limiter; further ones follow; null for a buffer"),
+        Column("rule", TEXT, "The rule; undetermined where none holds"),
+        Column("limiter", TEXT, "What limits the kernel, such as memory bandwidth"),
+        Column("evidence", TEXT, "The values that the rule rests on"),
+        Column(
+            "values", records(metric=TEXT, value=FLOAT, unit=TEXT, basis=TEXT), "The same, as data"
+        ),
+        Column("basis", TEXT, "The weakest basis among them"),
+        Column("next_step", TEXT, "What to look at next"),
+        Column("command", TEXT, "The collect command that would settle what could not be tested"),
+        Column("buffer", INT64, "The row of buffers that it concerns"),
+        Column("call", INT64, "The row of api_calls at which it first shows"),
+        Column("other_call", INT64, "The earlier call that is involved"),
+        Column("occurrences", INT64, "How often it was seen for this buffer and these functions"),
+        ANALYSIS,
+    ),
+)
