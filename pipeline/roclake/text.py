@@ -1,6 +1,7 @@
 """Text plumbing for every layer: decoding saved files and wording lists."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable
 
@@ -12,6 +13,11 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _REPLACEMENT = "\ufffd"
+
+
+def decode_text(data: bytes, errors: str = "replace") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and drop the byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def to_utf8(data: bytes) -> tuple[bytes, int]:

@@ -8,7 +8,7 @@ import polars as pl
 from roclake import units
 from roclake.collect.model import Capture
 from roclake.collect.readers.csv.batch import CsvBatch
-from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import TELEMETRY
 
@@ -42,23 +42,23 @@ _UNITS = (
 )
 
 
-def recognise(probe: Probe) -> Found | None:
+def recognise(probe: Probe) -> RecognisedFile | None:
     for header in probe.headers:
         if header.has("gpu") and any(map(header.has, _SIGNS)):
-            return Found(probe.source, "metric", header)
+            return RecognisedFile(probe.source, "metric", header)
     return None
 
 
-def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     captures = []
     for found in files:
         captures.append(Capture(format="amd-smi", sources=[found.source], prefix=found.source.stem))
-        captures[-1].add_events(TELEMETRY, found.file().whole(_readings))
+        captures[-1].add_events(TELEMETRY, found.csv_file().read_all(_readings))
     return captures
 
 
 def _readings(sheet: CsvBatch) -> pl.DataFrame:
-    when = pl.DataFrame({"time_ns": _times(sheet), "device": sheet.whole("gpu", required=True)})
+    when = pl.DataFrame({"time_ns": _times(sheet), "device": sheet.integers("gpu", required=True)})
     sensors = [TELEMETRY.empty()]
     for place, heading in enumerate(sheet.header.names):
         sensor = re.sub(r"\W+", "_", heading.lower()).strip("_")
@@ -84,7 +84,7 @@ def _readings(sheet: CsvBatch) -> pl.DataFrame:
 
 
 def _times(sheet: CsvBatch) -> pl.Series:
-    seconds = sheet.time("timestamp")
+    seconds = sheet.timestamps("timestamp")
     if (late := seconds > 9 * 10**9).any():
         raise sheet.error(int(late.arg_true()[0]), "Timestamp is not in seconds since 1970")
     fraction = sheet.text("timestamp").str.extract(r"^\d{4,}[.,](\d{1,9})\d*$").str.pad_end(9, "0")

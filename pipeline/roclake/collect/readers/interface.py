@@ -7,7 +7,7 @@ from typing import Protocol
 
 from roclake.collect.model import Capture
 from roclake.collect.readers.csv.file import CsvFile
-from roclake.collect.readers.csv.splitting import Header, possible_headers
+from roclake.collect.readers.csv.header import Header, possible_headers
 from roclake.collect.sources.source import Source
 from roclake.text import to_utf8
 
@@ -27,19 +27,24 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Found:
+class RecognisedFile:
     source: Source
     kind: str
     header: Header | None = None
 
-    def file(self) -> CsvFile:
+    def csv_file(self) -> CsvFile:
         assert self.header is not None
         return CsvFile(self.source, self.header)
 
+    file = csv_file
+
+
+Found = RecognisedFile
+
 
 class Reader(Protocol):
-    def recognise(self, probe: Probe) -> Found | None:
+    def recognise(self, probe: Probe) -> RecognisedFile | None:
         """Claim a file by its content."""
 
-    def read(self, files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+    def read(self, files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
         """Read the claimed files of one folder. `nearby` are unclaimed files in or next to it."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from roclake.collect.model import Capture
 from roclake.collect.readers import amd_smi, rocprofv3_csv
-from roclake.collect.readers.interface import Found, Probe, Reader
+from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
 from roclake.collect.readers.rocpd import reader as rocpd
 from roclake.collect.readers.rocprofv3_json import reader as rocprofv3_json
 from roclake.collect.readers.workload import reader as workload
@@ -36,7 +36,7 @@ class Discovery:
     context: ImportContext
     sources: dict[Path, Source] = field(default_factory=dict)
     """Every file met, by its real path."""
-    _claimed: dict[tuple[Path, Reader], list[Found]] = field(default_factory=dict)
+    _claimed: dict[tuple[Path, Reader], list[RecognisedFile]] = field(default_factory=dict)
     _unclaimed: dict[Path, list[Source]] = field(default_factory=dict)
     _walked: set[Path] = field(default_factory=set)
     _archives: set[Source] = field(default_factory=set)
@@ -56,8 +56,10 @@ class Discovery:
         self._refuse_fruitless(given, {s for capture in captures for s in capture.sources})
         return captures
 
-    def passed_over(self, used: Collection[Source]) -> list[Source]:
+    def unused_sources(self, used: Collection[Source]) -> list[Source]:
         return [s for s in self.sources.values() if s not in used and s not in self._archives]
+
+    passed_over = unused_sources
 
     def _add_folder(self, folder: Path, place: _Place) -> None:
         if folder.resolve() in self._walked:
@@ -123,7 +125,7 @@ class Discovery:
         for path in given:
             if Path(name_as_text(str(path))) in labels or path.resolve() in folders:
                 continue
-            met = [s for s in self.passed_over(used) if Path(s.label).is_relative_to(path)]
+            met = [s for s in self.unused_sources(used) if Path(s.label).is_relative_to(path)]
             source = self.sources.get(path.resolve())
             if source and source not in self._archives:
                 if len(given) == 1 or all(s.path.parent != source.path.parent for s in used):
@@ -153,9 +155,9 @@ def _existing(given: str | os.PathLike[str]) -> Path:
     raise RecordingError(f"{os.fspath(given)}: no such file or folder{hint}")
 
 
-def _without_copies(files: list[Found]) -> list[Found]:
+def _without_copies(files: list[RecognisedFile]) -> list[RecognisedFile]:
     """x.csv and x.csv.gz side by side are one file."""
-    first: dict[str, Found] = {}
+    first: dict[str, RecognisedFile] = {}
     kept = []
     for found in files:
         twin = first.setdefault(found.source.name, found)

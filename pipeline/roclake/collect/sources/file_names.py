@@ -3,9 +3,7 @@
 import re
 from pathlib import Path
 
-from roclake.collect.readers import rocprofv3_csv
 from roclake.collect.readers.interface import Probe
-from roclake.collect.readers.workload import reader as workload
 from roclake.errors import RecordingError
 from roclake.text import listing
 
@@ -13,6 +11,11 @@ FORMATS = (
     "rocprofv3 JSON, CSV and rocpd, rocprof-compute workloads, rocprof v1 and v2 CSV, and "
     "amd-smi CSV"
 )
+ROCPROFV3_CSV_NAME = re.compile(
+    r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"
+    r"(memory_copy|memory_allocation|scratch_memory)_trace)\.csv(\.gz)?"
+)
+WORKLOAD_FILE_NAME = re.compile(r"(pmc_perf(_\d+)?|sysinfo|timestamps|sqc?_\w*level\w*)\.csv")
 _RESULTS = re.compile(r"(.+)_results\.(json|db)")
 _OTHER_COMPRESSION = re.compile(r"\.(bz2|xz|zst)$")
 _FIRST_BYTES = (b'{"rocprofiler-sdk-tool"', b"SQLiteformat3\0")
@@ -27,8 +30,8 @@ def has_recording_name(name: str) -> bool:
     results = _RESULTS.fullmatch(name)
     return bool(
         (results and (results[1].isdecimal() or results[1] == "out"))
-        or rocprofv3_csv.FILE_ENDING.fullmatch(name)
-        or workload.FILE_NAME.fullmatch(name)
+        or ROCPROFV3_CSV_NAME.fullmatch(name)
+        or WORKLOAD_FILE_NAME.fullmatch(name)
     )
 
 
@@ -65,7 +68,7 @@ def refusal(probe: Probe) -> RecordingError:
 def companions(file: Path) -> list[Path]:
     """The files that one file cannot be understood without."""
     try:
-        found = [each for each in file.parent.iterdir() if needs(file.name, each.name)]
+        found = [each for each in file.parent.iterdir() if is_companion(file.name, each.name)]
         if _plain(file.name) == "pmc_perf.csv":
             found += (file.parent / "perfmon").glob("*")
         return sorted(each for each in found if each.is_file())
@@ -73,10 +76,13 @@ def companions(file: Path) -> list[Path]:
         return []
 
 
-def needs(name: str, other: str) -> bool:
-    if ending := rocprofv3_csv.FILE_ENDING.fullmatch(name):
-        its = rocprofv3_csv.FILE_ENDING.fullmatch(other)
+def is_companion(name: str, other: str) -> bool:
+    if ending := ROCPROFV3_CSV_NAME.fullmatch(name):
+        its = ROCPROFV3_CSV_NAME.fullmatch(other)
         return its is not None and (its[1], its[2].lower()) == (ending[1], "agent_info")
     if _plain(name) == "pmc_perf.csv":
-        return workload.FILE_NAME.fullmatch(_plain(other)) is not None
-    return _plain(other) == "sysinfo.csv" and workload.FILE_NAME.fullmatch(_plain(name)) is not None
+        return WORKLOAD_FILE_NAME.fullmatch(_plain(other)) is not None
+    return _plain(other) == "sysinfo.csv" and WORKLOAD_FILE_NAME.fullmatch(_plain(name)) is not None
+
+
+needs = is_companion

@@ -14,7 +14,9 @@ _ONE_CAUSE = (Code.BAD_TIMES, Code.ROUNDED_VALUES, Code.NO_FINAL_NEWLINE)
 _MOST_LISTED = 1000
 
 
-def share_out(unused: Iterable[Source], runs: Sequence[Recording]) -> list[list[Source]]:
+def assign_to_nearest_runs(
+    unused: Iterable[Source], runs: Sequence[Recording]
+) -> list[list[Source]]:
     """For each run, the unused files that are nearest to it, by folder and then by name."""
     places = [_places(run) for run in runs]
     shares: list[list[Source]] = [[] for _ in runs]
@@ -50,7 +52,7 @@ def with_archives(sources: Iterable[Source]) -> list[Source]:
 
 def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
     notes = Diagnostics()
-    told = with_archives([*used, *(source for source in unused if source.is_cut)])
+    told = with_archives([*used, *(source for source in unused if source.is_truncated)])
     notes.absorb(source.notes for source in told)
     for code in _ONE_CAUSE:
         messages = [key for key in notes.counts if key[0] is code]
@@ -63,3 +65,6 @@ def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
         message = f"passed over {counted(len(unused), 'file')}: {names}"
         notes.add(Code.FILE_PASSED_OVER, message, len(unused))
     return notes
+
+
+share_out = assign_to_nearest_runs

@@ -49,9 +49,13 @@ class Source:
     """The folder that the user named, or the file's own."""
     context: ImportContext
     notes: Diagnostics = field(default_factory=Diagnostics)
-    is_cut: bool = False
+    is_truncated: bool = False
     archive: "Source | None" = None
     """The archive that it was unpacked from."""
+
+    @property
+    def is_cut(self) -> bool:
+        return self.is_truncated
 
     @property
     def name(self) -> str:
@@ -143,7 +147,7 @@ class Source:
 
     def learn_from(self, copy: "Source") -> None:
         """Take over what a copy found out by reading to the end."""
-        self.is_cut |= copy.is_cut
+        self.is_truncated |= copy.is_truncated
         self.__dict__["digest"] = copy.digest
 
     def note_replaced(self, count: int) -> None:
@@ -155,9 +159,9 @@ class Source:
             raise self.error(
                 f"the file is truncated: {how}; --salvage keeps the whole records", place
             )
-        if not self.is_cut:
+        if not self.is_truncated:
             self.note(Code.TRUNCATED, f"truncated at {place}; only whole records were kept")
-        self.is_cut = True
+        self.is_truncated = True
 
     def note(self, code: Code, message: str, count: int = 1) -> None:
         self.notes.counts[code, f"{self.label}: {message}"] = count

@@ -56,7 +56,7 @@ class CsvBatch:
     def __init__(
         self, source: Source, header: Header, cells: Cells, marks: Marks, above: int = 0
     ) -> None:
-        self.rows_above = above
+        self.row_offset = self.rows_above = above
         self.source, self.header, self.cells, self._marks = source, header, cells, marks
         self.roundings: list[Rounding] = []
         self._stretches: pl.Series | None = None
@@ -65,12 +65,12 @@ class CsvBatch:
     def height(self) -> int:
         return self.cells.lines.len()
 
-    def rows(self, wanted: pl.Series) -> "CsvBatch":
+    def filter(self, wanted: pl.Series) -> "CsvBatch":
         sheet = CsvBatch(self.source, self.header, self.cells.filter(wanted), self._marks)
         sheet.roundings = self.roundings
         return sheet
 
-    def collapsed(self, keys: Collection[str]) -> tuple["CsvBatch", pl.Series]:
+    def collapse_repeats(self, keys: Collection[str]) -> tuple["CsvBatch", pl.Series]:
         """A row for each stretch of rows that agree under the headings, and each row's stretch."""
         table = self.cells.table
         columns = [table.column(p) for p, key in enumerate(self.header.keys) if key in keys]
@@ -80,14 +80,14 @@ class CsvBatch:
         differs = reduce(pc.or_, starmap(pc.not_equal, varying))
         starts = pl.concat([pl.Series([True]), pl.Series(differs)]).head(self.height)
         stretches = starts.cum_sum() - 1
-        sheet = self.rows(starts)
+        sheet = self.filter(starts)
         sheet._stretches = stretches
         return sheet, stretches
 
     def has_any(self, keys: Sequence[str]) -> bool:
         return any(key in self.header.places for key in keys)
 
-    def place(self, *keys: str) -> int | None:
+    def index_of(self, *keys: str) -> int | None:
         for key in keys:
             places = self.header.places.get(key, [])
             if any(not self.column(p).equals(self.column(places[0])) for p in places[1:]):
@@ -105,17 +105,17 @@ class CsvBatch:
     def text(self, *keys: str, required: bool = False) -> pl.Series:
         return self._typed(keys, required, pl.String(), self._texts)
 
-    def labels(self, *keys: str) -> tuple[pl.Series, list[str]]:
+    def categories(self, *keys: str) -> tuple[pl.Series, list[str]]:
         """A required text column of few values: each row's place in a list of those, and that."""
         codes, words = self._coded(self._required_place(keys))
         if None in words:
             self.text(*keys, required=True)
         return codes, [word for word in words if word]
 
-    def whole(self, *keys: str, required: bool = False) -> pl.Series:
+    def integers(self, *keys: str, required: bool = False) -> pl.Series:
         return self._typed(keys, required, pl.Int64(), lambda place: self._integers(place, False))
 
-    def time(self, *keys: str) -> pl.Series:
+    def timestamps(self, *keys: str) -> pl.Series:
         """Never through a float. A mean loses its fraction; a rounded one becomes unknown."""
         return self._typed(keys, False, pl.Int64(), lambda place: self._integers(place, True))
 
@@ -147,6 +147,12 @@ class CsvBatch:
     def error(self, index: int, message: str) -> RecordingError:
         return self.source.error(message, f"line {self.cells.lines[index]}")
 
+    def row_hashes(self) -> pl.Series:
+        return self.cells.row_hashes()
+
+    whole, time, place, rows = integers, timestamps, index_of, filter
+    labels, collapsed = categories, collapse_repeats
+
     def _ordinary(self, written: Any, places: Sequence[int]) -> pl.Series | None:
         """The values, where all are written as a program would."""
         if not self._takes_points(places):
@@ -167,7 +173,7 @@ class CsvBatch:
         type: pl.DataType,
         read: Callable[[int], pl.Series],
     ) -> pl.Series:
-        place = self._required_place(keys) if required else self.place(*keys)
+        place = self._required_place(keys) if required else self.index_of(*keys)
         if place is None:
             return pl.Series(dtype=type).clear(self.height)
         values = read(place)
@@ -176,7 +182,7 @@ class CsvBatch:
         return values
 
     def _required_place(self, keys: Sequence[str]) -> int:
-        if (place := self.place(*keys)) is None:
+        if (place := self.index_of(*keys)) is None:
             message = f"the header has no {keys[0]} column"
             raise self.source.error(message, f"line {self.header.line}")
         return place

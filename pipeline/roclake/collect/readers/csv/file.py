@@ -39,13 +39,13 @@ class CsvFile:
             ):
                 return self._noted(results)
 
-    def whole(self, read: Callable[[CsvBatch], _Result]) -> _Result:
+    def read_all(self, read: Callable[[CsvBatch], _Result]) -> _Result:
         """For files that describe, and do not grow with the run."""
         with self.source.blaming_gzip():
             cells = Cells.concat(list(self._pieces()))
         return self._noted(self._read(read, [cells]))[0]
 
-    def numeric(self, places: Iterable[int]) -> set[int]:
+    def numeric_columns(self, places: Iterable[int]) -> set[int]:
         """Those of the columns that hold a number anywhere."""
         wanted, found = set(places), set[int]()
         with self.source.blaming_gzip():
@@ -54,6 +54,8 @@ class CsvFile:
                 if found == wanted:
                     break
         return found
+
+    whole, numeric = read_all, numeric_columns
 
     def _sheet(self, cells: Cells) -> CsvBatch:
         return CsvBatch(self.source, self.header, cells, self._marks)
@@ -97,12 +99,12 @@ class CsvFile:
 
     def _pieces(self) -> Iterator[Cells]:
         # A copy forgets that an earlier reading met the cut, so each one reads the same rows.
-        source = replace(self.source, is_cut=False)
+        source = replace(self.source, is_truncated=False)
         splitter, above = Splitter(source, self.header), list[str]()
         for cells in splitter:
             last = cells.table.column(len(self.header.names) - 1)
             above = [*above, *last[-_ROWS_COMPARED:].to_pylist()][-_ROWS_COMPARED:]
-            if splitter.ends_openly and above and not source.is_cut:
+            if splitter.ends_openly and above and not source.is_truncated:
                 cells = self._without_cut_row(source, cells, [cell.strip() for cell in above[:-1]])
             yield cells
         self.source.learn_from(source)
@@ -121,7 +123,7 @@ class CsvFile:
 def _is_cut_short(sheet: CsvBatch, above: list[str]) -> bool:
     """Whether the last cell lacks what the cells above it, or its row's start time, have."""
     cell = sheet.column(len(sheet.header.names) - 1)[-1].strip()
-    start = sheet.place("starttimestamp", "beginns")
+    start = sheet.index_of("starttimestamp", "beginns")
     if start is not None and sheet.header.keys[-1] in ("endtimestamp", "endns", "completens"):
         begun = sheet.column(start)[-1].strip()
         return len(cell.partition(".")[0]) < len(begun.partition(".")[0])

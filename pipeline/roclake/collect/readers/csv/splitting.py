@@ -5,66 +5,24 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
+from roclake.collect.readers.csv.header import Header as Header
+from roclake.collect.readers.csv.header import fold as fold
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code
-from roclake.text import clipped, to_utf8
+from roclake.text import clipped
 
 LONGEST_LINE = 8 * 2**20
-_LINES_ABOVE_HEADER = 200
 _LINES_IN_A_CELL = 20
 _BREAKS = (b"\n", b"\r")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _FREE_TEXT = ("kernelname", "function")
-
-
-def fold(heading: str) -> str:
-    """`Kernel Name`, `kernel_name` and `KernelName` are one heading."""
-    return re.sub(r"[^a-z0-9]", "", heading.lower())
-
-
-@dataclass(frozen=True)
-class Header:
-    line: int
-    delimiter: str
-    names: tuple[str, ...]
-
-    @cached_property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(fold(name) for name in self.names)
-
-    @cached_property
-    def places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, key in enumerate(self.keys):
-            places.setdefault(key, []).append(place)
-        return places
-
-    def has(self, *keys: str) -> bool:
-        return all(key in self.places for key in keys)
-
-
-def possible_headers(head: bytes) -> Iterator[Header]:
-    """Each of the first lines, split by the delimiter that it uses most."""
-    for number, raw in enumerate(to_utf8(head)[0].splitlines()[:_LINES_ABOVE_HEADER], 1):
-        line = raw.decode().removeprefix("#")
-        delimiter = max(",;\t|", key=line.count)
-        if delimiter in line and re.match(r"\W*[A-Za-z]", line) and "\0" not in line:
-            try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error:
-                continue
-            names = [cell.strip() for cell in cells]
-            while names and not names[-1]:
-                names.pop()
-            yield Header(number, delimiter, tuple(names))
 
 
 @dataclass(frozen=True)
@@ -115,7 +73,7 @@ class Splitter:
                 continue
             body = self._below_header(b"".join((rest, memoryview(chunk)[:end])), is_last)
             if is_last and body and not body.endswith(_BREAKS):
-                self.ends_openly = not self.source.is_cut
+                self.ends_openly = not self.source.is_truncated
                 body = body if self.ends_openly else body[: _after_last_break(body, len(body))]
             cells, unused = self._quickly(body), b""
             if cells is None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.readers.csv.dispatch_columns import compact
+from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.text import to_utf8
@@ -40,6 +40,8 @@ class Database:
         """Whether `id` is the key under which SQLite stores the rows."""
         listed = self.query(f"PRAGMA table_info({self.table(name)})")
         return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
+
+    is_stored_by_id = is_kept_by_id
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()

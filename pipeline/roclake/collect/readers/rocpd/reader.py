@@ -8,7 +8,7 @@ import polars as pl
 
 from roclake.collect.assemble.job import Job
 from roclake.collect.model import Capture, CounterInfo
-from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
 from roclake.collect.readers.rocpd.database import SIGNATURE, Database, open_databases
 from roclake.collect.readers.rocprofv3_json.reader import recorded_definition, results_prefix
@@ -27,12 +27,16 @@ _TIMES: dict[str, Any] = {
 }
 
 
-def recognise(probe: Probe) -> Found | None:
+def recognise(probe: Probe) -> RecognisedFile | None:
     is_rocpd = b"rocpd_" in probe.head or probe.source.name.endswith("results.db")
-    return Found(probe.source, "rocpd") if probe.head.startswith(SIGNATURE) and is_rocpd else None
+    return (
+        RecognisedFile(probe.source, "rocpd")
+        if probe.head.startswith(SIGNATURE) and is_rocpd
+        else None
+    )
 
 
-def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     captures = []
     for found in files:
         with open_databases(found.source) as databases:

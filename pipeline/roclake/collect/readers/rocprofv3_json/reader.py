@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from roclake.collect.model import Capture, CounterInfo
-from roclake.collect.readers.csv import dispatch_columns as columns
-from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers import dispatch_frames
+from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocprofv3_json import schema as json_model
 from roclake.collect.readers.rocprofv3_json.counters import (
     CounterRecords,
@@ -27,12 +27,12 @@ from roclake.metrics.dimensions import DIMENSIONS, Dim
 from roclake.metrics.topology import in_record_order
 
 
-def recognise(probe: Probe) -> Found | None:
+def recognise(probe: Probe) -> RecognisedFile | None:
     is_results = b'"rocprofiler-sdk-tool"' in probe.text and b'"$schema"' not in probe.text
-    return Found(probe.source, "results") if is_results else None
+    return RecognisedFile(probe.source, "results") if is_results else None
 
 
-def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     return [
         replay
         for found in files
@@ -92,8 +92,11 @@ def _capture(process: json_model.Process, records: _Records, source: Source) -> 
 
 
 def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
-    traced, known = columns.distinct_dispatches(traced, capture.sources[0]), capture.dispatches
-    if columns.repeats_an_id(traced):
+    traced, known = (
+        dispatch_frames.distinct_dispatches(traced, capture.sources[0]),
+        capture.dispatches,
+    )
+    if dispatch_frames.has_duplicate_ids(traced):
         number = traced.filter(pl.col("dispatch_id").is_duplicated())["dispatch_id"][0]
         if not capture.replays:
             raise capture.sources[0].error(
@@ -105,7 +108,7 @@ def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
         return
     rest = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
     if not capture.replays:
-        known = columns.updated(known, traced.drop("dispatch"))
+        known = dispatch_frames.with_details(known, traced.drop("dispatch"))
     capture.dispatches = pl.concat([known, rest.with_columns(pl.col("dispatch") + known.height)])
 
 

@@ -23,7 +23,7 @@ class Size(Struct, gc=False):
     z: Whole
 
 
-class Launch(Struct, gc=False):
+class DispatchInfo(Struct, gc=False):
     agent_id: Handle
     kernel_id: Whole
     dispatch_id: Whole
@@ -45,7 +45,7 @@ class Event(Struct, gc=False, kw_only=True):
 
 
 class Dispatch(Event, gc=False, kw_only=True):
-    dispatch_info: Launch
+    dispatch_info: DispatchInfo
 
 
 class Value(Struct, gc=False):

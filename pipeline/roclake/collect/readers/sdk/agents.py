@@ -9,7 +9,7 @@ import polars as pl
 
 from roclake.agents import PROPERTIES, Agent, AgentType
 from roclake.collect.readers.csv.batch import CsvBatch
-from roclake.collect.readers.csv.splitting import fold
+from roclake.collect.readers.csv.header import column_key
 from roclake.collect.sources.source import Source
 
 _TYPES = {"1": AgentType.CPU, "2": AgentType.GPU, "CPU": AgentType.CPU, "GPU": AgentType.GPU}
@@ -71,11 +71,15 @@ def is_hidden(fields: Mapping[str, Any]) -> bool:
     return isinstance(visibility, Mapping) and visibility.get("hip") in (0, "0")
 
 
-def agents_of_sheet(sheet: CsvBatch, guid: str | None) -> list[Agent]:
+def read_agent_info(sheet: CsvBatch, guid: str | None) -> list[Agent]:
     """A file converted from several databases lists the agents of each process."""
     names = [name for name in (*PROPERTIES, *_NUMBERINGS) if name != "hive_id"]
-    columns = {name: sheet.whole(fold(name)) for name in names if sheet.has_any([fold(name)])}
-    columns |= {name: sheet.text(fold(name)) for name in ("name", "product_name")}
+    columns = {
+        name: sheet.integers(column_key(name))
+        for name in names
+        if sheet.has_any([column_key(name)])
+    }
+    columns |= {name: sheet.text(column_key(name)) for name in ("name", "product_name")}
     columns["type"] = sheet.text("agenttype", required=True)
     # A spreadsheet rounds this id, and nothing depends on it.
     columns["hive_id"] = sheet.text("hiveid").str.extract(r"^(\d{1,20})(?:[.,]0+)?$")
@@ -94,7 +98,7 @@ def agents_of_sheet(sheet: CsvBatch, guid: str | None) -> list[Agent]:
     return numbered
 
 
-def agents_by_cell(
+def agents_by_key(
     agents: Sequence[Agent], gpu_cells: set[str], other_cells: set[str], source: Source
 ) -> dict[str, Agent]:
     """Key agents as a CSV's cells name them: by logical node, unless only node ids fit."""
@@ -127,3 +131,6 @@ def _undescribed(cell: str, runs_kernels: bool) -> Agent:
     # CPUs are numbered first, so agent 0 is one; any other may be a GPU.
     is_gpu = runs_kernels or int(number) > 0
     return Agent(type=AgentType.GPU if is_gpu else AgentType.CPU, logical_node_id=int(number))
+
+
+agents_of_sheet, agents_by_cell = read_agent_info, agents_by_key
