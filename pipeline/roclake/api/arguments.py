@@ -16,7 +16,7 @@ Texts = str | Iterable[str]
 Properties = Mapping[str, float | str]
 
 
-def listed(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     """One value or several, as a list."""
     if isinstance(value, Mapping):
         raise TypeError('give a list, such as ["NAME=EXPR"], and not a mapping')
@@ -25,7 +25,7 @@ def listed(value: object) -> list[Any]:
 
 def existing_runs(store: Store, runs: Texts) -> list[Run]:
     """The chosen runs, of which there must be at least one."""
-    opened = open_runs(store, listed(runs))
+    opened = open_runs(store, as_list(runs))
     if not opened:
         raise LakeError(
             f"the lake {store} has no runs: import a recording first, or name another lake with "
@@ -39,3 +39,6 @@ def unpack_limit(size: int | str | None) -> int:
     if limit <= 0:
         raise UsageError(f"--max-unpacked {size}: the size must be above 0")
     return limit
+
+
+listed = as_list  # OLD NAME

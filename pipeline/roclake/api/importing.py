@@ -7,7 +7,7 @@ import polars as pl
 from roclake.agents import AgentOverrides
 from roclake.analyze.checks.agents import check_agents
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.api.arguments import Location, Locations, Properties, listed, unpack_limit
+from roclake.api.arguments import Location, Locations, Properties, as_list, unpack_limit
 from roclake.api.tables import runs_frame
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import UsageError
@@ -33,7 +33,7 @@ def import_recordings(
     had it. `run` makes one run of everything. `arch` and `properties` describe GPUs that the
     recording does not, and are kept with the run.
     """
-    store, given = Store(lake), listed(paths)
+    store, given = Store(lake), as_list(paths)
     if not given:
         raise UsageError("name at least one file or folder to import")
     settings = ImportSettings(

@@ -55,7 +55,7 @@ def analyze_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Compute every metric that a run supports, write the tables, and summarise."""
-    from roclake.cli.notices import show_diagnostics
+    from roclake.cli.diagnostics import show_diagnostics
     from roclake.lake.reading import Run
     from roclake.lake.storage.store import Store
     from roclake.report.display_units import DisplayUnits

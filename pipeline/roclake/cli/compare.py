@@ -8,7 +8,7 @@ import typer
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import complain, screen_width, show
+from roclake.cli.output import print_message, screen_width, show
 from roclake.errors import RoclakeWarning
 
 _GATE_FAILED = 1
@@ -79,7 +79,7 @@ def compare_command(
     else:
         show(rows, options.Format(format))
     for doubt in doubts:
-        complain("warning", doubt)
+        print_message("warning", doubt)
     if not rows["gate_passed"].all():
         raise typer.Exit(_GATE_FAILED)
 

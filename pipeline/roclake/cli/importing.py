@@ -28,7 +28,7 @@ def import_command(
     """Read recordings into the lake, whatever their format."""
     from roclake import import_recordings
     from roclake.api.importing import import_diagnostics
-    from roclake.cli.notices import show_diagnostics
+    from roclake.cli.diagnostics import show_diagnostics
 
     if run and len(run) > 1:
         raise UsageError("--run names the one run that the paths become, so give it once")

@@ -13,22 +13,24 @@ from typing import Annotated
 import typer
 
 from roclake.cli import (
+    agents,
     analyze,
     batch,
     collect,
     compare,
     dataflow,
+    diagnostics,
     doctor,
     findings,
     importing,
-    look_up,
     plan,
     publish,
+    query,
     report,
     runs,
+    tables,
 )
-from roclake.cli import query as ask
-from roclake.cli.output import complain
+from roclake.cli.output import print_message
 from roclake.errors import RoclakeError, RoclakeWarning
 from roclake.version import VERSION
 
@@ -54,22 +56,24 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
                 command(**options)
                 sys.stdout.flush()
         except RoclakeError as error:
-            complain("error", str(error))
+            print_message("error", str(error))
             raise typer.Exit(_BAD_INPUT) from None
         except BrokenPipeError:
             # The reader has seen enough, as `head` does. Nothing more may be flushed to it.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise typer.Exit(128 + signal.SIGPIPE) from None
         except OSError as error:
-            complain(
+            print_message(
                 "error", f"{error.filename}: {error.strerror}" if error.filename else str(error)
             )
             raise typer.Exit(_BAD_INPUT) from None
         ours = [str(each.message) for each in caught if each.category is RoclakeWarning]
         for message in ours[:_MOST_WARNINGS]:
-            complain("warning", message)
+            print_message("warning", message)
         if len(ours) > _MOST_WARNINGS:
-            complain("warning", f"and {len(ours) - _MOST_WARNINGS} more; choose runs with --run")
+            print_message(
+                "warning", f"and {len(ours) - _MOST_WARNINGS} more; choose runs with --run"
+            )
         if ours and options.get("strict"):
             raise typer.Exit(1)
 
@@ -97,16 +101,16 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": importing.import_command,
     "analyze": analyze.analyze_command,
     "findings": findings.findings_command,
-    "eval": ask.eval_command,
-    "explain": ask.explain_command,
+    "eval": query.eval_command,
+    "explain": query.explain_command,
     "compare": compare.compare_command,
     "history": compare.history_command,
-    "metrics": ask.metrics_command,
-    "agents": look_up.agents_command,
+    "metrics": query.metrics_command,
+    "agents": agents.agents_command,
     "runs": runs.runs_command,
-    "diagnostics": look_up.diagnostics_command,
-    "sql": look_up.sql_command,
-    "export": look_up.export_command,
+    "diagnostics": diagnostics.diagnostics_command,
+    "sql": tables.sql_command,
+    "export": tables.export_command,
     "report": report.report_command,
     "dataflow": dataflow.dataflow_command,
     "batch": batch.batch_command,
@@ -129,10 +133,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if sys.argv[1:2] in (["import"], ["analyze"]):
-        # pyarrow loads these wherever they are installed, which takes 0.3 s, and neither is used.
-        for unused in ("numpy", "pandas"):
-            sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     # Loading the libraries makes many objects and no garbage.
     gc.set_threshold(200_000)
     try:

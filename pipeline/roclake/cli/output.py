@@ -16,7 +16,7 @@ def screen_width() -> int:
     return max(60, shutil.get_terminal_size().columns)
 
 
-def complain(label: str, message: str) -> None:
+def print_message(label: str, message: str) -> None:
     sys.stdout.flush()
     first, *rest = (printable(line) for line in f"{label}: {message}".split("\n"))
     # Only a terminal gets folded lines: a log keeps one line a message, for grep.
@@ -44,7 +44,10 @@ def show(frame: "pl.DataFrame", format: Format, text_width: int | None = None) -
         )
 
 
-def without_sole_run(frame: "pl.DataFrame", format: Format) -> "pl.DataFrame":
+def drop_single_run_id(frame: "pl.DataFrame", format: Format) -> "pl.DataFrame":
     """A person does not need a column that says the same run on every row."""
     is_sole = format is Format.TABLE and frame["run_id"].n_unique() <= 1
     return frame.drop("run_id") if is_sole else frame
+
+
+complain, without_sole_run = print_message, drop_single_run_id  # OLD NAME

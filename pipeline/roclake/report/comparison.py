@@ -13,7 +13,7 @@ from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL
 from roclake.analyze.comparison.pairing import SEPARATOR, SIDES
 from roclake.report.display_units import DisplayUnits
 from roclake.report.kernel_labels import kernel_labels
-from roclake.report.marks import TEXT_MARKS
+from roclake.report.qualifiers import TEXT_MARKS
 from roclake.report.tables import aligned
 from roclake.text import clipped, counted, listing, printable
 from roclake.units import find_unit, format_number

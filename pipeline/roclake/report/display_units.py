@@ -35,7 +35,7 @@ class DisplayUnits:
             (unit := units.find_unit(name)) and unit.quantity in self.chosen for name in names
         )
 
-    def converted(self, frame: pl.DataFrame, *values: str) -> pl.DataFrame:
+    def convert_rows(self, frame: pl.DataFrame, *values: str) -> pl.DataFrame:
         """Convert value columns whose unit a `unit` column gives, and rename that unit."""
         for name in frame["unit"].drop_nulls().unique():
             source = units.find_unit(name)
@@ -48,7 +48,9 @@ class DisplayUnits:
                 frame = frame.with_columns(*changed, pl.col("unit").replace(name, target.symbol))
         return frame
 
-    def renamed(self, frame: pl.DataFrame, column_units: Mapping[str, str | None]) -> pl.DataFrame:
+    def convert_columns(
+        self, frame: pl.DataFrame, column_units: Mapping[str, str | None]
+    ) -> pl.DataFrame:
         """Convert whole columns. total_ns becomes total_ms; a name without its unit gains one."""
         for name in frame.columns:
             source = units.find_unit(column_units.get(name))
@@ -63,6 +65,8 @@ class DisplayUnits:
                     {name: f"{stem}_{target}"}
                 )
         return frame
+
+    converted, renamed = convert_rows, convert_columns  # OLD NAME
 
 
 def _convert(value: pl.Expr, source: Unit, target: Unit) -> pl.Expr:

@@ -23,7 +23,7 @@ from roclake.report.display_units import DisplayUnits
 from roclake.report.findings import command_lines, folded
 from roclake.report.host_overhead import surroundings
 from roclake.report.kernel_labels import kernel_labels
-from roclake.report.marks import TEXT_MARKS
+from roclake.report.qualifiers import TEXT_MARKS
 from roclake.report.tables import aligned
 from roclake.text import clipped, counted, listing, printable
 
@@ -223,6 +223,6 @@ class Summary:
 def summary_rows(runs: Sequence[Run], display: DisplayUnits) -> pl.DataFrame:
     """For programs: every kernel's row of kernel_summary."""
     rows = scan_runs(runs, tables.KERNEL_SUMMARY).collect()
-    return display.renamed(
+    return display.convert_columns(
         rows, {column.name: column.unit for column in tables.KERNEL_SUMMARY.columns}
     )

@@ -18,7 +18,7 @@ _FORMS = {
 }
 
 
-def widened(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.DataFrame:
+def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.DataFrame:
     """A counter's instances become X[0], X[1], ..., by position.
 
     A metric with any value that is not exact and in range is followed by a column METRIC.basis.
@@ -73,3 +73,6 @@ def _with_bases(wide: pl.DataFrame, rows: pl.DataFrame, keys: list[str]) -> pl.D
         if name in wide or name in bases
     )
     return wide.join(bases, on=keys, how="left", nulls_equal=True).select(paired)
+
+
+widened = pivot_wide  # OLD NAME

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import roclake
-from roclake.analyze.comparison.outliers import rank_chance, tail_chance
+from roclake.analyze.comparison.robust_tests import rank_chance, tail_chance
 from support.comparisons import cached, row_of, store, timed
 
 GATE = "duration>5%"

@@ -23,7 +23,7 @@ class Noise:
 NO_NOISE = Noise(0.0, math.inf)
 
 
-def scatter(values: pl.LazyFrame, keys: list[str], shape: list[str]) -> pl.LazyFrame:
+def spread_statistics(values: pl.LazyFrame, keys: list[str], shape: list[str]) -> pl.LazyFrame:
     """For each key: the `stddev` of `value`, and the `variance` and `freedom` of its mean; its
     `typical` value, which has each shape's median for its mean; and each shape's sorted `samples`.
 
@@ -43,7 +43,7 @@ def scatter(values: pl.LazyFrame, keys: list[str], shape: list[str]) -> pl.LazyF
             (((count - 1) * within).sum() / (count - 1).sum()).sqrt()
         ),
         variance=pl.when(repeated > 0).then(share.sum() / (repeated * count.sum())),
-        freedom=(share.sum() ** 2 / (share**2 / (count - 1)).sum()).fill_nan(math.inf),
+        degrees_of_freedom=(share.sum() ** 2 / (share**2 / (count - 1)).sum()).fill_nan(math.inf),
         typical=(count * pl.col("median")).sum() / count.sum(),
         samples=pl.struct(*shape, "values"),
     )
@@ -76,3 +76,7 @@ def _incomplete_beta(a: float, b: float, x: float) -> float:
             tail = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / tail
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * tail)
+
+
+def scatter(values: pl.LazyFrame, keys: list[str], shape: list[str]) -> pl.LazyFrame:  # OLD NAME
+    return spread_statistics(values, keys, shape).with_columns(freedom="degrees_of_freedom")

@@ -11,9 +11,9 @@ from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
 from roclake.analyze.comparison.dispatches import Shape, cold_kernels, launches_of
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.measures import DURATION, TIMINGS, Kernel, Measure, measure
-from roclake.analyze.comparison.mixes import by_shape, matched
 from roclake.analyze.comparison.noise import FALSE_ALARMS, chance
-from roclake.analyze.comparison.outliers import rank_chance, strata, tail_chance
+from roclake.analyze.comparison.robust_tests import rank_chance, strata, tail_chance
+from roclake.analyze.comparison.shape_matching import by_shape, matched
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
 from roclake.errors import UsageError

@@ -10,7 +10,7 @@ from roclake.report.html.kernels import Kernel, Kernels, no_kernels
 from roclake.report.html.markup import Html, note, tag
 from roclake.report.html.values import Value, doubts_of, shown
 
-_TIMES = {"total_ns": "Total", "mean_ns": "Mean", "percent": "WriterManifest"}
+_TIMES = {"total_ns": "Total", "mean_ns": "Mean", "percent": "Share"}
 _HEADLINES = {
     "OccupancyPercent": "Occupancy",
     "VALUBusy": "VALU busy",

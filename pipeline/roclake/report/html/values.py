@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from roclake.report.html.markup import Html, joined, tag
-from roclake.report.marks import MARKS
+from roclake.report.qualifiers import MARKS
 from roclake.units import find_unit, format_number, format_value
 
 _UNKNOWN_BASIS = ("?", "not exact")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from roclake.api.analysing import analyze_runs
 from roclake.api.arguments import Location, existing_runs
-from roclake.api.output import whole_file
+from roclake.api.atomic_write import atomic_write
 from roclake.errors import UsageError
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
@@ -46,7 +46,7 @@ def write_report(
             if kind == "html"
             else perfetto_trace(chosen, timeline_pass)
         )
-        with whole_file(target) as file:
+        with atomic_write(target) as file:
             file.writelines(pieces)
     return target
 

@@ -10,7 +10,7 @@ from roclake.errors import UsageError
 
 
 @contextmanager
-def whole_file(target: Path) -> Iterator[BinaryIO]:
+def atomic_write(target: Path) -> Iterator[BinaryIO]:
     """What is written appears whole or not at all."""
     try:
         # A pipe or device must be written to, not replaced.

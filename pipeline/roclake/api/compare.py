@@ -15,7 +15,7 @@ from roclake.analyze.comparison.measures import TIMINGS, metric_named
 from roclake.analyze.comparison.pairing import Question, compare
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options, read_question
-from roclake.api.arguments import Location, Locations, Properties, Texts, existing_runs, listed
+from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
 from roclake.api.definitions import Definitions, library_of
 from roclake.errors import DefinitionError, RoclakeWarning, UsageError, did_you_mean
 from roclake.lake.reading import Run, retry_on_conflict
@@ -45,8 +45,8 @@ def compare_runs(
     kernels whose names contain that text. `fail_on` takes gates such as "duration>5%". A failed
     gate raises nothing: every gate passed if `result["gate_passed"].all()`.
     """
-    gates = list(dict.fromkeys(Gate.parse(text) for text in listed(fail_on)))
-    names, inline = read_metric_options(listed(metrics))
+    gates = list(dict.fromkeys(Gate.parse(text) for text in as_list(fail_on)))
+    names, inline = read_metric_options(as_list(metrics))
     asked = [*map(metric_named, names), *(gate.metric for gate in gates)]
     request = _request([*asked, *(() if names else _HEADLINES)], definitions, inline)
     runs = [existing_runs(Store(lake), name)[0] for name in (base, new)]

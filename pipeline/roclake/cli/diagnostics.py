@@ -1,0 +1,69 @@
+"""The `diagnostics` command, and the diagnostics that other commands print when they finish."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import roclake
+from roclake.cli import options
+from roclake.cli.output import print_message, show
+from roclake.text import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_WORTH_A_NOTE = ("agent_supplied", "file_passed_over", "no_kernels")
+_MOST_KINDS = 6
+_MOST_OF_A_KIND = 3
+
+
+def diagnostics_command(
+    codes: Annotated[
+        bool, typer.Option("--codes", help="List every kind of diagnostic instead.")
+    ] = False,
+    lake: options.Lake = None,
+    runs: options.Runs = None,
+    strict: options.Strict = False,
+    format: options.Output = options.Format.TABLE,
+) -> None:
+    """Show what is wrong with each run, and what to do about it."""
+    from roclake.lake.diagnostics import registry
+    from roclake.report.diagnostics import diagnostics_text
+
+    if codes:
+        show(registry(), format)
+        return
+    rows = roclake.read_table("diagnostics", lake=lake, runs=runs or ())
+    if format is options.Format.TABLE:
+        print(diagnostics_text(rows))
+    else:
+        show(rows, format)
+    if strict and "warning" in rows["severity"]:
+        raise typer.Exit(1)
+
+
+def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
+    """A few warnings of each kind with their remedy, and a count of all the rest."""
+    import polars as pl
+
+    warnings, shown = rows.filter(severity="warning"), 0
+    several_runs = rows["run_id"].n_unique() > 1
+    for kind in warnings.partition_by("code", maintain_order=True)[:_MOST_KINDS]:
+        # Each metric that was asked for by name deserves its own answer.
+        first = kind.head(20 if kind["code"][0] == "metric_unavailable" else _MOST_OF_A_KIND)
+        for run_id, message in first.select("run_id", "message").iter_rows():
+            print_message("warning", f"{run_id}: {message}" if several_runs else message)
+        print_message("  remedy", kind["remedy"][0])
+        shown += first.height
+    notes = rows.filter(pl.col("code").is_in(_WORTH_A_NOTE))["message"].unique(maintain_order=True)
+    for message in notes.head(_MOST_OF_A_KIND):
+        print_message(
+            "note", message if len(message) < 200 else f"{message[:200].rpartition(',')[0]}, ..."
+        )
+        shown += 1
+    if rows.height > shown:
+        print_message(
+            "note", f"`roclake diagnostics` lists {counted(rows.height - shown, 'more diagnostic')}"
+        )
+    if strict and warnings.height:
+        raise typer.Exit(1)
