@@ -35,6 +35,7 @@ class Machine:
             "PATH": f"{folder / 'rocm/bin'}:/usr/bin:/bin",
             "ROCM_PATH": str(folder / "rocm"),
             "ROCLAKE_SYSFS": str(folder / "sys"),
+            "PYTHONPATH": str(STAND_IN.parents[1]),
             "STAND_IN_STATE": str(folder),
             "TMPDIR": str(folder / "tmp"),
         }

@@ -1,4 +1,4 @@
-"""Giving a launch one key in every pass: by identity, never by its place in a file."""
+"""Matches dispatches across passes, so that a kernel launch has the same key in each."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,11 +14,15 @@ _IDENTITY = ["agent", "kernel_name", "grid_size", "workgroup_size"]
 
 
 def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
-    """A process is the same in each pass by its rank, else its start order. Pids change."""
+    """Return a number for each capture's process that is the same in every pass.
+
+    Pids change from pass to pass, so a process is identified by its rank, or else by the order in
+    which the processes started.
+    """
     identities: dict[Capture, tuple[bool, bool, int, str, int]] = {}
     for each in passes:
         taken: dict[tuple[bool, bool, int, str], int] = {}
-        # Without times, the order of the pids is the nearest thing to the order of the starts.
+        # Without timestamps, pid order is the best guess at start order.
         for capture in sorted(each.processes, key=lambda c: (c.span or (0, 0), c.pid or 0)):
             is_ranked = capture.rank is not None
             kind = (
@@ -33,25 +37,66 @@ def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
     return {capture: numbers[identity] for capture, identity in identities.items()}
 
 
+class DispatchKeys:
+    """Assigns the `dispatch` keys of one run, for both import and live collection.
+
+    Two dispatches of a process match if they have the same agent, kernel, grid size and workgroup
+    size, and are the same occurrence of that combination within their passes.
+    """
+
+    def __init__(self, stored: pl.DataFrame | None = None) -> None:
+        """`stored` holds the dispatches of earlier passes, if some already have their keys."""
+        self._known: dict[int, pl.DataFrame] = {}
+        for (process,), rows in () if stored is None else stored.group_by("process"):
+            self._known[process] = rows.select(*_IDENTITY, "dispatch").unique().sort("dispatch")
+
+    @property
+    def count(self) -> int:
+        """The number of distinct dispatches seen so far."""
+        return sum(known.height for known in self._known.values())
+
+    def assign(self, dispatches: pl.DataFrame, process: int) -> pl.Series:
+        """Return the keys of one process's dispatches in one pass, given in launch order."""
+        rows, known = dispatches.select(_IDENTITY), self._known.get(process)
+        if known is None or known.is_empty():
+            keys = pl.int_range(rows.height, eager=True) + process * PROCESS_STRIDE
+            self._known[process] = rows.with_columns(dispatch=keys)
+            return keys
+        if known.select(_IDENTITY).equals(rows):
+            return known["dispatch"]
+        occurrence = pl.int_range(pl.len()).over(_IDENTITY).alias("occurrence")
+        matched = rows.with_columns(occurrence).join(
+            known.with_columns(occurrence),
+            on=[*_IDENTITY, "occurrence"],
+            how="left",
+            nulls_equal=True,
+            maintain_order="left",
+        )["dispatch"]
+        is_new = matched.is_null()
+        keys = matched.zip_with(~is_new, is_new.cum_sum().cast(pl.Int64) + known["dispatch"][-1])
+        self._known[process] = pl.concat([known, rows.with_columns(dispatch=keys).filter(is_new)])
+        return keys
+
+
 class Matcher:
-    """Is shown the captures pass by pass, and numbers each launch where it is first seen."""
+    """Turns each capture's dispatches into rows of the run's dispatches table."""
 
     def __init__(self, captures: Iterable[Capture], agents: RunAgents) -> None:
         names = pl.concat(distinct(capture.dispatches, "kernel_name") for capture in captures)
         plain = plain_names(names.unique())
         self._names = {name: new for name, new in plain.items() if new != name}
         self._agents = agents
-        self._launches: dict[int, pl.DataFrame] = {}
+        self._keys = DispatchKeys()
         self._matched: dict[tuple[int, int], pl.DataFrame] = {}
 
     @property
     def count(self) -> int:
-        """Of the distinct launches so far."""
-        return sum(launches.height for launches in self._launches.values())
+        """The number of distinct dispatches seen so far."""
+        return self._keys.count
 
     def match(self, capture: Capture, pass_index: int, process: int) -> pl.DataFrame:
-        """Rows of the dispatches table, with a further column `row`: the capture's own number."""
-        # The passes of a joined table share their rows, and so their memory.
+        """Return the capture's dispatches, with an extra column `row` for its own numbering."""
+        # The passes of a merged table share one frame, so it is matched only once.
         key = id(capture.dispatches), process
         if key not in self._matched:
             self._matched[key] = self._numbered(capture, process)
@@ -65,35 +110,19 @@ class Matcher:
             pl.col("agent").replace(self._agents.keys_of(capture)),
             pl.col("pid").fill_null(pl.lit(capture.pid, pl.Int64)),
             pl.col("kernel_name").replace(self._names),
-            *(_product(size) for size in ("grid", "workgroup")),
+            *(_total_size(size) for size in ("grid", "workgroup")),
             process=pl.lit(process, pl.Int32),
             host=pl.lit(capture.host, pl.String),
             rank=pl.lit(capture.rank, DISPATCHES.schema["rank"]),
-            # A start of 0 is a clock that was not read.
+            # A start time of 0 means that the clock was not read.
             duration_ns=pl.when((end > start) & ((start > 0) | (end < 10**9))).then(end - start),
             row="dispatch",
         )
-        keys = self._sequence(rows.select(_IDENTITY), process) + process * PROCESS_STRIDE
+        keys = self._keys.assign(rows, process)
         rows = rows.with_columns(dispatch=keys)
         return rows if keys.is_sorted() else rows.sort("dispatch")
 
-    def _sequence(self, launches: pl.DataFrame, process: int) -> pl.Series:
-        known = self._launches.setdefault(process, launches)
-        if known is launches or known.equals(launches):
-            return pl.int_range(launches.height, eager=True)
-        occurrence = pl.int_range(pl.len()).over(_IDENTITY).alias("occurrence")
-        sequence = launches.with_columns(occurrence).join(
-            known.with_columns(occurrence, sequence=pl.int_range(pl.len())),
-            on=[*_IDENTITY, "occurrence"],
-            how="left",
-            nulls_equal=True,
-            maintain_order="left",
-        )["sequence"]
-        is_new = sequence.is_null()
-        self._launches[process] = pl.concat([known, launches.filter(is_new)])
-        return sequence.zip_with(~is_new, is_new.cum_sum().cast(pl.Int64) + (known.height - 1))
 
-
-def _product(size: str) -> pl.Expr:
+def _total_size(size: str) -> pl.Expr:
     x, y, z = (pl.col(f"{size}_{axis}") for axis in "xyz")
     return pl.col(f"{size}_size").fill_null(x * y * z)

@@ -29,12 +29,20 @@ from roclake.lake.commit.writer_manifests import (
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.maintenance.garbage_collection import RAW_PARTS, WRITER_MANIFESTS
 from roclake.lake.parquet import write_file
-from roclake.lake.reading import FIRST_PART, find_run
+from roclake.lake.reading import FIRST_PART, Run, find_run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agent_key
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS
-from roclake.lake.tables.raw import AGENTS, COUNTERS, PASS_STRIDE, PASSES, PROCESS_STRIDE, PROCESSES
+from roclake.lake.tables.raw import (
+    AGENTS,
+    COUNTERS,
+    DISPATCHES,
+    PASS_STRIDE,
+    PASSES,
+    PROCESS_STRIDE,
+    PROCESSES,
+)
 from roclake.lake.tables.schema import Table
 
 
@@ -202,16 +210,13 @@ class LiveRun:
                 self.append(PROCESSES, [PROCESSES.from_rows([row | facts])])
             return self._processes[key]
 
-    def take_calls(self, pass_index: int, process: int, count: int) -> int:
-        """The first of `count` consecutive keys for API calls."""
+    def add_calls(self, pass_index: int, pid: int, calls: pl.DataFrame) -> None:
+        """Append a batch of API calls, in which `parent` is another call's correlation id."""
+        process = self.process(pass_index, pid)
         with self._lock:
             used = self._calls.get((pass_index, process), 0)
-            self._calls[pass_index, process] = used + count
-        return pass_index * PASS_STRIDE + process * PROCESS_STRIDE + used
-
-    def add_calls(self, pass_index: int, pid: int, calls: pl.DataFrame) -> None:
-        """A call's `parent` comes as the correlation id of another in the batch."""
-        first = self.take_calls(pass_index, self.process(pass_index, pid), calls.height)
+            self._calls[pass_index, process] = used + calls.height
+        first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE + used
         keys = pl.int_range(first, first + calls.height, eager=True)
         parent = pl.col("parent").replace_strict(
             calls["correlation_id"], keys, default=None, return_dtype=pl.Int64
@@ -226,14 +231,20 @@ class LiveRun:
                 [rows.with_columns(pass_index=pass_index, process=self.process(pass_index, pid))],
             )
 
+    def stored_dispatches(self) -> pl.DataFrame:
+        """Return the dispatches that this slot has stored, including those of earlier writers."""
+        run = Run(self.store, self.id)
+        names = [name for name in run.names(DISPATCHES) if name.startswith(self._file_prefix)]
+        return run.scan_files(DISPATCHES, names).collect() if names else DISPATCHES.empty()
+
     @property
-    def file_prefix(self) -> str:
+    def _file_prefix(self) -> str:
         return f"slot-{self.share.slot}-"
 
     def append(self, table: Table, groups: Iterable[pl.DataFrame]) -> None:
         with self._lock:
             self.share.files += 1
-            name = f"{self.file_prefix}{self._writer}-{self.share.files:06}.parquet"
+            name = f"{self._file_prefix}{self._writer}-{self.share.files:06}.parquet"
         write_file(self.store, table, self.id, name, groups)
 
     def publish(self) -> None:
@@ -243,7 +254,7 @@ class LiveRun:
                     self.store,
                     DIAGNOSTICS,
                     self.id,
-                    f"{self.file_prefix}{self._writer}.parquet",
+                    f"{self._file_prefix}{self._writer}.parquet",
                     [self.notes.frame()],
                 )
             publish_manifest(self.store, self.id, self._writer, self.share)

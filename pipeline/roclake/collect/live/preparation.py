@@ -22,7 +22,6 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import DEFINITIONS
 from roclake.metrics.definitions import Definition
 from roclake.metrics.library import Library
-from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.resolve import check_names
 from roclake.text import listing
 
@@ -122,11 +121,10 @@ def _plan(
     if wishes.arch and archs and wishes.arch not in archs:
         raise UsageError(f"--arch {wishes.arch}: this machine's visible GPUs are {listing(archs)}")
     arch = wishes.arch or (archs[0] if len(archs) == 1 else None)
-    with room_to_recurse():
-        if wishes.wants_counters and arch:
-            plan = make_plan(wishes.library, wishes.metrics, wishes.sets, arch, installed)
-            return plan if plan.passes else None
-        check_names(wishes.library, wishes.metrics, {definition.name for definition in installed})
+    if wishes.wants_counters and arch:
+        plan = make_plan(wishes.library, wishes.metrics, wishes.sets, arch, installed)
+        return plan if plan.passes else None
+    check_names(wishes.library, wishes.metrics, {definition.name for definition in installed})
     if not wishes.wants_counters:
         if wishes.filters.arguments():
             raise UsageError(

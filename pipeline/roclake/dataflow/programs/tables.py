@@ -1,9 +1,6 @@
 """A run's dataflow tables. Each process of each pass has its own addresses and its own graph."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -47,8 +44,7 @@ def run_tables(run: Run) -> dict[Table, pl.DataFrame]:
     with readable([run], [API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES, DISPATCHES]):
         places = run.scan(API_CALLS).filter(IS_HIP).select(_PLACE).unique().sort(_PLACE).collect()
         for place in places.iter_rows(named=True):
-            with _without_collection():
-                _add_process(run, place, parts, findings, unknowns)
+            _add_process(run, place, parts, findings, unknowns)
     notes = unknowns.diagnostics()
     if places.is_empty():
         notes.add(Code.NO_HIP_CALLS, "the run has no HIP calls, so there is nothing to trace")
@@ -104,16 +100,3 @@ def _setting(run: Run, is_here: pl.Expr) -> Setting:
     is_runtimes = pl.col("kernel_name").str.starts_with("__amd_rocclr_")
     dispatches = run.scan(DISPATCHES).filter(is_here, ~is_runtimes).select(pl.len()).collect()
     return Setting(bool(run.row["complete"]), gpus.height == 1, dispatches.item(), outside)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Millions of objects are made and kept, and searching them for garbage doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-            gc.collect(0)

@@ -13,7 +13,6 @@ from roclake.errors import DefinitionError
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, ExpressionFault
 from roclake.metrics.library import Library
-from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.naming import block_of
 from roclake.metrics.parse import parse
 from roclake.metrics.resolve import Resolver, check_library, required_counters
@@ -87,17 +86,16 @@ def make_plan(
     """The fewest passes for some metrics and sets. `brought` is the installed ROCm's file."""
     inputs: dict[str, list[Item]] = {}
     skipped: dict[str, str] = {}
-    with room_to_recurse():
-        check_library(library, {definition.name for definition in brought})
-        target = _Target(library, checked_arch(arch), brought)
-        for name in sorted({*metrics, *(member for each in sets for member in members(each))}):
-            try:
-                inputs[name] = target.inputs(name)
-            except _Lacking as lack:
-                if name in metrics:
-                    raise DefinitionError(f"cannot collect {name}: {lack}") from None
-                skipped[name] = str(lack)
-        passes = pack(list(inputs.values()), target.family.slots)
+    check_library(library, {definition.name for definition in brought})
+    target = _Target(library, checked_arch(arch), brought)
+    for name in sorted({*metrics, *(member for each in sets for member in members(each))}):
+        try:
+            inputs[name] = target.inputs(name)
+        except _Lacking as lack:
+            if name in metrics:
+                raise DefinitionError(f"cannot collect {name}: {lack}") from None
+            skipped[name] = str(lack)
+    passes = pack(list(inputs.values()), target.family.slots)
     items = sorted({item for each in passes for item in each})
     accumulators = {i.name: target.expressions[i.name] for i in items if i.name != i.counter}
     missing = {item.counter for item in items} - target.installed.keys()
