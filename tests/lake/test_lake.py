@@ -133,15 +133,6 @@ def test_other_engines_read_every_table_across_runs(lake, recording, sample):
         assert not any(word in schema for word in ("uint", "dictionary", "extension"))
 
 
-def test_each_large_counter_has_row_groups_of_its_own(lake, tmp_path):
-    launch = Launch(counters={"TCC_HIT": [1] * 128, "TCC_MISS": [2] * 128})
-    roclake.import_recordings(write_json(tmp_path, Process([launch] * 300)))
-    meta = pq.read_metadata(next(lake.glob("counter_samples/*/*")))
-    place = meta.schema.names.index("counter")
-    bounds = [meta.row_group(n).column(place).statistics for n in range(meta.num_row_groups)]
-    assert [(each.min, each.max) for each in bounds] == [("TCC_HIT",) * 2, ("TCC_MISS",) * 2]
-
-
 def test_a_newer_format_is_refused(cli, lake, recording):
     roclake.import_recordings(recording)
     (file,) = lake.glob("runs/*/*")

@@ -8,6 +8,7 @@ import pytest
 import roclake
 from conftest import ROOT
 from support.batches import QUICK, batch_that_dies, finish, job, plain_rows, start, strays
+from support.lake_rows import forget_file_list
 
 
 @pytest.fixture
@@ -41,6 +42,7 @@ def flip_a_bit(file):
 
 
 def lose_a_row(file):
+    forget_file_list(file.parents[2])
     pl.read_parquet(file).slice(1).write_parquet(file)
 
 

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 import roclake
 from support import oracle
+from support.lake_rows import forget_file_list
 from support.synthetic import Gpu, Launch, write_json, write_passes
 
 SMALL = Gpu(dies=2, engines=4, cus=8)
@@ -71,6 +72,7 @@ def analyse(folder, metrics=(), **options):
 
 def lay_out(lake, arrange, **options):
     """Store the samples of the lake's only run anew: `arrange` gives each file's row groups."""
+    forget_file_list(lake)
     (folder,) = (lake / "counter_samples").iterdir()
     old = sorted(folder.iterdir())
     rows = pl.read_parquet(old, hive_partitioning=False)

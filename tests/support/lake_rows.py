@@ -1,9 +1,18 @@
 """Puts rows into a stored run, for cases that no small recording holds."""
 
+import polars as pl
+
 from roclake.lake.tables.registry import TABLES
 
 
+def forget_file_list(lake):
+    """Make every commit look like another writer's, so that a test may rewrite the run's files."""
+    for file in (*lake.glob("runs/*/*.parquet"), *lake.glob("analyses/*/*.parquet")):
+        pl.read_parquet(file.read_bytes()).drop("files", strict=False).write_parquet(file)
+
+
 def replace_rows(lake, table, rows):
+    forget_file_list(lake)
     (file,) = lake.glob(f"{table}/*/*.parquet")
     TABLES[table].from_rows(rows).write_parquet(file)
 

@@ -34,7 +34,8 @@ def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame
 def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
     ids = pl.Series("run_id", [run.id for run in runs], pl.String)
     analysed = pl.Series("analysed", _are_analysed(runs), pl.Boolean)
-    return ids.to_frame().hstack(RUNS.from_rows(run.row for run in runs)).with_columns(analysed)
+    rows = RUNS.from_rows(run.row for run in runs).drop("files")
+    return ids.to_frame().hstack(rows).with_columns(analysed)
 
 
 def _are_analysed(runs: Sequence[Run]) -> list[bool]:

@@ -29,10 +29,8 @@ class DeltaTables:
     def __init__(self, storage: Storage, runs: Sequence[Run]) -> None:
         self._storage = storage
         # Read before any other table, so that they vouch for no more of a live run than is copied.
-        ids = pl.DataFrame({"run_id": [run.id for run in runs]}, {"run_id": pl.String})
-        self._telling = {RUNS: ids.hstack(RUNS.from_rows(run.row for run in runs))}
         with readable(runs, _TELLING):
-            self._telling |= {t: scan_runs(runs, t).collect() for t in (AGENTS, ANALYSES)}
+            self._telling = {t: scan_runs(runs, t).collect() for t in _TELLING}
 
     def run_ids(self, table: Table) -> set[str] | None:
         """Those with rows in a table; None where nothing was ever written to it."""

@@ -1,80 +1,111 @@
 """Writing a table's rows as plain Parquet."""
 
-from collections.abc import Collection, Iterable, Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from itertools import chain, islice
+from typing import Any, BinaryIO
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
+from polars.io.plugins import register_io_source
 
+from roclake.lake.checksums import PLACEHOLDER, embed_checksum
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.schema import Table
+from roclake.lake.tables.file_list import StoredFile, files_to_column
+from roclake.lake.tables.schema import TEXT, Table
 
 ROW_GROUP = 1_000_000
-# Keys and times climb steadily, so their differences take a few bits each.
-_CLIMBING = ("dispatch", "start_ns", "end_ns", "call", "time_ns", "dispatch_id", "correlation_id")
-_LABEL = pa.dictionary(pa.int32(), pa.string())
+"""The most rows that a frame of samples should have."""
+_ROW_GROUP_ROWS = 250_000
 
 
 def write_file(
-    store: Store, table: Table, run_id: str, name: str, groups: Iterable[pl.DataFrame]
+    store: Store, table: Table, run_id: str, name: str, frames: Iterable[pl.DataFrame]
+) -> StoredFile:
+    """Write the frames to one file, with nulls in the columns that they lack.
+
+    A text column is written three times as fast if it comes as an Enum, and is still stored as
+    plain text. The first frame's Enum must then have the categories of all the frames.
+    """
+    with store.create(table.name, run_id, name) as file:
+        rows = _write_frames(file, table, frames)
+        checksum = embed_checksum(file)
+        size = file.seek(0, io.SEEK_END)
+    if table.is_rewritten:
+        return StoredFile(table.name, name, rows=rows)
+    return StoredFile(table.name, name, size, rows, checksum)
+
+
+def write_commit(
+    store: Store,
+    table: Table,
+    run_id: str,
+    name: str,
+    row: Mapping[str, Any],
+    files: Iterable[StoredFile] | None,
 ) -> None:
-    """Write one file in which each of the frames starts a row group."""
-    schema = arrow_schema(table)
-    with store.create(table.name, run_id, name) as file, new_writer(file, schema) as writer:
-        for frame in groups:
-            table.refuse_undeclared(frame.columns)
-            for rows in frame.iter_slices(ROW_GROUP):
-                columns = arrow_table(table, rows.to_dict(), rows.height, schema)
-                writer.write_table(columns, row_group_size=ROW_GROUP)
+    """Write a row of `runs` or `analyses`, with the list of the files that it commits."""
+    frame = table.from_rows([row])
+    if files is not None:
+        frame = frame.with_columns(files_to_column(files))
+    write_file(store, table, run_id, name, [frame])
 
 
-@cache
-def empty_file(table: Table) -> bytes:
-    new_writer(file := pa.BufferOutputStream(), arrow_schema(table)).close()
-    return bytes(file.getvalue())
+def _write_frames(file: BinaryIO, table: Table, frames: Iterable[pl.DataFrame]) -> int:
+    remaining = (frame for frame in frames if frame.height)
+    first = list(islice(remaining, 2))
+    if not first:
+        file.write(_empty_file(table))
+        return 0
+    schema = pl.Schema(table.schema)
+    for name, type in first[0].schema.items():
+        if isinstance(type, pl.Enum) and schema.get(name) == TEXT:
+            schema[name] = type
+    if len(first) == 1:
+        _conform(first[0], table, schema).write_parquet(file, **_options(table))
+        return first[0].height
+    rows, failures = 0, []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        nonlocal rows
+        try:
+            for frame in chain((first.pop(0) for _ in range(2)), remaining):
+                rows += frame.height
+                yield _conform(frame, table, schema)
+        except BaseException as error:
+            failures.append(error)  # Polars would pass on only the error's text.
+
+    register_io_source(source, schema=schema).sink_parquet(file, **_options(table))
+    if failures:
+        raise failures[0]
+    return rows
 
 
-def new_writer(file: Any, schema: Any, plain: Collection[str] = ()) -> Any:
-    """No dictionary is tried for the columns in `plain`."""
-    return pq.ParquetWriter(
-        file,
-        schema,
-        compression="zstd",
-        store_schema=False,
-        write_page_checksum=True,
-        use_dictionary=[c for c in schema.names if c not in _CLIMBING and c not in plain],
-        write_batch_size=32_768,
-        column_encoding={c: "DELTA_BINARY_PACKED" for c in schema.names if c in _CLIMBING},
+def _conform(frame: pl.DataFrame, table: Table, schema: pl.Schema) -> pl.DataFrame:
+    table.refuse_undeclared(frame.columns)
+    given = frame.to_dict()
+    return pl.DataFrame(
+        given[name].cast(type) if name in given else pl.Series(name, dtype=type).clear(len(frame))
+        for name, type in schema.items()
     )
 
 
 @cache
-def arrow_schema(table: Table, *labels: str) -> Any:
-    """`labels` are text columns of few values. As an Enum, one is never spelt out row by row."""
-    fields = as_arrow(table.empty()).schema
-    return pa.schema(each.with_type(_LABEL) if each.name in labels else each for each in fields)
+def _options(table: Table) -> dict[str, Any]:
+    # Readers take their types from the footer's Arrow schema. The declared one has no Enum.
+    table.empty().write_parquet(empty := io.BytesIO())
+    declared = pl.read_parquet_metadata(empty.getvalue())
+    return {
+        "compression_level": 1,
+        "row_group_size": _ROW_GROUP_ROWS,
+        "metadata": declared | PLACEHOLDER,
+    }
 
 
-def arrow_table(table: Table, given: Mapping[str, pl.Series], rows: int, schema: Any) -> Any:
-    """The schema's columns, null where none is given."""
-    columns = []
-    for field in schema:
-        if (column := given.get(field.name)) is None:
-            columns.append(pa.nulls(rows, field.type))
-        elif field.type == _LABEL:
-            columns.append(_labels(column))
-        else:
-            columns.append(as_arrow(column.cast(table.schema[field.name])))
-    return pa.table(columns, schema=schema)
-
-
-def _labels(column: pl.Series) -> Any:
-    if not isinstance(column.dtype, pl.Enum):
-        return as_arrow(column.cast(pl.String)).dictionary_encode().cast(_LABEL)
-    codes, words = column.to_physical().cast(pl.Int32), as_arrow(column.dtype.categories)
-    return pa.DictionaryArray.from_arrays(as_arrow(codes), words.cast(pa.string()), safe=False)
+@cache
+def _empty_file(table: Table) -> bytes:
+    table.empty().write_parquet(file := io.BytesIO(), **_options(table))
+    return file.getvalue()
 
 
 def as_arrow(frame: pl.DataFrame | pl.Series) -> Any:

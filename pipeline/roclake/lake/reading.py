@@ -1,36 +1,32 @@
 """Reading what has been committed: never half a run, never a mix of two analyses."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import io
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, BinaryIO, ParamSpec, TypeVar
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from roclake.errors import LakeError, did_you_mean
+from roclake.lake.checksums import verify_checksums
+from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.raw import AGENTS, COUNTERS, RUNS
+from roclake.lake.tables.file_list import FILES, StoredFile, files_from_value, unlisted_tables
+from roclake.lake.tables.raw import COUNTER_SAMPLES, RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
 FIRST_PART = "part-00000.parquet"
-# A release writes every table that it knows, if only as an empty file. Not every build
-# numbered 0.1.0 knew the ceilings, findings and summaries.
-_UNKNOWN_TO = {
-    "0.1.0": (
-        *("accesses", "buffers", "memory_summary", "ceilings", "findings"),
-        *("agent_summary", "api_summary", "copy_summary", "range_metrics", "range_summary"),
-    )
-}
 READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-# These small files are replaced in place, so each is fetched in one piece.
-_REPLACED = (RUNS, AGENTS, COUNTERS)
-_MOST_REREADS = 8
+# Up to this size, remote files are fetched once, and then verified and scanned in memory.
+_FETCHED_BYTES = 2**18
+_BATCH_ROWS = 1_000_000
+_MOST_RETRIES = 8
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,7 +37,11 @@ class RunChanged(LakeError):
 
 
 class NewerFormat(LakeError):
-    """A later release wrote this, so it may be neither read nor tidied."""
+    """A later release wrote this run, so it must be neither read nor deleted."""
+
+
+class DamagedFile(LakeError):
+    """A committed file is missing, or is not as it was written."""
 
 
 def analysis_file(analysis_id: str) -> str:
@@ -49,34 +49,72 @@ def analysis_file(analysis_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Run:
-    """A committed run, with the analysis that was its latest when it was first read."""
+class Commit:
+    """A row of `runs` or `analyses`."""
 
-    store: Store
-    id: str
+    table: Table
+    name: str
+    stored: pl.DataFrame
 
     @cached_property
     def row(self) -> dict[str, Any]:
-        with readable([self], [RUNS]):
-            stored = self._stored(RUNS, FIRST_PART)
+        """Every column but the list of files."""
+        row = self.stored.drop(FILES.name, strict=False).row(-1, named=True)
+        return {name: row.get(name) for name in self.table.schema if name != FILES.name}
+
+    @cached_property
+    def files(self) -> list[StoredFile] | None:
+        """None for a live run, and for a commit by a release that kept no list."""
+        listed = self.stored[FILES.name].to_list()[-1] if FILES.name in self.stored else None
+        return None if listed is None else files_from_value(listed)
+
+
+class Run:
+    """A committed run, with the analysis that was its latest when it was first read.
+
+    No scan is returned before the files that it reads have been verified.
+    """
+
+    def __init__(self, store: Store, id: str) -> None:
+        self.store, self.id = store, id
+        self._has_checksum: dict[tuple[Table, str], bool] = {}
+        self._sample_pages: dict[str, Any] = {}
+
+    @cached_property
+    def commit(self) -> Commit:
+        with self._blaming(RUNS, FIRST_PART):
+            data = self.store.read_bytes(RUNS.name, self.id, FIRST_PART)
+            has_checksum = verify_checksums(io.BytesIO(data), None)
+            stored = pl.read_parquet(data)
             version = stored["format_version"].max()
-        if not isinstance(version, int) or version > FORMAT_VERSION:
-            raise NewerFormat(
-                f"run {self.id} in {self.store} has format version {version!s}, and this "
-                f"release reads up to {FORMAT_VERSION}: upgrade roclake"
-            )
-        return _last_row(stored, RUNS)
+            if not isinstance(version, int) or version > FORMAT_VERSION:
+                raise NewerFormat(
+                    f"run {self.id} in {self.store} has format version {version!s}, and this "
+                    f"release reads up to {FORMAT_VERSION}: upgrade roclake"
+                )
+            if not has_checksum:
+                self._check_pages(io.BytesIO(data), RUNS, FIRST_PART)
+        return Commit(RUNS, FIRST_PART, stored)
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return self.commit.row
 
     @cached_property
     def analysis_file(self) -> str | None:
         return max(self.store.files(ANALYSES.name, self.id), default=None)
 
     @cached_property
-    def analysis_row(self) -> dict[str, Any] | None:
-        if self.analysis_file is None:
+    def analysis(self) -> Commit | None:
+        if (name := self.analysis_file) is None:
             return None
-        with readable([self], [ANALYSES]):
-            return _last_row(self._stored(ANALYSES, self.analysis_file), ANALYSES)
+        data = self._fetch(ANALYSES, StoredFile(ANALYSES.name, name))
+        with self._blaming(ANALYSES, name):
+            return Commit(ANALYSES, name, pl.read_parquet(data))
+
+    @property
+    def analysis_row(self) -> dict[str, Any] | None:
+        return self.analysis.row if self.analysis else None
 
     @property
     def has_analysis(self) -> bool:
@@ -84,32 +122,56 @@ class Run:
 
     @property
     def is_analysed(self) -> bool:
-        """False also where a live run has gained data since its analysis."""
+        """Whether it has an analysis, and has gained no data since then."""
         analysis = self.analysis_row
         return analysis is not None and analysis["content_hash"] == self.row["content_hash"]
 
+    @cached_property
+    def sample_index(self) -> dict[tuple[str, int], list[tuple[str, bool]]] | None:
+        """Map each (counter, pass_index) to its files, and whether it is ordered in each."""
+        if self.commit.files is None:
+            return None
+        index: dict[tuple[str, int], list[tuple[str, bool]]] = {}
+        for file in self.commit.files:
+            for each in file.counters or ():
+                key = each.counter, each.pass_index
+                index.setdefault(key, []).append((file.name, each.ordered))
+        return index
+
+    def files(self, table: Table) -> dict[str, StoredFile]:
+        """Return the committed files of a table, by name."""
+        if table in (RUNS, ANALYSES):
+            name = FIRST_PART if table is RUNS else self.analysis_file
+            return {name: StoredFile(table.name, name)} if name else {}
+        analysis = self.analysis if table.stage != "raw" else None
+        files = self._files_of(analysis, table) if analysis else []
+        if table.stage != "analysed":
+            files += self._files_of(self.commit, table)
+        return {file.name: file for file in files}
+
     def names(self, table: Table) -> list[str]:
-        """The committed files of a table."""
-        analysis = None if table.stage == "raw" else self.analysis_file
+        return list(self.files(table))
+
+    def _files_of(self, commit: Commit, table: Table) -> list[StoredFile]:
+        if commit.files is not None:
+            return [file for file in commit.files if file.table == table.name]
         names = [
             name
             for name in self.store.files(table.name, self.id)
-            if not name.startswith(ANALYSIS_PREFIX) or name == analysis
+            if name == commit.name
+            or (commit.table is RUNS and not name.startswith(ANALYSIS_PREFIX))
         ]
-        # Commits are deleted before what they commit, and a table's first part before its others.
-        for expected in (analysis, None if table.stage == "analysed" else FIRST_PART):
-            if expected and expected not in names and not self._predates(table):
-                self.check_unchanged()
-                raise damaged(self, table, expected, "it is missing")
-        return names
+        if commit.name not in names and table.name in unlisted_tables(commit.row):
+            self.check_unchanged()
+            raise damaged(self, table, commit.name, "it is missing")
+        return [StoredFile(table.name, name) for name in names]
 
-    def _predates(self, table: Table) -> bool:
-        if not any(table.name in tables for tables in _UNKNOWN_TO.values()):
-            return False
-        writer = (self.analysis_row if table.stage != "raw" else None) or self.row
-        return table.name in _UNKNOWN_TO.get(writer["roclake_version"], ())
+    def refresh(self) -> None:
+        """Forget what was read, after the caller itself has rewritten the run."""
+        self.__dict__ = Run(self.store, self.id).__dict__
 
     def check_unchanged(self) -> None:
+        """Raise RunChanged if a writer has removed the run or replaced its analysis."""
         analysis = self.__dict__.get("analysis_file")
         if not self.store.files(RUNS.name, self.id):
             raise RunChanged(f"run {self.id} was removed from {self.store} while it was in use")
@@ -117,46 +179,111 @@ class Run:
             raise RunChanged(f"run {self.id} was analysed again while it was read: ask again")
 
     def scan(self, table: Table) -> pl.LazyFrame:
-        names = self.names(table)
-        return self.scan_files(table, names) if names else table.empty().lazy()
+        return self._scan(table, list(self.files(table).values()))
 
-    def scan_files(self, table: Table, names: Sequence[str]) -> pl.LazyFrame:
-        settings: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
-        if table in _REPLACED:
-            contents = [self._bytes(table, name) for name in names]
-            return pl.scan_parquet(contents, schema=table.schema, **settings)
-        return scan_stored(self.store, table.name, self.id, names, schema=table.schema, **settings)
+    def scan_files(
+        self,
+        table: Table,
+        names: Sequence[str],
+        counters: Collection[tuple[str, int]] | None = None,
+    ) -> pl.LazyFrame:
+        """Scan some of a table's files. `counters` limits what is verified of older samples."""
+        files = self.files(table)
+        return self._scan(table, [files[name] for name in names], counters)
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
         with readable([self], [table]):
             return self.scan(table).select(columns or pl.all()).collect(engine="in-memory")
 
     def row_groups(self, table: Table) -> Iterator[pl.DataFrame]:
-        """A table of any size, a piece at a time."""
-        for name in self.names(table):
-            with (
-                readable([self], [table]),
-                self.store.open(table.name, self.id, name) as source,
-                pq.ParquetFile(source) as file,
-            ):
-                for number in range(file.num_row_groups):
-                    rows = pl.DataFrame(file.read_row_group(number))
-                    yield table.conform(rows.select(n for n in rows.columns if n in table.schema))
+        """Read a table of any size, a bounded number of rows at a time."""
+        with readable([self], [table]):
+            for file in self.files(table).values():
+                scan = self._scan(table, [file])
+                rows = scan.select(pl.len()).collect().item() if file.rows is None else file.rows
+                for offset in range(0, rows, _BATCH_ROWS):
+                    yield scan.slice(offset, _BATCH_ROWS).collect()
 
-    def _stored(self, table: Table, name: str) -> pl.DataFrame:
-        return pl.read_parquet(self._bytes(table, name))
+    def _scan(
+        self,
+        table: Table,
+        files: Sequence[StoredFile],
+        counters: Collection[tuple[str, int]] | None = None,
+    ) -> pl.LazyFrame:
+        if not files:
+            return table.empty().lazy()
+        if commit := self.commit if table is RUNS else self.analysis if table is ANALYSES else None:
+            known = [name for name in commit.stored.columns if name in table.schema]
+            return table.conform(commit.stored.select(known)).lazy()
+        storage = self.store.storage
+        options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
+        is_small = sum(file.size or _FETCHED_BYTES for file in files) < _FETCHED_BYTES
+        if table.is_rewritten or (is_small and not storage.is_local):
+            contents = [self._fetch(table, file) for file in files]
+            return pl.scan_parquet(contents, schema=table.schema, use_statistics=False, **options)
+        unverified = [file for file in files if (table, file.name) not in self._has_checksum]
+        storage.each(lambda file: self._verify(table, file, counters), unverified)
+        options["use_statistics"] = table is COUNTER_SAMPLES or all(
+            self._has_checksum[table, file.name] for file in files
+        )
+        names = [file.name for file in files]
+        return scan_stored(self.store, table.name, self.id, names, schema=table.schema, **options)
 
-    def _bytes(self, table: Table, name: str) -> bytes:
+    def _fetch(self, table: Table, file: StoredFile) -> bytes:
+        """Return a small file's verified bytes, read in one request."""
+        with self._blaming(table, file.name):
+            data = self.store.read_bytes(table.name, self.id, file.name)
+            if not verify_checksums(io.BytesIO(data), file.checksum):
+                self._check_pages(io.BytesIO(data), table, file.name)
+        return data
+
+    def _verify(
+        self, table: Table, file: StoredFile, counters: Collection[tuple[str, int]] | None
+    ) -> None:
+        name = file.name
+        with self._blaming(table, name), self.store.open(table.name, self.id, name) as source:
+            has_checksum = name not in self._sample_pages and verify_checksums(
+                source, file.checksum
+            )
+            if not has_checksum:
+                self._check_pages(source, table, name, counters)
+        if has_checksum or counters is None:
+            self._has_checksum[table, name] = has_checksum
+
+    def _check_pages(
+        self,
+        source: BinaryIO,
+        table: Table,
+        name: str,
+        counters: Collection[tuple[str, int]] | None = None,
+    ) -> None:
+        from roclake.lake import page_checks  # Only older files need pyarrow, which loads slowly.
+
+        if table is not COUNTER_SAMPLES:
+            page_checks.check_pages(source, table)
+            return
+        if name not in self._sample_pages:
+            self._sample_pages[name] = page_checks.SamplePages(source)
+        self._sample_pages[name].check(source, counters)
+
+    @contextmanager
+    def _blaming(self, table: Table, name: str) -> Iterator[None]:
+        """Report a failure to read this file as damage, unless a writer or the storage did it."""
         try:
-            return self.store.read_bytes(table.name, self.id, name)
-        except LakeError:
-            self.check_unchanged()
+            yield
+            return
+        except (NewerFormat, StorageUnreachable):
             raise
-
-
-def _last_row(stored: pl.DataFrame, table: Table) -> dict[str, Any]:
-    row = stored.row(-1, named=True)
-    return {name: row.get(name) for name in table.schema}
+        except LakeError:
+            if name in self.store.files(table.name, self.id):
+                raise
+            cause = "it is missing"
+        except (*READ_FAILURES, ValueError) as error:
+            cause = str(error)
+        self.check_unchanged()
+        if "commit" in self.__dict__ and Run(self.store, self.id).commit.files != self.commit.files:
+            raise RunChanged(f"run {self.id} was imported again while it was read: ask again")
+        raise damaged(self, table, name, cause)
 
 
 def scan_stored(
@@ -206,14 +333,16 @@ def _check_file(run: Run, table: Table, name: str) -> None:
         raise damaged(run, table, name, str(error)) from None
 
 
-def damaged(run: Run, table: Table, name: str, cause: str) -> LakeError:
+def damaged(run: Run, table: Table, name: str, cause: str) -> DamagedFile:
     remedy = (
         f"`roclake analyze --run {run.id}` writes it again"
         if name.startswith(ANALYSIS_PREFIX)
         else f"`roclake runs --remove {run.id}`, and import it again"
     )
     cause = run.store.storage.scrubbed(cause.strip().partition("\n")[0])
-    return LakeError(f"{run.store.locate(table.name, run.id, name)} is damaged ({cause}); {remedy}")
+    return DamagedFile(
+        f"{run.store.locate(table.name, run.id, name)} is damaged ({cause}); {remedy}"
+    )
 
 
 def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -224,7 +353,7 @@ def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, 
         # An iterator could be read only once.
         listed: Any = [list(each) if isinstance(each, Iterator) else each for each in arguments]
         kept: Any = {k: list(v) if isinstance(v, Iterator) else v for k, v in named.items()}
-        for _ in range(_MOST_REREADS):
+        for _ in range(_MOST_RETRIES):
             with suppress(RunChanged):
                 return read(*listed, **kept)
         return read(*listed, **kept)

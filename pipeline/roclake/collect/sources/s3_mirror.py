@@ -9,7 +9,7 @@ import polars as pl
 
 from roclake.collect.sources.file_names import needs
 from roclake.errors import RecordingError
-from roclake.lake.parquet import write_file
+from roclake.lake.parquet import write_commit, write_file
 from roclake.lake.reading import FIRST_PART, Run
 from roclake.lake.storage import Storage, is_url, open_storage
 from roclake.lake.tables.analysed import DIAGNOSTICS
@@ -51,13 +51,15 @@ class Mirror:
         def as_url(text: pl.Expr) -> pl.Expr:
             return text.str.replace_all(self._prefix, _SCHEME, literal=True)
 
-        for table, column in (
-            (DIAGNOSTICS, as_url(pl.col("message"))),
-            (DEFINITIONS, as_url(pl.col("source"))),
-            (RUNS, pl.col("sources").list.eval(as_url(pl.element()))),
-        ):
-            rows = staged.read(table).with_columns(column)
-            write_file(staged.store, table, staged.id, FIRST_PART, [rows])
+        files = staged.commit.files or []
+        for table, column in ((DIAGNOSTICS, "message"), (DEFINITIONS, "source")):
+            rows = staged.read(table).with_columns(as_url(pl.col(column)))
+            written = write_file(staged.store, table, staged.id, FIRST_PART, [rows])
+            files = [written if file.table == table.name else file for file in files]
+        sources = [source.replace(self._prefix, _SCHEME) for source in staged.row["sources"]]
+        row = staged.row | {"sources": sources}
+        write_commit(staged.store, RUNS, staged.id, FIRST_PART, row, files)
+        staged.refresh()
 
     def _fetch_folder(self, folder: Storage, inner: str = "") -> bool:
         keys = [f"{inner}/{key}".lstrip("/") for key in folder.walk(inner)]

@@ -6,12 +6,10 @@ from typing import Any
 import polars as pl
 
 from roclake.lake.commit.protocol import write_analysis
-from roclake.lake.reading import Run, readable
+from roclake.lake.reading import Run
 from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.schema import Table
-
-_ROWS_AT_ONCE = 1_000_000
 
 
 def amend_analysis(
@@ -26,19 +24,15 @@ def amend_analysis(
         for table in TABLES.values()
         if table.stage != "raw" and table is not ANALYSES
     }
-    row = run.read(ANALYSES).drop("analysis_id").row(-1, named=True)
-    return write_analysis(run.store, run.id, frames, row | dict(changes))
+    assert run.analysis_row, "the run has no analysis"
+    return write_analysis(run.store, run.id, frames, run.analysis_row | dict(changes))
 
 
 def _rows(
     run: Run, table: Table, replaced: pl.Expr | None, added: pl.DataFrame | None
 ) -> Iterator[pl.DataFrame]:
-    """Slice by slice, since a table of metrics may be larger than memory."""
-    with readable([run], [table]):
-        scan = run.scan(table)
-        for offset in range(0, scan.select(pl.len()).collect().item(), _ROWS_AT_ONCE):
-            # A row with no analysis is the import's, and stays in its own file.
-            rows = scan.slice(offset, _ROWS_AT_ONCE).collect().drop_nulls("analysis_id")
-            yield rows if replaced is None else rows.remove(replaced)
+    for batch in run.row_groups(table):
+        rows = batch.drop_nulls("analysis_id")  # The import's rows stay in their own file.
+        yield rows if replaced is None else rows.remove(replaced)
     if added is not None:
         yield added

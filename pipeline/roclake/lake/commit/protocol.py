@@ -19,7 +19,7 @@ from roclake.lake.maintenance.garbage_collection import (
     erase,
     write_lease,
 )
-from roclake.lake.parquet import write_file
+from roclake.lake.parquet import write_commit, write_file
 from roclake.lake.reading import (
     ANALYSIS_PREFIX,
     FIRST_PART,
@@ -28,7 +28,6 @@ from roclake.lake.reading import (
     analysis_file,
     find_run,
 )
-from roclake.lake.repeating import write_repeating
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agents_frame
 from roclake.lake.tables.analysed import ANALYSES
@@ -38,7 +37,6 @@ from roclake.version import VERSION
 
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
 HASH_DIGITS = 10
-_LABELS = ("metric", "basis", "definition_hash", "analysis_id")
 
 
 def checked_run_id(name: str) -> str:
@@ -48,6 +46,11 @@ def checked_run_id(name: str) -> str:
             "starting with a letter or digit"
         )
     return name
+
+
+def run_id_stem(name: str) -> str:
+    """Turn any name into the readable start of a run id."""
+    return re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._")[:60].rstrip("-._") or "run"
 
 
 def stamp() -> dict[str, Any]:
@@ -93,7 +96,7 @@ def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
         Run(run.store, run.id).check_unchanged()
         drop_analyses(lease, run.id)
         # The agents go last: while they are the old ones, a second attempt does it all again.
-        write_file(run.store, RUNS, run.id, FIRST_PART, [RUNS.from_rows([row])])
+        write_commit(run.store, RUNS, run.id, FIRST_PART, row, run.commit.files)
         write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])
 
 
@@ -105,20 +108,21 @@ def write_analysis(
     Tables are written in the order given, so a generator may rest on those before it.
     """
     unfilled = {table: table.empty() for table in ANALYSED if table not in frames}
-    frames = {**frames, **unfilled, ANALYSES: ANALYSES.from_rows([{**analysis, **stamp()}])}
+    frames = {**frames, **unfilled}
     with write_lease(store, run_id) as lease:
         if not store.files(RUNS.name, run_id):
             raise RunChanged(f"run {run_id} was removed from {store} while it was in use")
         analysis_id = _next_analysis_id(store, run_id)
         name, mark = analysis_file(analysis_id), pl.lit(analysis_id, pl.Enum([analysis_id]))
+        files = []
         for table, rows in frames.items():
             groups = [rows] if isinstance(rows, pl.DataFrame) else rows
             marked = (group.with_columns(analysis_id=mark) for group in groups)
             lease.check()
-            if table.name.endswith("_metrics"):
-                write_repeating(store, table, run_id, name, marked, *_LABELS)
-            else:
-                write_file(store, table, run_id, name, marked)
+            files.append(write_file(store, table, run_id, name, marked))
+        lease.check()
+        row = {**analysis, **stamp(), "analysis_id": analysis_id}
+        write_commit(store, ANALYSES, run_id, name, row, files)
         try:
             lease.check()
         except LakeError:

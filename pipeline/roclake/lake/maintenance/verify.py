@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import polars as pl
 
 from roclake.errors import LakeError
 from roclake.lake.commit.writer_manifests import may_be_growing
-from roclake.lake.reading import NewerFormat, Run, RunChanged, damaged
+from roclake.lake.reading import ANALYSIS_PREFIX, NewerFormat, Run, RunChanged, readable
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.tables import raw as raw_tables
 from roclake.lake.tables.registry import TABLES
@@ -19,7 +18,9 @@ def problems_of(run: Run) -> list[str]:
     problems: list[str] = []
     for table in TABLES.values():
         try:
-            rows[table] = sum(_count_rows(run, table, name) for name in run.names(table))
+            rows[table] = _count_rows(run, table)
+            if run.commit.files is not None:
+                problems += _unlisted_files(run, table)
         except (StorageUnreachable, RunChanged):
             raise
         except LakeError as error:
@@ -33,15 +34,16 @@ def problems_of(run: Run) -> list[str]:
         return [str(error)]
 
 
-def _count_rows(run: Run, table: Table, name: str) -> int:
-    with run.store.open(table.name, run.id, name) as source:
-        try:
-            with pq.ParquetFile(source, page_checksum_verification=True) as file:
-                if not set(file.schema_arrow.names) & set(table.schema):
-                    raise ValueError(f"it has none of the columns of {table.name}")
-                return sum(file.read_row_group(n).num_rows for n in range(file.num_row_groups))
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise damaged(run, table, name, str(error)) from None
+def _count_rows(run: Run, table: Table) -> int:
+    with readable([run], [table]):
+        return int(run.scan(table).select(pl.len()).collect().item())
+
+
+def _unlisted_files(run: Run, table: Table) -> Iterator[str]:
+    """roclake ignores such a file, but other engines would read its rows."""
+    for name in set(run.store.files(table.name, run.id)) - set(run.names(table)):
+        if not name.startswith(ANALYSIS_PREFIX):
+            yield f"{run.store.locate(table.name, run.id, name)} is not one of its files: delete it"
 
 
 def _disagreements(run: Run, rows: dict[Table, int]) -> Iterator[str]:

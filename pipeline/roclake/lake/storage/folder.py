@@ -62,7 +62,7 @@ class Folder(Storage):
 
     @contextmanager
     def create(self, key: str) -> Iterator[BinaryIO]:
-        with self._draft_of(key) as draft, draft.open("wb") as file:
+        with self._draft_of(key) as draft, draft.open("w+b") as file:
             yield file
 
     def put(self, key: str, file: Path) -> None:

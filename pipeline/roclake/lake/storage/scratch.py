@@ -1,5 +1,6 @@
 """Temporary folders, which a later process clears if this one is killed."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from roclake.errors import LakeError
 from roclake.lake.storage import process_identity
 
 _PREFIX = "roclake-"
+_KEEP = ".keep"
 
 
 @contextmanager
@@ -23,6 +25,16 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield Path(folder).resolve()
     finally:
+        _remove(Path(folder))
+
+
+def keep_folder(folder: Path) -> None:
+    """Exempt a scratch folder from deletion, by this process and by later ones."""
+    (folder / _KEEP).touch()
+
+
+def _remove(folder: Path) -> None:
+    if not os.path.exists(folder / _KEEP):  # noqa: PTH110 (Path.exists may raise PermissionError)
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -30,7 +42,7 @@ def clear_dead_scratch() -> list[str]:
     found = Path(tempfile.gettempdir()).glob(f"{_PREFIX}*.*.*-*")
     dead = [folder for folder in found if process_identity.is_gone(folder.name)]
     for folder in dead:
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove(folder)
     return [str(folder) for folder in dead if not folder.exists()]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from roclake.lake.maintenance.garbage_collection import WORK
 from roclake.lake.parquet import as_arrow
@@ -13,6 +12,8 @@ from roclake.lake.storage.store import Store
 
 def write_part(run: Run, name: str, frames: Iterable[pl.DataFrame]) -> None:
     """There is at least one frame, and all have one schema."""
+    import pyarrow.parquet as pq
+
     tables = map(as_arrow, frames)
     first = next(tables)
     with (

@@ -1,5 +1,6 @@
 """The tables of stage 2, and the diagnostics that both stages write."""
 
+from roclake.lake.tables.file_list import FILES
 from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION
 from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, Table
 
@@ -30,6 +31,7 @@ ANALYSES = Table(
         Column("properties", TEXTS, "Each --property"),
         Column("prefer_pass", TEXTS, "Each --prefer-pass"),
         Column("dataflow", FLAG, "True where it holds the tables and findings of `dataflow`"),
+        FILES,
     ),
 )
 

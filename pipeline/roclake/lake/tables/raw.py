@@ -3,6 +3,7 @@
 import polars as pl
 
 from roclake.agents import PROPERTIES
+from roclake.lake.tables.file_list import FILES
 from roclake.lake.tables.schema import (
     FLAG,
     FLOAT,
@@ -62,7 +63,9 @@ RUNS = Table(
         Column("processes", INT32, "Number of processes"),
         Column("dispatches", INT64, "Number of launches, each counted once over the passes"),
         Column("samples", INT64, "Rows in counter_samples"),
+        FILES,
     ),
+    is_rewritten=True,
 )
 
 PASSES = Table(
@@ -126,6 +129,7 @@ AGENTS = Table(
             "Contradicted properties, as the data has them",
         ),
     ),
+    is_rewritten=True,
 )
 
 DISPATCHES = Table(
@@ -184,6 +188,7 @@ COUNTERS = Table(
         Column("dead", FLAG, "True where it reads 0 throughout, though it cannot be 0"),
         Column("problem", TEXT, "Why its values are kept but not computed with"),
     ),
+    is_rewritten=True,
 )
 
 COUNTER_SAMPLES = Table(

@@ -31,12 +31,14 @@ class Column:
     unit: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str
     stage: Literal["raw", "analysed", "both"]
     row: str
     columns: tuple[Column, ...]
+    is_rewritten: bool = False
+    """True if its one small file may be replaced in place after the commit."""
 
     @cached_property
     def schema(self) -> pl.Schema:
