@@ -10,7 +10,7 @@ from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
 from roclake.report.html.page import html_report
-from roclake.report.perfetto import perfetto_trace
+from roclake.report.perfetto.events import select_events
 
 _ENDINGS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
 
@@ -41,13 +41,17 @@ def write_report(
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
     with readable([chosen], list(TABLES.values())):
-        pieces = (
-            [html_report(chosen).encode()]
-            if kind == "html"
-            else perfetto_trace(chosen, timeline_pass)
-        )
-        with atomic_write(target) as file:
-            file.writelines(pieces)
+        if kind == "html":
+            page = html_report(chosen)
+            with atomic_write(target) as file:
+                file.write(page.encode())
+        else:
+            # Perfetto's message definitions take about 0.1 s to load.
+            from roclake.report.perfetto.trace import write_trace
+
+            events = select_events(chosen, timeline_pass)
+            with atomic_write(target) as file:
+                write_trace(events, file)
     return target
 
 
