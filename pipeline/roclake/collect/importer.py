@@ -15,7 +15,7 @@ from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
 from roclake.collect.assemble.staging import content_hash, store_recording
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.sources.discovery import Discovery
-from roclake.collect.sources.file_notes import share_out
+from roclake.collect.sources.file_notes import assign_to_nearest_runs
 from roclake.collect.sources.s3_mirror import Mirror
 from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
 from roclake.lake.commit.protocol import (
@@ -97,10 +97,10 @@ def _stage(
                 [each for each in recordings if any(each is kept for kept in distinct)], name
             )
         ]
-    unused = discovery.passed_over({source for each in recordings for source in each.sources})
+    unused = discovery.unused_sources({source for each in recordings for source in each.sources})
     staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
-    for recording, near in zip(recordings, share_out(unused, recordings), strict=True):
+    for recording, near in zip(recordings, assign_to_nearest_runs(unused, recordings), strict=True):
         digest = content_hash(recording)
         run_id = name or f"{_readable(recording.name)}-{digest[:HASH_DIGITS]}"
         if digest in staged:

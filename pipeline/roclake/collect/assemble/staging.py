@@ -35,7 +35,7 @@ def store_recording(
     notes = file_notes(sources, unused)
     assembly = Assembly(recording, supplied, gaps_only, notes)
     row = assembly.summary() | {
-        "complete": not any(source.is_cut for source in with_archives([*sources, *unused])),
+        "complete": not any(source.is_truncated for source in with_archives([*sources, *unused])),
         "sources": [source.label for source in sources],
         "content_hash": digest,
     }

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from roclake.collect.model import Capture
-from roclake.collect.readers.csv.splitting import fold
+from roclake.collect.readers.csv.header import column_key
 from roclake.collect.samples.spill import Samples
 from roclake.metrics.catalogue import catalogue
 from roclake.metrics.definition_files import CHANNEL_NAME
@@ -33,7 +33,7 @@ def usual_spelling(written: str, also_known: dict[str, str] | None = None) -> st
         return known
     if not is_hardware:
         if " " in written.strip():
-            return _catalogued().get(name.lower()) or _catalogued().get(fold(name), name)
+            return _catalogued().get(name.lower()) or _catalogued().get(column_key(name), name)
         return _catalogued().get(name.lower(), name) if name.islower() or name.isupper() else name
     # One real counter ends in _MAX, so only these two endings are taken in capitals.
     if ending.lower() in ("sum", "avr") or ending in ("min", "max", "Min", "Max"):

@@ -9,15 +9,15 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.model import Capture, distinct
 from roclake.collect.readers.counter_names import base_name
 from roclake.collect.readers.csv.wide_table import Wide, WideColumn
-from roclake.collect.readers.interface import Found
+from roclake.collect.readers.interface import RecognisedFile
 from roclake.collect.readers.pass_lists import PassList, pass_lists
 from roclake.collect.readers.workload import joined_passes
 from roclake.collect.sources.source import Source
 from roclake.text import natural_order
 
 
-def read(found: Found, nearby: Sequence[Source]) -> Iterator[Capture]:
-    file = found.file()
+def read(found: RecognisedFile, nearby: Sequence[Source]) -> Iterator[Capture]:
+    file = found.csv_file()
     wide = Wide(file, ())
     is_v1 = not file.header.has("dispatchid")
     # v2 writes a file for each pass; v1 joins them, and only its input file tells them apart.

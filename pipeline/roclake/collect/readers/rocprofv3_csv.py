@@ -9,11 +9,12 @@ from typing import Any
 import polars as pl
 
 from roclake.collect.model import Capture, distinct, gap
+from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.csv import dispatch_columns as columns
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.file import CsvFile
 from roclake.collect.readers.csv.long_table import read_long_rows, totals_of
-from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk import events as sdk_events
 from roclake.collect.readers.sdk.replay import split_replays
@@ -38,16 +39,16 @@ FILE_ENDING = re.compile(
 _HOUR = 3600 * 10**9
 
 
-def recognise(probe: Probe) -> Found | None:
+def recognise(probe: Probe) -> RecognisedFile | None:
     for header in probe.headers:
         for kind, headings in _HEADINGS.items():
             if header.has(*headings):
                 is_counters = kind == "kernels" and header.has("countervalue")
-                return Found(probe.source, "counters" if is_counters else kind, header)
+                return RecognisedFile(probe.source, "counters" if is_counters else kind, header)
     return None
 
 
-def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     joined: list[tuple[Capture, set[str]]] = []
     for found in sorted(files, key=lambda each: list(_HEADINGS).index(each.kind)):
         for part in _parts(found) if found.kind != "agents" else ():
@@ -86,28 +87,32 @@ def _blank(source: Source, guid: str | None = None, pid: int | None = None) -> C
     return Capture(format="rocprofv3 CSV", sources=[source], prefix=prefix, pid=pid, guid=guid)
 
 
-def _parts(found: Found) -> Iterator[Capture]:
+def _parts(found: RecognisedFile) -> Iterator[Capture]:
     """The file's records, process by process."""
-    source, file = found.source, found.file()
+    source, file = found.source, found.csv_file()
     if found.kind == "counters":
         yield from _counter_parts(file)
         return
 
     def read(sheet: CsvBatch) -> pl.DataFrame:
         rows = _ROWS[found.kind](sheet)
-        return columns.compact(rows.with_columns(pid=sheet.whole(*columns.PID), guid=_guids(sheet)))
+        return dispatch_frames.compact(
+            rows.with_columns(pid=sheet.integers(*columns.PID), guid=_guids(sheet))
+        )
 
     frames = file.map(read)
     if found.kind == "kernels":
-        rows = columns.dispatch_rows(file, frames)
+        rows = columns.concat_dispatches(file, frames)
     else:
-        rows = columns.with_pids(pl.concat(frames), file)
+        rows = columns.fill_missing_pids(pl.concat(frames), file)
     if rows.is_empty():
         yield _blank(source)
     for (guid, pid), own in _grouped(rows, "guid", "pid").items():
         capture, own = _blank(source, guid, pid), own.drop("guid")
         if found.kind == "kernels":
-            capture.dispatches = DISPATCHES.conform(columns.distinct_dispatches(own, source))
+            capture.dispatches = DISPATCHES.conform(
+                dispatch_frames.distinct_dispatches(own, source)
+            )
         elif found.kind == "calls":
             sdk_events.add_calls(capture, own.drop("pid"))
         else:
@@ -130,7 +135,9 @@ def _guids(sheet: CsvBatch) -> pl.Series:
 
 def _counter_parts(file: CsvFile) -> Iterator[Capture]:
     source = file.source
-    rows = read_long_rows(file, more=lambda s: {"guid": _guids(s), "replay": s.whole("replaypass")})
+    rows = read_long_rows(
+        file, more=lambda s: {"guid": _guids(s), "replay": s.integers("replaypass")}
+    )
     groups = _grouped(rows.stretches, "guid", "pid", "replay")
     if not groups:
         yield _blank(source)
@@ -146,10 +153,13 @@ def _counter_parts(file: CsvFile) -> Iterator[Capture]:
 
 
 def _event_rows(sheet: CsvBatch, **more: pl.Series) -> pl.DataFrame:
-    times = {"start_ns": sheet.time("starttimestamp"), "end_ns": sheet.time("endtimestamp")}
+    times = {
+        "start_ns": sheet.timestamps("starttimestamp"),
+        "end_ns": sheet.timestamps("endtimestamp"),
+    }
     ids = {
-        "thread_id": sheet.whole("threadid", "tid"),
-        "correlation_id": sheet.whole("correlationid"),
+        "thread_id": sheet.integers("threadid", "tid"),
+        "correlation_id": sheet.integers("correlationid"),
     }
     return pl.DataFrame(times | ids | more)
 
@@ -159,7 +169,7 @@ def _call_rows(sheet: CsvBatch) -> pl.DataFrame:
     # Only a marker's text can be empty.
     is_marker = domains.str.to_uppercase().str.starts_with("MARKER")
     if not is_marker.all():
-        sheet.rows(~is_marker).text("function", required=True)
+        sheet.filter(~is_marker).text("function", required=True)
     return _event_rows(sheet, domain=domains, function=sheet.text("function"))
 
 
@@ -167,10 +177,10 @@ def _copy_rows(sheet: CsvBatch) -> pl.DataFrame:
     rows = _event_rows(
         sheet,
         direction=sheet.text("direction", required=True),
-        bytes=sheet.whole("bytes", "size"),
-        source_agent=columns.agent_cells(sheet, "sourceagentid"),
-        destination_agent=columns.agent_cells(sheet, "destinationagentid"),
-        stream_id=sheet.whole("streamid"),
+        bytes=sheet.integers("bytes", "size"),
+        source_agent=columns.read_agent_keys(sheet, "sourceagentid"),
+        destination_agent=columns.read_agent_keys(sheet, "destinationagentid"),
+        stream_id=sheet.integers("streamid"),
     )
     return rows.with_columns(sdk_events.direction(pl.col("direction")))
 
@@ -179,15 +189,15 @@ def _allocation_rows(sheet: CsvBatch) -> pl.DataFrame:
     rows = _event_rows(
         sheet,
         operation=sheet.text("kind").fill_null("") + "_" + sheet.text("operation", required=True),
-        agent=columns.agent_cells(sheet, "agentid"),
-        address=sheet.whole("address"),
-        bytes=sheet.whole("allocationsize"),
+        agent=columns.read_agent_keys(sheet, "agentid"),
+        address=sheet.integers("address"),
+        bytes=sheet.integers("allocationsize"),
     )
     return rows.with_columns(sdk_events.allocation_kind(pl.col("operation")))
 
 
 _ROWS = {
-    "kernels": columns.dispatch_cells,
+    "kernels": columns.read_dispatches,
     "calls": _call_rows,
     "copies": _copy_rows,
     "allocations": _allocation_rows,
@@ -232,7 +242,7 @@ def _absorb(capture: Capture, part: Capture) -> None:
         )
         raise part.sources[0].error(f"{message}: these files are not of one run")
     details = traced.drop("dispatch", "kernel_name")
-    if columns.repeats_an_id(details):
+    if dispatch_frames.has_duplicate_ids(details):
         details = details.unique("dispatch_id", keep="first")
     rest = traced.join(
         counted_rows.select("dispatch_id"), on="dispatch_id", how="anti", maintain_order="left"
@@ -240,15 +250,15 @@ def _absorb(capture: Capture, part: Capture) -> None:
     offset = counted_rows.select(pl.max("dispatch").fill_null(-1) + 1).item()
     capture.dispatches = pl.concat(
         [
-            columns.updated(counted_rows, details),
+            dispatch_frames.with_details(counted_rows, details),
             rest.with_columns(pl.col("dispatch") + offset),
         ]
     )
 
 
-def _describe(capture: Capture, description: Found | None) -> None:
-    read = partial(sdk_agents.agents_of_sheet, guid=capture.guid)
-    agents = description.file().whole(read) if description else []
+def _describe(capture: Capture, description: RecognisedFile | None) -> None:
+    read = partial(sdk_agents.read_agent_info, guid=capture.guid)
+    agents = description.csv_file().read_all(read) if description else []
     if description and description.source not in capture.sources:
         capture.sources = [*capture.sources, description.source]
     others = {
@@ -258,6 +268,6 @@ def _describe(capture: Capture, description: Found | None) -> None:
         for cell in column.drop_nulls().unique()
     }
     gpus = set(distinct(capture.dispatches, "agent"))
-    if description and description.source.is_cut:
+    if description and description.source.is_truncated:
         agents = agents if gpus | others <= {str(a.logical_node_id) for a in agents} else []
-    capture.agents = sdk_agents.agents_by_cell(agents, gpus, others, capture.sources[0])
+    capture.agents = sdk_agents.agents_by_key(agents, gpus, others, capture.sources[0])

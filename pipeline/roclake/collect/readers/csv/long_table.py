@@ -6,6 +6,7 @@ from functools import cache
 
 import polars as pl
 
+from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.counter_names import usual_spelling
 from roclake.collect.readers.csv import dispatch_columns as columns
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -42,14 +43,16 @@ def read_long_rows(
         return (channel[1] + CHANNELS, int(channel[2])) if channel else (name, 0)
 
     def read(sheet: CsvBatch) -> LongRows:
-        codes, names = sheet.labels("countername")
-        place = sheet.place("countervalue")
+        codes, names = sheet.categories("countername")
+        place = sheet.index_of("countervalue")
         if place is None:
             raise sheet.source.error(
                 "the header has no Counter_Value column", f"line {sheet.header.line}"
             )
-        distinct, stretch = sheet.collapsed(_OF_A_DISPATCH)
-        stretches = columns.compact(columns.dispatch_cells(distinct).with_columns(**more(distinct)))
+        distinct, stretch = sheet.collapse_repeats(_OF_A_DISPATCH)
+        stretches = dispatch_frames.compact(
+            columns.read_dispatches(distinct).with_columns(**more(distinct))
+        )
         places = [placed(name) for name in names]
         labels = {label: code for code, label in enumerate(dict(places))}
         counters = pl.DataFrame(
@@ -69,7 +72,7 @@ def read_long_rows(
         frames.append(part.stretches.slice(int(goes_on)))
         count += frames[-1].height
         last = part.stretches.row(-1) if part.stretches.height else last
-    return LongRows(columns.dispatch_rows(file, frames), Samples.concat(values))
+    return LongRows(columns.concat_dispatches(file, frames), Samples.concat(values))
 
 
 def totals_of(
@@ -97,7 +100,7 @@ def totals_of(
 def _dispatches(stretches: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """The first stretch of each dispatch, numbered from 0, and each stretch's number."""
     numbers = pl.int_range(stretches.height, eager=True)
-    if columns.repeats_an_id(stretches):
+    if dispatch_frames.has_duplicate_ids(stretches):
         rows = stretches.select(_IDENTITY).with_row_index("row")
         first = rows.select(pl.col("row").min().over(_IDENTITY)).to_series()
         is_first = first == numbers

@@ -10,11 +10,12 @@ from typing import Any
 import polars as pl
 import pyarrow.compute as pc
 
+from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.counter_names import base_name, is_counter_like, usual_spelling
 from roclake.collect.readers.csv import dispatch_columns as columns
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.file import CsvFile
-from roclake.collect.readers.csv.splitting import Header
+from roclake.collect.readers.csv.header import Header
 from roclake.collect.readers.pass_lists import PassList
 from roclake.collect.samples.normalise import note_missing
 from roclake.collect.samples.spill import Columns, Samples, spill
@@ -78,7 +79,9 @@ class Wide:
             p for p, n in names.items() if base_name(n).lower() in listed or is_counter_like(n)
         }
         if not lists:
-            known |= file.numeric(p for p in names.keys() - known if NAME.fullmatch(names[p]))
+            known |= file.numeric_columns(
+                p for p in names.keys() - known if NAME.fullmatch(names[p])
+            )
         segment, after_counter = 0, False
         for place in sorted(known | repeats):
             if place in known:
@@ -94,16 +97,20 @@ class Wide:
         layouts = [_Columns(own) for own in passes]
 
         def read(sheet: CsvBatch) -> tuple[pl.DataFrame, list[tuple[Samples, Counter[str]]]]:
-            cells = columns.compact(columns.dispatch_cells(sheet))
-            rows = range(sheet.rows_above, sheet.rows_above + sheet.height)
+            cells = dispatch_frames.compact(columns.read_dispatches(sheet))
+            rows = range(sheet.row_offset, sheet.row_offset + sheet.height)
             by_row = cache(partial(_by_row, rows))
             return cells, [own.spill(sheet, by_row) for own in layouts]
 
         parts = self.file.map(read)
-        rows = DISPATCHES.conform(columns.dispatch_rows(self.file, [cells for cells, _ in parts]))
-        if columns.repeats_an_id(rows):
-            hashes = pl.concat(self.file.map(lambda sheet: sheet.cells.row_hashes()))
-            rows = columns.distinct_dispatches(rows.with_columns(cells=hashes), self.file.source)
+        rows = DISPATCHES.conform(
+            columns.concat_dispatches(self.file, [cells for cells, _ in parts])
+        )
+        if dispatch_frames.has_duplicate_ids(rows):
+            hashes = pl.concat(self.file.map(lambda sheet: sheet.row_hashes()))
+            rows = dispatch_frames.distinct_dispatches(
+                rows.with_columns(cells=hashes), self.file.source
+            )
             rows = rows.drop("cells")
         samples = []
         for own in zip(*(spilt for _, spilt in parts), strict=True):

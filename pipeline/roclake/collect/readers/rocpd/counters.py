@@ -40,7 +40,7 @@ def counter_samples(database: Database, launches: pl.DataFrame, infos: pl.DataFr
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
     # Asking for the order that a table has anyway costs a tenth of the time.
     scan = (
-        f"NOT INDEXED {_BETWEEN}" if database.is_kept_by_id(_TABLE) else f"{_BETWEEN} ORDER BY id"
+        f"NOT INDEXED {_BETWEEN}" if database.is_stored_by_id(_TABLE) else f"{_BETWEEN} ORDER BY id"
     )
     ranges = _id_ranges(database, total)
     parts = list(overlapped(lambda ids: store(_rows(database, present, scan, *ids)), ranges))

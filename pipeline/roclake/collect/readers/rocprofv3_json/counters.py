@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from roclake.agents import AgentType
 from roclake.collect.model import Capture
-from roclake.collect.readers.csv import dispatch_columns as columns
+from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.rocprofv3_json import schema as json_model
 from roclake.collect.readers.rocprofv3_json.events import event_columns, handle_of
 from roclake.collect.samples.batches import Numbered, batches, numbering
@@ -39,7 +39,7 @@ def launch_rows(records: Sequence[json_model.Dispatch]) -> pl.DataFrame:
         "scratch_bytes": [launch.private_segment_size for launch in launches],
     }
     agents = pl.Series([str(launch.agent_id.handle) for launch in launches], dtype=pl.String)
-    return columns.compact(event_columns(records, **whole).with_columns(agent=agents))
+    return dispatch_frames.compact(event_columns(records, **whole).with_columns(agent=agents))
 
 
 def dispatch_rows(

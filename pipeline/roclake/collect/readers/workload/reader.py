@@ -7,12 +7,11 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.collect.model import Capture, distinct
-from roclake.collect.readers import rocprof_legacy
+from roclake.collect.readers import dispatch_frames, rocprof_legacy
 from roclake.collect.readers.counter_names import base_name
-from roclake.collect.readers.csv import dispatch_columns as columns
 from roclake.collect.readers.csv.long_table import read_long_rows
 from roclake.collect.readers.csv.wide_table import Wide, WideColumn, is_dispatch_table
-from roclake.collect.readers.interface import Found, Probe
+from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.pass_lists import PassList, perfmon_lists
 from roclake.collect.readers.workload import joined_passes, roofline
 from roclake.collect.readers.workload.stacked_passes import split_rows
@@ -27,17 +26,19 @@ _TIMING_PASS, _JOINED = "timestamps", "pmc_perf"
 FILE_NAME = re.compile(r"(pmc_perf(_\d+)?|sysinfo|timestamps|sqc?_\w*level\w*)\.csv")
 
 
-def recognise(probe: Probe) -> Found | None:
+def recognise(probe: Probe) -> RecognisedFile | None:
     for header in probe.headers:
         if header.has("gpuarch", "cupergpu"):
-            return Found(probe.source, "sysinfo", header)
+            return RecognisedFile(probe.source, "sysinfo", header)
         # pmc_dispatch_info.csv has only the names, and is rewritten by each analysis.
         if is_dispatch_table(header) and len(header.names) > 3:
-            return Found(probe.source, "long" if header.has("countername") else "wide", header)
+            return RecognisedFile(
+                probe.source, "long" if header.has("countername") else "wide", header
+            )
     return None
 
 
-def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
+def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     lists = perfmon_lists(nearby)
     tables = [found for found in files if found.kind != "sysinfo"]
     machines = [found for found in files if found.kind == "sysinfo"]
@@ -45,7 +46,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
         return [capture for found in tables for capture in rocprof_legacy.read(found, nearby)]
     if not tables:
         return []
-    machine = machines[0].file().whole(read_machine) if machines else Machine()
+    machine = machines[0].csv_file().read_all(read_machine) if machines else Machine()
     captures = list(_passes(tables, lists))
     used = [found.source for found in machines[:1]] + [listed.source for listed in lists]
     definitions = list(_definitions(nearby, used))
@@ -54,7 +55,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
         capture.sources = [*capture.sources, *used]
         capture.host, capture.command = machine.host, machine.command
         capture.rocm_version = machine.rocm_version
-        capture.pid = columns.one_of(distinct(capture.dispatches, "pid"))
+        capture.pid = dispatch_frames.only_value(distinct(capture.dispatches, "pid"))
         capture.agents = rocprof_legacy.gpus_of(capture, machine.gpu)
         capture.requested = requested.get(capture.own_pass or "", [])
         capture.definitions = definitions
@@ -68,7 +69,7 @@ def read(files: Sequence[Found], nearby: Sequence[Source]) -> list[Capture]:
     return sorted(captures, key=lambda capture: _pass_order(capture.own_pass or ""))
 
 
-def _stem(found: Found) -> str:
+def _stem(found: RecognisedFile) -> str:
     return found.source.name.partition(".")[0]
 
 
@@ -77,7 +78,7 @@ def _pass_order(name: str) -> tuple[bool, int, str]:
     return name == _TIMING_PASS, int(number[2]) if number else 10**9, name
 
 
-def _passes(tables: Sequence[Found], lists: Sequence[PassList]) -> Iterator[Capture]:
+def _passes(tables: Sequence[RecognisedFile], lists: Sequence[PassList]) -> Iterator[Capture]:
     """A pass's own file is preferred to its columns in the joined table, which lost its times."""
     listed = {each.name.lower(): each.name for each in lists}
     are_copies = _TIMING_PASS in {*listed, *map(_stem, tables)}
@@ -88,7 +89,7 @@ def _passes(tables: Sequence[Found], lists: Sequence[PassList]) -> Iterator[Capt
         is_named = stem in listed or FILE_NAME.fullmatch(found.source.name)
         if found.kind == "wide" and stem != _JOINED and is_named:
             name = listed.get(stem, found.source.path.name.partition(".")[0])
-            own_files[name] = Wide(found.file(), lists)
+            own_files[name] = Wide(found.csv_file(), lists)
         else:
             others.append(found)
     for name, wide in own_files.items():
@@ -100,7 +101,7 @@ def _passes(tables: Sequence[Found], lists: Sequence[PassList]) -> Iterator[Capt
     if joined and joined.kind == "long":
         yield from _stacked_passes(joined, lists)
     elif joined:
-        yield from _joined_passes(Wide(joined.file(), lists), lists, own_files, are_copies)
+        yield from _joined_passes(Wide(joined.csv_file(), lists), lists, own_files, are_copies)
 
 
 def _blank(source: Source, name: str) -> Capture:
@@ -117,9 +118,9 @@ def _wide_passes(wide: Wide, passes: dict[str, list[WideColumn]], timing: str) -
         yield replace(_blank(wide.file.source, name), dispatches=dispatches, samples=own)
 
 
-def _stacked_passes(found: Found, lists: Sequence[PassList]) -> Iterator[Capture]:
+def _stacked_passes(found: RecognisedFile, lists: Sequence[PassList]) -> Iterator[Capture]:
     spellings = {base_name(n).lower(): base_name(n) for each in lists for n in each.counters}
-    rows = read_long_rows(found.file(), spellings)
+    rows = read_long_rows(found.csv_file(), spellings)
     for name, (dispatches, samples) in split_rows(rows, lists, found.source).items():
         yield replace(_blank(found.source, name), dispatches=dispatches, samples=samples)
 

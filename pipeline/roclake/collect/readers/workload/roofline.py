@@ -37,12 +37,12 @@ def _ceilings(source: Source) -> pl.DataFrame:
     header = next((each for each in headers if each.has("device", "hbmbw")), None)
     if header is None:
         raise source.error("it has no header with device and HBMBw")
-    return CsvFile(source, header).whole(_rates)
+    return CsvFile(source, header).read_all(_rates)
 
 
 def _rates(sheet: CsvBatch) -> pl.DataFrame:
     def numbers(key: str) -> pl.Series | None:
-        place = sheet.place(key, _MISSPELT.get(key, key))
+        place = sheet.index_of(key, _MISSPELT.get(key, key))
         return None if place is None else sheet.numbers([place])
 
     parts = [CEILINGS.empty()]
@@ -50,7 +50,7 @@ def _rates(sheet: CsvBatch) -> pl.DataFrame:
         if known := _named(key):
             ends = {"low": numbers(f"{key}low"), "high": numbers(f"{key}high")}
             rows = pl.DataFrame(
-                {"device": sheet.whole("device", required=True), "value": numbers(key)}
+                {"device": sheet.integers("device", required=True), "value": numbers(key)}
                 | {name: values for name, values in ends.items() if values is not None}
             )
             labels = {"ceiling": pl.lit(known[0]), "unit": pl.lit(known[1])}

@@ -37,9 +37,9 @@ class Machine:
 def read_machine(sheet: CsvBatch) -> Machine:
     if not sheet.height:
         raise sheet.source.error("there is no row below the header")
-    if sheet.height > 1 and sheet.cells.row_hashes().n_unique() > 1:
+    if sheet.height > 1 and sheet.row_hashes().n_unique() > 1:
         raise sheet.error(1, "it describes more than one machine")
-    cells = {name: sheet.whole(key)[0] for name, key in _PROPERTIES.items()}
+    cells = {name: sheet.integers(key)[0] for name, key in _PROPERTIES.items()}
     known = {name: value for name, value in cells.items() if value}
     arch = (sheet.text("gpuarch")[0] or "").lower().partition(":")[0] or None
     if match := re.fullmatch(r"gfx(\d+)(\d)([0-9a-f])", arch or ""):
