@@ -8,8 +8,8 @@ import polars as pl
 from harness import Bench, Job, roclake
 from roclake import analyze_runs, read_table
 from roclake.collect.live.live_run import LiveRun
+from roclake.hip.argument_lists import argument_lists
 from roclake.hip.columns import with_typed_columns
-from roclake.hip.entries import argument_lists
 from roclake.lake.storage.store import Store
 
 STREAMS, CHUNK, BUFFER = 8, 4096, 2**20

@@ -8,7 +8,7 @@ import pytest
 
 from roclake.dataflow.graph import Access, Branch, ControlGraph, Record
 from roclake.dataflow.liveness import live_ranges
-from roclake.dataflow.ordering import Ordering, Subset
+from roclake.dataflow.reachability import OperationSet, Reachability
 from roclake.dataflow.trace import Trace
 from roclake.dataflow.walk import walk
 from roclake.errors import RecordingError
@@ -16,24 +16,24 @@ from support.hip_programs import NULL, Program, trace
 
 
 def ancestors(after):
-    """Of each operation, where every edge leads to a higher number."""
+    """Return each operation's ancestors, given that every edge leads to a higher number."""
     found = []
     for earlier in after:
         found.append(set(earlier).union(*(found[other] for other in earlier)))
     return found
 
 
-def test_ordering_is_reachability():
+def test_the_index_agrees_with_brute_force():
     for seed in range(150):
         chance = random.Random(seed)
         size = chance.randint(1, 30)
         after = [chance.sample(range(n), min(n, chance.randint(0, 3))) for n in range(size)]
         before, order = ancestors(after), walk(ControlGraph(after)).order
-        ordering = Ordering(after, order)
+        reachability = Reachability(after, order)
         chosen = [node for node in order if chance.random() < 0.1]
-        subset = Subset(ordering, chosen)
+        subset = OperationSet(reachability, chosen)
         for a, b in itertools.product(range(size), repeat=2):
-            assert ordering.precedes(a, b) == (a in before[b]), seed
+            assert reachability.precedes(a, b) == (a in before[b]), seed
             between = any(k not in before[a] and b not in before[k] for k in chosen)
             assert subset.may_run_between(a, b) == between, seed
 

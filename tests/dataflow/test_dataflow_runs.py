@@ -39,7 +39,7 @@ def test_an_mi300x_gemm_holds_its_matrices_long_after_the_download(recordings):
     assert f" {idle / 1e9:.2f} s after" in findings["evidence"][0]
 
 
-def test_two_gfx1031_reductions_are_sound(recordings):
+def test_two_gfx1031_reductions_have_no_findings(recordings):
     """Two hipMalloc, two uploads, launches with waits, a download of 4 bytes, two hipFree."""
     roclake.import_recordings(recordings / "rocpd-gfx1031-copies")
     assert roclake.trace_runs()["findings"].to_list() == [0, 0]
@@ -133,7 +133,7 @@ def test_a_run_without_calls_says_so(cli, recordings):
     assert "not traced" in done.out and "0 findings" not in done.out
 
 
-def test_an_analysis_that_lands_before_the_runs_turn_is_kept(sample, monkeypatch):
+def test_an_analysis_committed_before_the_lease_is_taken_is_kept(sample, monkeypatch):
     roclake.analyze_runs(sample)
 
     def listed_before_another_writer(*arguments):

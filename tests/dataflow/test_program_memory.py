@@ -1,8 +1,8 @@
-"""Each finding about a buffer's life and contents, with the twins that must raise nothing."""
+"""Each finding about a buffer's life and contents, with similar programs that are correct."""
 
 import pytest
 
-from roclake.dataflow.programs.functions import Effect, effect_of
+from roclake.dataflow.programs.effects import Effect, effect_of
 from support.hip_programs import NULL, PAGEABLE, SIZE, Program, Stream, trace
 
 MIB, SECOND = 2**20, 10**9
@@ -23,7 +23,7 @@ def notes(p, **tables):
     return "\n".join(p.trace(**tables)["diagnostics"]["message"])
 
 
-def test_a_sound_programs_tables(p):
+def test_the_tables_of_a_correct_program(p):
     x, y = p.malloc(), p.malloc(4096)
     up = p.upload(x + 24, size=1000)
     p.launch()
@@ -206,7 +206,7 @@ EXCUSES = {
 
 @pytest.mark.parametrize("excuse", [None, *EXCUSES])
 @pytest.mark.parametrize("recorder", ["log", "json"])
-def test_what_may_have_touched_a_buffer_unseen(recorder, excuse):
+def test_calls_that_may_have_accessed_a_buffer(recorder, excuse):
     p = Program(recorder)
     p.sync()
     x = p.malloc()
@@ -226,13 +226,13 @@ def test_what_may_have_touched_a_buffer_unseen(recorder, excuse):
         {"dispatches": [HERE | {"kernel_name": "launched_through_hsa"}]},
     ],
 )
-def test_what_the_other_tables_say_may_touch_it(p, tables):
+def test_other_tables_can_show_access_outside_hip(p, tables):
     p.download(p.malloc())
     assert (p.rules(), p.rules(**tables)) == (["read_never_written"], [])
 
 
 @pytest.mark.parametrize("function", ["hipMallocManaged", "hipExtMallocWithFlags", "hipHostMalloc"])
-def test_the_host_may_touch_shared_memory_itself(p, function):
+def test_the_host_may_access_shared_memory_itself(p, function):
     p.download(x := p.make(function, SIZE, 1))
     p.upload(x)
     p.upload(x)
@@ -240,7 +240,7 @@ def test_the_host_may_touch_shared_memory_itself(p, function):
 
 
 @pytest.mark.parametrize(("is_sure", "rules"), [(True, ["overwritten_unread"]), (False, [])])
-def test_a_kernel_counts_as_over_only_where_that_is_sure(p, is_sure, rules):
+def test_a_kernel_counts_as_finished_only_if_that_is_definite(p, is_sure, rules):
     x = p.malloc()
     p.launch(stream := p.stream())
     p.thread = 1 if is_sure else 2
@@ -324,7 +324,7 @@ def test_managed_memory_takes_only_a_record_of_its_size(size, address):
     assert p.trace(memory_allocations=[record])["buffers"]["address"].to_list() == [address]
 
 
-def test_stretches_inside_a_buffer_join_it_once_its_size_is_known():
+def test_ranges_inside_a_buffer_merge_into_it_once_its_size_is_known():
     p = Program("json")
     x = p.malloc()
     p.upload(x + 512, size=256)
@@ -374,7 +374,7 @@ def test_processes_are_apart_and_passes_repeat_no_finding():
     assert tables["accesses"].height == 8
 
 
-def test_a_repeated_fault_is_one_row(p):
+def test_a_repeated_defect_is_one_row(p):
     x = p.malloc()
     for _ in range(4):
         p.upload(x)
@@ -395,7 +395,7 @@ def test_a_repeated_fault_is_one_row(p):
         "hipGraphicsResourceGetMappedPointer hipDevicePrimaryCtxReset",
     }.items(),
 )
-def test_the_effects_of_functions_with_like_names(effect, functions):
+def test_the_effects_of_functions_with_similar_names(effect, functions):
     assert {name: effect_of(name) for name in functions.split()} == dict.fromkeys(
         functions.split(), effect
     )

@@ -1,4 +1,4 @@
-"""Races: each of HIP's rules of order, with a twin on either side of it."""
+"""Races: each of HIP's rules of order, with one program that obeys it and one that does not."""
 
 import pytest
 
@@ -240,7 +240,7 @@ def test_interleaved_rows_do_not_overlap(p, column, rules, rows):
     assert p.rules() == rules
 
 
-def test_a_read_of_very_many_stretches_is_still_checked_and_remembered(p):
+def test_a_read_of_very_many_intervals_is_still_checked_and_remembered(p):
     for offset in range(0, 600, 2):
         p.fill(p.x + offset, p.a, size=1)
     p.read(p.a)
@@ -250,7 +250,7 @@ def test_a_read_of_very_many_stretches_is_still_checked_and_remembered(p):
     assert p.rules() == RACE
 
 
-def test_failed_and_nested_calls_touch_nothing(p):
+def test_failed_and_nested_calls_access_nothing(p):
     outer = p.write(p.a)
     p.fill(p.x, p.b, status=1)
     p.fill(p.x, p.b, parent=outer)
@@ -292,7 +292,7 @@ def test_a_recording_of_hip_python_alone_gives_a_race_with_its_condition():
     p.read(p.b)
     (row,) = p.trace()["findings"].rows(named=True)
     assert row["basis"] == "estimated"
-    assert row["evidence"].endswith("unless a call that was not recorded sets that right")
+    assert row["evidence"].endswith("unless a call that was not recorded prevents this")
 
 
 @pytest.mark.parametrize(("is_ordered", "rules"), [(True, []), (False, RACE)])
@@ -319,7 +319,7 @@ def test_a_capture_runs_when_it_is_launched(recorder, is_ordered, rules):
 
 
 @pytest.mark.parametrize(("is_same", "rules"), [(True, []), (False, RACE)])
-def test_launches_of_one_graph_take_turns(p, is_same, rules):
+def test_launches_of_one_graph_are_ordered(p, is_same, rules):
     def instance():
         return p.capture(p.a, lambda: (p.write(p.a), p.launch(p.a)))
 

@@ -8,12 +8,12 @@ from struct import pack
 import polars as pl
 import pytest
 
+from roclake.hip import argument_text
 from roclake.hip.enums import format_enum
 from roclake.hip.layouts import STRUCTS, layout
 from roclake.hip.other_structs import format_other
-from roclake.hip.parse import parse_value
 from roclake.hip.statuses import STATUS_NAMES, STATUS_NUMBERS
-from roclake.hip.structs import format_struct, format_structs
+from roclake.hip.structs import format_structs
 
 COPY = pack("<19Qi4x", 0, 1, 2, 3, 0xA0, 4, 5, 6, 0xB0, 7, 8, 9, 0, 10, 11, 12, 13, 14, 15, 1)
 COPY_TEXT = (
@@ -64,6 +64,10 @@ CASES = {
 }
 
 
+def struct_text(type, data, full=False):
+    return format_structs(type, pl.Series([data]), full).item()
+
+
 @pytest.fixture
 def hip():
     return pytest.importorskip("hip").hip
@@ -72,7 +76,7 @@ def hip():
 @pytest.mark.parametrize("type", STRUCTS)
 def test_a_struct_has_the_sdks_text(type):
     data, text = CASES[type]
-    assert (layout(type).size, format_struct(type, data)) == (len(data), text)
+    assert (layout(type).size, struct_text(type, data)) == (len(data), text)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +98,7 @@ def test_a_struct_has_the_sdks_text(type):
 def test_a_node_shows_the_member_of_its_type(number, node, member, type):
     data, text = CASES[type]
     whole = (pack("<i12x", number) + data).ljust(256, b"\xff")
-    assert format_struct("hipGraphNodeParams", whole) == f"{{type={node}, {member}={text}}}"
+    assert struct_text("hipGraphNodeParams", whole) == f"{{type={node}, {member}={text}}}"
 
 
 @pytest.mark.parametrize(
@@ -147,11 +151,12 @@ def test_layouts_are_hip_pythons(hip):
     assert checked > 25
 
 
-def test_the_whole_text_has_what_the_sdks_leaves_out():
-    whole = parse_value(format_struct("hipMemcpy3DParms", COPY, whole=True))
-    assert whole["srcPtr"] == {"ptr": 0xA0, "pitch": 4, "xsize": 5, "ysize": 6}
-    assert whole["extent"] == {"width": 13, "height": 14, "depth": 15}
-    assert whole["kind"] == "HostToDevice"
+def test_the_full_text_has_what_the_sdks_leaves_out():
+    assert struct_text("hipMemcpy3DParms", COPY, full=True) == (
+        "{srcArray=0x0, srcPos={x=1, y=2, z=3}, srcPtr={ptr=0xa0, pitch=4, xsize=5, ysize=6}, "
+        "dstArray=0xb0, dstPos={x=7, y=8, z=9}, dstPtr={ptr=0x0, pitch=10, xsize=11, ysize=12}, "
+        "extent={width=13, height=14, depth=15}, kind=HostToDevice}"
+    )
 
 
 def test_other_structs_come_through_hip_python(hip):
@@ -162,28 +167,25 @@ def test_other_structs_come_through_hip_python(hip):
 
 
 @pytest.mark.parametrize(
-    ("text", "type", "value"),
+    ("parse", "values"),
     [
-        ("4096", "", 4096),
-        ("-1", "", -1),
-        ("1.5", "float", 1.5),
-        ("0x7f00", "", 0x7F00),
-        ("0x0x8", "", 8),
-        ("stream:0x9", "", 9),
-        ("stream:<null>", "", 0),
-        ("char array:<null>", "", 0),
-        ("(null)", "", 0),
-        ("HostToDevice", "", "HostToDevice"),
-        ("hipMemcpyHostToDevice", "", "HostToDevice"),
-        ("{z=1, y=2, x=4}", "", {"x": 4, "y": 2, "z": 1}),
-        ("{4,2,1}", "dim3", {"x": 4, "y": 2, "z": 1}),
-        ("{4,2,1}", "", [4, 2, 1]),
-        ('{a={}, b={c=0x10}, d="}, x"}', "", {"a": {}, "b": {"c": 16}, "d": '"}, x"'}),
-        ("12", "const char*", "12"),
+        (argument_text.count, {"4096": 4096, "-1": None, "1.5": None}),
+        (argument_text.pointer, {"0x7f00": 0x7F00, "stream:0x9": 9, "12": None}),
+        (argument_text.pointer, {"stream:<null>": 0, "char array:<null>": 0, "(null)": 0}),
+        (
+            argument_text.direction,
+            {"HostToDevice": "HostToDevice", "hipMemcpyDeviceToHost": "DeviceToHost", "4": None},
+        ),
+        (
+            lambda text: pl.concat_list(argument_text.triple(text, ("x", "y", "z"))),
+            {"{z=1, y=2, x=4}": [4, 2, 1], "{4,2,1}": [4, 2, 1]},
+        ),
+        (lambda text: argument_text.member(text, "c"), {"{a={}, b={c=0x10}, d=1}": "0x10"}),
     ],
 )
-def test_a_text_parses_back(text, type, value):
-    assert parse_value(text, type) == value
+def test_argument_text_is_parsed(parse, values):
+    texts = pl.DataFrame({"text": list(values)})
+    assert texts.select(parse(pl.col("text"))).to_series().to_list() == list(values.values())
 
 
 def test_values_need_no_hip_python():

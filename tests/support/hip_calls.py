@@ -7,7 +7,7 @@ import textwrap
 
 import polars as pl
 
-from roclake.collect.live.hip.log import HipLog
+from roclake.collect.live.hip.runtime_log.log_reader import HipLogReader
 from roclake.hip.columns import with_typed_columns
 from roclake.lake.tables.events import API_CALLS
 
@@ -50,6 +50,6 @@ def texts(calls):
     return [{entry["name"]: entry["value"] for entry in args} for args in calls["args"].to_list()]
 
 
-def drained(log: HipLog, final=True):
+def drained(log: HipLogReader, final=True):
     batches = [calls.with_columns(pid=pid) for pid, calls in log.drain(final)]
     return pl.concat(batches) if batches else API_CALLS.empty()

@@ -1,4 +1,4 @@
-"""The read/write tracer, on a kernel graph or on recorded runs."""
+"""Traces reads and writes in a kernel graph or in recorded runs."""
 
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +8,8 @@ import polars as pl
 from roclake.api.analysing import analyze_runs
 from roclake.api.arguments import Location, Texts, existing_runs
 from roclake.dataflow.graph import Access, Record
-from roclake.dataflow.kernels.documents import kernel_graph
-from roclake.dataflow.kernels.kernel import Kernel
+from roclake.dataflow.kernels.graph_file import kernel_graph
+from roclake.dataflow.kernels.kernel import KernelGraph
 from roclake.dataflow.liveness import LiveRange, live_ranges, peak
 from roclake.dataflow.programs.tables import OWN_ROWS, run_tables
 from roclake.errors import RecordingError, UsageError
@@ -34,16 +34,17 @@ _RANGES = pl.Schema(
 
 
 class GraphTrace:
-    """A traced kernel graph. Operations and coordinates go by their ids in the file.
+    """A traced kernel graph. Operations and coordinates are identified by their ids in the file.
 
-    In each query, `coordinate` keeps that one alone, and `start` what that operation's body uses.
+    In each method, `coordinate` keeps only that coordinate, and `start` keeps only what the body of
+    that operation uses.
     """
 
-    def __init__(self, name: str | None, kernel: Kernel) -> None:
+    def __init__(self, name: str | None, kernel: KernelGraph) -> None:
         self.name, self._kernel, self._trace = name, kernel, kernel.trace
 
     def records(self, coordinate: int | None = None, *, start: int | None = None) -> pl.DataFrame:
-        """Each READ, WRITE and READWRITE. `step` counts the operations in the order visited."""
+        """Return each READ, WRITE and READWRITE. `step` numbers the operations as visited."""
         kernel = self._kernel
         rows = [
             (
@@ -51,16 +52,16 @@ class GraphTrace:
                 *(kernel.operation(each.control), each.coordinate),
                 *(kernel.coordinates.elements[each.coordinate].type, each.access.value),
             )
-            for each in self._chosen(coordinate, start)
+            for each in self._select(coordinate, start)
         ]
         return pl.DataFrame(rows, _RECORDS, orient="row")
 
     def live_ranges(
         self, coordinate: int | None = None, *, start: int | None = None
     ) -> pl.DataFrame:
-        """Each coordinate's uses in the whole graph, its live steps, and where to release it."""
-        chosen = {record.coordinate for record in self._chosen(coordinate, start)}
-        rows = [self._range_row(live) for live in self._ranges if live.coordinate in chosen]
+        """Return each coordinate's uses in the whole graph, live steps, and release points."""
+        selected = {record.coordinate for record in self._select(coordinate, start)}
+        rows = [self._range_row(live) for live in self._ranges if live.coordinate in selected]
         return pl.DataFrame(rows, _RANGES, orient="row")
 
     @property
@@ -70,28 +71,28 @@ class GraphTrace:
 
     @property
     def peak_step(self) -> int | None:
-        """The first step at which that many are."""
+        """The first step at which `peak_live` coordinates are live."""
         return peak(self._ranges)[1]
 
     def graphviz(self, coordinate: int | None = None, *, start: int | None = None) -> str:
-        """The control graph with the records drawn in, for `dot`."""
-        return graphviz(self._kernel, self._chosen(coordinate, start))
+        """Return the control graph and its records in Graphviz's `dot` language."""
+        return graphviz(self._kernel, self._select(coordinate, start))
 
     @cached_property
     def _ranges(self) -> list[LiveRange]:
         return live_ranges(self._trace)
 
     def _range_row(self, live: LiveRange) -> tuple[object, ...]:
-        tags, own = self._kernel.tags, self._trace.by_coordinate[live.coordinate]
+        tags, records = self._kernel.tags, self._trace.by_coordinate[live.coordinate]
         return (
             *(live.coordinate, self._kernel.coordinates.elements[live.coordinate].type),
-            sum(record.access is not Access.WRITE for record in own),
-            sum(record.access is not Access.READ for record in own),
+            sum(record.access is not Access.WRITE for record in records),
+            sum(record.access is not Access.READ for record in records),
             *(tags[live.first_use], tags[live.last_use], live.first_step, live.last_step),
             [tags[node] for node in live.release_after],
         )
 
-    def _chosen(self, coordinate: int | None, start: int | None) -> list[Record]:
+    def _select(self, coordinate: int | None, start: int | None) -> list[Record]:
         if coordinate is not None and coordinate not in self._kernel.coordinates.elements:
             raise UsageError(f"the graph has no coordinate {coordinate!r}")
         if start is None:
@@ -108,8 +109,10 @@ def trace_graph(
 ) -> GraphTrace:
     """Trace a kernel graph that rocRoller serialised, as YAML or in an assembly file's metadata.
 
-    `kernel` chooses among several. With `connections`, a load or store also reads every other
-    coordinate that it is connected to.
+    `kernel` chooses among the file's kernels. With `connections`, a load or store also reads every
+    other coordinate that it is connected to.
+
+        roclake.trace_graph("kernel.s").live_ranges()
     """
     try:
         data = Path(path).expanduser().read_bytes()
@@ -117,7 +120,7 @@ def trace_graph(
         raise RecordingError(f"cannot read {path}: {error.strerror or error}") from None
     try:
         name, graph = kernel_graph(data, kernel)
-        return GraphTrace(name, Kernel(graph, connections))
+        return GraphTrace(name, KernelGraph(graph, connections))
     except (RecordingError, UsageError) as error:
         separator = ", " if str(error).startswith("line ") else ": "
         raise type(error)(f"{path}{separator}{error}") from None
@@ -126,8 +129,8 @@ def trace_graph(
 def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Add `accesses`, `buffers`, `memory_summary` and findings to each run's analysis.
 
-    A run that has no current analysis gets the default one first. Returns a row for each run:
-    run_id, analysis_id, and how many `accesses`, `buffers` and `findings` were written.
+    A run that has no current analysis gets the default one first. Returns a row for each run, with
+    `run_id`, `analysis_id`, and the number of `accesses`, `buffers` and `findings` written.
     """
     store, rows = Store(lake), []
     for listed in existing_runs(store, runs):

@@ -1,4 +1,4 @@
-"""`roclake collect`."""
+"""Defines `roclake collect`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import complain
+from roclake.cli.output import print_message
 from roclake.text import counted
 
 
@@ -26,7 +26,7 @@ def collect_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
-            help="A metric or counter to collect for. May repeat.",
+            help="A metric or counter to collect. May repeat.",
         ),
     ] = None,
     sets: Annotated[
@@ -38,10 +38,10 @@ def collect_command(
         HipSource | None, Option(help="Default: rocprofv3 where installed, else the runtime's log.")
     ] = None,
     telemetry: Annotated[
-        bool, Option("--telemetry", help="Sample power, clocks, temperatures, VRAM and busy.")
+        bool, Option("--telemetry", help="Sample power, clocks, temperatures, VRAM use and load.")
     ] = False,
     interval: Annotated[
-        str, Option(metavar="TIME", help="Between samples; a bare number is seconds.")
+        str, Option(metavar="TIME", help="The time between samples. A bare number is seconds.")
     ] = "100ms",
     kernel: Annotated[
         str | None, Option(metavar="REGEX", help="Read counters only for these kernels.")
@@ -52,12 +52,13 @@ def collect_command(
     dispatch: Annotated[
         list[str] | None,
         Option(
-            metavar="N[-M]", help="Read counters only for these launches of each kernel, from 1."
+            metavar="N[-M]",
+            help="Read counters only for these launches of each kernel, counted from 1.",
         ),
     ] = None,
     passes: Annotated[
         list[int] | None,
-        Option("--pass", metavar="N", help="Run only this pass of the plan, from 1. Needs --run."),
+        Option("--pass", metavar="N", help="Run only this pass, counted from 1. Needs --run."),
     ] = None,
     definitions: options.DefinitionFiles = None,
     arch: Annotated[
@@ -69,7 +70,7 @@ def collect_command(
     lake: options.Lake = None,
     run: Annotated[
         str | None,
-        Option(metavar="NAME", help="The run's name. Ranks that give the same one join one run."),
+        Option(metavar="NAME", help="The run's name. Ranks that give the same name share a run."),
     ] = None,
     sysfs: Annotated[
         str | None,
@@ -78,9 +79,9 @@ def collect_command(
     strict: options.Strict = False,
 ) -> None:
     """Run a program and record its counters, HIP calls and telemetry."""
-    from roclake.cli.notices import show_diagnostics
+    from roclake.cli.diagnostics import show_diagnostics
 
-    done = roclake.collect_run(
+    row = roclake.collect_run(
         command,
         lake=lake,
         run=run,
@@ -97,20 +98,20 @@ def collect_command(
         telemetry=telemetry,
         interval=interval,
         sysfs=sysfs,
-        progress=lambda message: complain("roclake", message),
+        progress=lambda message: print_message("roclake", message),
     ).row(0, named=True)
-    state = "" if done["complete"] else ", incomplete"
-    size = f"{counted(done['passes'], 'pass')}, {counted(done['dispatches'], 'dispatch')}"
-    held = {"api_calls": "API call"} if hip_api or hip_source else {}
-    for table, noun in (held | ({"telemetry": "reading"} if telemetry else {})).items():
-        count = roclake.sql(f"select count(*) from {table}", lake=lake, runs=done["run_id"]).item()
+    state = "" if row["complete"] else ", incomplete"
+    size = f"{counted(row['passes'], 'pass')}, {counted(row['dispatches'], 'dispatch')}"
+    recorded = {"api_calls": "API call"} if hip_api or hip_source else {}
+    for table, noun in (recorded | ({"telemetry": "reading"} if telemetry else {})).items():
+        count = roclake.sql(f"select count(*) from {table}", lake=lake, runs=row["run_id"]).item()
         size += f", {counted(count, noun)}"
-    complain("roclake", f"run {done['run_id']}: {size}{state}")
-    if done["failure"]:
-        complain("error", done["failure"])
-        raise Exit(done["exit_status"] or 2)
+    print_message("roclake", f"run {row['run_id']}: {size}{state}")
+    if row["failure"]:
+        print_message("error", row["failure"])
+        raise Exit(row["exit_status"] or 2)
     show_diagnostics(
-        roclake.read_table("diagnostics", lake=lake, runs=done["run_id"]),
-        strict and not done["exit_status"],
+        roclake.read_table("diagnostics", lake=lake, runs=row["run_id"]),
+        strict and not row["exit_status"],
     )
-    raise Exit(done["exit_status"])
+    raise Exit(row["exit_status"])

@@ -1,4 +1,4 @@
-"""`roclake dataflow`."""
+"""Defines `roclake dataflow`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import screen_width, show, without_sole_run
+from roclake.cli.output import drop_single_run_id, screen_width, show
 from roclake.errors import UsageError
 from roclake.text import counted, printable
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from roclake.api.dataflow import GraphTrace
 
 
-class Part(StrEnum):
+class DataflowTable(StrEnum):
     RECORDS = "records"
     RANGES = "ranges"
     ACCESSES = "accesses"
@@ -25,7 +25,7 @@ class Part(StrEnum):
     FINDINGS = "findings"
 
 
-_OF_GRAPHS = (Part.RECORDS, Part.RANGES)
+_GRAPH_TABLES = (DataflowTable.RECORDS, DataflowTable.RANGES)
 
 
 def dataflow_command(
@@ -34,13 +34,13 @@ def dataflow_command(
         Argument(metavar="GRAPH", help="A rocRoller kernel graph: YAML, or an assembly file."),
     ] = None,
     kernel: Annotated[
-        str | None, Option(metavar="NAME", help="Which of a file's kernel graphs.")
+        str | None, Option(metavar="NAME", help="The kernel to trace, if the file has several.")
     ] = None,
     coordinate: Annotated[
-        int | None, Option(metavar="ID", help="Only this coordinate of the graph.")
+        int | None, Option(metavar="ID", help="Show only this coordinate of the graph.")
     ] = None,
     start: Annotated[
-        int | None, Option(metavar="ID", help="Only what this operation's body uses.")
+        int | None, Option(metavar="ID", help="Show only what this operation's body uses.")
     ] = None,
     connections: Annotated[
         bool, Option("--connections", help="Loads and stores also read all they are connected to.")
@@ -50,13 +50,13 @@ def dataflow_command(
     ] = None,
     lake: options.Lake = None,
     runs: options.Runs = None,
-    part: Annotated[
-        Part | None,
-        Option("--show", case_sensitive=False, help="Just this table, of a graph or of runs."),
+    table: Annotated[
+        DataflowTable | None,
+        Option("--show", case_sensitive=False, help="Print only this table."),
     ] = None,
     top: Annotated[
         int,
-        Option(min=1, max=10**9, metavar="N", help="How many of a run's findings of each kind."),
+        Option(min=1, max=10**9, metavar="N", help="Show this many findings of each kind."),
     ] = 10,
     strict: Annotated[
         bool, Option("--strict", help="Exit with status 1 if a run has a finding or a warning.")
@@ -68,28 +68,28 @@ def dataflow_command(
     if graph is None:
         given = {"--kernel": kernel, "--coordinate": coordinate, "--start": start, "--dot": dot}
         given |= {"--connections": connections or None}
-        given |= {f"--show {part}": part if part in _OF_GRAPHS else None}
+        given |= {f"--show {table}": table if table in _GRAPH_TABLES else None}
         if wrong := [name for name, value in given.items() if value is not None]:
             raise UsageError(f"{wrong[0]} is for a kernel graph: name its file")
-        _trace_runs(lake, runs or [], part, top, strict, format)
+        _trace_runs(lake, runs or [], table, top, strict, format)
         return
-    if runs or part not in (None, *_OF_GRAPHS):
-        raise UsageError(f"{'--run' if runs else f'--show {part}'} is for runs: name no graph")
+    if runs or table not in (None, *_GRAPH_TABLES):
+        raise UsageError(f"{'--run' if runs else f'--show {table}'} is for runs: name no graph")
     trace = roclake.trace_graph(graph, kernel=kernel, connections=connections)
     if dot == "-":
         print(trace.graphviz(coordinate, start=start), end="")
         return
     if dot:
         _write_graphviz(trace.graphviz(coordinate, start=start), Path(dot), Path(graph))
-    _show_graph(trace, coordinate, start, part, format)
+    _show_graph(trace, coordinate, start, table, format)
 
 
 def _write_graphviz(text: str, target: Path, graph: Path) -> None:
-    from roclake.api.output import whole_file
+    from roclake.api.atomic_write import atomic_write
 
     if target.exists() and target.samefile(graph.expanduser()):
         raise UsageError(f"--dot {target} would replace the graph: name another file")
-    with whole_file(target) as file:
+    with atomic_write(target) as file:
         file.write(text.encode())
 
 
@@ -97,11 +97,11 @@ def _show_graph(
     trace: "GraphTrace",
     coordinate: int | None,
     start: int | None,
-    part: Part | None,
+    table: DataflowTable | None,
     format: options.Format,
 ) -> None:
-    if part or format is not options.Format.TABLE:
-        query = trace.live_ranges if part is Part.RANGES else trace.records
+    if table or format is not options.Format.TABLE:
+        query = trace.live_ranges if table is DataflowTable.RANGES else trace.records
         show(query(coordinate, start=start), format)
         return
     records = trace.records(coordinate, start=start)
@@ -117,14 +117,14 @@ def _show_graph(
 def _trace_runs(
     lake: str | None,
     runs: list[str],
-    part: Part | None,
+    table: DataflowTable | None,
     top: int,
     strict: bool,
     format: options.Format,
 ) -> None:
     import polars as pl
 
-    from roclake.cli.notices import show_diagnostics
+    from roclake.cli.diagnostics import show_diagnostics
     from roclake.dataflow.programs.tables import OWN_ROWS
     from roclake.lake.tables.registry import table_named
     from roclake.report.dataflow import run_lines
@@ -136,10 +136,10 @@ def _trace_runs(
         return rows.filter(OWN_ROWS[table_named(name)])
 
     notes = own_rows("diagnostics")
-    if part or format is not options.Format.TABLE:
-        rows = own_rows("memory_summary" if part is Part.MEMORY else part or "findings")
-        of_kernels = ("kernel_name", "agent", "rank", "values", "command", "analysis_id")
-        show(without_sole_run(rows.drop(of_kernels, strict=False), format), format)
+    if table or format is not options.Format.TABLE:
+        rows = own_rows("memory_summary" if table is DataflowTable.MEMORY else table or "findings")
+        kernel_columns = ("kernel_name", "agent", "rank", "values", "command", "analysis_id")
+        show(drop_single_run_id(rows.drop(kernel_columns, strict=False), format), format)
     else:
         memory, findings = own_rows("memory_summary"), own_rows("findings")
         for run in traced.iter_rows(named=True):

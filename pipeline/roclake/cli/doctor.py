@@ -1,4 +1,4 @@
-"""`roclake doctor`."""
+"""Defines `roclake doctor`."""
 
 import textwrap
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from roclake.cli import options
-from roclake.cli.output import complain, screen_width, show
+from roclake.cli.output import print_message, screen_width, show
 from roclake.text import printable
 
 
@@ -20,30 +20,30 @@ def doctor_command(
     ] = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Say what this machine can collect, and how to mend the rest."""
-    from roclake.api.doctor import check_machine, collectable
+    """Check what this machine can collect, and suggest fixes."""
+    from roclake.api.doctor import check_machine, machine_summary
 
     checks = check_machine(sysfs=sysfs)
     if format is options.Format.TABLE:
         width = max(map(len, checks["check"]))
         for check, status, detail, remedy in checks.iter_rows():
-            lead = f"{status:7}  {check:{width}}  "
-            _print_folded(lead, detail)
+            prefix = f"{status:7}  {check:{width}}  "
+            _print_wrapped(prefix, detail)
             if remedy:
-                _print_folded(" " * len(lead) + "-> ", remedy)
+                _print_wrapped(" " * len(prefix) + "-> ", remedy)
         print()
-        _print_folded("", collectable(checks))
+        _print_wrapped("", machine_summary(checks))
     else:
         show(checks, format)
-        complain("note", collectable(checks))
+        print_message("note", machine_summary(checks))
     if strict and (checks["status"] != "ok").any():
         raise typer.Exit(1)
 
 
-def _print_folded(lead: str, text: str) -> None:
-    # A folded command could not be pasted.
+def _print_wrapped(prefix: str, text: str) -> None:
+    # A shell command is never wrapped, so that it can be pasted.
     width = 10**6 if "sudo" in text else screen_width()
-    folder = textwrap.TextWrapper(
-        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    wrapper = textwrap.TextWrapper(
+        width, prefix, " " * len(prefix), break_long_words=False, break_on_hyphens=False
     )
-    print(folder.fill(printable(text)))
+    print(wrapper.fill(printable(text)))

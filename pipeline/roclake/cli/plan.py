@@ -1,4 +1,4 @@
-"""`roclake plan`."""
+"""Defines `roclake plan`."""
 
 import shlex
 from itertools import groupby
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roclake.cli import options
-from roclake.cli.output import complain, show
+from roclake.cli.output import print_message, show
 from roclake.text import counted, listing, printable
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def plan_command(
         ),
     ] = None,
     arch: Annotated[
-        str | None, typer.Option(metavar="GFX", help="Default: that of this machine's GPUs.")
+        str | None, typer.Option(metavar="GFX", help="Default: the visible GPUs' architecture.")
     ] = None,
     definitions: options.DefinitionFiles = None,
     output: Annotated[
@@ -43,23 +43,21 @@ def plan_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Show the counter passes that some metrics need."""
-    from roclake.api import planning
+    from roclake.api.plan import build_plan, plan_rows, profiler_command
 
-    plan = planning.planned(metrics or (), sets or (), arch, definitions or (), output)
+    plan = build_plan(metrics or (), sets or (), arch, definitions or (), output)
     remarks = [f"Left out {name}: {reason}." for name, reason in plan.skipped.items()]
     if plan.split:
         remarks.append(f"Split over passes, so marked cross_pass: {', '.join(plan.split)}.")
-    command = shlex.join(planning.profiler_command(plan, output or _EXAMPLE_FILE)) + " APP"
+    command = shlex.join(profiler_command(plan, output or _EXAMPLE_FILE)) + " APP"
     if format is not options.Format.TABLE:
-        show(planning.plan_rows(plan), format)
+        show(plan_rows(plan), format)
         for remark in remarks + [f"Run {command}"] * bool(output):
-            complain("note", remark)
+            print_message("note", remark)
     elif not plan.passes:
         print(*map(printable, [f"No counter is needed on {plan.arch}.", *remarks]), sep="\n")
     else:
-        size = (
-            f"{counted(len(plan.measurements), 'counter')} in {counted(len(plan.passes), 'pass')}"
-        )
+        size = f"{counted(len(plan.counters), 'counter')} in {counted(len(plan.passes), 'pass')}"
         lines = [
             f"{size} on {plan.arch}."
             + " Each metric has its inputs in one pass." * (not plan.split),
@@ -74,17 +72,17 @@ def plan_command(
 
 
 def _table(plan: "CounterPlan") -> str:
-    """A pass and a block are named on their first rows only. Passes count from 1, as pmc_N do."""
+    """Return the plan as a table, with passes counted from 1 as rocprofv3's pmc_N folders are."""
     from roclake.collect.live.rocprofv3.slots import family_of
     from roclake.report.tables import aligned
 
     rows, capacity = [], family_of(plan.arch).slots
     for number, names in enumerate(plan.passes, 1):
         label = str(number)
-        for block, group in groupby(names, lambda name: plan.measurements[name].block):
-            members = {name: plan.measurements[name] for name in group}
+        for block, group in groupby(names, lambda name: plan.counters[name].block):
+            members = {name: plan.counters[name] for name in group}
             lead = [label, block, f"{sum(m.slots for m in members.values())}/{capacity[block]}"]
-            for name, measurement in members.items():
-                rows.append([*lead, name, listing(measurement.metrics, 2)])
+            for name, counter in members.items():
+                rows.append([*lead, name, listing(counter.metrics, 2)])
                 label, lead = "", ["", "", ""]
     return aligned(["pass", "block", "slots", "counter", "for"], rows, [False] * 5)

@@ -1,1 +1,1 @@
-"""The read/write tracer, and its two kinds of input: kernel graphs and recorded programs."""
+"""Traces reads and writes in rocRoller kernel graphs and in recorded HIP programs."""

@@ -1,4 +1,4 @@
-"""A control graph: operations, the edges between them, and what each one touches."""
+"""Defines a control graph: its operations, the edges between them, and their accesses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ class Access(StrEnum):
 
 @dataclass(slots=True)
 class Record:
+    """One access by the operation `control` to `coordinate`, which is a register or a buffer."""
+
     control: int
     coordinate: int
     access: Access
@@ -20,7 +22,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Branch:
-    """Operations nested in another. Those that follow a head are in the branch too."""
+    """Operations that are nested in another: the heads, and every operation that follows one."""
 
     kind: str
     heads: Sequence[int]
@@ -32,16 +34,16 @@ BODY = "Body"
 
 @dataclass
 class ControlGraph:
-    """Operations are numbered from 0, and the lists have an entry for each."""
+    """A graph whose operations are numbered from 0. Each list has one entry for each operation."""
 
     after: list[Sequence[int]] = field(default_factory=list)
-    """The operations that end before it starts."""
+    """The operations that must end before each operation starts."""
     branches: dict[int, list[Branch]] = field(default_factory=dict)
     loops: set[int] = field(default_factory=set)
     choices: set[int] = field(default_factory=set)
-    """The operations that run either their body or their else-branch."""
+    """The conditionals, which run either their body or their else-branch."""
     names: Sequence[str] = ()
-    """For messages."""
+    """The operations' names, for error messages."""
 
     def name(self, node: int) -> str:
         return self.names[node] if self.names else f"operation {node}"

@@ -1,4 +1,4 @@
-"""How long each coordinate must be kept, and where it can be released."""
+"""Computes how long each coordinate is live, and where it can be released."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -18,47 +18,47 @@ class LiveRange:
     first_step: int
     last_step: int
     release_after: list[int]
-    """Operations side by side in one body, which between them hold every use."""
+    """The sibling operations that together contain every use."""
 
 
 @dataclass(eq=False)
-class _Arm:
-    """A conditional's body or else-branch, which ends before the step `stop`."""
+class _ConditionalBranch:
+    """The body or the else-branch of a conditional. It ends before the step `stop`."""
 
     stop: int
-    outer: "_Arm | None"
-    alternative: "_Arm | None" = None
-    """An else-branch's body."""
+    outer: "_ConditionalBranch | None"
+    alternative: "_ConditionalBranch | None" = None
+    """For an else-branch, the body of the same conditional."""
 
 
 def live_ranges(trace: Trace[Record]) -> list[LiveRange]:
-    """A range takes in each loop that the coordinate's value must outlast or pass around."""
+    """Return each coordinate's live range, widened to every loop that its value must survive."""
     steps, uses = trace.steps, trace.by_coordinate
-    homes = _homes(trace)
+    release_depths = _release_depths(trace)
     ranges = {
         coordinate: LiveRange(
-            coordinate, own[0].control, own[-1].control, len(steps), -1, release_after=[]
+            coordinate, records[0].control, records[-1].control, len(steps), -1, release_after=[]
         )
-        for coordinate, own in uses.items()
+        for coordinate, records in uses.items()
     }
-    holders: dict[int, dict[int, None]] = defaultdict(dict)
+    owners: dict[int, dict[int, None]] = defaultdict(dict)
     for record, path, loop_depths in _with_ancestors(trace):
-        live, depth = ranges[record.coordinate], homes[record.coordinate]
-        holders[record.coordinate][path[depth]] = None
-        place = bisect_left(loop_depths, depth)
-        if place < len(loop_depths):
-            loop = path[loop_depths[place]]
+        live, depth = ranges[record.coordinate], release_depths[record.coordinate]
+        owners[record.coordinate][path[depth]] = None
+        index = bisect_left(loop_depths, depth)
+        if index < len(loop_depths):
+            loop = path[loop_depths[index]]
             first, last = steps[loop], trace.last_step(loop)
         else:
             first = last = steps[record.control]
         live.first_step, live.last_step = min(live.first_step, first), max(live.last_step, last)
     for coordinate, live in ranges.items():
-        live.release_after = list(holders[coordinate])
+        live.release_after = list(owners[coordinate])
     return sorted(ranges.values(), key=lambda live: (live.first_step, live.coordinate))
 
 
 def peak(ranges: list[LiveRange]) -> tuple[int, int | None]:
-    """The most coordinates that are live at once, and the first step at which they are."""
+    """Return the most coordinates that are live at once, and the first step at which they are."""
     changes = Counter(live.first_step for live in ranges)
     changes.subtract(live.last_step + 1 for live in ranges)
     steps = sorted(changes)
@@ -66,75 +66,85 @@ def peak(ranges: list[LiveRange]) -> tuple[int, int | None]:
     return (max(counts), steps[counts.index(max(counts))]) if counts else (0, None)
 
 
-def _homes(trace: Trace[Record]) -> dict[int, int]:
-    """For each coordinate, the depth of the operations after which it can be released."""
-    homes, arms = {}, _arms(trace)
+def _release_depths(trace: Trace[Record]) -> dict[int, int]:
+    """Return, for each coordinate, the nesting depth at which it can be released."""
+    release_depths, branches = {}, _innermost_branches(trace)
     for record, path, loop_depths in _with_ancestors(trace):
-        own = trace.by_coordinate[record.coordinate]
-        if record is not own[-1]:
+        records = trace.by_coordinate[record.coordinate]
+        if record is not records[-1]:
             continue
-        first = own[0].control
+        first = records[0].control
         shared = bisect_right(path, trace.steps[first], key=trace.steps.__getitem__)
-        depth = shared - 1 if shared and _spans_branches(trace, path[shared - 1], own) else shared
-        if loop_depths and _comes_from_before(trace, own, arms):
+        depth = (
+            shared - 1 if shared and _spans_branches(trace, path[shared - 1], records) else shared
+        )
+        if loop_depths and _may_be_read_first(trace, records, branches):
             depth = min(depth, loop_depths[0])
-        homes[record.coordinate] = depth
-    return homes
+        release_depths[record.coordinate] = depth
+    return release_depths
 
 
-def _spans_branches(trace: Trace[Record], holder: int, own: list[Record]) -> bool:
-    """Whether the uses, which all lie in this operation, are not all in one of its branches."""
-    first, last = own[0].control, own[-1].control
-    body = trace.walk.bodies.get(holder, range(0))
-    return first == holder or (trace.steps[first] in body) != (trace.steps[last] in body)
+def _spans_branches(trace: Trace[Record], owner: int, records: list[Record]) -> bool:
+    """Return whether the uses, which all lie within `owner`, are not confined to one branch."""
+    first, last = records[0].control, records[-1].control
+    body = trace.walk.bodies.get(owner, range(0))
+    return first == owner or (trace.steps[first] in body) != (trace.steps[last] in body)
 
 
-def _comes_from_before(trace: Trace[Record], own: list[Record], arms: list[_Arm | None]) -> bool:
-    """Whether some way through the conditionals reads it before writing it."""
-    if _is_counter(trace, own):
-        return False  # It only seems to, because what initialises it is not traced.
-    written: set[_Arm] = set()
+def _may_be_read_first(
+    trace: Trace[Record], records: list[Record], branches: list[_ConditionalBranch | None]
+) -> bool:
+    """Return whether some path through the conditionals reads the coordinate before writing it."""
+    if _is_loop_counter(trace, records):
+        return False  # The loop's initialiser writes it, but initialisers are not traced.
+    written: set[_ConditionalBranch] = set()
     written_until = 0
-    for record in own:
+    for record in records:
         if (step := trace.steps[record.control]) < written_until:
             continue
         if record.access is not Access.WRITE:
             return True
-        arm = arms[step]
-        while arm and arm.alternative in written:
-            arm = arm.outer
-        if not arm:
+        branch = branches[step]
+        while branch and branch.alternative in written:
+            branch = branch.outer
+        if not branch:
             return False
-        written.add(arm)
-        written_until = arm.stop
+        written.add(branch)
+        written_until = branch.stop
     return False
 
 
-def _is_counter(trace: Trace[Record], own: list[Record]) -> bool:
-    """Whether a loop's condition is the first to use it, and that loop changes it."""
-    loop = own[0].control
+def _is_loop_counter(trace: Trace[Record], records: list[Record]) -> bool:
+    """Return whether the first use is a loop's condition, and that loop writes the coordinate."""
+    loop = records[0].control
     return loop in trace.graph.loops and any(
         each.access is not Access.READ and trace.steps[each.control] <= trace.last_step(loop)
-        for each in own
+        for each in records
     )
 
 
-def _arms(trace: Trace[Record]) -> list[_Arm | None]:
-    """For each step, the innermost branch of a conditional that it lies in."""
-    arms: list[_Arm | None] = []
-    open_arms: list[_Arm] = []
+def _innermost_branches(trace: Trace[Record]) -> list[_ConditionalBranch | None]:
+    """Return, for each step, the innermost conditional branch that contains it."""
+    branches: list[_ConditionalBranch | None] = []
+    open_branches: list[_ConditionalBranch] = []
     for step, node in enumerate(trace.walk.order):
-        while open_arms and open_arms[-1].stop <= step:
-            open_arms.pop()
-        arms.append(outer := open_arms[-1] if open_arms else None)
+        while open_branches and open_branches[-1].stop <= step:
+            open_branches.pop()
+        branches.append(outer := open_branches[-1] if open_branches else None)
         if node in trace.graph.choices:
-            body = _Arm(trace.walk.bodies.get(node, range(0)).stop, outer)
-            open_arms += _Arm(trace.last_step(node) + 1, outer, alternative=body), body
-    return arms
+            body = _ConditionalBranch(trace.walk.bodies.get(node, range(0)).stop, outer)
+            open_branches += (
+                _ConditionalBranch(trace.last_step(node) + 1, outer, alternative=body),
+                body,
+            )
+    return branches
 
 
 def _with_ancestors(trace: Trace[Record]) -> Iterator[tuple[Record, list[int], list[int]]]:
-    """Each record, the operations from the outermost to its own, and the loops' places in those."""
+    """Yield each record, the operations that enclose it, and which of those are loops.
+
+    The operations run from the outermost to the record's own, and loops are indices into them.
+    """
     path: list[int] = []
     loop_depths: list[int] = []
     step = 0

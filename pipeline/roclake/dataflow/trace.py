@@ -1,4 +1,4 @@
-"""Which operation reads, writes or modifies which coordinate, in the order of the walk."""
+"""Orders a graph's access records by the step at which each operation is visited."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ R = TypeVar("R", bound=Record)
 
 class Trace(Generic[R]):
     def __init__(self, graph: ControlGraph, records: Iterable[R]) -> None:
-        """An operation's own records keep the order in which they are given."""
+        """The records of one operation stay in the order in which they are given."""
         self.graph, self.walk = graph, walk(graph)
         self.steps = steps = [-1] * len(graph.after)
         for step, node in enumerate(self.walk.order):
@@ -29,9 +29,10 @@ class Trace(Generic[R]):
         return dict(grouped)
 
     def in_body(self, start: int) -> list[R]:
+        """Return the records of the operations in the body of `start`."""
         body = self.walk.bodies.get(start, range(0))
         return [record for record in self.records if self.steps[record.control] in body]
 
     def last_step(self, node: int) -> int:
-        """That of the last operation nested in this one, or else its own."""
+        """Return the step of the last operation nested in this one, or else its own step."""
         return self.walk.last_steps.get(node, self.steps[node])

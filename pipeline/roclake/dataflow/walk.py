@@ -1,4 +1,4 @@
-"""Visiting a control graph's operations, each after all its predecessors."""
+"""Visits a control graph's operations in topological order, without recursion."""
 
 from dataclasses import dataclass, field
 
@@ -10,15 +10,15 @@ from roclake.text import listing
 @dataclass
 class Walk:
     order: list[int] = field(default_factory=list)
-    """A step is a place in this list. An operation's branches come straight after it."""
+    """The operations in visiting order. A step is an index here. Branches follow their owner."""
     last_steps: dict[int, int] = field(default_factory=dict)
-    """Of each operation with branches."""
+    """For each operation with branches, the step of the last operation nested in it."""
     bodies: dict[int, range] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
 class _Level:
-    """A branch that is being walked, in waves of the operations that are ready together."""
+    """A branch that is being walked. A wave is the operations that become ready together."""
 
     owner: int | None
     branches: list[Branch]
@@ -30,10 +30,10 @@ class _Level:
 
 
 def walk(graph: ControlGraph) -> Walk:
-    """Each wave is taken in ascending order, whatever the order of the edges."""
-    followers, waits = _edges(graph)
-    done, branches = Walk(), graph.branches
-    roots = [node for node, count in enumerate(waits) if not count]
+    """Visit the graph. Each wave is sorted, so the order of the edges makes no difference."""
+    successors, in_degrees = _edges(graph)
+    result, branches = Walk(), graph.branches
+    roots = [node for node, count in enumerate(in_degrees) if not count]
     levels = [_Level(None, [], True, ready=roots)]
     while levels:
         level = levels[-1]
@@ -43,71 +43,76 @@ def walk(graph: ControlGraph) -> Walk:
                 level.wave, level.ready = sorted(level.ready, reverse=True), []
             node = level.wave.pop()
             if is_traced:
-                done.order.append(node)
+                result.order.append(node)
             if node in branches:
                 levels.append(_Level(node, branches[node][::-1], is_traced))
                 continue
-        elif _enter_next_branch(graph, level, waits, done):
+        elif _enter_next_branch(graph, level, in_degrees, result):
             continue
         else:
             levels.pop()
             if level.owner is None:
                 break
             node, level = level.owner, levels[-1]
-            done.last_steps[node] = len(done.order) - 1
-        for follower in followers[node]:
-            waits[follower] -= 1
-            if not waits[follower]:
-                level.ready.append(follower)
-    if any(waits):
-        raise _cycle_error(graph, waits) or RecordingError("some operations can never start")
-    return done
+            result.last_steps[node] = len(result.order) - 1
+        for successor in successors[node]:
+            in_degrees[successor] -= 1
+            if not in_degrees[successor]:
+                level.ready.append(successor)
+    if any(in_degrees):
+        raise _cycle_error(graph, in_degrees) or RecordingError("some operations can never start")
+    return result
 
 
 def _edges(graph: ControlGraph) -> tuple[list[list[int]], list[int]]:
-    """What follows each operation, and how many edges lead to it."""
+    """Return each operation's successors, and the number of edges that lead to it."""
     size = len(graph.after)
-    followers: list[list[int]] = [[] for _ in range(size)]
+    successors: list[list[int]] = [[] for _ in range(size)]
     for node, earlier in enumerate(graph.after):
         for other in earlier:
             if not 0 <= other < size:
                 raise RecordingError(f"{graph.name(node)} follows {other}, which does not exist")
-            followers[other].append(node)
-    waits = list(map(len, graph.after))
+            successors[other].append(node)
+    in_degrees = list(map(len, graph.after))
     for owner, branches in graph.branches.items():
         for head in (head for branch in branches for head in branch.heads):
             if not 0 <= head < size:
                 raise RecordingError(f"{graph.name(owner)} holds {head}, which does not exist")
-            waits[head] += 1
-    return followers, waits
+            in_degrees[head] += 1
+    return successors, in_degrees
 
 
-def _enter_next_branch(graph: ControlGraph, level: _Level, waits: list[int], done: Walk) -> bool:
+def _enter_next_branch(
+    graph: ControlGraph, level: _Level, in_degrees: list[int], result: Walk
+) -> bool:
     if level.owner is not None and level.branch:
         for head in level.branch.heads:
-            if waits[head]:
-                raise _cycle_error(graph, waits, level.owner, head) or RecordingError(
+            if in_degrees[head]:
+                raise _cycle_error(graph, in_degrees, level.owner, head) or RecordingError(
                     f"{graph.name(head)} is in the {level.branch.kind} of "
                     f"{graph.name(level.owner)}, but waits for an operation that comes later"
                 )
         if level.branch.kind == BODY:
-            done.bodies[level.owner] = range(level.first_step, len(done.order))
+            result.bodies[level.owner] = range(level.first_step, len(result.order))
     if not level.branches:
         return False
-    level.branch, level.first_step = level.branches.pop(), len(done.order)
+    level.branch, level.first_step = level.branches.pop(), len(result.order)
     for head in level.branch.heads:
-        waits[head] -= 1
-        if not waits[head]:
+        in_degrees[head] -= 1
+        if not in_degrees[head]:
             level.ready.append(head)
     return True
 
 
-def _cycle_error(graph: ControlGraph, waits: list[int], *nesting: int) -> RecordingError | None:
-    """Follows the edges backwards among operations that still wait, until one comes up again.
+def _cycle_error(
+    graph: ControlGraph, in_degrees: list[int], *nesting: int
+) -> RecordingError | None:
+    """Return an error that names a cycle among the unvisited operations, or None if there is none.
 
-    `nesting` is an operation and a head of its branch, which it waits for in order to end.
+    `nesting` is an operation and the head of one of its branches. It counts as a further edge,
+    because the operation cannot end before that head has.
     """
-    earlier = {node: [*graph.after[node]] for node, count in enumerate(waits) if count}
+    earlier = {node: [*graph.after[node]] for node, count in enumerate(in_degrees) if count}
     for owner, branches in graph.branches.items():
         for head in (head for branch in branches for head in branch.heads):
             if head in earlier and owner in earlier:

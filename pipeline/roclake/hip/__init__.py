@@ -1,1 +1,1 @@
-"""HIP argument values: their text, and the typed columns that it parses into."""
+"""Formats the arguments of HIP calls as text, and parses that text into typed columns."""

@@ -1,4 +1,4 @@
-"""hip-python, loaded on first use, and the C declarations that it ships."""
+"""Loads hip-python on first use, and parses the C declarations that it ships."""
 
 import re
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ class Declarations:
     typedefs: Mapping[str, str] = field(default_factory=dict)
 
     def resolve(self, type: str) -> str:
-        """The type without const, by its own name where `type` is an alias."""
+        """Return the type with its typedefs resolved and without a leading const."""
         type = type.removeprefix("const ")
         while type in self.typedefs:
             type = self.typedefs[type].removeprefix("const ")
@@ -45,7 +45,7 @@ class Declarations:
 
 @cache
 def hip_module() -> ModuleType | None:
-    """hip-python's `hip.hip`, which imports without a runtime; None where it is not installed."""
+    """Return hip-python's `hip.hip`, or None if it is not installed. It needs no HIP runtime."""
     try:
         module: ModuleType = import_module("hip").hip
     except (ImportError, AttributeError):
@@ -55,7 +55,7 @@ def hip_module() -> ModuleType | None:
 
 @cache
 def declarations() -> Declarations:
-    """What hip-python's Cython header declares; nothing where it is not installed."""
+    """Return what hip-python's Cython header declares, or nothing if it is not installed."""
     module = hip_module()
     if module is None or module.__file__ is None:
         return Declarations()
@@ -64,19 +64,19 @@ def declarations() -> Declarations:
     structs = {name: _variables(body.splitlines()) for name, body in _STRUCT.findall(text)}
     return Declarations(
         {
-            name: Prototype(_tidy(returns), _variables(parameters.split(",")))
+            name: Prototype(_normalise(returns), _variables(parameters.split(",")))
             for returns, name, parameters in _FUNCTION.findall(text)
         },
         {name: fields for name, fields in structs.items() if fields},
-        {name: _tidy(type) for type, name in _TYPEDEF.findall(text) if type != name}
+        {name: _normalise(type) for type, name in _TYPEDEF.findall(text) if type != name}
         | dict.fromkeys(_CALLBACK.findall(text), "void*"),
     )
 
 
 def _variables(texts: list[str]) -> tuple[Variable, ...]:
     matches = filter(None, map(_VARIABLE.fullmatch, texts))
-    return tuple(Variable(m[2], _tidy(m[1]) + m[3]) for m in matches if m[1].strip())
+    return tuple(Variable(m[2], _normalise(m[1]) + m[3]) for m in matches if m[1].strip())
 
 
-def _tidy(type: str) -> str:
+def _normalise(type: str) -> str:
     return type.strip().replace(" *", "*")

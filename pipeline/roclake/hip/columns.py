@@ -1,7 +1,7 @@
-"""The typed columns of api_calls, from the text of each call's arguments.
+"""Fills the typed columns of `api_calls` from the text of each call's arguments.
 
-`args` holds the prototype's parameters in order. What else is known follows them, under a name
-with a star: `*ptr` is what the call stored through `ptr`, and `p.*` is all of the struct `p`.
+`args` holds the prototype's parameters in order. Extra entries follow them, with a star in their
+names: `*ptr` is what the call stored through `ptr`, and `p.*` is every field of the struct `p`.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from functools import cache
 
 import polars as pl
 
-from roclake.hip.expressions import count, direction, member, pointer, product, triple
+from roclake.hip.argument_text import count, direction, member, pointer, product, triple
 from roclake.hip.roles import ROLES, Roles
 from roclake.hip.statuses import STATUS_NAMES
 from roclake.lake.tables.events import API_CALLS
@@ -22,7 +22,7 @@ _XYZ, _SIDES = ("x", "y", "z"), ("width", "height", "depth")
 
 
 def with_typed_columns(calls: pl.DataFrame) -> pl.DataFrame:
-    """The calls with every column that `function`, `args` and `status` make certain."""
+    """Return the calls with every column that `function`, `args` and `status` determine."""
     calls = API_CALLS.conform(calls).rechunk()
     if calls.is_empty():
         return calls
@@ -42,7 +42,7 @@ def with_typed_columns(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def _handles(entries: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """A call with two, such as hipEventElapsedTime, has no one handle."""
+    """Yield each call's stream and event. A call with two, like hipEventElapsedTime, gets none."""
     type, value, row = pl.col("type"), pl.col("value"), pl.col("row")
     for handle, types in _HANDLE_TYPES.items():
         labelled = type.is_null() & value.str.starts_with(f"{handle}:")
@@ -52,7 +52,7 @@ def _handles(entries: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def _by_role(calls: pl.DataFrame, entries: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Function by function, so that each text is read only for what it can be."""
+    """Yield the typed columns one function at a time, parsing each argument by its role."""
     name, row = pl.col("name"), pl.col("row")
     starred = entries.filter(name.str.contains("*", literal=True))
     extras = starred["row"].rle().struct.unnest()
@@ -63,7 +63,7 @@ def _by_role(calls: pl.DataFrame, entries: pl.DataFrame) -> Iterator[pl.DataFram
 
     length = pl.col("args").list.len().fill_null(0).cast(pl.Int64)
     zeros = pl.zeros(calls.height, pl.Int64, eager=True)
-    places = calls.select(
+    layout = calls.select(
         "row",
         "function",
         "status",
@@ -72,14 +72,14 @@ def _by_role(calls: pl.DataFrame, entries: pl.DataFrame) -> Iterator[pl.DataFram
         stored=first(~name.str.ends_with(".*")),
         whole=first(name.str.ends_with(".*")),
     ).filter(pl.col("function").is_in(list(ROLES)))
-    for (function,), part in places.partition_by("function", as_dict=True).items():
+    for (function,), part in layout.partition_by("function", as_dict=True).items():
         roles = ROLES[str(function)]
-        words = roles.arguments.split()
-        # With an argument more or less than the prototype's, no position can be trusted.
-        part = part.filter(pl.col("parameters") == len(words))
+        names = roles.arguments.split()
+        # If the number of arguments differs from the prototype's, no position can be trusted.
+        part = part.filter(pl.col("parameters") == len(names))
         texts = {
-            role: entries["value"].gather(part["offset"] + place)
-            for place, role in enumerate(words)
+            role: entries["value"].gather(part["offset"] + position)
+            for position, role in enumerate(names)
             if role != "_"
         }
         if part.height:
@@ -88,37 +88,37 @@ def _by_role(calls: pl.DataFrame, entries: pl.DataFrame) -> Iterator[pl.DataFram
 
 @cache
 def _expressions(roles: Roles) -> dict[str, pl.Expr]:
-    words = set(roles.arguments.split())
-    return _addresses(words) | _size(words, roles) | _direction(words, roles) | _shape(words)
+    names = set(roles.arguments.split())
+    return _addresses(names) | _size(names, roles) | _direction(names, roles) | _shape(names)
 
 
-def _addresses(words: set[str]) -> dict[str, pl.Expr]:
+def _addresses(names: set[str]) -> dict[str, pl.Expr]:
     columns = {
-        f"{role}_address": pointer(pl.col(role)) for role in words & {"source", "destination"}
+        f"{role}_address": pointer(pl.col(role)) for role in names & {"source", "destination"}
     }
     pitched = pointer(member(pl.col("whole"), "ptr"))
-    if "extent" in words:
+    if "extent" in names:
         columns["destination_address"] = columns["destination_address"].fill_null(pitched)
-    if "freed" in words:
+    if "freed" in names:
         columns["address"] = pointer(pl.col("freed"))
-    if "allocated" in words:
-        # The argument itself says where to put the address, and is never the address.
+    if "allocated" in names:
+        # The argument only points to where the address is stored, so use the stored value.
         stored = pl.col("stored")
         is_known = (pl.col("status") == 0) & stored.is_not_null()
         columns["address"] = pl.when(is_known).then(pointer(stored).fill_null(pitched))
     return columns
 
 
-def _size(words: set[str], roles: Roles) -> dict[str, pl.Expr]:
-    if "count" in words:
+def _size(names: set[str], roles: Roles) -> dict[str, pl.Expr]:
+    if "count" in names:
         factors = [pl.lit(roles.element_bytes)] if roles.element_bytes > 1 else []
         return {"bytes": product(count(pl.col("count")), *factors)}
-    if "width" in words:
+    if "width" in names:
         return {"bytes": product(count(pl.col("width")), count(pl.col("height")))}
-    if "extent" in words:
+    if "extent" in names:
         return {"bytes": product(*triple(pl.col("extent"), _SIDES))}
-    if "copy3d" in words:
-        # With an array on either side, the width counts elements whose size the call does not give.
+    if "copy3d" in names:
+        # If either end is an array, the width is in elements of a size that the call does not give.
         linear = pl.col("copy3d").str.contains(r"dstArray=0,.*srcArray=0\}$")
         extent = pl.col("whole").str.split_exact("extent=", 1).struct.field("field_1")
         sides = (count(member(extent, side)) for side in _SIDES)
@@ -126,24 +126,24 @@ def _size(words: set[str], roles: Roles) -> dict[str, pl.Expr]:
     return {}
 
 
-def _direction(words: set[str], roles: Roles) -> dict[str, pl.Expr]:
-    if "kind" in words:
+def _direction(names: set[str], roles: Roles) -> dict[str, pl.Expr]:
+    if "kind" in names:
         return {"direction": direction(pl.col("kind"))}
-    if "copy3d" in words:
+    if "copy3d" in names:
         return {"direction": direction(member(pl.col("copy3d"), "kind"))}
     return {"direction": pl.lit(roles.direction)} if roles.direction else {}
 
 
-def _shape(words: set[str]) -> dict[str, pl.Expr]:
+def _shape(names: set[str]) -> dict[str, pl.Expr]:
     def axes(role: str) -> list[pl.Expr]:
-        if role in words:
+        if role in names:
             return triple(pl.col(role), _XYZ)
         return [count(pl.col(f"{role}_{axis}")) for axis in _XYZ]
 
-    if "shared" not in words:
+    if "shared" not in names:
         return {}
     workgroup = axes("workgroup")
-    grid = axes("grid") if "grid_x" in words else list(map(product, axes("blocks"), workgroup))
+    grid = axes("grid") if "grid_x" in names else list(map(product, axes("blocks"), workgroup))
     return {
         "shared_bytes": count(pl.col("shared")),
         **{f"grid_{axis}": size for axis, size in zip(_XYZ, grid, strict=True)},

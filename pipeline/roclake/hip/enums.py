@@ -1,4 +1,4 @@
-"""HIP enums as rocprofiler-sdk writes them: the member's name without its prefix, or Unknown."""
+"""Formats HIP enums as rocprofiler-sdk does: the member's name without its prefix, or Unknown."""
 
 from functools import cache
 
@@ -17,7 +17,7 @@ _RESULTS = (
 )
 _KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
 
-# The prefix, and the members that the SDK names, with HIP 6.3's numbers.
+# Each enum has its prefix, and the members that the SDK names, by their numbers in HIP 6.3.
 ENUMS: dict[str, tuple[str, dict[int, str]]] = {
     "hipGraphNodeType": ("hipGraphNodeType", dict(enumerate(_NODE_TYPES))),
     "hipGraphInstantiateResult": ("hipGraphInstantiate", dict(enumerate(_RESULTS))),
@@ -37,7 +37,7 @@ def format_enum(type: str, number: int) -> str:
 
 @cache
 def member_names(type: str) -> dict[int, str]:
-    """By hip-python's numbers where it has them, since they move: Count was 14, and is 15."""
+    """Return the names by number, using hip-python's numbers, which change between releases."""
     prefix, members = ENUMS[type]
     own = getattr(hip_module(), type, None)
     return {int(getattr(own, prefix + name, number)): name for number, name in members.items()}

@@ -1,4 +1,4 @@
-"""Where the fields of HIP's structs lie in memory, on 64-bit Linux."""
+"""Computes the memory layout of HIP's structs on 64-bit Linux."""
 
 import struct
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ POINTER, FUNCTION = "pointer", "function"
 _CODES = {"u8": "B", "int": "i", "u32": "I", "u64": "Q", POINTER: "Q", FUNCTION: "Q"}
 _CODES |= dict.fromkeys(ENUMS, "i")
 
-# By node type: the member of hipGraphNodeParams' union, which hip-python does not expose.
+# Each node type uses one member of hipGraphNodeParams' union, which hip-python does not expose.
 NODE_MEMBERS = {
     "Kernel": "hipKernelNodeParams kernel",
     "Memcpy": "hipMemcpyNodeParams memcpy",
@@ -28,7 +28,7 @@ NODE_MEMBERS = {
 
 _SEMAPHORES = "pointer extSemArray, pointer paramsArray, u32 numExtSems"
 
-# The fields in C's order. A number in place of a type is that many reserved bytes.
+# Fields are in declaration order. A number in place of a type is that many reserved bytes.
 STRUCTS = {
     "dim3": "u32 x, u32 y, u32 z",
     "rocprofiler_dim3_t": "u32 x, u32 y, u32 z",
@@ -67,35 +67,35 @@ _VARIANTS = {
 
 
 @dataclass(frozen=True)
-class Field:
+class StructField:
     name: str
     type: str
     offset: int
 
 
 @dataclass(frozen=True)
-class Layout:
+class TypeLayout:
     size: int
     alignment: int
-    fields: tuple[Field, ...] = ()
-    code: str = ""  # a scalar's letter in the struct module
+    fields: tuple[StructField, ...] = ()
+    code: str = ""  # For a scalar, this is its format character in the struct module.
 
 
 @cache
-def layout(type: str) -> Layout:
-    """Of a scalar, a struct, or one reading of the union, such as `hipGraphNodeParams:Kernel`."""
+def layout(type: str) -> TypeLayout:
+    """Return the layout of a scalar, a struct or a union variant (`hipGraphNodeParams:Kernel`)."""
     if type.isdigit():
-        return Layout(int(type), 1)
+        return TypeLayout(int(type), 1)
     if type in _CODES:
         size = struct.calcsize(_CODES[type])
-        return Layout(size, size, code=_CODES[type])
+        return TypeLayout(size, size, code=_CODES[type])
     fields, end, alignment = [], 0, 1
     for declaration in (STRUCTS | _VARIANTS)[type].split(", "):
         field_type, name = declaration.split()
         inner = layout(field_type)
-        fields.append(Field(name, field_type, _aligned(end, inner.alignment)))
+        fields.append(StructField(name, field_type, _aligned(end, inner.alignment)))
         end, alignment = fields[-1].offset + inner.size, max(alignment, inner.alignment)
-    return Layout(_aligned(end, alignment), alignment, tuple(fields))
+    return TypeLayout(_aligned(end, alignment), alignment, tuple(fields))
 
 
 def _aligned(offset: int, alignment: int) -> int:

@@ -1,4 +1,4 @@
-"""The text of a struct that rocprofiler-sdk has no format for, through hip-python's getters."""
+"""Formats the structs that rocprofiler-sdk has no format for, using hip-python's getters."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,7 +7,7 @@ from roclake.hip.bindings import declarations, hip_module
 
 
 def format_other(type: str, data: bytes) -> str:
-    """The fields that hip-python exposes, in C's order. No pointer is followed."""
+    """Return the fields that hip-python exposes, in declaration order, following no pointer."""
     return _struct(type, getattr(hip_module(), type).fromObj(bytearray(data)))
 
 
@@ -15,10 +15,10 @@ def _struct(type: str, record: Any) -> str:
     parts = []
     for field in declarations().structs[type]:
         field_type = declarations().resolve(field.type)
-        # The getter of a string reads memory that may be gone by now.
+        # A string's getter would read memory that may have been freed by now.
         if "reserved" in field.name.lower() or field_type == "char*":
             continue
-        # Some fields have no getter, and an enum's refuses a number that it does not know.
+        # Some fields have no getter, and an enum's getter rejects a number that it does not know.
         with suppress(AttributeError, TypeError, ValueError):
             parts.append(f"{field.name}={_value(field_type, getattr(record, field.name))}")
     return f"{{{', '.join(parts)}}}"

@@ -1,6 +1,6 @@
-"""What each argument of a HIP function means.
+"""Declares the role of each argument of the HIP functions that have typed columns.
 
-By position, because the ABI fixes that, while the names differ between the ways of recording.
+Roles go by position, which the ABI fixes, because the names differ between the ways of recording.
 """
 
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Roles:
-    """`arguments` has a word for each argument, `_` for one that gives no column by its place.
+    """`arguments` names each argument's role, with `_` for one that has none.
 
-    Streams and events are among those: they are found by type, in any function.
+    Streams and events have no role, because they are found by their type in any function.
     """
 
     arguments: str
@@ -20,9 +20,9 @@ class Roles:
 
 _TO_DEVICE, _TO_HOST, _ON_DEVICE = "HostToDevice", "DeviceToHost", "DeviceToDevice"
 
-# Each has a twin whose name ends in Async and whose last argument is a stream. An array's or a
-# symbol's handle is not the address of its memory, so it has no role.
-_WITH_ASYNC_TWIN = {
+# Each of these also has an Async form, whose extra last argument is a stream. The handle of an
+# array or a symbol is not the address of its memory, so it has no role.
+_WITH_ASYNC_FORM = {
     "hipMemcpy": Roles("destination source count kind"),
     "hipMemcpyHtoD": Roles("destination source count", direction=_TO_DEVICE),
     "hipMemcpyDtoH": Roles("destination source count", direction=_TO_HOST),
@@ -42,7 +42,7 @@ _WITH_ASYNC_TWIN = {
     "hipMemsetD32": Roles("destination _ count", element_bytes=4),
     "hipMemset2D": Roles("destination _ _ width height"),
     "hipMemsetD2D8": Roles("destination _ _ width height"),
-    # Whether their width counts bytes or elements is not established.
+    # It is not known whether their width counts bytes or elements.
     "hipMemsetD2D16": Roles("destination _ _ _ _"),
     "hipMemsetD2D32": Roles("destination _ _ _ _"),
     "hipMemset3D": Roles("destination _ extent"),
@@ -89,12 +89,12 @@ _OTHERS = {
 
 _ASYNC = {
     f"{name}Async": Roles(f"{roles.arguments} _", roles.element_bytes, roles.direction)
-    for name, roles in _WITH_ASYNC_TWIN.items()
+    for name, roles in _WITH_ASYNC_FORM.items()
 }
 
 # A program built for per-thread default streams calls the _spt form.
 ROLES = {
     name + suffix: roles
-    for name, roles in (_WITH_ASYNC_TWIN | _ASYNC | _OTHERS).items()
+    for name, roles in (_WITH_ASYNC_FORM | _ASYNC | _OTHERS).items()
     for suffix in ("", "_spt")
 }

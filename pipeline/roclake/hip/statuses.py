@@ -1,7 +1,7 @@
-"""The numbers and names of hipError_t.
+"""Lists the numbers and names of hipError_t.
 
-They are part of HIP's ABI, and are listed here so that a recording imports the same with or
-without hip-python. A test holds the list to hip-python's.
+They are part of HIP's ABI. They are listed here so that a recording imports the same with or
+without hip-python, and a test checks the list against hip-python's.
 """
 
 STATUS_NAMES = {

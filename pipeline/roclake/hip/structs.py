@@ -1,4 +1,4 @@
-"""The bytes of a HIP struct as text: rocprofiler-sdk's own, or one that leaves nothing out."""
+"""Formats the bytes of a HIP struct, either as rocprofiler-sdk does or with every field."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,13 +6,13 @@ from functools import partial
 import polars as pl
 
 from roclake.hip.enums import ENUMS, format_enum
-from roclake.hip.layouts import FUNCTION, NODE_MEMBERS, POINTER, Field, layout
+from roclake.hip.layouts import FUNCTION, NODE_MEMBERS, POINTER, StructField, layout
 
 _NODE = "hipGraphNodeParams"
 _NUMBERS = {"B": pl.UInt8(), "i": pl.Int32(), "I": pl.UInt32(), "Q": pl.UInt64()}
 
-# The SDK writes these through a C++ stream, and the others through fmt. The stream shows just
-# these fields, last first, with enums as numbers, null as 0, and an inner struct as {}.
+# The SDK prints these through a C++ stream, and the others through fmt. A stream shows only these
+# fields, in reverse order, with enums as numbers, null as 0 and inner structs as {}.
 _STREAMED = {
     "dim3": "z y x",
     "rocprofiler_dim3_t": "z y x",
@@ -30,28 +30,23 @@ _STREAMED = {
 }
 
 
-def format_struct(type: str, data: bytes, whole: bool = False) -> str:
-    """The text that rocprofiler-sdk gives, such as `{z=1, y=2, x=4}`.
+def format_structs(type: str, data: pl.Series, full: bool = False) -> pl.Series:
+    """Return rocprofiler-sdk's text for each struct in a Binary column: `{z=1, y=2, x=4}`.
 
-    With `whole`, every field that is not reserved, in C's order, with inner structs written out.
+    With `full`, show every field that is not reserved, in declaration order, with inner structs.
     """
-    return str(format_structs(type, pl.Series([data]), whole).item())
-
-
-def format_structs(type: str, data: pl.Series, whole: bool = False) -> pl.Series:
-    """The same for a Binary column, a field at a time."""
     if type != _NODE:
-        return _text(type, data, whole)
+        return _text(type, data, full)
     nodes = _scalars(data, layout(type).fields[0], 0, streamed=False)
     variants = [
-        pl.when(nodes == node).then(_text(f"{type}:{node}", data, whole))
+        pl.when(nodes == node).then(_text(f"{type}:{node}", data, full))
         for node in NODE_MEMBERS.keys() & set(nodes.unique())
     ]
-    return pl.select(pl.coalesce(*variants, _text(type, data, whole))).to_series()
+    return pl.select(pl.coalesce(*variants, _text(type, data, full))).to_series()
 
 
 def hides_fields(type: str) -> bool:
-    """Whether the SDK's text can lack something that the whole text has."""
+    """Return whether the SDK's text can omit a field that the full text shows."""
     fields = layout(type).fields
     if type not in _STREAMED:
         return type == _NODE or any(hides_fields(field.type) for field in fields)
@@ -59,23 +54,23 @@ def hides_fields(type: str) -> bool:
     return any(field.name not in shown or layout(field.type).fields for field in fields)
 
 
-def _text(type: str, data: pl.Series, whole: bool) -> pl.Series:
-    pieces: list[str | pl.Series] = [""]
-    for piece in _pieces(type, data, 0, whole):
-        if isinstance(piece, str) and isinstance(pieces[-1], str):
-            pieces[-1] += piece
+def _text(type: str, data: pl.Series, full: bool) -> pl.Series:
+    fragments: list[str | pl.Series] = [""]
+    for fragment in _fragments(type, data, 0, full):
+        if isinstance(fragment, str) and isinstance(fragments[-1], str):
+            fragments[-1] += fragment
         else:
-            pieces.append(piece)
-    return pl.select(pl.concat_str(map(pl.lit, pieces))).to_series()
+            fragments.append(fragment)
+    return pl.select(pl.concat_str(map(pl.lit, fragments))).to_series()
 
 
-def _pieces(type: str, data: pl.Series, base: int, whole: bool) -> Iterator[str | pl.Series]:
+def _fragments(type: str, data: pl.Series, base: int, full: bool) -> Iterator[str | pl.Series]:
     fields = {field.name: field for field in layout(type).fields}
-    streamed = type in _STREAMED and not whole
+    streamed = type in _STREAMED and not full
     names = _STREAMED[type].split() if streamed else [n for n in fields if n != "reserved"]
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         field = fields[name]
-        yield f"{', ' if place else '{'}{name}="
+        yield f"{', ' if index else '{'}{name}="
         if name == "reserved":
             yield "0"
         elif not layout(field.type).fields:
@@ -83,25 +78,25 @@ def _pieces(type: str, data: pl.Series, base: int, whole: bool) -> Iterator[str 
         elif streamed:
             yield "{}"
         else:
-            yield from _pieces(field.type, data, base + field.offset, whole)
+            yield from _fragments(field.type, data, base + field.offset, full)
     yield "}"
 
 
-def _scalars(data: pl.Series, field: Field, base: int, streamed: bool) -> pl.Series:
+def _scalars(data: pl.Series, field: StructField, base: int, streamed: bool) -> pl.Series:
     scalar = layout(field.type)
     numbers = data.bin.slice(base + field.offset, scalar.size)
     numbers = numbers.bin.reinterpret(dtype=_NUMBERS[scalar.code], endianness="little")
-    write = _writer(field.type, streamed)
-    if write is None:
+    formatter = _scalar_formatter(field.type, streamed)
+    if formatter is None:
         return numbers.cast(pl.String)
     distinct = numbers.drop_nulls().unique()
-    texts = pl.Series(list(map(write, distinct.to_list())), dtype=pl.String)
+    texts = pl.Series(list(map(formatter, distinct.to_list())), dtype=pl.String)
     return numbers.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
 
 
-def _writer(type: str, streamed: bool) -> Callable[[int], str] | None:
+def _scalar_formatter(type: str, streamed: bool) -> Callable[[int], str] | None:
     if type == FUNCTION and streamed:
-        return lambda address: "1" if address else "0"  # a C++ stream takes it for a bool
+        return lambda address: "1" if address else "0"  # A C++ stream prints it as a bool.
     if type == POINTER and streamed:
         return lambda address: hex(address) if address else "0"
     if type in (POINTER, FUNCTION):

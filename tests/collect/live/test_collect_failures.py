@@ -1,21 +1,47 @@
 """What `collect` says and keeps when something is missing or breaks."""
 
+import os
 import resource
+import signal
 import sys
 
 import duckdb
 import pytest
 
 import roclake
-from support.collecting_machine import codes, one, wait_for
+from support.collecting_machine import SLEEP, codes, one, wait_for
 from support.synthetic import Gpu
 
 
 def test_a_pass_that_cannot_be_stored_is_kept_on_disk(machine):
     done = machine.collect("-m", "SQ_WAVES", "--", "true", variables={"STAND_IN_GARBLED": "1"})
+    assert machine.collect("--run", "later", "--", "true").returncode == 0  # It clears old folders.
     (kept,) = (machine.folder / "tmp").rglob("*_results.json")
     assert (done.returncode, str(kept.parent.parent) in done.stderr) == (2, True)
-    assert one("select complete from runs") is False
+    assert one("select complete from runs where run_id <> 'later'") is False
+
+
+def test_the_temporary_folder_of_a_killed_collect_is_cleared_by_the_next(machine):
+    ready = machine.folder / "ready"
+    process = machine.start("--", sys.executable, "-c", SLEEP, ready, start_new_session=True)
+    wait_for(ready.exists)
+    process.kill()
+    process.communicate(timeout=60)
+    assert len(list((machine.folder / "tmp").iterdir())) == 1
+    machine.collect("--", "true")
+    assert list((machine.folder / "tmp").iterdir()) == []
+
+
+def test_the_log_folder_stays_while_a_daemon_may_write_to_it(bare):
+    ready = bare.folder / "ready"
+    daemon = 'echo $$ > "$0.tmp"; mv "$0.tmp" "$0"; exec sleep 60'
+    script = 'setsid sh -c "$0" "$1" >/dev/null 2>&1 & until [ -e "$1" ]; do sleep 0.1; done'
+    bare.collect("--hip-api", "--", "sh", "-c", script, daemon, ready)
+    try:
+        bare.collect("--hip-api", "--", "true")
+        assert len(list((bare.folder / "tmp").iterdir())) == 1
+    finally:
+        os.kill(int(ready.read_text()), signal.SIGKILL)
 
 
 @pytest.mark.parametrize(

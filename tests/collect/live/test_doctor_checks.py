@@ -14,7 +14,7 @@ from support.sysfs_tree import write_devices, write_tree
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    """Makes a healthy machine. Only the HIP runtime's answer is stood in for."""
+    """Make a healthy machine. Only the HIP runtime's answer is faked."""
 
     def make(*archs, **options):
         root = write_tree(tmp_path / "sys", [CPU, *({"name": a} for a in archs)], **options)
@@ -68,7 +68,7 @@ def test_rdna_needs_its_performance_level(cli, machine):
 
 def test_a_forbidden_device_leaves_no_counters(cli, machine, monkeypatch):
     machine("gfx942")
-    # No file mode stops root, as which tests may run.
+    # File modes do not stop root, and the tests may run as root.
     access = os.access
     monkeypatch.setattr(
         os, "access", lambda f, mode: access(f, mode) and not (mode and Path(f).name == "kfd")
@@ -116,10 +116,10 @@ def test_a_faulty_rocm(machine, options, check, text):
     assert (list(found), text in found[check]) == ([check], True)
 
 
-def test_a_tool_that_hangs_is_given_up_on(machine, monkeypatch):
+def test_a_tool_that_hangs_times_out(machine, monkeypatch):
     machine("gfx942")
     install(rocm.DEFAULT_ROOT, script="exec /bin/sleep 60")
-    monkeypatch.setattr(probes, "SECONDS", 0.2)
+    monkeypatch.setattr(probes, "TIMEOUT_SECONDS", 0.2)
     assert "no answer in 0.2 s" in faults()["rocprofv3"]
 
 

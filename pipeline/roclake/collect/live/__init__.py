@@ -1,1 +1,1 @@
-"""Recording a program while it runs."""
+"""Records a program while it runs."""

@@ -1,4 +1,4 @@
-"""What this machine can collect, and what to do about the rest. Nothing is changed."""
+"""Checks what this machine can collect, and suggests fixes. It changes nothing."""
 
 import grp
 import os
@@ -21,22 +21,22 @@ from roclake.collect.live.system.sensors import Sensors
 from roclake.errors import DefinitionError, UsageError
 from roclake.text import counted, listing
 
-# What sysfs calls the level that amd-smi calls stable_std.
+# This is sysfs's name for the performance level that amd-smi calls stable_std.
 _STABLE = "profile_standard"
 _LEVEL_FILE = "power_dpm_force_performance_level"
 _INSTALL = "Install ROCm 6.2 or later with rocprofiler-sdk, or set ROCM_PATH to where it is"
 
 
 @dataclass(frozen=True)
-class Check:
+class MachineCheck:
     check: str
     status: Literal["ok", "warning", "missing"]
     detail: str
     remedy: str | None = None
 
 
-def examine(root: Path) -> list[Check]:
-    """Checks that need a GPU are left out where none is visible."""
+def run_checks(root: Path) -> list[MachineCheck]:
+    """Return the result of each check. Those that need a GPU are skipped if none is visible."""
     agents = kfd.read_agents(root, os.environ)
     gpus = kfd.visible_gpus(agents)
     checks = [_driver(root), _devices(root, agents)]
@@ -49,74 +49,77 @@ def examine(root: Path) -> list[Check]:
     return [*checks, *_hip(gpus)]
 
 
-def verdict(statuses: Mapping[str, str]) -> str:
-    """One line on what can be collected, given each check's status."""
+def summarise_checks(statuses: Mapping[str, str]) -> str:
+    """Return one line that says what can be collected, given each check's status."""
 
     def have(*checks: str) -> bool:
         return all(statuses.get(check, "missing") != "missing" for check in checks)
 
-    profiles = have("devices", "permissions", "rocprofv3")
-    is_steady = statuses.get("performance level", "ok") == "ok"
-    counters = "counters" if is_steady else "counters (once the performance level is set)"
+    can_profile = have("devices", "permissions", "rocprofv3")
+    is_level_set = statuses.get("performance level", "ok") == "ok"
     possible = {
-        counters: profiles and have("architecture", "definitions"),
-        "kernel times": profiles,
-        "HIP calls": profiles or have("HIP runtime") or statuses.get("ROCm") == "ok",
+        "counters": can_profile and have("architecture", "definitions"),
+        "kernel times": can_profile,
+        "HIP calls": can_profile or have("HIP runtime") or statuses.get("ROCm") == "ok",
         "telemetry": have("sensors"),
     }
     can = [name for name, is_possible in possible.items() if is_possible]
-    cannot = [name.partition(" (")[0] for name in possible if name not in can]
+    cannot = [name for name in possible if name not in can]
+    if possible["counters"] and not is_level_set:
+        can[0] += " (once the performance level is set)"
     if not can:
         return "Nothing can be collected here. Importing and analysing recordings need no GPU."
     return f"Can be collected here: {listing(can)}." + f" Cannot: {listing(cannot)}." * bool(cannot)
 
 
-def _driver(root: Path) -> Check:
+def _driver(root: Path) -> MachineCheck:
     if next(kfd.node_folders(root), None) is None:
         remedy = "On a machine with an AMD GPU, load the driver: sudo modprobe amdgpu"
-        return Check("driver", "missing", f"no nodes in {root / kfd.NODES}", remedy)
+        return MachineCheck("driver", "missing", f"no nodes in {root / kfd.NODES}", remedy)
     version = kfd.read_text(root / "module/amdgpu/version")
-    return Check("driver", "ok", f"amdgpu {version or 'is loaded'}")
+    return MachineCheck("driver", "ok", f"amdgpu {version or 'is loaded'}")
 
 
-def _devices(root: Path, agents: Sequence[Agent]) -> Check:
+def _devices(root: Path, agents: Sequence[Agent]) -> MachineCheck:
     present, visible = sum(a.type is AgentType.GPU for a in agents), kfd.visible_gpus(agents)
-    setting = Job.of(os.environ).visible_devices
+    visibility = Job.of(os.environ).visible_devices
     if not present:
-        unread = len(list(kfd.node_folders(root))) - len(agents)
-        return Check(
+        unreadable = len(list(kfd.node_folders(root))) - len(agents)
+        return MachineCheck(
             "devices",
             "missing",
-            "no AMD GPU" + f"; {counted(unread, 'node')} cannot be read" * bool(unread),
+            "no AMD GPU" + f"; {counted(unreadable, 'node')} cannot be read" * bool(unreadable),
             "Ask the scheduler for a GPU, or give the container --device /dev/kfd --device /dev/dri"
-            if unread
-            else "Collect on a machine with an AMD GPU that the amdgpu driver has taken",
+            if unreadable
+            else "Collect on a machine with an AMD GPU that is bound to the amdgpu driver",
         )
     if not visible:
-        detail = f"{counted(present, 'GPU')}, all hidden by {setting}"
-        return Check("devices", "missing", detail, "Unset it, or list GPUs by their numbers from 0")
+        detail = f"{counted(present, 'GPU')}, all hidden by {visibility}"
+        return MachineCheck(
+            "devices", "missing", detail, "Unset it, or list GPUs by their numbers from 0"
+        )
     kinds = [
         f"{gpu.arch} ({gpu.name})" if gpu.name != gpu.arch else gpu.arch or "unknown"
         for gpu in visible
     ]
     detail = listing(f"{kinds.count(kind)} x {kind}" for kind in dict.fromkeys(kinds))
-    if setting:
-        detail += f"; {len(visible)} of {present} visible with {setting}"
+    if visibility:
+        detail += f"; {len(visible)} of {present} visible with {visibility}"
     if os.environ.get("ROCR_VISIBLE_DEVICES") == "":
         detail += "; but ROCR_VISIBLE_DEVICES is empty, which hides every GPU from the runtime"
-        return Check("devices", "warning", detail, "unset ROCR_VISIBLE_DEVICES")
-    return Check("devices", "ok", detail)
+        return MachineCheck("devices", "warning", detail, "unset ROCR_VISIBLE_DEVICES")
+    return MachineCheck("devices", "ok", detail)
 
 
-def _permissions(root: Path, gpus: Sequence[Agent]) -> Check:
-    dev = kfd.beside_sysfs(root, "dev")
+def _permissions(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
+    dev = kfd.sysfs_sibling(root, "dev")
     minors = sorted({gpu.recorded.get("drm_render_minor", 0) for gpu in gpus})
     files = [dev / "kfd", *(dev / f"dri/renderD{minor}" for minor in minors)]
     absent = [file for file in files if not os.access(file, os.F_OK)]
     denied = [f for f in files if f not in absent and not os.access(f, os.R_OK | os.W_OK)]
     if not absent and not denied:
         detail = f"{files[0]} and {counted(len(minors), 'render node')} can be read and written"
-        return Check("permissions", "ok", detail)
+        return MachineCheck("permissions", "ok", detail)
     problems, remedies = [], []
     if absent:
         problems.append(f"not there: {listing(absent, 3)}")
@@ -128,7 +131,7 @@ def _permissions(root: Path, gpus: Sequence[Agent]) -> Check:
     unusable = {*absent, *denied}
     is_partial = files[0] not in unusable and len(unusable) < len(minors)
     status: Literal["warning", "missing"] = "warning" if is_partial else "missing"
-    return Check("permissions", status, "; ".join(problems), ". ".join(remedies))
+    return MachineCheck("permissions", status, "; ".join(problems), ". ".join(remedies))
 
 
 def _group(file: Path) -> str:
@@ -139,7 +142,7 @@ def _group(file: Path) -> str:
         return str(number)
 
 
-def _architectures(gpus: Sequence[Agent]) -> Check:
+def _architectures(gpus: Sequence[Agent]) -> MachineCheck:
     archs = sorted({gpu.arch or "an unnamed architecture" for gpu in gpus})
     unknown = []
     for arch in archs:
@@ -148,7 +151,7 @@ def _architectures(gpus: Sequence[Agent]) -> Check:
         except UsageError:
             unknown.append(arch)
     if unknown:
-        return Check(
+        return MachineCheck(
             "architecture",
             "missing" if unknown == archs else "warning",
             f"the counter slots of {listing(unknown)} are not known",
@@ -156,22 +159,29 @@ def _architectures(gpus: Sequence[Agent]) -> Check:
         )
     if len(archs) > 1:
         remedy = "Counters are planned for one: choose with --arch or ROCR_VISIBLE_DEVICES"
-        return Check("architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy)
-    return Check("architecture", "ok", f"counters can be planned for {archs[0]}")
+        return MachineCheck(
+            "architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy
+        )
+    return MachineCheck("architecture", "ok", f"counters can be planned for {archs[0]}")
 
 
-def _sensors(root: Path, gpus: Sequence[Agent]) -> Check:
+def _sensors(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
     rows = Sensors(root, {str(gpu.node_id): gpu for gpu in gpus}).read()
-    silent = [row["sensor"] for row in rows if row["value"] is None]
-    if len(silent) == len(rows):
+    unreadable = [row["sensor"] for row in rows if row["value"] is None]
+    if len(unreadable) == len(rows):
         remedy = "Mount all of /sys in a container; a virtual GPU or a partition may have none"
-        return Check("sensors", "missing", f"none can be read under {root / 'class/drm'}", remedy)
-    # Few cards have every sensor, so a gap is no fault.
-    gaps = f"; null: {listing(dict.fromkeys(silent), 10)}" * bool(silent)
-    return Check("sensors", "ok", f"{len(rows) - len(silent)} of {len(rows)} can be read{gaps}")
+        return MachineCheck(
+            "sensors", "missing", f"none can be read under {root / 'class/drm'}", remedy
+        )
+    # Few cards have every sensor, so a missing one is not a problem.
+    gaps = f"; null: {listing(dict.fromkeys(unreadable), 10)}" * bool(unreadable)
+    return MachineCheck(
+        "sensors", "ok", f"{len(rows) - len(unreadable)} of {len(rows)} can be read{gaps}"
+    )
 
 
-def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
+def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[MachineCheck]:
+    """Yield the check of the power level, which matters only on gfx11 and gfx12."""
     levels = {
         folder / _LEVEL_FILE: kfd.read_text(folder / _LEVEL_FILE) or "unknown"
         for gpu in gpus
@@ -180,83 +190,87 @@ def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
     }
     if wrong := {file: level for file, level in levels.items() if level != _STABLE}:
         found = listing(f"{level} on {file.parents[1].name}" for file, level in wrong.items())
-        yield Check(
+        yield MachineCheck(
             "performance level",
             "warning",
             f"{found}: gfx11 and gfx12 may count zero unless it is stable_std",
             f"echo {_STABLE} | sudo tee {' '.join(map(str, wrong))}",
         )
     elif levels:
-        yield Check("performance level", "ok", "stable_std")
+        yield MachineCheck("performance level", "ok", "stable_std")
 
 
-def _rocm() -> Check:
+def _rocm() -> MachineCheck:
     root, version = rocm.rocm_root(), rocm.rocm_version()
     for name in rocm.ROOT_VARIABLES:
         if (value := os.environ.get(name)) and not os.access(value, os.F_OK):
             detail = f"{name} is {value}, which does not exist"
-            return Check("ROCm", "warning" if root else "missing", detail, f"Correct {name}")
+            return MachineCheck("ROCm", "warning" if root else "missing", detail, f"Correct {name}")
     if root is None:
         detail = f"not at $ROCM_PATH, $ROCM_HOME or {rocm.DEFAULT_ROOT}"
-        return Check("ROCm", "missing", detail, _INSTALL)
+        return MachineCheck("ROCm", "missing", detail, _INSTALL)
     if version is None:
         detail = f"{root} has no .info/version, so it may be only a part of ROCm"
-        return Check("ROCm", "warning", detail, _INSTALL)
+        return MachineCheck("ROCm", "warning", detail, _INSTALL)
     if tuple(map(int, version.split(".")[:2])) < (6, 4):
         remedy = "Upgrade to 6.4 or later: before it, accumulate() cannot be collected"
-        return Check("ROCm", "warning", f"{version} at {root}", remedy)
-    return Check("ROCm", "ok", f"{version} at {root}")
+        return MachineCheck("ROCm", "warning", f"{version} at {root}", remedy)
+    return MachineCheck("ROCm", "ok", f"{version} at {root}")
 
 
-def _rocprofv3() -> Check:
+def _rocprofv3() -> MachineCheck:
     program = rocm.find_rocprofv3()
     if program is None:
-        return Check("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
+        return MachineCheck("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
     try:
         version = profiler_version(program)
     except ProbeFailed as failure:
         remedy = "It is a Python script: see that python3 runs, or reinstall rocprofiler-sdk"
-        return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
-    told = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
-    return Check("rocprofv3", "ok", f"{program}, {told}")
+        return MachineCheck("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
+    version_text = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
+    return MachineCheck("rocprofv3", "ok", f"{program}, {version_text}")
 
 
-def _definitions(gpus: Sequence[Agent]) -> Check:
+def _definitions(gpus: Sequence[Agent]) -> MachineCheck:
     try:
         definitions = rocm.installed_definitions()
     except DefinitionError as error:
-        return Check("definitions", "missing", str(error), "Reinstall rocprofiler-sdk")
+        return MachineCheck("definitions", "missing", str(error), "Reinstall rocprofiler-sdk")
     if not definitions:
         detail = "ROCm has no counter_defs.yaml or config.yaml; only roclake's own metrics apply"
-        return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")
+        return MachineCheck(
+            "definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE"
+        )
     file, archs = rocm.definitions_file(), sorted({gpu.arch for gpu in gpus if gpu.arch})
     if unlisted := [a for a in archs if not any(each.applies_to(a) for each in definitions)]:
-        return Check(
+        return MachineCheck(
             "definitions",
             "missing" if unlisted == archs else "warning",
             f"{file} has no counters for {listing(unlisted)}",
             "Upgrade to a ROCm that supports this GPU",
         )
     names = {each.name for each in definitions}
-    return Check("definitions", "ok", f"{counted(len(names), 'name')} in {file}")
+    return MachineCheck("definitions", "ok", f"{counted(len(names), 'name')} in {file}")
 
 
-def _hip(gpus: Sequence[Agent]) -> Iterator[Check]:
+def _hip(gpus: Sequence[Agent]) -> Iterator[MachineCheck]:
     version = hip_python_version()
     if version is None:
         remedy = "pip install hip-python (Linux on x86-64 only)"
-        yield Check("hip-python", "missing", "not installed", remedy)
+        yield MachineCheck("hip-python", "missing", "not installed", remedy)
         return
-    yield Check("hip-python", "ok", version)
+    yield MachineCheck("hip-python", "ok", version)
     try:
         runtime, devices = load_hip()
     except ProbeFailed as failure:
         remedy = "Set ROCM_PATH to a ROCm that has lib/libamdhip64.so, or add to LD_LIBRARY_PATH"
-        yield Check("HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy)
+        yield MachineCheck(
+            "HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy
+        )
         return
     detail = f"{runtime}, which sees {counted(devices, 'GPU')}"
     if devices == len(gpus):
-        yield Check("HIP runtime", "ok", detail)
+        yield MachineCheck("HIP runtime", "ok", detail)
     else:
-        remedy = "Check the permissions, and that this ROCm supports the GPU: rocminfo tells more"
-        yield Check("HIP runtime", "warning", f"{detail}; sysfs shows {len(gpus)}", remedy)
+        remedy = "Check the permissions, and that this ROCm supports the GPU: rocminfo has details"
+        yield MachineCheck("HIP runtime", "warning", f"{detail}; sysfs shows {len(gpus)}", remedy)

@@ -1,4 +1,4 @@
-"""Work that goes on beside a running program, and must never disturb it."""
+"""Runs a task periodically on a background thread, without ever disturbing the program."""
 
 import threading
 import time
@@ -9,7 +9,10 @@ FLUSH_SECONDS = 2.0
 
 
 class PeriodicFlusher:
-    """Calls `work` every interval, when woken, and once more on exit, until it first fails."""
+    """Calls `work` at each interval, when woken, and once more on exit.
+
+    The first exception that `work` raises is kept in `failure`, and `work` is not called again.
+    """
 
     def __init__(self, work: Callable[[], None], interval: float = FLUSH_SECONDS) -> None:
         self._work, self._interval = work, interval

@@ -1,8 +1,7 @@
-"""One writer's hold on a run that is being recorded."""
+"""Writes to a run while it is being recorded. Several writers may share one run."""
 
 import itertools
 import os
-import re
 import secrets
 import socket
 import threading
@@ -17,7 +16,7 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import MOST_RANKS, Job
 from roclake.collect.live.system import kfd, rocm
 from roclake.errors import LakeError
-from roclake.lake.commit.protocol import checked_run_id
+from roclake.lake.commit.protocol import checked_run_id, run_id_stem
 from roclake.lake.commit.writer_manifests import (
     LIVE_FORMAT,
     WriterManifest,
@@ -47,18 +46,22 @@ from roclake.lake.tables.schema import Table
 
 
 class LiveRun:
-    """Every method may be called from any thread, and raises LakeError where it cannot write."""
+    """One writer of a live run.
+
+    Each writer has a slot: its MPI rank, or else the lowest number that is free. Every method may
+    be called from any thread, and raises LakeError if it cannot write.
+    """
 
     def __init__(self, store: Store, run_id: str, job: Job) -> None:
         self.store, self.id, self.job = store, run_id, job
         self.host = socket.gethostname()
-        self.notes = Diagnostics()
-        self.share = WriterManifest(slot=0, passes=1)
+        self.diagnostics = Diagnostics()
+        self.manifest = WriterManifest(slot=0, passes=1)
         self._writer = secrets.token_hex(6)
         self._lock = threading.RLock()
         self._passes: Sequence[int] = ()
         self._processes: dict[tuple[int, object], int] = {}
-        self._calls: dict[tuple[int, int], int] = {}
+        self._call_counts: dict[tuple[int, int], int] = {}
 
     @classmethod
     def open(
@@ -72,9 +75,13 @@ class LiveRun:
         own_passes: Sequence[int] | None = None,
         sysfs: Path | None = None,
     ) -> "LiveRun":
-        """Start a run with these counters in its passes, or join the one of this name."""
+        """Start a run, or join the existing run called `name`.
+
+        `requested` lists the counters of every pass, and `own_passes` the passes that this writer
+        will run. Without a name, the run's id is made from `stem` and the time.
+        """
         job = Job.of(os.environ)
-        live = cls(store, _new_id(stem) if name is None else checked_run_id(name), job)
+        live = cls(store, _new_run_id(stem) if name is None else checked_run_id(name), job)
         passes = PASSES.from_rows(
             {
                 "pass_index": index,
@@ -84,12 +91,12 @@ class LiveRun:
             }
             for index, names in enumerate(requested)
         )
-        is_new = live._check_joinable(passes)
+        is_new = live._is_new_run(passes)
         live._passes = range(len(requested)) if own_passes is None else own_passes
         if not is_new:
-            live._meet_earlier_attempts(is_partial=len(live._passes) < len(requested))
-        live.share = WriterManifest(
-            slot=live._take_slot(),
+            live._resolve_earlier_attempts(is_partial=len(live._passes) < len(requested))
+        live.manifest = WriterManifest(
+            slot=live._claim_slot(),
             own_passes=list(live._passes),
             passes=len(requested),
             # Without a name, each rank makes a run of its own.
@@ -104,7 +111,8 @@ class LiveRun:
         live.publish()
         return live
 
-    def _check_joinable(self, passes: pl.DataFrame) -> bool:
+    def _is_new_run(self, passes: pl.DataFrame) -> bool:
+        """Return whether the run is new. Raise if it exists and this writer cannot join it."""
         run = find_run(self.store, self.id)
         if run and (run.row["source_format"] != LIVE_FORMAT or not run.read(PASSES).equals(passes)):
             raise LakeError(
@@ -113,23 +121,25 @@ class LiveRun:
             )
         return run is None
 
-    def _meet_earlier_attempts(self, is_partial: bool) -> None:
-        """A failed attempt is replaced where it is clear whose it was, and never added to."""
+    def _resolve_earlier_attempts(self, is_partial: bool) -> None:
+        """Replace this writer's earlier failed attempt, and refuse to add to any other."""
         rank, own = self.job.rank, set(self._passes)
-        rivals = {
-            writer: share
-            for writer, share in read_manifests(self.store, self.id).items()
-            if rank in (None, share.slot) and own & set(share.own_passes)
+        earlier = {
+            writer: manifest
+            for writer, manifest in read_manifests(self.store, self.id).items()
+            if rank in (None, manifest.slot) and own & set(manifest.own_passes)
         }
-        if not rivals or any(share.state == "running" for share in rivals.values()):
+        if not earlier or any(manifest.state == "running" for manifest in earlier.values()):
             return
         failed = [
-            w for w, share in rivals.items() if share.program_failed or share.state != "whole"
+            writer
+            for writer, manifest in earlier.items()
+            if manifest.program_failed or manifest.state != "whole"
         ]
-        is_clear = (rank is not None or is_partial) and len(rivals) == 1
-        if failed and is_clear and own >= set(rivals[failed[0]].own_passes):
+        is_same_writer = (rank is not None or is_partial) and len(earlier) == 1
+        if failed and is_same_writer and own >= set(earlier[failed[0]].own_passes):
             withdraw_manifest(self.store, self.id, failed[0])
-            self.notes.add(
+            self.diagnostics.add(
                 Code.ATTEMPT_REPLACED, f"an earlier attempt at {self.id} failed, and is replaced"
             )
         elif failed:
@@ -137,13 +147,13 @@ class LiveRun:
                 f"the run {self.id} holds an attempt that failed: choose another name with --run"
             )
         elif rank is None:
-            self.notes.add(
+            self.diagnostics.add(
                 Code.RUN_EXTENDED,
                 f"the run {self.id} was already recorded: this joins it as a further process",
             )
 
-    def _take_slot(self) -> int:
-        """A rank has its number. A process without one takes the first that is free."""
+    def _claim_slot(self) -> int:
+        """Claim the slot of this process's rank, or the first free slot if it has no rank."""
         rank = self.job.rank
         for slot in itertools.count() if rank is None else [rank]:
             if all(self.claim(f"slot-{slot}-pass-{index}") for index in self._passes):
@@ -154,68 +164,78 @@ class LiveRun:
         )
 
     def claim(self, what: str, owner: str | None = None) -> bool:
+        """Claim a name within the run, and return False if another owner already has it."""
         return self.store.claim(WRITER_MANIFESTS, self.id, what, owner or self._writer)
 
     def add_agents(self, agents: Iterable[Agent]) -> list[str]:
-        """Take in one process's list of a host's agents, and return their keys in the run."""
+        """Add the agents that one process saw on its host, and return their keys in the run."""
         listed, keys = list(agents), []
         cpus = sum(agent.type is AgentType.CPU for agent in listed)
         with self._lock:
             for agent in listed:
-                # Ranks in cgroups each see one GPU as their first, but agree on its node.
+                # Under cgroups each rank sees its own GPU as the first, but node ids still agree.
                 before = cpus if agent.type is AgentType.GPU else 0
                 index = agent.device_index if agent.node_id is None else agent.node_id - before
                 agent = replace(agent, host=agent.host or self.host, device_index=index)
                 keys.append(key := agent_key(agent))
-                self.share.agents[key] = combined(self.share.agents.get(key, agent), agent)
+                self.manifest.agents[key] = combined(self.manifest.agents.get(key, agent), agent)
         return keys
 
-    def number_hip_devices(self, ordinals: Mapping[tuple[int, int, int], int]) -> None:
-        """Take the runtime's word for the HIP numbers, where a PCI address names one GPU."""
+    def number_hip_devices(self, ordinals: Mapping[tuple[int, ...], int]) -> None:
+        """Set each GPU's HIP device number from `ordinals`, unless its PCI address is shared."""
         with self._lock:
-            at: dict[tuple[int, int, int], list[str]] = {}
-            for key, agent in self.share.agents.items():
-                if agent.type is AgentType.GPU and (place := agent.recorded.get("location_id")):
-                    at.setdefault(
-                        (agent.recorded.get("domain", 0), place >> 8 & 0xFF, place >> 3 & 0x1F), []
+            by_address: dict[tuple[int, int, int], list[str]] = {}
+            for key, agent in self.manifest.agents.items():
+                if agent.type is AgentType.GPU and (location := agent.recorded.get("location_id")):
+                    by_address.setdefault(
+                        (
+                            agent.recorded.get("domain", 0),
+                            location >> 8 & 0xFF,
+                            location >> 3 & 0x1F,
+                        ),
+                        [],
                     ).append(key)
-            for address, (key, *partitions) in at.items():
+            for address, (key, *partitions) in by_address.items():
                 if address in ordinals and not partitions:
-                    self.share.agents[key] = replace(
-                        self.share.agents[key], hip_device=ordinals[address]
+                    self.manifest.agents[key] = replace(
+                        self.manifest.agents[key], hip_device=ordinals[address]
                     )
 
     def process(
         self, pass_index: int, pid: int | None, host: str | None = None, identity: object = None
     ) -> int:
-        """A process's number: the writer's first has the slot, and later ones are claimed."""
+        """Return a process's number in the run, and register the process if it is new.
+
+        The writer's first process has the number of its slot. Later ones claim a free number.
+        `identity` tells processes apart where the pid cannot.
+        """
         with self._lock:
             key = pass_index, pid if identity is None else identity
             if key not in self._processes:
                 ordinal = sum(index == pass_index for index, _ in self._processes)
-                owner = f"{self.share.slot}/{ordinal}"
+                owner = f"{self.manifest.slot}/{ordinal}"
                 free = (n for n in itertools.count(MOST_RANKS) if self.claim(f"process-{n}", owner))
-                self._processes[key] = number = next(free) if ordinal else self.share.slot
-                self.share.dispatches.setdefault(number, 0)
+                self._processes[key] = number = next(free) if ordinal else self.manifest.slot
+                self.manifest.dispatches.setdefault(number, 0)
                 row = {
                     "pass_index": pass_index,
                     "process": number,
                     "host": host or self.host,
                     "pid": pid,
-                    "command": self.share.command,
+                    "command": self.manifest.command,
                 }
-                facts = {
+                job_columns = {
                     name: getattr(self.job, name) for name in ("rank", "job_id", "visible_devices")
                 }
-                self.append(PROCESSES, [PROCESSES.from_rows([row | facts])])
+                self.append(PROCESSES, [PROCESSES.from_rows([row | job_columns])])
             return self._processes[key]
 
     def add_calls(self, pass_index: int, pid: int, calls: pl.DataFrame) -> None:
         """Append a batch of API calls, in which `parent` is another call's correlation id."""
         process = self.process(pass_index, pid)
         with self._lock:
-            used = self._calls.get((pass_index, process), 0)
-            self._calls[pass_index, process] = used + calls.height
+            used = self._call_counts.get((pass_index, process), 0)
+            self._call_counts[pass_index, process] = used + calls.height
         first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE + used
         keys = pl.int_range(first, first + calls.height, eager=True)
         parent = pl.col("parent").replace_strict(
@@ -239,34 +259,35 @@ class LiveRun:
 
     @property
     def _file_prefix(self) -> str:
-        return f"slot-{self.share.slot}-"
+        return f"slot-{self.manifest.slot}-"
 
     def append(self, table: Table, groups: Iterable[pl.DataFrame]) -> None:
+        """Write the frames as a new file of the table."""
         with self._lock:
-            self.share.files += 1
-            name = f"{self._file_prefix}{self._writer}-{self.share.files:06}.parquet"
+            self.manifest.files += 1
+            name = f"{self._file_prefix}{self._writer}-{self.manifest.files:06}.parquet"
         write_file(self.store, table, self.id, name, groups)
 
     def publish(self) -> None:
+        """Write this writer's diagnostics and manifest, and rebuild the run's summary tables."""
         with self._lock:
-            if self.notes.counts:
+            if self.diagnostics.counts:
                 write_file(
                     self.store,
                     DIAGNOSTICS,
                     self.id,
                     f"{self._file_prefix}{self._writer}.parquet",
-                    [self.notes.frame()],
+                    [self.diagnostics.frame()],
                 )
-            publish_manifest(self.store, self.id, self._writer, self.share)
+            publish_manifest(self.store, self.id, self._writer, self.manifest)
 
     def close(self, complete: bool = True, program_failed: bool = False) -> None:
-        """`complete` says that each of this writer's passes ran to its end and is stored whole."""
+        """Publish the final state. `complete` means that every own pass was run and stored."""
         with self._lock:
-            self.share.state = "whole" if complete else "cut short"
-            self.share.program_failed = program_failed
+            self.manifest.state = "whole" if complete else "cut short"
+            self.manifest.program_failed = program_failed
             self.publish()
 
 
-def _new_id(stem: str) -> str:
-    readable = re.sub(r"[^A-Za-z0-9._]+", "-", stem).strip("-._")[:60] or "run"
-    return f"{readable}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+def _new_run_id(stem: str) -> str:
+    return f"{run_id_stem(stem)}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"

@@ -1,4 +1,4 @@
-"""Deciding what this machine can record of what was asked, before any program starts."""
+"""Checks the options of `collect` against this machine, before any program starts."""
 
 import os
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from pathlib import Path
 
 from roclake.agents import Agent
 from roclake.collect.assemble.job import Job
-from roclake.collect.live.collection import Setup
+from roclake.collect.live.collector import CollectionSetup
 from roclake.collect.live.doctor import performance_level
-from roclake.collect.live.hip.devices import hip_ordinals
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.rocprofv3.command import Filters, Profiler
+from roclake.collect.live.rocprofv3.command import DispatchFilter, Rocprofv3
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.launcher import check_program
+from roclake.collect.live.system.probes import hip_ordinals
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.parquet import write_file
@@ -25,20 +25,22 @@ from roclake.metrics.library import Library
 from roclake.metrics.resolve import check_names
 from roclake.text import listing
 
-_DOCTOR = "`roclake doctor` says more"
+_DOCTOR = "run `roclake doctor` for details"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class CollectOptions:
+    """What the user asked `collect` to run and record."""
+
     command: Sequence[str]
     run: str | None
     library: Library
     metrics: Sequence[str]
     sets: Sequence[str]
     arch: str | None
-    filters: Filters
+    filters: DispatchFilter
     passes: Sequence[int]
-    """Counted from 1; none means all."""
+    """The passes to run, counted from 1. Empty means all of them."""
     hip_api: bool
     hip_source: str | None
     interval: float | None
@@ -49,84 +51,90 @@ class Wishes:
         return bool(self.metrics or self.sets)
 
 
-def prepare(wishes: Wishes, store: Store, command_text: str) -> tuple[LiveRun, Setup]:
-    """Everything that can be refused is refused before the run is opened."""
-    gpus = kfd.visible_gpus(kfd.read_agents(wishes.sysfs, os.environ))
-    installed = rocm.installed_definitions() if wishes.wants_counters else []
-    plan = _plan(wishes, gpus, installed)
-    profiler = _profiler(wishes, plan)
-    if wishes.interval is not None and not gpus and not (profiler or wishes.hip_api):
-        raise UsageError(f"--telemetry: {_no_gpu(wishes.sysfs)}; {_DOCTOR}")
+def prepare(
+    options: CollectOptions, store: Store, command_text: str
+) -> tuple[LiveRun, CollectionSetup]:
+    """Check the options, and then open the run. A usage error leaves the lake untouched."""
+    gpus = kfd.visible_gpus(kfd.read_agents(options.sysfs, os.environ))
+    installed = rocm.installed_definitions() if options.wants_counters else []
+    plan = _counter_plan(options, gpus, installed)
+    profiler = _choose_profiler(options, plan)
+    if options.interval is not None and not gpus and not (profiler or options.hip_api):
+        raise UsageError(f"--telemetry: {_why_no_gpu(options.sysfs)}; {_DOCTOR}")
     count = len(plan.passes) if plan else 1
-    if outside := [number for number in wishes.passes if not 1 <= number <= count]:
+    if outside := [number for number in options.passes if not 1 <= number <= count]:
         raise UsageError(f"--pass {outside[0]}: the passes are 1 to {count}")
-    if wishes.passes and wishes.run is None:
+    if options.passes and options.run is None:
         raise UsageError("--pass needs --run, so that the other passes can join the same run")
-    check_program(wishes.command)
-    own = sorted({number - 1 for number in wishes.passes}) or list(range(count))
-    setup = Setup(
-        wishes.command,
-        own,
+    check_program(options.command)
+    own_passes = sorted({number - 1 for number in options.passes}) or list(range(count))
+    setup = CollectionSetup(
+        options.command,
+        own_passes,
         profiler,
-        wishes.hip_api,
-        wishes.interval if gpus else None,
-        wishes.sysfs,
+        options.hip_api,
+        options.interval if gpus else None,
+        options.sysfs,
     )
     live = LiveRun.open(
         store,
-        name=wishes.run,
-        stem=Path(wishes.command[0]).name,
+        name=options.run,
+        stem=Path(options.command[0]).name,
         command=command_text,
         requested=setup.requested,
-        own_passes=own,
-        sysfs=wishes.sysfs,
+        own_passes=own_passes,
+        sysfs=options.sysfs,
     )
     live.number_hip_devices(hip_ordinals())
     if plan:
-        _store_definitions(live, plan, [*installed, *wishes.library.added])
-        _foresee(live.notes, plan, wishes.sysfs, gpus)
-    if wishes.interval is not None and not gpus:
-        live.notes.add(Code.NO_SENSORS, f"{_no_gpu(wishes.sysfs)}, so there is no telemetry")
-    if len(own) > 1 and (live.job.ranks or 1) > 1:
-        live.notes.add(
+        _store_definitions(live, plan, [*installed, *options.library.added])
+        _report_plan_gaps(live.diagnostics, plan, options.sysfs, gpus)
+    if options.interval is not None and not gpus:
+        live.diagnostics.add(
+            Code.NO_SENSORS, f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
+        )
+    if len(own_passes) > 1 and (live.job.ranks or 1) > 1:
+        live.diagnostics.add(
             Code.RANKS_REPEAT,
-            f"each rank runs the program {len(own)} times, which most MPI libraries refuse",
+            f"each rank runs the program {len(own_passes)} times, which most MPI libraries refuse",
         )
     return live, setup
 
 
-def _no_gpu(sysfs: Path) -> str:
+def _why_no_gpu(sysfs: Path) -> str:
     if kfd.visible_gpus(kfd.read_agents(sysfs, {})):
         return f"{Job.of(os.environ).visible_devices} hides every GPU"
     return f"there is no AMD GPU under {sysfs}"
 
 
-def _foresee(notes: Diagnostics, plan: CounterPlan, sysfs: Path, gpus: Sequence[Agent]) -> None:
-    """What will make the counters less than was asked for."""
+def _report_plan_gaps(
+    diagnostics: Diagnostics, plan: CounterPlan, sysfs: Path, gpus: Sequence[Agent]
+) -> None:
+    """Add a diagnostic for each reason that some requested counters will be missing or zero."""
     for check in performance_level(sysfs, gpus):
         if check.status != "ok":
-            notes.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")
+            diagnostics.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")
     if plan.undeclared:
         message = f"the installed ROCm does not list {listing(plan.undeclared)} for {plan.arch}"
-        notes.add(Code.COUNTER_ABSENT, message, len(plan.undeclared))
-    for names, fate in ((plan.split, "split over passes"), (plan.skipped, f"not on {plan.arch}")):
+        diagnostics.add(Code.COUNTER_ABSENT, message, len(plan.undeclared))
+    for names, reason in ((plan.split, "split over passes"), (plan.skipped, f"not on {plan.arch}")):
         if names:
-            notes.add(Code.PLAN_INCOMPLETE, f"{fate}: {listing(names, 100)}", len(names))
+            diagnostics.add(Code.PLAN_INCOMPLETE, f"{reason}: {listing(names, 100)}", len(names))
 
 
-def _plan(
-    wishes: Wishes, gpus: Sequence[Agent], installed: Sequence[Definition]
+def _counter_plan(
+    options: CollectOptions, gpus: Sequence[Agent], installed: Sequence[Definition]
 ) -> CounterPlan | None:
     archs = sorted({gpu.arch for gpu in gpus if gpu.arch})
-    if wishes.arch and archs and wishes.arch not in archs:
-        raise UsageError(f"--arch {wishes.arch}: this machine's visible GPUs are {listing(archs)}")
-    arch = wishes.arch or (archs[0] if len(archs) == 1 else None)
-    if wishes.wants_counters and arch:
-        plan = make_plan(wishes.library, wishes.metrics, wishes.sets, arch, installed)
+    if options.arch and archs and options.arch not in archs:
+        raise UsageError(f"--arch {options.arch}: this machine's visible GPUs are {listing(archs)}")
+    arch = options.arch or (archs[0] if len(archs) == 1 else None)
+    if options.wants_counters and arch:
+        plan = make_plan(options.library, options.metrics, options.sets, arch, installed)
         return plan if plan.passes else None
-    check_names(wishes.library, wishes.metrics, {definition.name for definition in installed})
-    if not wishes.wants_counters:
-        if wishes.filters.arguments():
+    check_names(options.library, options.metrics, {definition.name for definition in installed})
+    if not options.wants_counters:
+        if options.filters.arguments():
             raise UsageError(
                 "--kernel and --dispatch choose where counters are read: add -m or --set"
             )
@@ -137,11 +145,11 @@ def _plan(
             "ROCR_VISIBLE_DEVICES"
         )
     also = "" if rocm.find_rocprofv3() else ", and rocprofv3 is not installed"
-    raise UsageError(f"counters cannot be collected: {_no_gpu(wishes.sysfs)}{also}; {_DOCTOR}")
+    raise UsageError(f"counters cannot be collected: {_why_no_gpu(options.sysfs)}{also}; {_DOCTOR}")
 
 
-def _profiler(wishes: Wishes, plan: CounterPlan | None) -> Profiler | None:
-    if wishes.hip_source == "log":
+def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocprofv3 | None:
+    if options.hip_source == "log":
         if plan:
             raise UsageError(
                 "counters need rocprofv3, which then traces HIP calls too: leave out "
@@ -149,19 +157,19 @@ def _profiler(wishes: Wishes, plan: CounterPlan | None) -> Profiler | None:
             )
         return None
     if path := rocm.find_rocprofv3():
-        return Profiler(path, rocm.rocm_version(), plan, wishes.filters)
-    if plan or wishes.hip_source == "rocprofv3" or not (wishes.hip_api or wishes.interval):
+        return Rocprofv3(path, rocm.rocm_version(), plan, options.filters)
+    if plan or options.hip_source == "rocprofv3" or not (options.hip_api or options.interval):
         what = "counters" if plan else "kernels"
         raise UsageError(
             f"recording {what} needs rocprofv3, which is not on PATH or under $ROCM_PATH or "
             "/opt/rocm; "
-            f"--hip-api and --telemetry work without it. {_DOCTOR}"
+            f"--hip-api and --telemetry work without it; {_DOCTOR}"
         )
     return None
 
 
 def _store_definitions(live: LiveRun, plan: CounterPlan, definitions: Sequence[Definition]) -> None:
-    """Every rank writes the same file, so they need no agreement."""
+    """Store the definitions with the run. Every rank writes the same file, so races are safe."""
     rows = {
         d.name: {
             "name": d.name,

@@ -1,1 +1,1 @@
-"""Kernel graphs as rocRoller serialises them."""
+"""Reads and traces the kernel graphs that rocRoller serialises."""

@@ -1,4 +1,4 @@
-"""What each of rocRoller's operations touches, in order, and which of its branches are traced."""
+"""Declares what each rocRoller operation reads and writes, and which branches are traced."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,110 +12,123 @@ ANY_ROLE = "*"
 
 
 @dataclass(frozen=True)
-class Connected:
-    """The coordinate that has the first of these roles."""
+class RoleAccess:
+    """An access to the coordinate that is connected in the first of these roles that exists."""
 
     access: Access
     roles: tuple[str, ...]
     view: Literal["source", "target"] | None = None
-    """Where just one View edge leads there, the coordinate at that end stands in."""
+    """If the coordinate has exactly one View edge this way, its other end is accessed instead."""
     when: tuple[str, str] | None = None
-    """A field of the operation, and the value that it must have."""
+    """A field of the operation, and the value that it must have for the access to happen."""
     is_required: bool = True
 
 
 @dataclass(frozen=True)
-class Mentioned:
-    """Reads the coordinates that the expression in this field names."""
+class ExpressionReads:
+    """Reads of every coordinate that is named by the expression in this field."""
 
     field: str
 
 
 @dataclass(frozen=True)
-class Others:
-    """Reads connected coordinates: all, the rest where connections are tracked, or some types."""
+class OtherReads:
+    """Reads of the remaining connected coordinates.
+
+    "all" reads every one, "tracked" does so only with `--connections`, and "addressing" reads the
+    offsets and strides.
+    """
 
     which: Literal["all", "tracked", "addressing"]
 
 
 @dataclass(frozen=True)
-class Operation:
-    touches: tuple[Connected | Mentioned | Others, ...] = ()
+class OperationSpec:
+    accesses: tuple[RoleAccess | ExpressionReads | OtherReads, ...] = ()
     branches: tuple[str, ...] = ()
     is_loop: bool = False
 
 
-_CONDITION, _TRACKED, _ADDRESSING = Mentioned("condition"), Others("tracked"), Others("addressing")
+_CONDITION, _TRACKED, _ADDRESSING = (
+    ExpressionReads("condition"),
+    OtherReads("tracked"),
+    OtherReads("addressing"),
+)
 _TILE, _LDS = ("MacroTile",), ("LDS",)
-_HOLDER = Operation(branches=(BODY,))
+_CONTAINER = OperationSpec(branches=(BODY,))
 
 
-def _load(role: str) -> Operation:
-    return Operation((_TRACKED, Connected(WRITE, (role,))))
+def _load(role: str) -> OperationSpec:
+    return OperationSpec((_TRACKED, RoleAccess(WRITE, (role,))))
 
 
-def _store(role: str) -> Operation:
-    return Operation((Connected(READ, (role,)), _TRACKED))
+def _store(role: str) -> OperationSpec:
+    return OperationSpec((RoleAccess(READ, (role,)), _TRACKED))
 
 
-def _factor(side: str, scale: str) -> tuple[Connected, ...]:
+def _factor(side: str, scale: str) -> tuple[RoleAccess, ...]:
     return (
-        Connected(READ, (f"MacroTile {side}",)),
-        Connected(READ, (f"MacroTile {side}_SCALE",), when=(scale, "Separate")),
-        Connected(READ, (f"{side}_SCALE",), when=(scale, "SingleScale")),
+        RoleAccess(READ, (f"MacroTile {side}",)),
+        RoleAccess(READ, (f"MacroTile {side}_SCALE",), when=(scale, "Separate")),
+        RoleAccess(READ, (f"{side}_SCALE",), when=(scale, "SingleScale")),
     )
 
 
 OPERATIONS = {
-    "AssertOp": Operation((_CONDITION,)),
-    "Assign": Operation((Mentioned("expression"), Connected(WRITE, ("DEST", ANY_ROLE)))),
-    "Barrier": Operation((Others("all"),)),
-    "Block": _HOLDER,
-    "ComputeIndex": Operation(),
-    "ConditionalOp": Operation((_CONDITION,), (BODY, ELSE)),
-    "Deallocate": Operation(),
-    "DoWhileOp": Operation((_CONDITION,), (BODY,), is_loop=True),
-    "Exchange": Operation(
-        (Connected(READ, _TILE), Connected(READWRITE, ("MacroTile DEST", "DEST")))
+    "AssertOp": OperationSpec((_CONDITION,)),
+    "Assign": OperationSpec((ExpressionReads("expression"), RoleAccess(WRITE, ("DEST", ANY_ROLE)))),
+    "Barrier": OperationSpec((OtherReads("all"),)),
+    "Block": _CONTAINER,
+    "ComputeIndex": OperationSpec(),
+    "ConditionalOp": OperationSpec((_CONDITION,), (BODY, ELSE)),
+    "Deallocate": OperationSpec(),
+    "DoWhileOp": OperationSpec((_CONDITION,), (BODY,), is_loop=True),
+    "Exchange": OperationSpec(
+        (RoleAccess(READ, _TILE), RoleAccess(READWRITE, ("MacroTile DEST", "DEST")))
     ),
-    "ForLoopOp": Operation((_CONDITION,), (BODY, INCREMENT), is_loop=True),
-    "Kernel": _HOLDER,
-    "LoadLDSTile": Operation(
-        (Connected(READ, _LDS, "target"), _TRACKED, Connected(WRITE, _TILE, "source"), _ADDRESSING)
+    "ForLoopOp": OperationSpec((_CONDITION,), (BODY, INCREMENT), is_loop=True),
+    "Kernel": _CONTAINER,
+    "LoadLDSTile": OperationSpec(
+        (
+            RoleAccess(READ, _LDS, "target"),
+            _TRACKED,
+            RoleAccess(WRITE, _TILE, "source"),
+            _ADDRESSING,
+        )
     ),
     "LoadLinear": _load("Linear"),
     "LoadSGPR": _load("VGPR"),
-    "LoadTileDirect2LDS": Operation(
-        (Connected(READ, _TILE), Connected(WRITE, _LDS), _TRACKED, _ADDRESSING)
+    "LoadTileDirect2LDS": OperationSpec(
+        (RoleAccess(READ, _TILE), RoleAccess(WRITE, _LDS), _TRACKED, _ADDRESSING)
     ),
-    "LoadTiled": Operation(
+    "LoadTiled": OperationSpec(
         (
-            Connected(READ, ("User",), is_required=False),
-            Connected(WRITE, _TILE, "source"),
+            RoleAccess(READ, ("User",), is_required=False),
+            RoleAccess(WRITE, _TILE, "source"),
             _TRACKED,
             _ADDRESSING,
         )
     ),
     "LoadVGPR": _load("VGPR"),
-    "Multiply": Operation(
+    "Multiply": OperationSpec(
         (
             *_factor("LHS", "scaleA"),
             *_factor("RHS", "scaleB"),
-            Connected(READWRITE, ("MacroTile DEST",)),
+            RoleAccess(READWRITE, ("MacroTile DEST",)),
         )
     ),
-    "NOP": _HOLDER,
-    "Scope": _HOLDER,
-    "SeedPRNG": Operation((Connected(WRITE, ("DEST",)), Connected(READ, ("RHS",)), _TRACKED)),
-    "SetCoordinate": _HOLDER,
-    "StoreLDSTile": Operation(
-        (Connected(READ, _TILE), _TRACKED, Connected(WRITE, _LDS), _ADDRESSING)
+    "NOP": _CONTAINER,
+    "Scope": _CONTAINER,
+    "SeedPRNG": OperationSpec((RoleAccess(WRITE, ("DEST",)), RoleAccess(READ, ("RHS",)), _TRACKED)),
+    "SetCoordinate": _CONTAINER,
+    "StoreLDSTile": OperationSpec(
+        (RoleAccess(READ, _TILE), _TRACKED, RoleAccess(WRITE, _LDS), _ADDRESSING)
     ),
     "StoreLinear": _store("Linear"),
     "StoreSGPR": _store("VGPR"),
-    "StoreTiled": Operation((Connected(READ, _TILE, "target"), _TRACKED, _ADDRESSING)),
+    "StoreTiled": OperationSpec((RoleAccess(READ, _TILE, "target"), _TRACKED, _ADDRESSING)),
     "StoreVGPR": _store("VGPR"),
-    "TensorContraction": Operation(),
-    "UnrollOp": Operation(branches=(BODY,), is_loop=True),
-    "WaitZero": Operation(),
+    "TensorContraction": OperationSpec(),
+    "UnrollOp": OperationSpec(branches=(BODY,), is_loop=True),
+    "WaitZero": OperationSpec(),
 }

@@ -1,1 +1,1 @@
-"""Recorded HIP programs: their order, their buffers and their faults."""
+"""Traces the buffers of a recorded HIP program, and looks for defects in their use."""

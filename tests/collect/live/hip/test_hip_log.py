@@ -3,8 +3,8 @@ import time
 import polars as pl
 import pytest
 
-from roclake.collect.live.hip import log_arguments as hip_log_arguments
-from roclake.collect.live.hip.log import HipLog
+from roclake.collect.live.hip.runtime_log import log_arguments
+from roclake.collect.live.hip.runtime_log.log_reader import HipLogReader
 from roclake.hip.bindings import Declarations
 from roclake.lake.diagnostics import Code
 from support.hip_calls import drained, run_python, texts, typed
@@ -24,7 +24,7 @@ def leave(time_us, function, rest="hipSuccess : ", thread=1):
 
 @pytest.fixture
 def log(tmp_path):
-    return HipLog(tmp_path)
+    return HipLogReader(tmp_path)
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def prototypes():
 
 
 def codes(log):
-    return [(code, count) for (code, _), count in log.notes.counts.items()]
+    return [(code, count) for (code, _), count in log.diagnostics.counts.items()]
 
 
 def test_an_allocation_is_on_the_success_line_only(log, write, prototypes):
@@ -131,7 +131,7 @@ def test_what_cannot_be_read_is_counted(log, write):
 
 
 def test_arguments_are_positional_without_hip_python(log, write, monkeypatch):
-    monkeypatch.setattr(hip_log_arguments, "declarations", Declarations)
+    monkeypatch.setattr(log_arguments, "declarations", Declarations)
     write(entry(1, "hipMemcpyDtoHAsync_spt", "0xa0, 0xb0, 8, stream:0x5"))
     calls = drained(log)
     assert list(texts(calls)[0]) == ["arg0", "arg1", "arg2", "arg3"]
@@ -141,10 +141,12 @@ def test_arguments_are_positional_without_hip_python(log, write, monkeypatch):
 def test_time_asleep_is_added(tmp_path, write, monkeypatch):
     monkeypatch.setattr(time, "clock_gettime_ns", lambda _: time.monotonic_ns() + 5 * 10**9)
     write(entry(10**6, "hipInit", "0"))
-    assert drained(HipLog(tmp_path))["start_ns"].item() == pytest.approx(6 * 10**9, abs=100_000)
+    assert drained(HipLogReader(tmp_path))["start_ns"].item() == pytest.approx(
+        6 * 10**9, abs=100_000
+    )
 
 
-def test_a_log_that_begins_anew_is_read_from_its_start(log, write, file):
+def test_a_restarted_log_is_read_from_its_start(log, write, file):
     write(entry(1, "hipFree", "0x1"))
     assert drained(log, final=False).is_empty()
     file.write_text(entry(5, "hipInit", "0") + leave(6, "hipInit") + leave(7, "hipFree"))

@@ -9,12 +9,10 @@ import types
 import pytest
 
 import roclake
-from roclake.api.recording import record
-from roclake.collect.live.hip import backlog as hip_backlog
-from roclake.collect.live.hip import devices as hip_devices
-from roclake.collect.live.hip import python_function as hip_python_function
-from roclake.collect.live.hip import python_tracer as hip_python
+from roclake.api.record import record
+from roclake.collect.live.hip.hip_python import backlog, tracer
 from roclake.collect.live.live_run import LiveRun
+from roclake.collect.live.system import probes
 from roclake.errors import LakeError, RoclakeWarning, UsageError
 from support.hip_calls import python_command, run_python, texts, typed
 
@@ -24,7 +22,7 @@ SUCCESS = hip.hipError_t.hipSuccess
 START = """
         import os, threading
         from hip import hip
-        from roclake.api.recording import record
+        from roclake.api.record import record
 """
 
 
@@ -182,7 +180,7 @@ def test_an_exception_completes_the_run_and_restores_names(device, monkeypatch):
     assert calls()["address"].to_list() == [1] and is_complete()
 
 
-def test_nesting_is_refused_and_spoils_nothing(device):
+def test_nesting_is_refused_and_the_outer_recording_continues(device):
     with record():
         with pytest.raises(UsageError, match="already under way"), record():
             pass
@@ -209,7 +207,7 @@ def test_a_lake_that_cannot_be_written_is_a_warning(device, tmp_path):
 
 def test_a_writer_that_hangs_holds_neither_memory_nor_the_program(device, monkeypatch):
     released, heights = threading.Event(), []
-    monkeypatch.setattr(hip_backlog, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(backlog, "_STALL_SECONDS", 0.05)
     monkeypatch.setattr(
         LiveRun, "add_calls", lambda *given: (heights.append(given[-1].height), released.wait(30))
     )
@@ -217,21 +215,21 @@ def test_a_writer_that_hangs_holds_neither_memory_nor_the_program(device, monkey
         for address in range(200_000):
             hip.hipFree(address)
         released.set()
-    assert sum(heights) == 3 * hip_python_function.CHECK_EVERY
+    assert sum(heights) == 3 * backlog.CHECK_EVERY
 
 
 def test_without_hip_python(monkeypatch, lake):
-    monkeypatch.setattr(hip_python, "hip_module", lambda: None)
+    monkeypatch.setattr(tracer, "hip_module", lambda: None)
     with pytest.raises(UsageError, match="pip install hip-python"), record():
         pass
     assert not lake.exists()
 
 
 def test_ordinals(hip_runtime, monkeypatch, tmp_path):
-    monkeypatch.setattr(hip_devices, "KFD", tmp_path)
+    monkeypatch.setattr(probes, "KFD", tmp_path)
     for name, value in (hip_runtime | {"HIP_VISIBLE_DEVICES": "-1"}).items():
         monkeypatch.setenv(name, value)
-    assert hip_devices.hip_ordinals() == {}
+    assert probes.hip_ordinals() == {}
     (tmp_path / "hip.py").write_text(
         "class hip:\n"
         "    ids = [b'0000:c1:00.0', b'0001:05:1f.0', b'0000:09:00.0', b'0000:09:00.1']\n"
@@ -239,4 +237,4 @@ def test_ordinals(hip_runtime, monkeypatch, tmp_path):
         "    hipDeviceGetPCIBusId = lambda len, device: (0, hip.ids[device] + bytes(9))\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert hip_devices.hip_ordinals() == {(0, 0xC1, 0): 0, (1, 5, 31): 1}
+    assert probes.hip_ordinals() == {(0, 0xC1, 0): 0, (1, 5, 31): 1}

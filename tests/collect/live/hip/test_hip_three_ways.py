@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import roclake
-from roclake.collect.live.hip.log import HipLog
+from roclake.collect.live.hip.runtime_log.log_reader import HipLogReader
 from support.hip_calls import drained, profiled, run_python, typed
 
 STREAM, NULL_STREAM = ("ihipStream_t*", "0x50"), ("ihipStream_t*", "0")
@@ -75,7 +75,7 @@ CALLS = [
 PROGRAM = """
 import ctypes
 from hip import hip
-from roclake.api.recording import record
+from roclake.api.record import record
 Kind = hip.hipMemcpyKind
 with record():
 """
@@ -83,7 +83,7 @@ with record():
 
 def test_the_three_ways_give_the_same_typed_columns(hip_runtime, tmp_path):
     pytest.importorskip("hip")
-    log = HipLog(tmp_path)
+    log = HipLogReader(tmp_path)
     body = "".join(f"    hip.{function}({arguments})\n" for function, arguments, _, _ in CALLS)
     # The addresses are made up, so no device may see them.
     run_python(PROGRAM + body, hip_runtime | log.environment() | {"HIP_VISIBLE_DEVICES": "-1"})

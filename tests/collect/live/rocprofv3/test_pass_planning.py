@@ -14,8 +14,8 @@ import pytest
 
 import roclake
 from roclake.api.definitions import library_of
-from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES, members
-from roclake.collect.live.rocprofv3.packing import Item, pack
+from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES, metrics_in_set
+from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.pass_plan import make_plan
 from roclake.collect.live.system import rocm
 from roclake.errors import DefinitionError, RoclakeWarning
@@ -83,7 +83,7 @@ def test_every_set(arch):
     definitions = roclake.Definitions()
     for name in SET_NAMES:
         plan = make_plan(Library(), [], [name], arch)
-        kept = set(members(name)) - set(plan.skipped)
+        kept = set(metrics_in_set(name)) - set(plan.skipped)
         validate(plan, {metric: inputs_of(definitions, metric, arch) for metric in kept})
 
 
@@ -128,7 +128,7 @@ def brute_force(groups, slots):
 def test_small_requests_get_the_best_plan_there_is():
     pool = ["SQ_A", "SQ_B", "SQ_C", "SQ_A_ACCUM", "SQ_A_ACCUM_NONE", "SQ_B_ACCUM", "SQ_D_ACCUM"]
     pool += ["TA_A", "TA_B", "TA_C", "TA_D"]
-    items = {n: Item(n[:2], n[:4], n, 2 if "_ACCUM" in n else 1) for n in pool}
+    items = {n: PackedCounter(n[:2], n[:4], n, 2 if "_ACCUM" in n else 1) for n in pool}
     for seed in range(200):
         chance = random.Random(seed)
         names, slots = chance.sample(pool, 7), {"SQ": chance.choice([3, 4]), "TA": 2}
@@ -145,7 +145,9 @@ def test_small_requests_get_the_best_plan_there_is():
 def test_requests_that_defeat_a_greedy_choice(seed):
     chance, pool = random.Random(seed), [f"SQ_{letter}" for letter in "ABCDEFGH"]
     groups = [set(chance.sample(pool, chance.randint(2, 3))) for _ in range(10)]
-    packed = pack([[Item("SQ", name, name) for name in group] for group in groups], {"SQ": 5})
+    packed = pack(
+        [[PackedCounter("SQ", name, name) for name in group] for group in groups], {"SQ": 5}
+    )
     made = [{item.name for item in each} for each in packed]
     whole = sum(any(group <= each for each in made) for group in groups)
     assert (len(made), whole) == brute_force(groups, {"SQ": 5})
@@ -275,5 +277,5 @@ def test_an_installed_accumulator_is_not_defined_twice_nor_mistaken(tmp_path):
 def test_the_manual_and_the_help_list_the_sets(cli):
     page = (Path(__file__).parents[4] / "docs/planning.md").read_text("utf-8")
     for name in set(SET_NAMES) - {"all"}:
-        assert f"| `{name}` | {', '.join(members(name))} |" in page
+        assert f"| `{name}` | {', '.join(metrics_in_set(name))} |" in page
     assert set(SET_NAMES) <= set(re.findall(r"\w+", cli("plan", "--help").out))

@@ -1,1 +1,1 @@
-"""Recording HIP calls, from the runtime's log or from hip-python."""
+"""Records HIP calls, from the runtime's log or from hip-python."""

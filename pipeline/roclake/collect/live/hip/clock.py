@@ -1,4 +1,4 @@
-"""CLOCK_BOOTTIME, which rocprofv3 uses, and its lead over the clock of the runtime's log."""
+"""Reads CLOCK_BOOTTIME, which rocprofv3 uses, and its offset from the HIP log's clock."""
 
 import time
 
@@ -10,8 +10,8 @@ def boot_ns() -> int:
 
 
 def suspended_ns(known: int = 0) -> int:
-    """BOOTTIME less MONOTONIC. It stays `known` unless the host has slept since."""
+    """Return BOOTTIME minus MONOTONIC, or `known` if they differ only by measurement noise."""
     readings = [(time.monotonic_ns(), boot_ns(), time.monotonic_ns()) for _ in range(5)]
     before, boot, after = min(readings, key=lambda reading: reading[2] - reading[0])
-    lead = boot - (before + after) // 2
-    return lead if abs(lead - known) > _NOISE_NS else known
+    offset = boot - (before + after) // 2
+    return offset if abs(offset - known) > _NOISE_NS else known

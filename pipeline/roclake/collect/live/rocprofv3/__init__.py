@@ -1,1 +1,1 @@
-"""Planning counter passes, and running rocprofv3 for each."""
+"""Plans counter passes, runs rocprofv3 for each, and imports its output."""

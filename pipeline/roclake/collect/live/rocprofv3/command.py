@@ -1,4 +1,4 @@
-"""The rocprofv3 command line of one pass, in the one form that every release accepts."""
+"""Builds the rocprofv3 command line for one pass, in a form that every ROCm release accepts."""
 
 import re
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
 from roclake.collect.live.system import rocm
 from roclake.errors import UsageError
 
+# Only JSON records both the value of each counter instance and the sizes of its dimensions.
+OUTPUT_FORMAT = ("--output-format", "json")
 _ITERATIONS = re.compile(r"([1-9]\d{0,6})(?:-([1-9]\d{0,6}))?")
 
 
 @dataclass(frozen=True)
-class Filters:
-    """Which dispatches get counters. All are still traced."""
+class DispatchFilter:
+    """Selects the dispatches whose counters are read. The others are still traced."""
 
     kernel: str | None = None
     exclude_kernel: str | None = None
@@ -28,7 +30,7 @@ class Filters:
             try:
                 re.compile(pattern or "")
                 if re.search(r"(?<!\\)\(\?[^:=!]", pattern or ""):
-                    raise re.error("rocprofv3 knows only (?:, (?= and (?! among the (? forms")
+                    raise re.error("of the (? groups, rocprofv3 supports only (?:, (?= and (?!")
             except re.error as error:
                 raise UsageError(f"{option} {pattern}: not a regular expression: {error}") from None
         for text in self.iterations:
@@ -39,25 +41,25 @@ class Filters:
                 )
 
     def arguments(self) -> list[str]:
-        # With "=", a pattern that starts with a dash is not taken for an option.
+        # The "=" form stops a pattern that starts with a dash from being read as an option.
         patterns = {
             "--kernel-include-regex": self.kernel,
             "--kernel-exclude-regex": self.exclude_kernel,
         }
         arguments = [f"{flag}={pattern}" for flag, pattern in patterns.items() if pattern]
-        return (
-            [*arguments, "--kernel-iteration-range", *self.iterations]
-            if self.iterations
-            else arguments
-        )
+        if self.iterations:
+            arguments += ["--kernel-iteration-range", *self.iterations]
+        return arguments
 
 
 @dataclass(frozen=True)
-class Profiler:
+class Rocprofv3:
+    """The installed rocprofv3, and the counters that it is to collect."""
+
     path: Path
     version: str | None
     plan: CounterPlan | None
-    filters: Filters
+    filters: DispatchFilter
 
     def __post_init__(self) -> None:
         if self.plan and self.plan.accumulators and self._is_before(6, 4):
@@ -74,23 +76,21 @@ class Profiler:
     def _has_old_layout(self) -> bool:
         return rocm.has_old_layout() if rocm.definitions_file() else self._is_before(7, 0)
 
-    def command(self, index: int, scratch: Path, output: Path, *, trace_calls: bool) -> list[str]:
-        """What goes before the program. Input files are written to `scratch`."""
+    def command(self, index: int, output: Path, *, trace_calls: bool) -> list[str]:
+        """Return the arguments that precede the program, and write input files beside `output`."""
         arguments = [str(self.path)]
         if self.plan:
-            (listed := scratch / "pass.txt").write_text(
-                f"pmc: {' '.join(self.plan.passes[index])}\n"
-            )
-            arguments += ["-i", str(listed), *self.filters.arguments()]
+            input_file = output.with_name("pass.txt")
+            input_file.write_text(f"pmc: {' '.join(self.plan.passes[index])}\n")
+            arguments += ["-i", str(input_file), *self.filters.arguments()]
             extra = self.plan.extra_definitions(old_layout=self._has_old_layout())
             if extra and set(self.plan.accumulators) & set(self.plan.passes[index]):
-                (defined := scratch / "extra_counters.yaml").write_text(extra)
-                arguments += ["-E", str(defined)]
+                extra_file = output.with_name("extra_counters.yaml")
+                extra_file.write_text(extra)
+                arguments += ["-E", str(extra_file)]
         arguments.append("--kernel-trace")
         if trace_calls:
             arguments += ["--hip-runtime-trace", "--memory-copy-trace", "--marker-trace"]
-            arguments += (
-                ["--memory-allocation-trace"] if self.version and not self._is_before(6, 4) else []
-            )
-        # JSON is the one format with both each instance's value and the extents.
-        return [*arguments, "--output-format", "json", "-d", str(output), "-o", "%pid%", "--"]
+            if self.version and not self._is_before(6, 4):
+                arguments.append("--memory-allocation-trace")
+        return [*arguments, *OUTPUT_FORMAT, "-d", str(output), "-o", "%pid%", "--"]

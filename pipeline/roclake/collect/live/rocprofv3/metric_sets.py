@@ -1,4 +1,4 @@
-"""Named sets of the catalogue's metrics, for `--set`."""
+"""Defines the named sets of metrics that `--set` accepts."""
 
 from roclake.errors import UsageError, did_you_mean
 from roclake.metrics.catalogue import catalogue
@@ -22,8 +22,8 @@ _SETS = {
 SET_NAMES = (*_SETS, _EVERYTHING)
 
 
-def members(name: str) -> list[str]:
-    """A set's metrics on any architecture."""
+def metrics_in_set(name: str) -> list[str]:
+    """Return the metrics of a set, including those that some architectures lack."""
     if name == _EVERYTHING:
         return sorted({each.name for each in catalogue() if each.expression})
     if name not in _SETS:

@@ -83,12 +83,12 @@ class _ImportedPass:
             pl.col("agent").replace(self._agent_keys), pass_index=self._index
         )
         self._add_diagnostics(counters, requested, dispatches.height)
-        live.share.counters += counters.to_dicts()
+        live.manifest.counters += counters.to_dicts()
         counts = dispatches.group_by("process").agg(pl.max("dispatch") % PROCESS_STRIDE + 1)
         for process, count in counts.iter_rows():
-            live.share.dispatches[process] = max(count, live.share.dispatches[process])
-        archs = (live.share.agents[key].arch for key in dispatches["agent"].unique())
-        live.share.archs = sorted({*live.share.archs, *filter(None, archs)})
+            live.manifest.dispatches[process] = max(count, live.manifest.dispatches[process])
+        archs = (live.manifest.agents[key].arch for key in dispatches["agent"].unique())
+        live.manifest.archs = sorted({*live.manifest.archs, *filter(None, archs)})
         live.publish()
 
     def _renumber(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -119,22 +119,22 @@ class _ImportedPass:
                 f"pmc_{self._index + 1} and the passes before it differ by "
                 f"{counted(unmatched, 'dispatch')}"
             )
-            self._live.notes.add(Code.UNMATCHED_DISPATCHES, message, unmatched)
+            self._live.diagnostics.add(Code.UNMATCHED_DISPATCHES, message, unmatched)
         return pl.concat([dispatches.clear(), *matched])
 
     def _add_diagnostics(
         self, counters: pl.DataFrame, requested: tuple[str, ...], dispatch_count: int
     ) -> None:
-        notes = self._live.notes
+        diagnostics = self._live.diagnostics
         for row in self._run.read(DIAGNOSTICS).iter_rows(named=True):
             code = Code[row["code"].upper()]
             if code in (Code.EMPTY_CAPTURE, Code.NO_KERNELS):
-                notes.add(code, "the program launched no kernel")
+                diagnostics.add(code, "the program launched no kernel")
             elif code is not Code.FILE_PASSED_OVER:
-                notes.add(code, row["message"], row["count"])
+                diagnostics.add(code, row["message"], row["count"])
         absent = [counter for counter in requested if counter not in set(counters["counter"])]
         if absent and dispatch_count:
             message = f"pmc_{self._index + 1}: asked for and not recorded: {listing(absent, 20)}"
             if counters.is_empty():
                 message += " (no dispatch was measured: check --kernel and --dispatch)"
-            notes.add(Code.COUNTER_ABSENT, message, len(absent))
+            diagnostics.add(Code.COUNTER_ABSENT, message, len(absent))

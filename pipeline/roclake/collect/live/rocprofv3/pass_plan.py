@@ -1,4 +1,4 @@
-"""From metrics to the passes of hardware counters that rocprofv3 must collect for them."""
+"""Finds the hardware counters behind some metrics, and arranges them into rocprofv3 passes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import yaml
 
 from roclake.agents import checked_arch
-from roclake.collect.live.rocprofv3.metric_sets import members
-from roclake.collect.live.rocprofv3.packing import Item, pack
+from roclake.collect.live.rocprofv3.metric_sets import metrics_in_set
+from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, family_of
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
@@ -23,8 +23,8 @@ _SUFFIXES = {"HIGH_RES": "_ACCUM", "LOW_RES": "_ACCUM_LOW_RES", "NONE": "_ACCUM_
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """What a name on a `pmc:` line costs, and which metrics need it."""
+class PlannedCounter:
+    """The slots that one name on a `pmc:` line takes, and the metrics that need it."""
 
     block: str
     slots: int
@@ -35,24 +35,25 @@ class Measurement:
 class CounterPlan:
     arch: str
     passes: tuple[tuple[str, ...], ...]
-    """The names for each `pmc:` line. There is none where no metric needs a counter."""
+    """The names on each `pmc:` line. It is empty if no metric needs a counter."""
     accumulators: Mapping[str, str] = field(default_factory=dict)
-    """The expression behind each name that is no raw counter."""
+    """The `accumulate` expression behind each name that is not a raw counter."""
     split: tuple[str, ...] = ()
-    """Metrics whose inputs share no pass."""
+    """The metrics whose counters are spread over several passes."""
     skipped: Mapping[str, str] = field(default_factory=dict)
-    """Members of a set that the architecture lacks, each with the reason."""
-    measurements: Mapping[str, Measurement] = field(default_factory=dict)
+    """The metrics of a set that the architecture lacks, each with the reason."""
+    counters: Mapping[str, PlannedCounter] = field(default_factory=dict)
     predefined: frozenset[str] = frozenset()
-    """Accumulators that the installed ROCm defines already."""
+    """The accumulators that the installed ROCm already defines."""
     undeclared: tuple[str, ...] = ()
-    """Counters that the installed ROCm does not list, where it lists any for the architecture."""
+    """The counters that the installed ROCm does not list, if it lists any for the architecture."""
 
     def input_text(self) -> str:
+        """Return the input file for `rocprofv3 -i`."""
         return "".join(f"pmc: {' '.join(names)}\n" for names in self.passes)
 
     def extra_definitions(self, old_layout: bool = False) -> str | None:
-        """The file for `rocprofv3 -E`, or None where none is needed."""
+        """Return the YAML file for `rocprofv3 -E`, or None if none is needed."""
         needed = {n: text for n, text in self.accumulators.items() if n not in self.predefined}
         if not needed:
             return None
@@ -81,20 +82,20 @@ def make_plan(
     metrics: Sequence[str],
     sets: Sequence[str],
     arch: str,
-    brought: Sequence[Definition] = (),
+    installed: Sequence[Definition] = (),
 ) -> CounterPlan:
-    """The fewest passes for some metrics and sets. `brought` is the installed ROCm's file."""
-    inputs: dict[str, list[Item]] = {}
+    """Return the fewest passes for some metrics and sets. `installed` is ROCm's definitions."""
+    inputs: dict[str, list[PackedCounter]] = {}
     skipped: dict[str, str] = {}
-    check_library(library, {definition.name for definition in brought})
-    target = _Target(library, checked_arch(arch), brought)
-    for name in sorted({*metrics, *(member for each in sets for member in members(each))}):
+    check_library(library, {definition.name for definition in installed})
+    target = _Architecture(library, checked_arch(arch), installed)
+    for name in sorted({*metrics, *(member for each in sets for member in metrics_in_set(each))}):
         try:
             inputs[name] = target.inputs(name)
-        except _Lacking as lack:
+        except _Unavailable as reason:
             if name in metrics:
-                raise DefinitionError(f"cannot collect {name}: {lack}") from None
-            skipped[name] = str(lack)
+                raise DefinitionError(f"cannot collect {name}: {reason}") from None
+            skipped[name] = str(reason)
     passes = pack(list(inputs.values()), target.family.slots)
     items = sorted({item for each in passes for item in each})
     accumulators = {i.name: target.expressions[i.name] for i in items if i.name != i.counter}
@@ -109,8 +110,8 @@ def make_plan(
             if needed and not any(map(set(needed).issubset, passes))
         ),
         skipped=skipped,
-        measurements={
-            item.name: Measurement(
+        counters={
+            item.name: PlannedCounter(
                 item.block, item.slots, tuple(name for name in inputs if item in inputs[name])
             )
             for item in items
@@ -120,66 +121,70 @@ def make_plan(
     )
 
 
-class _Lacking(Exception):
-    """The architecture cannot give what a metric needs."""
+class _Unavailable(Exception):
+    """Raised when the architecture cannot measure something that a metric needs."""
 
 
-class _Target:
-    """What can be measured on one architecture."""
+class _Architecture:
+    """Resolves metrics to the counters that measure them on one architecture."""
 
-    def __init__(self, library: Library, arch: str, brought: Sequence[Definition]) -> None:
+    def __init__(self, library: Library, arch: str, installed: Sequence[Definition]) -> None:
         self.arch, self.family = arch, family_of(arch)
-        self.installed = {each.name: each for each in brought if each.applies_to(arch)}
+        self.installed = {each.name: each for each in installed if each.applies_to(arch)}
         self.expressions: dict[str, str] = {}
-        self._elsewhere = {each.name for each in brought} - self.installed.keys() - library.names
-        self._resolver = Resolver(library, arch, brought=brought, elsewhere=self._elsewhere)
+        self._elsewhere = {each.name for each in installed} - self.installed.keys() - library.names
+        self._resolver = Resolver(library, arch, brought=installed, elsewhere=self._elsewhere)
 
-    def inputs(self, metric: str) -> list[Item]:
+    def inputs(self, metric: str) -> list[PackedCounter]:
         resolved = self._resolver.metric(metric)
         absent = [node for node in nodes.walk(resolved) if isinstance(node, nodes.Absent)]
         if absent:
             first = min(absent, key=lambda node: node.name)
             if first.name in self._elsewhere:
-                raise _Lacking(f"the installed ROCm does not define {first.name} for {self.arch}")
-            raise _Lacking(first.reason)
-        return [self._item(counter) for counter in required_counters(resolved)]
+                raise _Unavailable(
+                    f"the installed ROCm does not define {first.name} for {self.arch}"
+                )
+            raise _Unavailable(first.reason)
+        return [self._packed_counter(counter) for counter in required_counters(resolved)]
 
-    def _item(self, counter: nodes.Counter) -> Item:
+    def _packed_counter(self, counter: nodes.Counter) -> PackedCounter:
         name, block = counter.name, self._block(counter.name)
         if name.startswith("SQ_ACCUM_PREV"):
-            raise _Lacking(
+            raise _Unavailable(
                 f"{name} adds up whichever counter is in the slot before it: "
                 "write accumulate(COUNTER, HIGH_RES) or LOW_RES instead"
             )
         if counter.resolution is None:
-            return Item(block, name, name)
+            return PackedCounter(block, name, name)
         expression = unparse(counter)
-        if not self.family.accumulates:
-            raise _Lacking(f"{self.arch} has no accumulators, so it cannot measure {expression}")
+        if not self.family.has_accumulators:
+            raise _Unavailable(
+                f"{self.arch} has no accumulators, so it cannot measure {expression}"
+            )
         alias = name + _SUFFIXES[counter.resolution]
-        taken = self.installed.get(alias)
-        if taken and not _means(taken, nodes.Accumulate(name, counter.resolution)):
+        existing = self.installed.get(alias)
+        if existing and not _is_defined_as(existing, nodes.Accumulate(name, counter.resolution)):
             raise DefinitionError(
-                f"{taken.place(None)}: this name is needed for {expression}, but the installed "
+                f"{existing.place(None)}: this name is needed for {expression}, but the installed "
                 "ROCm gives it another meaning"
             )
         self.expressions[alias] = expression
-        return Item(block, name, alias, ACCUMULATOR_SLOTS)
+        return PackedCounter(block, name, alias, ACCUMULATOR_SLOTS)
 
     def _block(self, counter: str) -> str:
         declared = self._resolver.definition(counter)
         block = (declared and declared.block) or block_of(counter)
         if block is None:
-            raise _Lacking(f"the hardware block of {counter} is not known on {self.arch}")
+            raise _Unavailable(f"the hardware block of {counter} is not known on {self.arch}")
         if block not in self.family.slots:
             blocks = listing(sorted(self.family.slots), len(self.family.slots))
-            raise _Lacking(
+            raise _Unavailable(
                 f"{counter} is in the {block} block, and the blocks of {self.arch} are {blocks}"
             )
         return block
 
 
-def _means(definition: Definition, node: nodes.Node) -> bool:
+def _is_defined_as(definition: Definition, node: nodes.Node) -> bool:
     try:
         return parse(definition.expression or "") == node
     except ExpressionFault:

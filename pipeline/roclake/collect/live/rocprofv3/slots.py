@@ -1,4 +1,4 @@
-"""How many counters each hardware block can count at once. The figures are aqlprofile's."""
+"""Lists how many counters each hardware block can count at once, from AMD's aqlprofile tables."""
 
 import re
 from collections.abc import Mapping
@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from roclake.errors import UsageError
 
 ACCUMULATOR_SLOTS = 2
-"""The counter itself, and the slot after it that adds it up."""
+"""An accumulator takes one slot for the counter and the next for its running sum."""
 
 
 @dataclass(frozen=True)
-class Family:
+class ArchFamily:
     slots: Mapping[str, int]
-    accumulates: bool = True
+    has_accumulators: bool = True
 
 
 _ALL = {"SQ": 8, "SPI": 6, "TA": 2, "GRBM": 2, "CPC": 2, "CPF": 2, "GCEA": 2}
@@ -23,10 +23,10 @@ _GFX10 = _RDNA | {"GDS": 4, "SX": 4, "GUS": 2}
 _GFX12 = _RDNA | {"SQ": 16, "SQG": 8, "TD": 2, "TCP": 4, "CHA": 4, "CHC": 4, "CPG": 2, "RLC": 2}
 
 _FAMILIES = {
-    r"gfx9(0[0268a]|4[012]|50)?": Family(_GFX9),
-    r"gfx10([13]\d)?": Family(_GFX10),
-    r"gfx11([05]\d)?": Family(_GFX10 | {"TCP": 4}),
-    r"gfx12(0\d)?": Family(_GFX12 | {"GRBMH": 2, "UTCL1": 4}, accumulates=False),
+    r"gfx9(0[0268a]|4[012]|50)?": ArchFamily(_GFX9),
+    r"gfx10([13]\d)?": ArchFamily(_GFX10),
+    r"gfx11([05]\d)?": ArchFamily(_GFX10 | {"TCP": 4}),
+    r"gfx12(0\d)?": ArchFamily(_GFX12 | {"GRBMH": 2, "UTCL1": 4}, has_accumulators=False),
 }
 _KNOWN = (
     "gfx900, gfx902, gfx906, gfx908, gfx90a, gfx940 to gfx942, gfx950, gfx101x, gfx103x, "
@@ -34,8 +34,8 @@ _KNOWN = (
 )
 
 
-def family_of(arch: str) -> Family:
+def family_of(arch: str) -> ArchFamily:
     for pattern, family in _FAMILIES.items():
         if re.fullmatch(pattern, arch):
             return family
-    raise UsageError(f"the counter slots of {arch} are not known; those of {_KNOWN} are")
+    raise UsageError(f"the counter slots of {arch} are not known; roclake can plan for {_KNOWN}")

@@ -1,1 +1,1 @@
-"""This machine: its GPUs, its sensors, its ROCm and the processes that run on it."""
+"""Inspects this machine's GPUs, sensors and ROCm installation, and launches programs on it."""

@@ -1,4 +1,4 @@
-"""Running the program with no shell, and with its streams, signals and status passing through."""
+"""Runs a program without a shell, passing through its streams, signals and exit status."""
 
 import ctypes
 import os
@@ -16,14 +16,15 @@ from typing import Any, Self
 from roclake.collect.live.system.process_tree import Descendants, guarded_group, has_terminal
 from roclake.errors import UsageError
 
-_ENDING = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT")
-_PASSED_ON = (*_ENDING, "SIGUSR1", "SIGUSR2")
-_FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
+_TERMINATING = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT")
+_FORWARDED = (*_TERMINATING, "SIGUSR1", "SIGUSR2")
+_KEYBOARD_SIGNALS = ("SIGINT", "SIGQUIT")
 _PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.1
 
 
 def check_program(command: Sequence[str]) -> None:
+    """Raise UsageError unless the command names a program that can be run."""
     if not command:
         raise UsageError("name the program after --, as in: roclake collect -m L2CacheHit -- ./app")
     if not shutil.which(command[0]):
@@ -34,7 +35,10 @@ def check_program(command: Sequence[str]) -> None:
 
 
 class Launcher:
-    """While it is open, a signal goes to the running program and leaves time to save its data."""
+    """Runs programs. Inside its `with` block, signals are forwarded to the running program.
+
+    roclake itself survives a terminating signal, so that it can store what was recorded.
+    """
 
     def __init__(self, progress: Callable[[str], None]) -> None:
         self.descendants, self._progress = Descendants(), progress
@@ -46,10 +50,10 @@ class Launcher:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            numbers = (signal.Signals[name] for name in _PASSED_ON)
-            # One that is ignored, as under nohup, stays ignored for the program too.
-            heeded = (number for number in numbers if signal.getsignal(number) != signal.SIG_IGN)
-            self._handlers = {number: signal.signal(number, self._pass_on) for number in heeded}
+            numbers = (signal.Signals[name] for name in _FORWARDED)
+            # A signal that is already ignored, as under nohup, stays ignored for the program.
+            handled = (number for number in numbers if signal.getsignal(number) != signal.SIG_IGN)
+            self._handlers = {number: signal.signal(number, self._forward) for number in handled}
         with suppress(OSError):
             self._input_start = os.lseek(0, 0, os.SEEK_CUR)
         return self
@@ -59,24 +63,25 @@ class Launcher:
             signal.signal(number, handler or signal.SIG_DFL)
 
     def run(self, command: Sequence[str], variables: Mapping[str, str]) -> int:
-        """The program's exit status, or minus the signal that ended it."""
+        """Run the program, and return its exit status, or minus the signal that ended it."""
         if self._input_start is not None:
-            os.lseek(0, self._input_start, os.SEEK_SET)  # each pass reads a file from its start
+            # If stdin is a file, every pass reads it from the same position.
+            os.lseek(0, self._input_start, os.SEEK_SET)
         sys.stdout.flush()
         sys.stderr.flush()
         with ExitStack() as guard:
-            # In a group of its own, the program gets a signal once, even one sent to our whole
-            # group. With a terminal it must stay in ours, or it could not read from it.
-            passed_on = [signal.Signals[name] for name in _PASSED_ON]
-            self._group = None if has_terminal() else guard.enter_context(guarded_group(passed_on))
+            # In its own process group, the program gets a signal only once, even if it was sent to
+            # our whole group. With a terminal it must stay in our group to be able to read input.
+            forwarded = [signal.Signals[name] for name in _FORWARDED]
+            self._group = None if has_terminal() else guard.enter_context(guarded_group(forwarded))
             try:
-                # MPI launchers hand over descriptors of their own, which must stay open.
+                # MPI launchers pass file descriptors to the program, which must stay open.
                 self._child = subprocess.Popen(
                     command,
                     env={**os.environ, **variables, **self.descendants.environment},
                     close_fds=False,
                     process_group=self._group,
-                    preexec_fn=_dying_with_us(),
+                    preexec_fn=_kill_on_parent_death(),
                 )
             except OSError as error:
                 raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
@@ -95,11 +100,11 @@ class Launcher:
             while self.descendants.attached():
                 time.sleep(_POLL_SECONDS)
 
-    def _pass_on(self, number: int, frame: object) -> None:
+    def _forward(self, number: int, frame: object) -> None:
         name = signal.Signals(number).name
-        if name in _ENDING:
+        if name in _TERMINATING:
             self.stopped_by = number
-        if not (name in _FROM_THE_KEYBOARD and _is_in_foreground()):
+        if not (name in _KEYBOARD_SIGNALS and _is_in_foreground()):
             self._send(number)
 
     def _send(self, number: int) -> None:
@@ -116,15 +121,15 @@ class Launcher:
 
 
 def _is_in_foreground() -> bool:
-    """A terminal sends its signals to the whole foreground group, so the program has it already."""
+    """Return whether we are in the terminal's foreground group, which all get keyboard signals."""
     for descriptor in (0, 1, 2):
         with suppress(OSError):
             return os.tcgetpgrp(descriptor) == os.getpgrp()
     return False
 
 
-def _dying_with_us() -> Callable[[], object] | None:
-    """SIGKILL cannot be passed on, so the kernel is asked to do it."""
+def _kill_on_parent_death() -> Callable[[], object] | None:
+    """Return a hook that has Linux kill the child when we die, as SIGKILL cannot be forwarded."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl

@@ -1,4 +1,4 @@
-"""The processes that a program starts, which must neither be cut off nor outlive roclake."""
+"""Tracks the processes that a program starts, so that none is cut off or outlives roclake."""
 
 import os
 import secrets
@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_MARK = "ROCLAKE_COLLECTING"
+_MARKER_VARIABLE = "ROCLAKE_COLLECTING"
 
 
 class Descendants:
-    """Found by a variable that they inherit, since an orphan no longer has us as its parent."""
+    """Finds descendants by an inherited environment variable, because orphans are reparented."""
 
     def __init__(self) -> None:
-        self.environment = {_MARK: secrets.token_hex(8)}
-        self._entry = f"{_MARK}={self.environment[_MARK]}".encode()
+        self.environment = {_MARKER_VARIABLE: secrets.token_hex(8)}
+        self._entry = f"{_MARKER_VARIABLE}={self.environment[_MARKER_VARIABLE]}".encode()
 
     def alive(self) -> list[int]:
         found = []
@@ -27,17 +27,18 @@ class Descendants:
         return found
 
     def attached(self) -> list[int]:
-        """Without the daemons, which have left our session and may never end."""
+        """Return the live descendants except daemons, which left our session and may never end."""
         found = []
         for pid in self.alive():
             with suppress(OSError):
-                found += [pid] * (os.getsid(pid) == os.getsid(0))
+                if os.getsid(pid) == os.getsid(0):
+                    found.append(pid)
         return found
 
 
 @contextmanager
 def guarded_group(ignored: Sequence[signal.Signals]) -> Iterator[int]:
-    """A new process group, which is killed if this process dies before leaving the block."""
+    """Yield the id of a new process group, which is killed if we die before the block ends."""
 
     def ignore() -> None:
         for number in ignored:

@@ -1,4 +1,4 @@
-"""The ROCm that is installed here: its place, version, profiler and counter definitions."""
+"""Locates the installed ROCm: its folder, version, profiler and counter definitions."""
 
 import os
 import re
@@ -16,13 +16,18 @@ _DEFINITION_FILES = ("counter_defs.yaml", "config.yaml")
 
 
 def find_rocprofv3() -> Path | None:
-    places = ("rocprofv3", *(str(root / "bin/rocprofv3") for root in (*_named(), DEFAULT_ROOT)))
-    found = next(filter(None, map(shutil.which, places)), None)
+    candidates = (
+        "rocprofv3",
+        *(str(root / "bin/rocprofv3") for root in (*_paths_from_variables(), DEFAULT_ROOT)),
+    )
+    found = next(filter(None, map(shutil.which, candidates)), None)
     return Path(found).absolute() if found else None
 
 
 def rocm_root() -> Path | None:
-    return next(filter(os.path.isdir, (*_named(), *_around_rocprofv3(), DEFAULT_ROOT)), None)
+    return next(
+        filter(os.path.isdir, (*_paths_from_variables(), *_root_of_rocprofv3(), DEFAULT_ROOT)), None
+    )
 
 
 def rocm_version() -> str | None:
@@ -32,9 +37,12 @@ def rocm_version() -> str | None:
 
 
 def definitions_file() -> Path | None:
-    """The file that rocprofv3 loads: where several ROCms are installed, the one beside it."""
-    roots = filter(None, (*_around_rocprofv3(), rocm_root()))
-    folders = [*_named(["ROCPROFILER_METRICS_PATH"]), *(r / "share/rocprofiler-sdk" for r in roots)]
+    """Return the definitions file that rocprofv3 loads, preferring the one installed with it."""
+    roots = filter(None, (*_root_of_rocprofv3(), rocm_root()))
+    folders = [
+        *_paths_from_variables(["ROCPROFILER_METRICS_PATH"]),
+        *(r / "share/rocprofiler-sdk" for r in roots),
+    ]
     files = (folder / name for folder in folders for name in _DEFINITION_FILES)
     return next(filter(os.path.isfile, files), None)
 
@@ -45,16 +53,16 @@ def installed_definitions() -> list[Definition]:
 
 
 def has_old_layout() -> bool:
-    """Whether a file for `rocprofv3 -E` needs the layout of ROCm 6.4, as the installed one has."""
+    """Return whether the installed definitions, and so any `-E` file, use ROCm 6.4's layout."""
     file = definitions_file()
     return file is not None and not re.search(rb"(?m)^rocprofiler-sdk\s*:", file_contents(file))
 
 
-def _named(variables: Iterable[str] = ROOT_VARIABLES) -> list[Path]:
+def _paths_from_variables(variables: Iterable[str] = ROOT_VARIABLES) -> list[Path]:
     return [Path(value) for name in variables if (value := os.environ.get(name))]
 
 
-def _around_rocprofv3() -> list[Path]:
+def _root_of_rocprofv3() -> list[Path]:
     # /usr/bin/rocprofv3 is a link into the installation.
     program = find_rocprofv3()
     return [program.resolve().parent.parent] if program else []

@@ -1,4 +1,4 @@
-"""Power, clocks, temperatures, memory use and load, read from the driver's files."""
+"""Reads a GPU's power, clocks, temperatures, memory use and load from the driver's files."""
 
 import os
 import time
@@ -9,8 +9,8 @@ from typing import Any
 from roclake.agents import Agent
 from roclake.collect.live.system.kfd import device_folder, read_text
 
-# sensor: (files in order of preference, what divides the reading to give the unit, unit).
-# The names are those that an imported amd-smi log has.
+# Each sensor has its files in order of preference, the divisor that converts a reading, and its
+# unit. The names match those of an imported amd-smi log.
 _SENSORS: dict[str, tuple[tuple[str, ...], int, str]] = {
     "socket_power": (("hwmon/*/power1_average", "hwmon/*/power1_input"), 10**6, "W"),
     "gfx_0_clk": (("hwmon/*/freq1_input",), 1, "Hz"),
@@ -30,7 +30,7 @@ _Sensor = tuple[str, list[str], int, str]
 
 
 class Sensors:
-    """The sensors of some GPUs. The files are found once, so that a reading only opens them."""
+    """The sensors of some GPUs. Their files are located once, so that each reading is cheap."""
 
     def __init__(self, root: Path, gpus: Mapping[str, Agent]) -> None:
         self._gpus = [
@@ -41,30 +41,36 @@ class Sensors:
                     "agent": key,
                     "device": gpu.logical_node_type_id,
                 },
-                _sensors(device_folder(root, gpu)),
+                _find_sensors(device_folder(root, gpu)),
             )
             for key, gpu in gpus.items()
         ]
 
     def read(self) -> list[dict[str, Any]]:
-        """A row of `telemetry` for each GPU and sensor. One GPU's rows share their time."""
+        """Return a `telemetry` row for each GPU and sensor. A GPU's rows share one timestamp."""
         rows: list[dict[str, Any]] = []
-        for where, sensors in self._gpus:
+        for labels, sensors in self._gpus:
             now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
             rows += (
-                {"time_ns": now, **where, "sensor": name, "value": _value(files, per), "unit": unit}
-                for name, files, per, unit in sensors
+                {
+                    "time_ns": now,
+                    **labels,
+                    "sensor": name,
+                    "value": _read_value(files, divisor),
+                    "unit": unit,
+                }
+                for name, files, divisor, unit in sensors
             )
         return rows
 
 
-def _sensors(device: Path | None) -> list[_Sensor]:
+def _find_sensors(device: Path | None) -> list[_Sensor]:
     def matching(*patterns: str) -> list[Path]:
         return [file for each in patterns for file in sorted(device.glob(each))] if device else []
 
     sensors: list[_Sensor] = [
-        (name, [str(file) for file in matching(*patterns)], per, unit)
-        for name, (patterns, per, unit) in _SENSORS.items()
+        (name, [str(file) for file in matching(*patterns)], divisor, unit)
+        for name, (patterns, divisor, unit) in _SENSORS.items()
     ]
     # Some cards lack a sensor, so only the label tells which temperature a file holds.
     labelled = {
@@ -76,12 +82,12 @@ def _sensors(device: Path | None) -> list[_Sensor]:
     ]
 
 
-def _value(files: Sequence[str], per: int) -> float | None:
+def _read_value(files: Sequence[str], divisor: int) -> float | None:
     for file in files:
         try:
             descriptor = os.open(file, os.O_RDONLY)
             try:
-                return int(os.read(descriptor, 64)) / per
+                return int(os.read(descriptor, 64)) / divisor
             finally:
                 os.close(descriptor)
         except (OSError, ValueError):

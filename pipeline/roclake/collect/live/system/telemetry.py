@@ -1,4 +1,4 @@
-"""Sampling the GPUs' sensors into a live run."""
+"""Samples the GPUs' sensors into a live run."""
 
 import threading
 from pathlib import Path
@@ -14,24 +14,24 @@ from roclake.lake.tables.events import TELEMETRY
 _BATCH_ROWS = 50_000
 
 
-class Sampling:
-    """Reads on one thread and writes on another, so that a slow disk does not skip readings."""
+class TelemetrySampler:
+    """Reads on one thread and writes on another, so that a slow disk does not delay readings."""
 
     def __init__(self, live: LiveRun, pass_index: int, sysfs: Path, interval: float) -> None:
-        gpus = {agent_key(gpu): gpu for gpu in kfd.visible_gpus(list(live.share.agents.values()))}
-        # Of the ranks that share a GPU, the first to ask samples it.
-        own = {
+        gpus = {
+            agent_key(gpu): gpu for gpu in kfd.visible_gpus(list(live.manifest.agents.values()))
+        }
+        # When ranks share a GPU, the first to claim it samples it.
+        claimed = {
             key: gpu
             for key, gpu in gpus.items()
             if live.claim(f"sensors-{key.replace('/', '-')}-pass-{pass_index}")
         }
-        self._live, self._pass_index, self._sensors = live, pass_index, Sensors(sysfs, own)
+        self._live, self._pass_index, self._sensors = live, pass_index, Sensors(sysfs, claimed)
         self._rows: list[dict[str, Any]] = []
         self._lock = threading.Lock()
-        self._reader, self._writer = (
-            PeriodicFlusher(self._read, interval),
-            PeriodicFlusher(self._write),
-        )
+        self._reader = PeriodicFlusher(self._read, interval)
+        self._writer = PeriodicFlusher(self._write)
 
     @property
     def failure(self) -> Exception | None:

@@ -1,0 +1,95 @@
+"""Runs a program and records it into the lake."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+import polars as pl
+
+from roclake import units
+from roclake.agents import checked_arch
+from roclake.analyze.plan.request import read_metric_options
+from roclake.api.arguments import Location, Locations, Texts, as_list
+from roclake.api.definitions import Definitions, library_of
+from roclake.api.tables import runs_frame
+from roclake.collect.live.collector import Collector
+from roclake.collect.live.preparation import CollectOptions, prepare
+from roclake.collect.live.rocprofv3.command import DispatchFilter
+from roclake.collect.live.system import kfd
+from roclake.errors import UsageError
+from roclake.lake.reading import Run
+from roclake.lake.storage.store import Store
+
+_MIN_INTERVAL, _MAX_INTERVAL = 0.001, 86_400
+
+
+def collect_run(
+    command: Sequence[Location],
+    *,
+    lake: Location | None = None,
+    run: str | None = None,
+    metrics: Texts = (),
+    sets: Texts = (),
+    definitions: Locations | Definitions = (),
+    arch: str | None = None,
+    kernel: str | None = None,
+    exclude_kernel: str | None = None,
+    dispatches: int | str | Iterable[int | str] = (),
+    passes: int | Iterable[int] = (),
+    hip_api: bool = False,
+    hip_source: Literal["rocprofv3", "log"] | None = None,
+    telemetry: bool = False,
+    interval: float | str = 0.1,
+    sysfs: Location | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> pl.DataFrame:
+    """Run a program, without a shell, once for each pass that `metrics` and `sets` need.
+
+    `kernel` and `exclude_kernel` are regular expressions. `dispatches` ("3", "2-5") selects
+    launches of each kernel, and `passes` selects passes of the plan; both count from 1. `interval`
+    is a number of seconds, or text with a unit. Processes that give the same `run` record into one
+    run.
+
+    Returns the run's row, as `list_runs` does, with two more columns. `exit_status` is the
+    program's, or 128 plus the signal that ended it. `failure` says why some measurements could not
+    be stored, and is null if all were.
+
+        roclake.collect_run(["./app", "input.dat"], metrics="L2CacheHit", lake="lake")
+    """
+    if hip_source not in (None, "rocprofv3", "log"):
+        raise UsageError(f"hip_source={hip_source!r}: use rocprofv3 or log")
+    seconds = units.parse_value(str(interval), "s")
+    if not _MIN_INTERVAL <= seconds <= _MAX_INTERVAL:
+        raise UsageError(
+            f"--interval {interval}: give a time from 1ms to 24hr; a bare number is seconds"
+        )
+    arguments = [os.fspath(argument) for argument in as_list(command)]
+    names, inline = read_metric_options(as_list(metrics))
+    iterations = [part.strip() for each in as_list(dispatches) for part in str(each).split(",")]
+    options = CollectOptions(
+        command=arguments,
+        run=run,
+        library=library_of(definitions, inline),
+        metrics=names,
+        sets=as_list(sets),
+        arch=checked_arch(arch) if arch else None,
+        filters=DispatchFilter(kernel, exclude_kernel, iterations),
+        passes=as_list(passes),
+        hip_api=hip_api or hip_source is not None,
+        hip_source=hip_source,
+        interval=seconds if telemetry else None,
+        sysfs=kfd.sysfs_root(sysfs),
+    )
+    store = Store(lake)
+    live, setup = prepare(
+        options, store, os.fsencode(shlex.join(arguments)).decode(errors="replace")
+    )
+    report = progress or (lambda _: None)
+    for code, message in live.diagnostics.counts:
+        if code.severity == "warning":
+            report(message)
+    result = Collector(live, setup, report).run()
+    return runs_frame([Run(store, live.id)]).with_columns(
+        exit_status=result.exit_status, failure=pl.lit(result.failure, pl.String)
+    )

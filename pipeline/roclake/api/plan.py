@@ -1,0 +1,122 @@
+"""Plans the counter passes that some metrics need. No GPU is required."""
+
+import os
+import warnings
+from pathlib import Path
+
+import polars as pl
+
+from roclake.analyze.plan.request import read_metric_options
+from roclake.api.arguments import Location, Locations, Texts, as_list
+from roclake.api.definitions import Definitions, library_of
+from roclake.collect.live.rocprofv3.command import OUTPUT_FORMAT
+from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
+from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.system import kfd, rocm
+from roclake.errors import RoclakeWarning, UsageError
+from roclake.text import listing
+
+_SCHEMA = pl.Schema(
+    {
+        "pass_index": pl.Int32(),
+        "counter": pl.String(),
+        "block": pl.String(),
+        "slots": pl.Int32(),
+        "expression": pl.String(),
+        "metrics": pl.List(pl.String),
+    }
+)
+
+
+def plan_passes(
+    metrics: Texts = (),
+    *,
+    sets: Texts = (),
+    arch: str | None = None,
+    definitions: Locations | Definitions = (),
+    output: Location | None = None,
+) -> pl.DataFrame:
+    """Return a row for each pass and counter, in the fewest passes that the hardware allows.
+
+    `metrics` are names or `NAME=EXPR`. `arch` defaults to that of this machine's visible GPUs.
+    `output` names a .txt file to write for `rocprofv3 -i`. If accumulators need a file for `-E`, it
+    is written beside that one and ends in .extra.yaml. A `RoclakeWarning` names the metrics of a
+    set that the architecture lacks.
+
+        roclake.plan_passes(["L2CacheHit", "FETCH_SIZE"], arch="gfx942")
+    """
+    plan = build_plan(metrics, sets, arch, definitions, output)
+    if plan.skipped:
+        message = f"left out, since {plan.arch} lacks them: {', '.join(plan.skipped)}"
+        warnings.warn(message, RoclakeWarning, stacklevel=2)
+    return plan_rows(plan)
+
+
+def build_plan(
+    metrics: Texts,
+    sets: Texts,
+    arch: str | None,
+    definitions: Locations | Definitions,
+    output: Location | None,
+) -> CounterPlan:
+    names, inline = read_metric_options(as_list(metrics))
+    set_names = as_list(sets)
+    if not names and not set_names:
+        raise UsageError(f"name a metric with -m, or a set with --set: {', '.join(SET_NAMES)}")
+    library = library_of(definitions, inline)
+    target = _local_arch() if arch is None else arch
+    plan = make_plan(library, names, set_names, target, rocm.installed_definitions())
+    if plan.undeclared:
+        warnings.warn(
+            f"the installed ROCm does not list {listing(plan.undeclared)} for {plan.arch}, "
+            "so its rocprofv3 will not collect that",
+            RoclakeWarning,
+            stacklevel=3,
+        )
+    if output is not None:
+        _write(plan, Path(output))
+    return plan
+
+
+def plan_rows(plan: CounterPlan) -> pl.DataFrame:
+    rows = [
+        (index, name, each.block, each.slots, plan.accumulators.get(name), list(each.metrics))
+        for index, names in enumerate(plan.passes)
+        for name in names
+        for each in [plan.counters[name]]
+    ]
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def profiler_command(plan: CounterPlan, file: Location) -> list[str]:
+    """Return the arguments that precede a program, to run the plan written to `file`."""
+    extra = ["-E", str(_extra_file(Path(file)))] if plan.extra_definitions() else []
+    rest = ["--kernel-trace", *OUTPUT_FORMAT, "-d", "out", "--"]
+    return ["rocprofv3", "-i", os.fspath(file), *extra, *rest]
+
+
+def _local_arch() -> str:
+    gpus = kfd.visible_gpus(kfd.read_agents(kfd.sysfs_root(), os.environ))
+    archs = sorted({gpu.arch for gpu in gpus if gpu.arch})
+    if len(archs) != 1:
+        found = f"the visible GPUs are {listing(archs)}" if archs else "no AMD GPU is visible here"
+        raise UsageError(f"{found}: say which architecture to plan for, as in --arch gfx942")
+    return archs[0]
+
+
+def _extra_file(file: Path) -> Path:
+    return file.with_suffix(".extra.yaml")
+
+
+def _write(plan: CounterPlan, file: Path) -> None:
+    if file.suffix != ".txt":
+        raise UsageError(f"-o {file}: the name must end in .txt, which tells rocprofv3 the format")
+    if not plan.passes:
+        raise UsageError(f"-o {file}: there is nothing to write, since no counter is needed")
+    extra = plan.extra_definitions(rocm.has_old_layout())
+    try:
+        file.write_text(plan.input_text(), "utf-8")
+        if extra:
+            _extra_file(file).write_text(extra, "utf-8")
+    except OSError as error:
+        raise UsageError(f"{error.filename or file}: cannot write: {error.strerror}") from None

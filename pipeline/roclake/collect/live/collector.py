@@ -1,0 +1,163 @@
+"""Runs a program once for each pass, and stores each pass as it ends."""
+
+import shlex
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from roclake.collect.live.flusher import PeriodicFlusher
+from roclake.collect.live.hip.runtime_log.log_reader import HipLogReader
+from roclake.collect.live.live_run import LiveRun
+from roclake.collect.live.rocprofv3.command import Rocprofv3
+from roclake.collect.live.rocprofv3.pass_import import import_pass
+from roclake.collect.live.system.launcher import Launcher
+from roclake.collect.live.system.telemetry import TelemetrySampler
+from roclake.errors import RoclakeError
+from roclake.lake.diagnostics import Code
+from roclake.lake.storage.scratch import keep_folder, scratch_folder
+
+_SIGNAL_STATUS_BASE = 128
+
+
+@dataclass(frozen=True)
+class CollectionSetup:
+    """What to run and what to record, after the options have been checked against the machine."""
+
+    command: Sequence[str]
+    passes: Sequence[int]
+    profiler: Rocprofv3 | None
+    """None if only the HIP runtime's log and the sensors are recorded."""
+    hip_api: bool
+    interval: float | None
+    """The seconds between sensor readings, or None for no telemetry."""
+    sysfs: Path
+
+    @property
+    def requested(self) -> Sequence[tuple[str, ...]]:
+        """The counters to collect in each pass of the whole plan."""
+        return self.profiler.plan.passes if self.profiler and self.profiler.plan else [()]
+
+
+@dataclass(frozen=True)
+class CollectionResult:
+    exit_status: int
+    """The program's exit status, or 128 plus the number of the signal that ended it."""
+    failure: str | None
+    """Why some measurements could not be stored, or None if all were."""
+
+
+class Collector:
+    def __init__(
+        self, live: LiveRun, setup: CollectionSetup, progress: Callable[[str], None]
+    ) -> None:
+        self._live, self._setup, self._progress = live, setup, progress
+        self._failure: str | None = None
+
+    def run(self) -> CollectionResult:
+        """Run the passes in order, and stop after one that fails or is interrupted."""
+        live, passes, requested = self._live, self._setup.passes, self._setup.requested
+        status, complete_passes = 0, 0
+        with Launcher(self._progress) as launcher:
+            for index in passes:
+                if status or launcher.stopped_by or self._failure:
+                    break
+                if len(requested) > 1:
+                    names = " ".join(requested[index])
+                    self._progress(f"pass {index + 1} of {len(requested)}: {names}")
+                status, is_complete = self._run_pass(launcher, index)
+                complete_passes += is_complete and status >= 0 and not launcher.stopped_by
+                self._report_exit(index, status, launcher.stopped_by)
+            if launcher.stopped_by and not status and index != passes[-1]:
+                status = -launcher.stopped_by
+            try:
+                live.close(
+                    complete=complete_passes == len(passes) and not self._failure,
+                    program_failed=status != 0,
+                )
+            except RoclakeError as error:
+                self._failure = self._failure or str(error)
+        return CollectionResult(
+            status if status >= 0 else _SIGNAL_STATUS_BASE - status, self._failure
+        )
+
+    def _run_pass(self, launcher: Launcher, index: int) -> tuple[int, bool]:
+        """Return the program's status, and whether the pass was stored completely."""
+        with scratch_folder() as scratch:
+            output, setup = scratch / "output", self._setup
+            log = HipLogReader(scratch) if setup.hip_api and not setup.profiler else None
+            status, failures = self._run_program(launcher, index, output, log)
+            try:
+                is_complete = self._store_pass(index, output, None if failures else log, status)
+            except (RoclakeError, OSError) as error:
+                is_complete = False
+                failures.append(str(error))
+            is_kept = False
+            # The HIP runtime crashes a daemon that starts after its log folder has been deleted.
+            if (failures and output.exists()) or launcher.descendants.alive():
+                with suppress(OSError):
+                    keep_folder(scratch)
+                    is_kept = output.exists()
+        if failures:
+            hint = f"; the profiler's files are kept: `roclake import {shlex.quote(str(output))}`"
+            self._failure = failures[0] + (hint if is_kept else "")
+            self._live.diagnostics.add(Code.RECORDING_FAILED, self._failure)
+        return status, is_complete
+
+    def _run_program(
+        self, launcher: Launcher, index: int, output: Path, log: HipLogReader | None
+    ) -> tuple[int, list[str]]:
+        """Return the program's status, and the errors of the threads that recorded beside it."""
+        setup = self._setup
+        command, variables = list(setup.command), {}
+        recorders: list[PeriodicFlusher | TelemetrySampler] = []
+        if setup.interval is not None:
+            recorders.append(TelemetrySampler(self._live, index, setup.sysfs, setup.interval))
+        if setup.profiler:
+            # Every pass makes the same HIP calls, so only the first one traces them.
+            trace_calls = setup.hip_api and index == setup.passes[0]
+            command[:0] = setup.profiler.command(index, output, trace_calls=trace_calls)
+            variables = {"ROCPROF_TMPDIR": str(output.parent)}
+        elif log:
+            recorders.append(PeriodicFlusher(lambda: self._store_logged_calls(log, index)))
+            variables = log.environment()
+        with ExitStack() as running:
+            for recorder in recorders:
+                running.enter_context(recorder)
+            status = launcher.run(command, variables)
+        return status, [str(recorder.failure) for recorder in recorders if recorder.failure]
+
+    def _store_logged_calls(self, log: HipLogReader, index: int, final: bool = False) -> None:
+        for pid, calls in log.drain(final):
+            self._live.add_calls(index, pid, calls)
+
+    def _store_pass(self, index: int, output: Path, log: HipLogReader | None, status: int) -> bool:
+        """Store what is left once the program has ended, and return whether it was complete."""
+        live = self._live
+        if log:
+            self._store_logged_calls(log, index, final=True)
+            live.diagnostics.absorb([log.diagnostics])
+            if not live.manifest.dispatches:
+                live.diagnostics.add(Code.EMPTY_CAPTURE, "the program made no HIP call")
+        if self._setup.profiler is None:
+            return True
+        if not any(output.rglob("*.json")):
+            cause = "either it or the program failed" if status else "the program may use no GPU"
+            live.diagnostics.add(
+                Code.EMPTY_CAPTURE, f"rocprofv3 wrote no results in pass {index + 1}: {cause}"
+            )
+            return status == 0
+        return import_pass(live, index, output, self._setup.requested[index])
+
+    def _report_exit(self, index: int, status: int, stopped_by: int | None) -> None:
+        if status < 0 or stopped_by:
+            how = f"was stopped by {signal.strsignal(-status if status < 0 else stopped_by or 0)!r}"
+        elif status:
+            how = f"exited with status {status}"
+        else:
+            return
+        rest = "" if index == self._setup.passes[-1] else ", so the later passes were not run"
+        self._live.diagnostics.add(
+            Code.PROGRAM_FAILED, f"the program {how} in pass {index + 1}{rest}"
+        )

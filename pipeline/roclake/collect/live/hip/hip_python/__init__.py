@@ -1,0 +1,1 @@
+"""Records this process's HIP calls by wrapping hip-python's functions."""

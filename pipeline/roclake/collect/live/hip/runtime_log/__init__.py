@@ -1,0 +1,1 @@
+"""Records any program's HIP calls by reading the HIP runtime's log."""

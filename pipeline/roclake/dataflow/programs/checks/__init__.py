@@ -1,0 +1,1 @@
+"""Looks for races, leaks and other defects in a traced program."""

@@ -1,0 +1,60 @@
+"""Defines the defects that the checks find, before they are written as findings."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from roclake.dataflow.graph import Record
+from roclake.dataflow.programs.memory.address_space import Buffer
+
+
+class DefectKind(StrEnum):
+    """The values of `rule` in the findings table, most serious first."""
+
+    RACE = "data_race"
+    USE_AFTER_FREE = "use_after_free"
+    DOUBLE_FREE = "double_free"
+    UNWRITTEN_READ = "read_never_written"
+    NEVER_FREED = "never_freed"
+    OVERWRITTEN = "overwritten_unread"
+    HELD_IDLE = "held_after_last_use"
+
+
+@dataclass(slots=True)
+class MemoryAccess(Record):
+    """An access to the addresses from `start` to `stop`, by the call at index `row`."""
+
+    row: int
+    node_row: int
+    """The call that added the graph node, if `row` launched a graph. Otherwise it equals `row`."""
+    start: int
+    stop: int
+    action: Literal["transfer", "allocate", "free"] = "transfer"
+
+
+@dataclass(slots=True)
+class Defect:
+    rule: DefectKind
+    buffer: Buffer | None
+    row: int | None
+    other_row: int | None = None
+    access: MemoryAccess | None = None
+    other_access: MemoryAccess | None = None
+    amount: int = 0
+    """The bytes never written, the nanoseconds idle, or the number of buffers never freed."""
+    occurrences: int = 1
+
+
+class DefectSet:
+    """Keeps the first defect for each rule, buffer and pair of functions, and counts repeats."""
+
+    def __init__(self, functions: list[str]) -> None:
+        self.kept: dict[tuple[object, ...], Defect] = {}
+        self._functions = functions
+
+    def add(self, defect: Defect) -> None:
+        rows = (row for row in (defect.row, defect.other_row) if row is not None)
+        key = (defect.rule, defect.buffer, *sorted(self._functions[row] for row in rows))
+        if (kept := self.kept.setdefault(key, defect)) is not defect:
+            first = self.kept[key] = min(kept, defect, key=lambda each: each.row or 0)
+            first.occurrences = kept.occurrences + defect.occurrences

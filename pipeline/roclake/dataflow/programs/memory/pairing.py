@@ -1,0 +1,109 @@
+"""Pairs frees with allocations whose address was not recorded, by elimination."""
+
+from bisect import bisect_left
+from collections import defaultdict
+
+from roclake.dataflow.programs.memory.address_space import AddressSpace, Buffer, HipAllocation
+
+# Beyond these limits a pairing is hardly ever unique, and the search takes quadratic time.
+_MAX_KINDS, _MAX_UNPAIRED = 256, 32
+
+
+class FreePairing:
+    """Pairs a free with an allocation only if every allocation that fits it is of one kind."""
+
+    def __init__(self, memory: AddressSpace) -> None:
+        self.is_impossible = False
+        """Whether something was freed that no recorded call can have allocated."""
+        self.pairs: list[tuple[Buffer, Buffer]] = []
+        self._kinds: dict[tuple[object, ...], list[Buffer]] = defaultdict(list)
+        freed = [each for each in memory.buffers if each.free_row is not None]
+        pending = memory.addressless[::-1]
+        unpaired: list[Buffer] = []
+        self.frees = sorted(
+            (e for e in freed if not e.is_address_recorded), key=lambda e: e.free_row or 0
+        )
+        for buffer in self.frees:
+            while pending and pending[-1].first_row < buffer.first_row:
+                self._add(pending.pop())
+            if len(self._kinds) > _MAX_KINDS or len(unpaired) > _MAX_UNPAIRED:
+                break
+            unpaired.append(buffer)
+            if self._try_pair(buffer):
+                unpaired.pop()
+                while paired := next(filter(self._try_pair, unpaired), None):
+                    unpaired.remove(paired)
+
+    def apply(self, memory: AddressSpace) -> None:
+        """Give each paired buffer its allocation, and merge in the ranges that lay inside it."""
+        inferred = [
+            each
+            for each in memory.buffers
+            if not (each.allocation or each.merged_into) and each.free_row is None
+        ]
+        by_address = sorted(inferred, key=_start)
+        for addressless, buffer in self.pairs:
+            allocation = buffer.allocation = _allocation(addressless)
+            addressless.merged_into, buffer.space = buffer, allocation.space
+            if allocation.bytes is None:
+                buffer.is_uncertain = True
+                continue
+            buffer.stop = _start(buffer) + allocation.bytes
+            rows = range((allocation.equivalent or allocation).row, buffer.free_row or 0)
+            addresses = range(_start(buffer), buffer.stop)
+            near = range(*(bisect_left(by_address, e, key=_start) for e in _ends(addresses)))
+            during = range(*(bisect_left(inferred, e, key=_first_row) for e in _ends(rows)))
+            source, indices = (by_address, near) if len(near) < len(during) else (inferred, during)
+            for part in map(source.__getitem__, indices):
+                if part.start in addresses and part.first_row in rows and not part.merged_into:
+                    if part.first_row > allocation.row and part.stop <= buffer.stop:
+                        part.merged_into = buffer
+                    else:
+                        buffer.is_uncertain = True
+
+    def _add(self, addressless: Buffer) -> None:
+        allocation = _allocation(addressless)
+        self._kinds[
+            allocation.bytes, allocation.space, allocation.device, allocation.is_private
+        ].append(addressless)
+
+    def _try_pair(self, buffer: Buffer) -> bool:
+        fitting = [
+            kind
+            for kind, alike in self._kinds.items()
+            if alike[0].first_row < buffer.first_row
+            and (alike[0].bytes or buffer.extent) >= buffer.extent
+            and (alike[0].space == "pinned" or not buffer.is_freed_as_pinned)
+        ]
+        self.is_impossible |= not fitting
+        if len(fitting) != 1:
+            return False
+        # Taking the latest of equal allocations leaves those that fit the most other frees.
+        equals = self._kinds[fitting[0]]
+        index = bisect_left(equals, buffer.first_row, key=_first_row) - 1
+        earliest = _allocation(equals[0]).equivalent or _allocation(equals[0])
+        for other in reversed(range(index + 1) if index else ()):
+            if _allocation(equals[other]).equivalent:
+                break
+            _allocation(equals[other]).equivalent = earliest
+        self.pairs.append((equals.pop(index), buffer))
+        if not equals:
+            del self._kinds[fitting[0]]
+        return True
+
+
+def _allocation(addressless: Buffer) -> HipAllocation:
+    assert addressless.allocation
+    return addressless.allocation
+
+
+def _start(buffer: Buffer) -> int:
+    return buffer.start or 0
+
+
+def _first_row(buffer: Buffer) -> int:
+    return buffer.first_row
+
+
+def _ends(span: range) -> tuple[int, int]:
+    return span.start, span.stop

@@ -1,0 +1,1 @@
+"""Turns a traced process into rows of the lake's tables."""
