@@ -27,13 +27,13 @@ def test_device_ids_are_counted_per_type(registry):
     assert len(AgentRegistry()) == 0
 
 
-def test_look_ups(registry):
+def test_lookups(registry):
     assert registry.by_id(1, GPU).handle == 73
     assert registry.by_handle(72).type is CPU
     assert registry.by_handle(74, GPU).device_index == 2
 
 
-def test_a_failed_look_up_names_what_was_sought_and_what_exists(registry):
+def test_a_failed_lookup_names_what_was_requested_and_what_exists(registry):
     with pytest.raises(
         AgentNotFoundError, match=r"no CPU agent has device id 2; .*GPU 2 \(handle 74\)"
     ):

@@ -1,5 +1,6 @@
 """The commands and programs that the README and the manual show."""
 
+import doctest
 import re
 import shlex
 
@@ -44,6 +45,19 @@ def test_the_readme_shows_what_the_demo_prints(cli):
 def test_the_python_example_runs(capsys):
     exec(blocks(ROOT / "docs/python.md", "python")[0], {})
     assert "PerWave" in capsys.readouterr().out
+
+
+def test_the_docstring_examples_run():
+    def failures(function):
+        (test,) = doctest.DocTestFinder().find(function, globs={"roclake": roclake})
+        assert test.examples
+        return doctest.DocTestRunner().run(test).failed
+
+    assert failures(roclake.import_recordings) == 0
+    for name in ("main", "patch"):
+        roclake.import_recordings("sample_traces/synthetic-mi300x", run=name)
+    for function in (roclake.compare_runs, roclake.metric_history, roclake.write_report):
+        assert failures(function) == 0
 
 
 def test_the_batch_settings_example_is_valid(tmp_path):

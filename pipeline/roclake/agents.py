@@ -1,4 +1,4 @@
-"""The CPUs and GPUs of a recording, their properties, and a registry to look them up in."""
+"""Agents (a recording's CPUs and GPUs), their properties, and a registry to look them up in."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,8 @@ from roclake.text import listing
 
 __all__ = ["Agent", "AgentRegistry", "AgentType"]
 
-# name: (unit, description). Each is a column of `agents` and a name in expressions.
+# Each property has a unit and a description. It is a column of the `agents` table, and a name that
+# expressions can use.
 PROPERTIES: dict[str, tuple[str | None, str]] = {
     "cpu_cores_count": (None, "CPU cores"),
     "simd_count": (None, "SIMDs on all dies"),
@@ -62,7 +63,7 @@ PROPERTIES: dict[str, tuple[str | None, str]] = {
     "sqc_count": (None, "Scalar and instruction caches"),
 }
 
-# No GPU has zero of these: a 0 means that the profiler could not tell.
+# No GPU has zero of these, so a recorded 0 means that the profiler did not know the value.
 _NEVER_ZERO_ON_A_GPU = frozenset(
     {
         *("simd_count", "max_waves_per_simd", "wave_front_size", "array_count", "simd_per_cu"),
@@ -71,7 +72,7 @@ _NEVER_ZERO_ON_A_GPU = frozenset(
     }
 )
 
-# (whole, count, each) with whole = count * each.
+# In each triple, the first property is the product of the other two.
 _PRODUCTS = (
     ("simd_count", "cu_count", "simd_per_cu"),
     ("array_count", "num_shader_banks", "simd_arrays_per_engine"),
@@ -86,14 +87,14 @@ class AgentType(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:
-    """One CPU or GPU. A numbering or property that was not recorded is None or absent."""
+    """One CPU or GPU. An id that was not recorded is None, and such a property is absent."""
 
     type: AgentType
     arch: str | None = None
     name: str | None = None
     host: str | None = None
     device_index: int = 0
-    """The device id, counted from 0 among the agents of its type by the registry."""
+    """The device id. The registry numbers the agents of each type from 0."""
     handle: int | None = None
     node_id: int | None = None
     logical_node_id: int | None = None
@@ -102,30 +103,30 @@ class Agent:
     hip_device: int | None = None
     recorded: Mapping[str, int] = field(default_factory=dict)
     supplied: Mapping[str, int] = field(default_factory=dict)
-    """Properties that the user gave. They win over the recorded ones."""
+    """The properties that the user gave. They override the recorded ones."""
     implied: Mapping[str, int] = field(default_factory=dict)
-    """What the counters imply, for each recorded property that they contradict."""
+    """For each recorded property that the counters contradict, the value that they imply."""
     arch_supplied: bool = False
 
     @property
     def properties(self) -> dict[str, int]:
-        """The values that metrics may use: none that is unknown or in dispute."""
+        """Return the properties that metrics may use, leaving out unknown and contradicted ones."""
         known = {
             name: value
             for name, value in self.recorded.items()
             if name not in self.implied and (value or not self._is_unknown_at_zero(name))
         }
         known |= self.supplied
-        for whole, count, each in _PRODUCTS:
+        for product, count, each in _PRODUCTS:
             if each not in known:
                 continue
-            follows = whole not in known or (count in self.supplied and whole not in self.supplied)
-            if count in known and follows:
-                known[whole] = known[count] * known[each]
-            elif whole in known and count not in self.supplied:
-                stale = count not in known or whole in self.supplied
-                if stale and known[whole] % known[each] == 0:
-                    known[count] = known[whole] // known[each]
+            only_count_supplied = count in self.supplied and product not in self.supplied
+            if count in known and (product not in known or only_count_supplied):
+                known[product] = known[count] * known[each]
+            elif product in known and count not in self.supplied:
+                stale = count not in known or product in self.supplied
+                if stale and known[product] % known[each] == 0:
+                    known[count] = known[product] // known[each]
         per_die = channels_per_die(self.arch)
         recount = "l2_channels" not in known or "num_xcc" in self.supplied
         if per_die and recount and "num_xcc" in known and "l2_channels" not in self.supplied:
@@ -139,7 +140,7 @@ class Agent:
 
 
 class AgentRegistry:
-    """Agents in the order of their insertion. Make one for each host or recording."""
+    """A collection of agents, in insertion order. Use one for each host or recording."""
 
     def __init__(self, agents: Iterable[Agent] = ()) -> None:
         self._agents: list[Agent] = []
@@ -176,17 +177,17 @@ class AgentRegistry:
                 return agent
         raise self._not_found(f"{type or ''} agent has handle {handle}".strip())
 
-    def _not_found(self, sought: str) -> AgentNotFoundError:
+    def _not_found(self, requested: str) -> AgentNotFoundError:
         present = (
             f"{a.type} {a.device_index}" + ("" if a.handle is None else f" (handle {a.handle})")
             for a in self._agents
         )
-        return AgentNotFoundError(f"no {sought}; the agents are: {listing(present, 16)}")
+        return AgentNotFoundError(f"no {requested}; the agents are: {listing(present, 16)}")
 
 
 @dataclass(frozen=True)
 class AgentOverrides:
-    """What the user says of a run's GPUs with --arch and --property."""
+    """The architecture and properties that the user gave with --arch and --property."""
 
     arch: str | None = None
     properties: Mapping[str, int] = field(default_factory=dict)
@@ -195,17 +196,23 @@ class AgentOverrides:
     def checked(
         cls, arch: str | None, properties: Mapping[str, float | str] | None
     ) -> "AgentOverrides":
+        """Validate and parse the options, raising UsageError if one is invalid."""
         values = {name: _property_value(name, value) for name, value in (properties or {}).items()}
         return cls(checked_arch(arch) if arch is not None else None, values)
 
     def apply(self, agent: Agent, *, gaps_only: bool = False) -> Agent:
-        """The agent with these facts. A recorded architecture is never replaced."""
+        """Return the agent with the overrides applied. A recorded architecture is never replaced.
+
+        With `gaps_only`, only properties that the agent lacks are set.
+        """
         if agent.type is not AgentType.GPU:
             return agent
         if self.arch and (agent.arch is None or agent.arch_supplied):
             agent = replace(agent, arch=self.arch, arch_supplied=True)
-        taken = {*agent.properties, *agent.implied} if gaps_only else set()
-        given = {name: value for name, value in self.properties.items() if name not in taken}
+        already_known = {*agent.properties, *agent.implied} if gaps_only else set()
+        given = {
+            name: value for name, value in self.properties.items() if name not in already_known
+        }
         return replace(agent, supplied={**agent.supplied, **given})
 
 
@@ -217,20 +224,21 @@ def checked_arch(text: str) -> str:
 
 
 def channels_per_die(arch: str | None) -> int | None:
-    """L2 channels on one die, where the architecture fixes them."""
+    """Return the number of L2 channels on one die, if the architecture determines it."""
     if arch in ("gfx908", "gfx90a"):
         return 32
     return 16 if arch in ("gfx940", "gfx941", "gfx942", "gfx950") else None
 
 
 def _hbm_channels(arch: str | None, known: Mapping[str, int]) -> int | None:
-    """HBM2 and 2e have channels of 128 bits, HBM3 and 3E of 64."""
+    """Count the memory channels, which are 128 bits wide in HBM2 and 2e, and 64 in HBM3 and 3E."""
     if channels_per_die(arch) is None:
         return None
     bits = 128 if arch in ("gfx908", "gfx90a") else 64
     if known.get("mem_bus_width"):
         return known["mem_bus_width"] // bits
-    # rocprof-compute gives an MI300A's 96 L2 channels here, but it has all eight HBM stacks.
+    # For an MI300A, rocprof-compute reports the 96 L2 channels here, although the chip has all
+    # eight HBM stacks.
     return 128 if bits == 64 and known.get("hbm_channels") == 96 else None
 
 
@@ -240,21 +248,19 @@ def _property_value(name: str, given: float | str) -> int:
         raise UsageError(f"--property {name}: there is no such agent property{hint}")
     unit, text = PROPERTIES[name][0], str(given).strip()
     try:
-        number = (
-            int(text)
-            if text.isdecimal()
-            else units.parse_value(text, unit)
-            if unit
-            else float(text)
-        )
+        if text.isdecimal():
+            number: float = int(text)
+        else:
+            number = units.parse_value(text, unit) if unit else float(text)
     except ValueError as error:
         cause = error if isinstance(error, UsageError) else "the value is not a number"
         raise UsageError(f"--property {name}={given}: {cause}") from None
-    least = 1 if name in _NEVER_ZERO_ON_A_GPU else 0
-    most = (
-        2**64 if name == "hive_id" else 2**63 if unit or "id" in name or "size" in name else 2**16
-    )
-    if not least <= number < most or number != int(number):
+    minimum = 1 if name in _NEVER_ZERO_ON_A_GPU else 0
+    is_large = unit or "id" in name or "size" in name
+    limit = 2**64 if name == "hive_id" else 2**63 if is_large else 2**16
+    if not minimum <= number < limit or number != int(number):
         kind = f"a whole number of {unit}" if unit else "a whole number"
-        raise UsageError(f"--property {name}={given}: expected {kind} from {least} to {most - 1}")
+        raise UsageError(
+            f"--property {name}={given}: expected {kind} from {minimum} to {limit - 1}"
+        )
     return int(number)

@@ -1,4 +1,4 @@
-"""The errors that bad input raises. Each message names the cause and the place."""
+"""The errors that roclake raises. Each message names the cause and the place."""
 
 import difflib
 from collections.abc import Iterable
@@ -15,11 +15,11 @@ __all__ = [
 
 
 class RoclakeError(Exception):
-    """Base of every error that roclake raises on purpose."""
+    """The base class of every error that roclake raises on purpose."""
 
 
 class UsageError(RoclakeError, ValueError):
-    """An argument or option has no meaning."""
+    """An argument or option is invalid."""
 
 
 class RecordingError(RoclakeError):
@@ -27,23 +27,23 @@ class RecordingError(RoclakeError):
 
 
 class DefinitionError(RoclakeError):
-    """An expression or a file of definitions is wrong."""
+    """A metric expression, a definitions file or a rules file is invalid."""
 
 
 class LakeError(RoclakeError):
-    """The lake cannot be read or written, or lacks what was asked for."""
+    """The lake cannot be read or written, or does not hold what was requested."""
 
 
 class AgentNotFoundError(RoclakeError, LookupError):
-    """No agent has the id or handle that was sought."""
+    """No agent has the requested id or handle."""
 
 
 class RoclakeWarning(UserWarning):
-    """An answer is missing or doubtful, and no table is written that could say so."""
+    """A result is missing or doubtful, and the call writes no diagnostics table to record that."""
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:
-    """A suggestion to append to a message, or nothing when no candidate is close."""
+    """Return a suggestion to append to a message, or "" if no candidate is close."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
     close = difflib.get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.7)
     return f"; did you mean {by_folded[close[0]]}?" if close else ""

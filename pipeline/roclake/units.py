@@ -1,11 +1,12 @@
-"""Units of time, memory, frequency, power and temperature: names, conversion and printing."""
+"""Look up, convert and print units of time, memory, frequency, power and temperature."""
 
+import math
 import os
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from roclake.errors import UsageError
 
@@ -31,7 +32,7 @@ class Quantity(StrEnum):
 
 @dataclass(frozen=True)
 class Unit:
-    """A value in this unit is `value * scale + offset` ns, bytes, Hz, W or °C."""
+    """A unit of measure. `value * scale + offset` converts a value to ns, bytes, Hz, W or °C."""
 
     quantity: Quantity
     symbol: str
@@ -44,13 +45,13 @@ class Unit:
         return self.symbol
 
 
-def _family(quantity: Quantity, *rows: tuple[str, int | Fraction]) -> list[Unit]:
-    spelt = [(names.split(), Fraction(scale)) for names, scale in rows]
-    return [Unit(quantity, n[0], n[1], scale, aliases=tuple(n[2:])) for n, scale in spelt]
+def _units_of(quantity: Quantity, *rows: tuple[str, int | Fraction]) -> list[Unit]:
+    parsed = [(names.split(), Fraction(scale)) for names, scale in rows]
+    return [Unit(quantity, n[0], n[1], scale, aliases=tuple(n[2:])) for n, scale in parsed]
 
 
 _UNITS = (
-    *_family(
+    *_units_of(
         Quantity.TIME,
         ("ns nanosecond nsec", 1),
         ("us microsecond usec \u00b5s \u03bcs", 10**3),
@@ -61,7 +62,7 @@ _UNITS = (
         ("min minute", 60 * 10**9),
         ("hr hour h", 3600 * 10**9),
     ),
-    *_family(
+    *_units_of(
         Quantity.MEMORY,
         ("B byte Bi", 1),
         ("KB kilobyte", 10**3),
@@ -75,14 +76,14 @@ _UNITS = (
         ("TiB tebibyte", 2**40),
         ("PiB pebibyte", 2**50),
     ),
-    *_family(
+    *_units_of(
         Quantity.FREQUENCY,
         ("Hz hertz", 1),
         ("kHz kilohertz", 10**3),
         ("MHz megahertz", 10**6),
         ("GHz gigahertz", 10**9),
     ),
-    *_family(
+    *_units_of(
         Quantity.POWER,
         ("nW nanowatt", Fraction(1, 10**9)),
         ("uW microwatt \u00b5W \u03bcW", Fraction(1, 10**6)),
@@ -97,8 +98,8 @@ _UNITS = (
     Unit(Quantity.TEMPERATURE, "K", "kelvin", Fraction(1), Fraction("-273.15")),
 )
 
-# The units that a value may be printed in when none is asked for, smallest first.
-_EVERYDAY = {
+# These are the units to choose from when the user names none, smallest first.
+_COMMON_UNITS = {
     Quantity.TIME: ("ns", "us", "ms", "s", "min", "hr"),
     Quantity.MEMORY: ("B", "KiB", "MiB", "GiB", "TiB", "PiB"),
     Quantity.FREQUENCY: ("Hz", "kHz", "MHz", "GHz"),
@@ -109,7 +110,7 @@ _VALUE = re.compile(r"\s*([-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{
 
 
 @lru_cache(maxsize=1024)
-def _named(name: str, quantity: Quantity | None = None) -> list[Unit]:
+def _matching_units(name: str, quantity: Quantity | None = None) -> list[Unit]:
     spellings = {
         unit: (unit.symbol, unit.name, unit.name + "s", *unit.aliases)
         for unit in _UNITS
@@ -121,8 +122,8 @@ def _named(name: str, quantity: Quantity | None = None) -> list[Unit]:
 
 
 def get_unit(name: str | Unit, quantity: Quantity | None = None) -> Unit:
-    """The unit with this symbol, name or alias. Letter case matters only for mW and MW."""
-    found = _named(str(name).strip(), quantity)
+    """Return the unit with this symbol, name or alias. Letter case matters only for mW and MW."""
+    found = _matching_units(str(name).strip(), quantity)
     if len(found) == 1:
         return found[0]
     if found:
@@ -134,26 +135,26 @@ def get_unit(name: str | Unit, quantity: Quantity | None = None) -> Unit:
 
 
 def find_unit(name: str | None) -> Unit | None:
-    """The convertible unit that a metric's unit text names, if it names one."""
-    found = _named(name or "")
+    """Return the unit with this name, or None if it cannot be converted, as with "cycles"."""
+    found = _matching_units(name or "")
     return found[0] if len(found) == 1 else None
 
 
-def _exactly(value: Fraction, source: Unit, target: Unit) -> Fraction:
+def _convert_exactly(value: Fraction, source: Unit, target: Unit) -> Fraction:
     return (value * source.scale + source.offset - target.offset) / target.scale
 
 
 def convert(value: float, source: str | Unit, target: str | Unit) -> float:
-    """`convert(2, "GiB", "MiB")` is 2048."""
+    """Convert a value between two units. For example, `convert(2, "GiB", "MiB")` is 2048."""
     origin = get_unit(source)
     wanted = get_unit(target, origin.quantity)
-    if value - value != 0:  # infinities and NaN have no fraction
+    if not math.isfinite(value):
         return value
-    return float(_exactly(Fraction(value), origin, wanted))
+    return float(_convert_exactly(Fraction(value), origin, wanted))
 
 
 def parse_value(text: str, unit: str | Unit) -> float:
-    """Read `2GiB` or `1.5 ms` as a number of `unit`, which a bare number is already in."""
+    """Parse text such as "2GiB" and convert it to `unit`. A bare number is already in `unit`."""
     target = get_unit(unit)
     match = _VALUE.fullmatch(text)
     if not match:
@@ -161,32 +162,41 @@ def parse_value(text: str, unit: str | Unit) -> float:
             f"{text!r} is not a number with a {target.quantity} unit, such as 2{target}"
         )
     source = get_unit(match[2], target.quantity) if match[2] else target
-    return float(_exactly(Fraction(match[1]), source, target))
+    return float(_convert_exactly(Fraction(match[1]), source, target))
 
 
 def format_value(value: float, unit: str | Unit, to: str | Unit | None = None) -> str:
-    """Print a value with its unit: `to`, or else the largest everyday one that it fills."""
+    """Format a value in the unit `to`, or else in the largest common unit that gives 1 or more.
+
+    For example, `format_value(14_867, "ns")` is "14.87 us".
+    """
     source = get_unit(unit)
     if to is None:
-        ladder = _EVERYDAY.get(source.quantity, ()) if value else ()
-        filled = [step for step in ladder if abs(convert(value, source, step)) >= 1]
-        to = filled[-1] if filled else source
+        fitting = (symbol for symbol, size in _print_units(source.symbol) if abs(value) >= size)
+        to = next(fitting, source)
     target = get_unit(to, source.quantity)
     return f"{format_number(convert(value, source, target))} {target}"
 
 
+@cache
+def _print_units(symbol: str) -> list[tuple[str, float]]:
+    """Return the units to print a value in, largest first, each with its size in `symbol`."""
+    candidates = _COMMON_UNITS.get(get_unit(symbol).quantity, ())
+    return [(each, convert(1, each, symbol)) for each in reversed(candidates)]
+
+
 def format_number(value: float, digits: int = 4) -> str:
-    """At least `digits` significant digits, and every digit of the whole part."""
+    """Format a number with `digits` significant digits, or more if its whole part is longer."""
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value:,.{digits}g}"
 
 
 def page_size() -> int:
-    """This machine's memory page, in bytes."""
+    """Return the size of this machine's memory pages, in bytes."""
     return os.sysconf("SC_PAGE_SIZE")
 
 
 def clock_ticks_per_second() -> int:
-    """The rate of the ticks in which this machine reports process times."""
+    """Return the rate of the clock ticks in which this machine reports process times."""
     return os.sysconf("SC_CLK_TCK")

@@ -27,7 +27,7 @@ def test_the_newest_run_is_analysed_once_and_its_path_printed(cli, tmp_path):
     assert roclake.read_table("analyses").equals(before)
 
 
-def test_the_ending_gives_the_format(cli, tmp_path):
+def test_the_extension_gives_the_format(cli, tmp_path):
     assert cli("report", "--run", "old", "-o", "t.pftrace").out == "t.pftrace\n"
     trace = (tmp_path / "out/t.pftrace").read_bytes()
     assert b"older" in trace and b"DOCTYPE" not in trace
@@ -55,6 +55,14 @@ def test_a_failure_leaves_the_old_file(cli, tmp_path):
     assert (kept.read_text(), list(kept.parent.iterdir())) == ("old", [kept])
 
 
-def test_plotly_is_loaded_only_for_a_report():
-    program = "import sys, roclake.api, roclake.cli.main; sys.exit('plotly' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+def test_plotly_and_protobuf_are_loaded_only_when_they_are_used():
+    program = """
+import sys, roclake.cli.main
+write_report = roclake.write_report
+for name in ("", "page.html", "timeline.pftrace"):
+    if name:
+        write_report(name)
+    print("plotly" in sys.modules, "google.protobuf" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.splitlines() == ["False False", "True False", "True True"]

@@ -38,7 +38,7 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens the newest run's report, which must load with no error and no request."""
+    """Open the newest run's report, which must load with no error and no request."""
 
     def opened(recording=None):
         if recording:
@@ -77,6 +77,15 @@ def test_the_sample_fills_every_chart_with_its_own_values(show, sample):
     page = show(sample)
     assert page.each("section", "e.id")[:3] == ["summary", "findings", "kernels"]
     assert page.each("#findings .verdict")[0] == "compute"
+    assert page.each("#kernels th")[:7] == [
+        "#",
+        "Kernel",
+        "Limiter",
+        "Calls",
+        "Total",
+        "Mean",
+        "Share",
+    ]
     assert column(page, "Calls") == ["3"] * 5 + ["18"]
     assert len(page.each("#channels .hm image")) == 6
     assert page.each("#roofline .legendtitletext") == ["Theoretical ceilings"]
@@ -87,8 +96,8 @@ def test_the_sample_fills_every_chart_with_its_own_values(show, sample):
     stored = roclake.read_table("kernel_metrics", wide=True).filter(pl.col("FlopRate") > 0)
     drawn = zip(points["x"], points["y"], strict=True)
     assert sorted(drawn) == sorted(stored["IntensityMemory", "FlopRate"].rows())
-    assert page.each("#peaks .inexact") and page.each("#peaks .reading:has(.mark)")
-    assert len(page.each("#peaks .inexact")) == len(page.each("#peaks .reading:has(.mark)"))
+    assert page.each("#peaks .inexact") and page.each("#peaks .reading:has(.qualifier)")
+    assert len(page.each("#peaks .inexact")) == len(page.each("#peaks .reading:has(.qualifier)"))
     (file,) = sample.glob("pmc_1/*/*.json.gz")
     (raw,) = json.loads(gzip.decompress(file.read_bytes()))["rocprofiler-sdk-tool"]
     copies = raw["buffer_records"]["memory_copy"]
@@ -143,14 +152,14 @@ def test_hostile_names_stay_text(show, tmp_path):
     assert page.run("window.hacked") is None and page.trouble() == []
 
 
-def test_inexact_and_out_of_range_values_are_marked(show, tmp_path):
+def test_inexact_and_out_of_range_values_have_qualifiers(show, tmp_path):
     first = {"TCC_HIT": [3] * 128, "GRBM_GUI_ACTIVE": [100] * 8}
     busy = {"SQ_ACTIVE_INST_VALU": [1900] * 32}
     passes = [Launch("k", first | busy)], [Launch("k", {"TCC_MISS": [1] * 128})]
     page = show(write_passes(tmp_path / "in", write_json, *passes))
     assert column(page, "L2 hit") == ["75.0%*"]
     assert column(page, "VALU busy") == ["200.0%!"]
-    assert page.each("#peaks .bar:has(.outside)") == ["200.0%!"]
+    assert page.each("#peaks .bar:has(.out-of-range)") == ["200.0%!"]
     assert column(page, "Total") == ["1 us"]
 
 
@@ -187,7 +196,7 @@ def test_totals_give_no_heat_map_and_no_points(show, tmp_path):
     assert "not recorded. Record with roclake collect -m FlopRate" in why and len(why) < 200
 
 
-def test_thinned_telemetry_keeps_peaks_troughs_and_gaps(show, tmp_path, lake):
+def test_downsampled_telemetry_keeps_peaks_troughs_and_gaps(show, tmp_path, lake):
     roclake.import_recordings(write_json(tmp_path / "in", Process([Launch()])))
     odd = {12_345: 750.0, 20_001: 9.0, 7_777: None}
     readings = [power(n * 10**6, odd.get(n, 300.0 + n % 7)) for n in range(30_000)]
@@ -229,7 +238,7 @@ def test_mi200_has_measured_ceilings_and_no_points(show, recordings):
     assert column(page, "Total") == [f"{total / 1000:.4g} us"]
 
 
-def test_ceilings_of_unlike_gpus_are_not_blended(show, tmp_path, lake):
+def test_ceilings_of_dissimilar_gpus_are_not_blended(show, tmp_path, lake):
     roclake.import_recordings(write_json(tmp_path / "in", Process([Launch()])))
     rates = [("Memory", "GB/s", 0, 1000.0), ("Memory", "GB/s", 1, 4000.0)]
     rates.append(("VectorF32", "GFLOP/s", 0, 2e4))

@@ -1,4 +1,4 @@
-"""The Perfetto trace, read back with Perfetto's own message definitions."""
+"""The Perfetto trace. Expected values come from the recordings, never from the writer."""
 
 import gzip
 import json
@@ -18,7 +18,7 @@ Slice = namedtuple("Slice", "group track name start end depth starts ends detail
 
 
 class Timeline:
-    """As the trace processor reads it: stably sorted by time, with a stack for each track."""
+    """A trace as Perfetto's trace processor reads it: sorted by time, with a stack per track."""
 
     def __init__(self, **options):
         trace = Trace.FromString(roclake.write_report(format="perfetto", **options).read_bytes())
@@ -101,6 +101,13 @@ def test_overlapping_kernels_keep_their_names_and_nanoseconds(tmp_path):
         ("node/gpu1", "Queue 1", 0): 1,
     }
     assert {s.details["grid_size"] for s in slices} == {4096}
+
+
+def test_a_trace_that_is_written_in_several_batches_is_complete(tmp_path):
+    launches = [Launch(f"k{n % 700}", start=1000 + 10 * n, duration=7) for n in range(1500)]
+    roclake.import_recordings(write_json(tmp_path / "in", Process(launches)))
+    expected = [(each.kernel, each.start, each.start + 7) for each in launches]
+    assert [(s.name, s.start, s.end) for s in Timeline().slices] == expected
 
 
 def test_ranges_nest_and_crossing_ones_are_kept(tmp_path, lake):

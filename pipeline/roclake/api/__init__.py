@@ -1,1 +1,1 @@
-"""The public functions, which join the stages. Import them from `roclake`."""
+"""The public functions, which connect the other packages. Import them from `roclake`."""

@@ -1,4 +1,4 @@
-"""The types and checks that the public functions' arguments share."""
+"""Types and checks for the arguments that several public functions take."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -17,14 +17,14 @@ Properties = Mapping[str, float | str]
 
 
 def as_list(value: object) -> list[Any]:
-    """One value or several, as a list."""
+    """Return an argument that may be one value or several as a list."""
     if isinstance(value, Mapping):
         raise TypeError('give a list, such as ["NAME=EXPR"], and not a mapping')
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def existing_runs(store: Store, runs: Texts) -> list[Run]:
-    """The chosen runs, of which there must be at least one."""
+    """Open the chosen runs, or all runs if none is named. Raise LakeError if there are none."""
     opened = open_runs(store, as_list(runs))
     if not opened:
         raise LakeError(
@@ -35,9 +35,10 @@ def existing_runs(store: Store, runs: Texts) -> list[Run]:
 
 
 def unpack_limit(size: int | str | None) -> int:
+    """Return the value of --max-unpacked in bytes."""
     limit = DEFAULT_MAX_UNPACKED if size is None else int(units.parse_value(str(size), "B"))
     if limit <= 0:
-        raise UsageError(f"--max-unpacked {size}: the size must be above 0")
+        raise UsageError(f"--max-unpacked {size}: the size must be greater than 0")
     return limit
 
 

@@ -1,4 +1,4 @@
-"""Writing a file that the user named."""
+"""Write an output file atomically."""
 
 import uuid
 from collections.abc import Iterator
@@ -11,19 +11,19 @@ from roclake.errors import UsageError
 
 @contextmanager
 def atomic_write(target: Path) -> Iterator[BinaryIO]:
-    """What is written appears whole or not at all."""
+    """Open a temporary file that replaces `target` only if the block finishes without an error."""
     try:
-        # A pipe or device must be written to, not replaced.
+        # A pipe or a device cannot be replaced, so write to it directly.
         if target.exists() and not target.is_file():
             with target.open("wb") as file:
                 yield file
             return
-        draft = target.resolve().with_name(f".{uuid.uuid4().hex}.draft")
+        temporary = target.resolve().with_name(f".{uuid.uuid4().hex}.tmp")
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 yield file
-            draft.replace(target.resolve())
+            temporary.replace(target.resolve())
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write {target}: {error.strerror or error}") from None

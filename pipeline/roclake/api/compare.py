@@ -1,8 +1,7 @@
-"""Kernels across runs, computed on the spot. Nothing is written."""
+"""Compare kernels across runs. The values are computed on demand, and nothing is written."""
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from roclake.analyze.checks.relevance import relevant_warnings
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.history import history
 from roclake.analyze.comparison.measures import TIMINGS, metric_named
-from roclake.analyze.comparison.pairing import Question, compare
+from roclake.analyze.comparison.pairing import Options, compare
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options, read_question
 from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
@@ -21,8 +20,7 @@ from roclake.errors import DefinitionError, RoclakeWarning, UsageError, did_you_
 from roclake.lake.reading import Run, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.metrics.definitions import Definition
-
-_HEADLINES = ("OccupancyPercent", "VALUBusy", "L2CacheHit", "FETCH_SIZE", "WRITE_SIZE")
+from roclake.report.summary import HEADLINE_METRICS
 
 
 @retry_on_conflict
@@ -38,25 +36,32 @@ def compare_runs(
     arch: str | None = None,
     properties: Properties | None = None,
 ) -> pl.DataFrame:
-    """Two runs side by side: a row for each kernel and metric, the most important kernels first.
+    """Compare two runs, and return a row for each kernel and metric, most important first.
 
-    Compares duration, calls, total_duration, each gated metric and `metrics` ("NAME" or
-    "NAME=EXPR"); with no `metrics`, also the headline ones that both runs have. `kernel` keeps the
-    kernels whose names contain that text. `fail_on` takes gates such as "duration>5%". A failed
-    gate raises nothing: every gate passed if `result["gate_passed"].all()`.
+    The rows cover duration, calls, total_duration, each gated metric, and `metrics`, which are
+    written "NAME" or "NAME=EXPR". Without `metrics`, they also cover the headline metrics that both
+    runs have. `kernel` keeps only the kernels whose names contain that text.
+
+    `fail_on` takes gates such as "duration>5%". A failed gate does not raise an error, so check the
+    column `gate_passed`.
+
+    >>> rows = roclake.compare_runs("main", "patch", fail_on="duration>5%")
+    >>> rows["gate_passed"].all()
+    True
     """
     gates = list(dict.fromkeys(Gate.parse(text) for text in as_list(fail_on)))
     names, inline = read_metric_options(as_list(metrics))
-    asked = [*map(metric_named, names), *(gate.metric for gate in gates)]
-    request = _request([*asked, *(() if names else _HEADLINES)], definitions, inline)
+    requested = [*map(metric_named, names), *(gate.metric for gate in gates)]
+    computed = requested if names else [*requested, *HEADLINE_METRICS]
+    request = _request(computed, definitions, inline, AgentOverrides.checked(arch, properties))
     runs = [existing_runs(Store(lake), name)[0] for name in (base, new)]
-    compiled = _compile(runs, replace(request, supplied=AgentOverrides.checked(arch, properties)))
-    rows = compare(compiled[0], compiled[1], Question(asked, gates, kernel))
-    doubts = [doubt for each in compiled for doubt in _doubts(each)]
+    compiled = _compile(runs, request)
+    rows = compare(compiled[0], compiled[1], Options(requested, gates, kernel))
+    messages = [message for each in compiled for message in _warnings(each)]
     if runs[0].id == runs[1].id:
-        doubts.insert(0, f"{runs[0].id} is compared with itself")
-    for doubt in dict.fromkeys(doubts):
-        warnings.warn(doubt, RoclakeWarning, stacklevel=3)
+        messages.insert(0, f"{runs[0].id} is compared with itself")
+    for message in dict.fromkeys(messages):
+        warnings.warn(message, RoclakeWarning, stacklevel=3)
     return rows
 
 
@@ -71,44 +76,53 @@ def metric_history(
     arch: str | None = None,
     properties: Properties | None = None,
 ) -> pl.DataFrame:
-    """One kernel's metric, expression or duration in each run that has it, oldest first.
+    """Return one kernel's value of a metric in each run that has the kernel, oldest first.
 
-    `kernel` is a whole name, or text that only one name contains. Where a run cannot answer,
-    `value` is null and `note` says why.
+    `metric` is "duration", a metric's name or an expression. `kernel` is a full kernel name, or
+    text that only one name contains. If a run has no value, `value` is null and `note` says why.
+
+    >>> rows = roclake.metric_history("L2CacheHit", kernel="stream_triad")
+    >>> rows["run_id"].to_list()
+    ['demo', 'main', 'patch']
     """
     name, inline = read_question(metric)
-    request = _request([metric_named(name)], definitions, inline)
+    name = metric_named(name)
+    request = _request([name], definitions, inline, AgentOverrides.checked(arch, properties))
     opened = sorted(existing_runs(Store(lake), runs), key=lambda run: run.row["created_ns"])
-    compiled = _compile(opened, replace(request, supplied=AgentOverrides.checked(arch, properties)))
-    rows = history(compiled, metric_named(name), kernel)
-    answered = set(rows.drop_nulls("value")["run_id"])
+    compiled = _compile(opened, request)
+    rows = history(compiled, name, kernel)
+    with_value = set(rows.drop_nulls("value")["run_id"])
     for each in compiled:
-        for doubt in _doubts(each) if each.metadata.run.id in answered else ():
-            warnings.warn(doubt, RoclakeWarning, stacklevel=3)
+        for message in _warnings(each) if each.metadata.run.id in with_value else ():
+            warnings.warn(message, RoclakeWarning, stacklevel=3)
     return rows
 
 
 def _request(
-    names: Sequence[str], definitions: Locations | Definitions, inline: Sequence[Definition]
+    names: Sequence[str],
+    definitions: Locations | Definitions,
+    inline: Sequence[Definition],
+    overrides: AgentOverrides,
 ) -> Request:
     library = library_of(definitions, inline)
-    if taken := [each.name for each in library.added if each.name in TIMINGS]:
-        raise UsageError(f"{taken[0]} is built into a comparison: give your metric another name")
-    return Request(library, tuple(n for n in dict.fromkeys(names) if n not in TIMINGS), True)
+    if reserved := [each.name for each in library.added if each.name in TIMINGS]:
+        raise UsageError(f"{reserved[0]} is built into a comparison: give your metric another name")
+    metrics = tuple(name for name in dict.fromkeys(names) if name not in TIMINGS)
+    return Request(library, metrics, True, overrides)
 
 
 def _compile(runs: Sequence[Run], request: Request) -> list[Compiled]:
     try:
         return compile_runs(runs, request)
     except DefinitionError as error:
-        # The compiler does not know the names that only a comparison has.
+        # The compiler cannot suggest the names that exist only in a comparison, such as `calls`.
         for name in set(request.metrics) - request.library.names:
             if name in str(error) and (hint := did_you_mean(name, TIMINGS)):
                 raise DefinitionError(f"{name} is not a metric{hint}") from None
         raise
 
 
-def _doubts(compiled: Compiled) -> Iterator[str]:
+def _warnings(compiled: Compiled) -> Iterator[str]:
     run = compiled.metadata.run
     note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
     for message, remedy in relevant_warnings(compiled).select("message", "remedy").iter_rows():

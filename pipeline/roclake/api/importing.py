@@ -1,4 +1,4 @@
-"""Stage 1 for recordings that already exist."""
+"""Import existing recordings into the lake."""
 
 from collections.abc import Iterable
 
@@ -27,11 +27,18 @@ def import_recordings(
     salvage: bool = False,
     max_unpacked: int | str | None = None,
 ) -> pl.DataFrame:
-    """Read files, folders or archives into the lake: all of them, or on an error none.
+    """Import files, folders or archives into the lake. If any is invalid, nothing is imported.
 
-    Returns a row for each run found, as `list_runs` does, with `new` false where the lake already
-    had it. `run` makes one run of everything. `arch` and `properties` describe GPUs that the
-    recording does not, and are kept with the run.
+    Return a row for each run, with the columns of `list_runs` and a column `new`, which is false if
+    the lake already had the run. Give `run` to combine everything into one run with that name.
+
+    `arch` and `properties` describe GPUs that the recording does not describe, and are stored with
+    the run. `salvage` keeps the complete records of a truncated file. `max_unpacked` limits the
+    size to which one compressed file may expand.
+
+    >>> runs = roclake.import_recordings("sample_traces/synthetic-mi300x", run="demo")
+    >>> runs.select("run_id", "arch", "new").rows()
+    [('demo', 'gfx942', True)]
     """
     store, given = Store(lake), as_list(paths)
     if not given:
@@ -50,7 +57,7 @@ def import_recordings(
 def import_diagnostics(
     lake: Location | None, run_ids: Iterable[str], arch: str | None
 ) -> pl.DataFrame:
-    """What the import stored, and what is wrong with the GPUs' descriptions as they now stand."""
+    """Return the stored diagnostics of these imports, plus any about the GPUs' descriptions."""
     frames = []
     for run in (Run(Store(lake), run_id) for run_id in run_ids):
         notes = Diagnostics()

@@ -1,4 +1,4 @@
-"""A run as a page to read, or as a timeline."""
+"""Write a run as an HTML report or a Perfetto timeline."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from roclake.lake.tables.registry import TABLES
 from roclake.report.html.page import html_report
 from roclake.report.perfetto.events import select_events
 
-_ENDINGS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
+_EXTENSIONS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
 
 
 @retry_on_conflict
@@ -24,11 +24,15 @@ def write_report(
     format: str | None = None,
     timeline_pass: int | str | None = None,
 ) -> Path:
-    """Write one run, by default the newest, to a file, whole or not at all, and return its path.
+    """Write a report of one run, by default the newest, and return the path of the file.
 
-    `format` is "html" or "perfetto", and defaults to the file's ending. With no `output`, the file
-    is named after the run. For HTML, a run that is not analysed is analysed first. `timeline_pass`
-    is the index or name of the pass that a Perfetto trace shows.
+    `format` is "html" or "perfetto", and by default follows the file's extension. Without `output`,
+    the file is named after the run. It is written atomically. For HTML, a run that has not been
+    analysed is analysed first. `timeline_pass` is the index or name of the pass that a Perfetto
+    timeline shows.
+
+    >>> roclake.write_report("report.html", run="demo")
+    PosixPath('report.html')
     """
     kind = _format(output, format)
     if timeline_pass is not None and kind != "perfetto":
@@ -36,7 +40,7 @@ def write_report(
     store = Store(lake)
     runs = existing_runs(store, () if run is None else run)
     chosen = max(runs, key=lambda each: each.row["created_ns"])
-    target = Path(chosen.id + _ENDINGS[kind][0] if output is None else output)
+    target = Path(chosen.id + _EXTENSIONS[kind][0] if output is None else output)
     if kind == "html" and not chosen.is_analysed:
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
@@ -57,12 +61,12 @@ def write_report(
 
 def _format(output: Location | None, format: str | None) -> str:
     if format is not None:
-        if format not in _ENDINGS:
+        if format not in _EXTENSIONS:
             raise UsageError(f"{format!r} is not a report format; use html or perfetto")
         if format == "perfetto" and Path(output or "").suffix.lower() == ".json":
             raise UsageError(f"{output}: a timeline is not JSON; end its name in .pftrace")
         return format
-    for kind, endings in _ENDINGS.items():
-        if output is None or Path(output).suffix.lower() in endings:
+    for kind, extensions in _EXTENSIONS.items():
+        if output is None or Path(output).suffix.lower() in extensions:
             return kind
     raise UsageError(f"{output}: end its name in .html or .pftrace, or give --format")

@@ -1,1 +1,1 @@
-"""The commands. They import the API when they run, so that `--help` loads no Polars."""
+"""The commands. Each imports the API only when it runs, so that `--help` does not load Polars."""

@@ -11,8 +11,8 @@ from roclake.cli.output import print_message, show
 
 
 def agents_command(
-    every: Annotated[
-        bool, typer.Option("--all", help="In a table, show every numbering and property.")
+    show_all: Annotated[
+        bool, typer.Option("--all", help="In a table, show every id and property.")
     ] = False,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -22,7 +22,7 @@ def agents_command(
     frequency_unit: options.FrequencyUnit = None,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Show the CPUs and GPUs of each run, with the properties that expressions can name."""
+    """Show each run's CPUs and GPUs, with the properties that expressions can use."""
     from roclake.report.agents import agent_overview, agent_properties
     from roclake.report.display_units import DisplayUnits
 
@@ -36,10 +36,10 @@ def agents_command(
             format,
         )
         return
-    describe = agent_properties if every else agent_overview
+    describe = agent_properties if show_all else agent_overview
     print(
-        *(f"{own['run_id'][0]}\n{describe(own, display)}" for own in rows.partition_by("run_id")),
+        *(f"{run['run_id'][0]}\n{describe(run, display)}" for run in rows.partition_by("run_id")),
         sep="\n\n",
     )
-    if not every:
-        print_message("note", "--all shows every numbering and property")
+    if not show_all:
+        print_message("note", "--all shows every id and property")

@@ -1,4 +1,4 @@
-"""`roclake analyze`."""
+"""The `analyze` command."""
 
 from typing import Annotated
 
@@ -22,13 +22,11 @@ def analyze_command(
             help="A metric to compute and show. May repeat.",
         ),
     ] = None,
-    only: Annotated[bool, typer.Option("--only", help="Compute just the -m metrics.")] = False,
+    only: Annotated[bool, typer.Option("--only", help="Compute only the -m metrics.")] = False,
     definitions: options.DefinitionFiles = None,
     rules: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="FILE", help="A YAML file of further rules for the findings. May repeat."
-        ),
+        typer.Option(metavar="FILE", help="A YAML file of extra rules for findings. May repeat."),
     ] = None,
     per: options.Per = None,
     lake: options.Lake = None,
@@ -54,7 +52,7 @@ def analyze_command(
     strict: options.Strict = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Compute every metric that a run supports, write the tables, and summarise."""
+    """Compute every metric that a run supports, write the tables, and print a summary."""
     from roclake.cli.diagnostics import show_diagnostics
     from roclake.lake.reading import Run
     from roclake.lake.storage.store import Store

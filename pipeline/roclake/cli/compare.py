@@ -1,4 +1,4 @@
-"""`roclake compare` and `history`."""
+"""The `compare` and `history` commands."""
 
 import warnings
 from enum import StrEnum
@@ -14,7 +14,7 @@ from roclake.errors import RoclakeWarning
 _GATE_FAILED = 1
 
 
-class Format(StrEnum):
+class ComparisonFormat(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -23,24 +23,24 @@ class Format(StrEnum):
 
 def compare_command(
     base: Annotated[
-        str, typer.Argument(metavar="BASE", help="The earlier run's id, or its beginning.")
+        str, typer.Argument(metavar="BASE", help="The baseline run's id, or a prefix of it.")
     ],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The later run's.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The new run's id, or a prefix of it.")],
     metrics: Annotated[
         list[str] | None,
         typer.Option(
             "--metric",
             "-m",
             metavar="NAME[=EXPR]",
-            help="Compare this metric, in place of the headline ones. May repeat.",
+            help="Compare this metric instead of the default ones. May repeat.",
         ),
     ] = None,
     fail_on: Annotated[
         list[str] | None,
         typer.Option(
             metavar="GATE",
-            help="Exit with status 1 on such a change, if it is beyond the noise: 'duration>5%', "
-            "'duration>10us', 'L2CacheHit<-2%'. May repeat.",
+            help="Exit with status 1 if this change occurs and is statistically significant. "
+            "Examples: 'duration>5%', 'duration>10us', 'L2CacheHit<-2%'. May repeat.",
         ),
     ] = None,
     kernel: Annotated[
@@ -51,13 +51,14 @@ def compare_command(
     arch: options.Arch = None,
     properties: options.Properties = None,
     format: Annotated[
-        Format, typer.Option(help="How to print the comparison.", case_sensitive=False)
-    ] = Format.TABLE,
+        ComparisonFormat, typer.Option(help="How to print the comparison.", case_sensitive=False)
+    ] = ComparisonFormat.TABLE,
 ) -> None:
     """Show how each kernel changed between two runs, and fail on a regression."""
     from roclake.report.comparison import Comparison
 
-    # Caught here, because they belong in the Markdown, and must outlive a failed gate.
+    # Warnings are caught here because the Markdown includes them, and because they must be printed
+    # even if a gate fails.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RoclakeWarning)
         rows = roclake.compare_runs(
@@ -71,15 +72,15 @@ def compare_command(
             arch=arch,
             properties=options.property_values(properties),
         )
-    doubts = [str(each.message) for each in caught if each.category is RoclakeWarning]
-    if format is Format.TABLE:
+    messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
+    if format is ComparisonFormat.TABLE:
         print(Comparison(rows).text(screen_width()))
-    elif format is Format.MARKDOWN:
-        print(Comparison(rows).markdown(doubts))
+    elif format is ComparisonFormat.MARKDOWN:
+        print(Comparison(rows).markdown(messages))
     else:
         show(rows, options.Format(format))
-    for doubt in doubts:
-        print_message("warning", doubt)
+    for message in messages:
+        print_message("warning", message)
     if not rows["gate_passed"].all():
         raise typer.Exit(_GATE_FAILED)
 
@@ -89,7 +90,7 @@ def history_command(
         str, typer.Argument(metavar="METRIC", help="duration, a metric's name, or an expression.")
     ],
     kernel: Annotated[
-        str, typer.Option(metavar="TEXT", help="A kernel's name, or text that only it contains.")
+        str, typer.Option(metavar="TEXT", help="A kernel's name, or a unique part of it.")
     ],
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
@@ -98,7 +99,7 @@ def history_command(
     properties: options.Properties = None,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Follow one kernel's metric across the runs, oldest first."""
+    """Show one kernel's value of a metric in each run, oldest first."""
     from roclake.report.comparison import history_text
 
     rows = roclake.metric_history(

@@ -12,14 +12,14 @@ from roclake.text import counted
 if TYPE_CHECKING:
     import polars as pl
 
-_WORTH_A_NOTE = ("agent_supplied", "file_passed_over", "no_kernels")
-_MOST_KINDS = 6
-_MOST_OF_A_KIND = 3
+_NOTE_CODES = ("agent_supplied", "file_passed_over", "no_kernels")
+_MAX_CODES = 6
+_MAX_PER_CODE = 3
 
 
 def diagnostics_command(
     codes: Annotated[
-        bool, typer.Option("--codes", help="List every kind of diagnostic instead.")
+        bool, typer.Option("--codes", help="List every diagnostic code instead.")
     ] = False,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -43,20 +43,20 @@ def diagnostics_command(
 
 
 def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
-    """A few warnings of each kind with their remedy, and a count of all the rest."""
+    """Print the first few warnings of each code with their remedy, and count the rest."""
     import polars as pl
 
     warnings, shown = rows.filter(severity="warning"), 0
     several_runs = rows["run_id"].n_unique() > 1
-    for kind in warnings.partition_by("code", maintain_order=True)[:_MOST_KINDS]:
-        # Each metric that was asked for by name deserves its own answer.
-        first = kind.head(20 if kind["code"][0] == "metric_unavailable" else _MOST_OF_A_KIND)
+    for group in warnings.partition_by("code", maintain_order=True)[:_MAX_CODES]:
+        # The user named these metrics, so say why each of them is unavailable.
+        first = group.head(20 if group["code"][0] == "metric_unavailable" else _MAX_PER_CODE)
         for run_id, message in first.select("run_id", "message").iter_rows():
             print_message("warning", f"{run_id}: {message}" if several_runs else message)
-        print_message("  remedy", kind["remedy"][0])
+        print_message("  remedy", group["remedy"][0])
         shown += first.height
-    notes = rows.filter(pl.col("code").is_in(_WORTH_A_NOTE))["message"].unique(maintain_order=True)
-    for message in notes.head(_MOST_OF_A_KIND):
+    notes = rows.filter(pl.col("code").is_in(_NOTE_CODES))["message"].unique(maintain_order=True)
+    for message in notes.head(_MAX_PER_CODE):
         print_message(
             "note", message if len(message) < 200 else f"{message[:200].rpartition(',')[0]}, ..."
         )

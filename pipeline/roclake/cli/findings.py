@@ -1,4 +1,4 @@
-"""`roclake findings`."""
+"""The `findings` command."""
 
 from typing import Annotated
 
@@ -16,7 +16,7 @@ def findings_command(
             min=1,
             max=10**9,
             metavar="N",
-            help="In a table, how many of each run's kernels, and of each kind of fault.",
+            help="In a table, how many kernels of each run, and faults of each kind, to show.",
         ),
     ] = 10,
     lake: options.Lake = None,

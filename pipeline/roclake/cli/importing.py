@@ -1,4 +1,4 @@
-"""`roclake import`."""
+"""The `import` command."""
 
 from typing import Annotated
 
@@ -16,7 +16,7 @@ def import_command(
     lake: options.Lake = None,
     run: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Make one run, so named, of all that is given."),
+        typer.Option(metavar="NAME", help="Combine all the paths into one run with this name."),
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
@@ -25,7 +25,7 @@ def import_command(
     strict: options.Strict = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Read recordings into the lake, whatever their format."""
+    """Import recordings of any supported format into the lake."""
     from roclake import import_recordings
     from roclake.api.importing import import_diagnostics
     from roclake.cli.diagnostics import show_diagnostics

@@ -1,4 +1,4 @@
-"""The `roclake` command, and the one place where an error becomes a message and a status."""
+"""The `roclake` command. Errors are turned into messages and exit statuses only here."""
 
 import functools
 import gc
@@ -35,7 +35,7 @@ from roclake.errors import RoclakeError, RoclakeWarning
 from roclake.version import VERSION
 
 _BAD_INPUT = 2
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 
 app = typer.Typer(
     help="Record AMD ROCm GPU counters once, to Parquet. Work out any metric later, anywhere.",
@@ -47,7 +47,9 @@ app = typer.Typer(
 )
 
 
-def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that its errors and warnings are printed without a traceback."""
+
     @functools.wraps(command)
     def run(**options: object) -> None:
         try:
@@ -59,22 +61,21 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             print_message("error", str(error))
             raise typer.Exit(_BAD_INPUT) from None
         except BrokenPipeError:
-            # The reader has seen enough, as `head` does. Nothing more may be flushed to it.
+            # The reader, such as `head`, closed the pipe. Discard what is still buffered.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise typer.Exit(128 + signal.SIGPIPE) from None
         except OSError as error:
-            print_message(
-                "error", f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            )
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            print_message("error", message)
             raise typer.Exit(_BAD_INPUT) from None
-        ours = [str(each.message) for each in caught if each.category is RoclakeWarning]
-        for message in ours[:_MOST_WARNINGS]:
+        messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
+        for message in messages[:_MAX_WARNINGS]:
             print_message("warning", message)
-        if len(ours) > _MOST_WARNINGS:
+        if len(messages) > _MAX_WARNINGS:
             print_message(
-                "warning", f"and {len(ours) - _MOST_WARNINGS} more; choose runs with --run"
+                "warning", f"and {len(messages) - _MAX_WARNINGS} more; choose runs with --run"
             )
-        if ours and options.get("strict"):
+        if messages and options.get("strict"):
             raise typer.Exit(1)
 
     return run
@@ -119,23 +120,25 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor_command,
 }
 _SETTINGS = {
-    # An expression may start with a minus sign, which is then no option.
+    # An expression may start with a minus sign, which must not be parsed as an option.
     "eval": {"ignore_unknown_options": True},
     "explain": {"ignore_unknown_options": True},
-    # Whatever follows the program's name is the program's, even without "--".
+    # Everything after the program's name is passed to the program, even without "--".
     "collect": {"allow_interspersed_args": False},
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name, context_settings=_SETTINGS.get(_name))(_guarded(_command))
+    app.command(_name, context_settings=_SETTINGS.get(_name))(_with_error_handling(_command))
 
 
 def main() -> None:
+    """Run the command line. This changes process-wide settings, so library code never calls it."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Loading the libraries makes many objects and no garbage.
+    # Importing the libraries creates many objects but little garbage, so collect less often.
     gc.set_threshold(200_000)
     try:
         app(prog_name="roclake")
     finally:
-        gc.freeze()  # nor is there a point in searching them on the way out
+        # The process is about to exit, so the final garbage collection can be skipped.
+        gc.freeze()

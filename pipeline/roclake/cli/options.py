@@ -22,7 +22,7 @@ class Denominator(StrEnum):
 
 Per = Annotated[
     Denominator | None,
-    Option("--per", help="Show the amounts that are named per wave, cycle or second."),
+    Option("--per", help="Divide the named metrics by waves, active cycles or seconds."),
 ]
 Lake = Annotated[
     str | None,
@@ -35,7 +35,7 @@ Lake = Annotated[
 Runs = Annotated[
     list[str] | None,
     Option(
-        "--run", metavar="ID", help="A run's id, or its beginning. May repeat. Default: all runs."
+        "--run", metavar="ID", help="A run's id, or a prefix of it. May repeat. Default: all runs."
     ),
 ]
 Output = Annotated[Format, Option("--format", help="How to print the table.", case_sensitive=False)]
@@ -62,13 +62,14 @@ PreferPass = Annotated[
     Option(
         "--prefer-pass",
         metavar="PASS",
-        help="A pass, by index or name, to take inputs from where it has them.",
+        help="Take inputs from this pass, by index or name, whenever it has them.",
     ),
 ]
 Salvage = Annotated[
     bool,
     Option(
-        "--salvage", help="Keep the whole records of a truncated file, and mark the run incomplete."
+        "--salvage",
+        help="Keep the complete records of a truncated file, and mark the run incomplete.",
     ),
 ]
 MaxUnpacked = Annotated[
@@ -76,7 +77,7 @@ MaxUnpacked = Annotated[
     Option(
         "--max-unpacked",
         metavar="SIZE",
-        help="The most that one compressed file may unpack to. Default: 8GiB.",
+        help="The largest size to which one compressed file may expand. Default: 8GiB.",
     ),
 ]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 1 if there is a warning.")]
@@ -96,6 +97,7 @@ TemperatureUnit = Annotated[
 
 
 def property_values(texts: list[str] | None) -> dict[str, str]:
+    """Parse the NAME=VALUE texts of --property."""
     for text in texts or ():
         if "=" not in text:
             raise UsageError(f"--property {text}: write NAME=VALUE, as in cu_count=304")
@@ -103,7 +105,7 @@ def property_values(texts: list[str] | None) -> dict[str, str]:
 
 
 def with_amounts_per(metrics: list[str], per: Denominator | None) -> list[str]:
-    """X becomes X_per_wave. One that is defined on the spot is kept too, for its definition."""
+    """Replace each metric X with X_per_wave, or the like. NAME=EXPR definitions are also kept."""
     if per is None:
         return metrics
     if not metrics:

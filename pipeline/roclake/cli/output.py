@@ -1,4 +1,4 @@
-"""Results to stdout, and everything else to stderr."""
+"""Print results to stdout, and messages to stderr."""
 
 import shutil
 import sys
@@ -17,9 +17,10 @@ def screen_width() -> int:
 
 
 def print_message(label: str, message: str) -> None:
+    """Print `label: message` to stderr, with any control characters made visible."""
     sys.stdout.flush()
     first, *rest = (printable(line) for line in f"{label}: {message}".split("\n"))
-    # Only a terminal gets folded lines: a log keeps one line a message, for grep.
+    # Wrap only on a terminal. In a log, each message stays on one line for grep.
     if sys.stderr.isatty():
         first = textwrap.fill(
             first,
@@ -36,18 +37,16 @@ def show(frame: "pl.DataFrame", format: Format, text_width: int | None = None) -
 
     if format is Format.CSV:
         sys.stdout.write(tables.for_csv(frame).write_csv())
+    elif format is Format.JSON:
+        print(frame.write_json())
     else:
-        print(
-            tables.as_json(frame)
-            if format is Format.JSON
-            else tables.as_table(frame, screen_width(), text_width)
-        )
+        print(tables.as_table(frame, screen_width(), text_width))
 
 
 def drop_single_run_id(frame: "pl.DataFrame", format: Format) -> "pl.DataFrame":
-    """A person does not need a column that says the same run on every row."""
-    is_sole = format is Format.TABLE and frame["run_id"].n_unique() <= 1
-    return frame.drop("run_id") if is_sole else frame
+    """Drop `run_id` from a terminal table in which every row has the same run."""
+    is_single = format is Format.TABLE and frame["run_id"].n_unique() <= 1
+    return frame.drop("run_id") if is_single else frame
 
 
 complain, without_sole_run = print_message, drop_single_run_id  # OLD NAME

@@ -1,4 +1,4 @@
-"""`roclake report`."""
+"""The `report` command."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -23,24 +23,23 @@ def report_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="ID", help="A run's id, or its beginning. Default: the newest."),
+        Option("--run", metavar="ID", help="A run's id, or a prefix of it. Default: the newest."),
     ] = None,
     format: Annotated[
         ReportFormat | None,
-        Option(case_sensitive=False, help="Default: the file's ending, else html."),
+        Option(case_sensitive=False, help="Default: the file's extension, else html."),
     ] = None,
     timeline_pass: Annotated[
         str | None,
         Option(
             "--pass",
             metavar="PASS",
-            help="The timeline's pass, by index or name. Default: the one with API calls, else "
-            "the best timed.",
+            help="The timeline's pass, by index or name. Default: the pass with API calls, else "
+            "the one with the most measured kernel times.",
         ),
     ] = None,
 ) -> None:
     """Write a run as one HTML file that works offline, or as a Perfetto timeline."""
-
     if runs and len(runs) > 1:
         raise UsageError("a report shows one run, so give --run once")
     run = runs[0] if runs else None

@@ -1,4 +1,4 @@
-"""`roclake agents`, `diagnostics`, `sql` and `export`."""
+"""The `sql` and `export` commands."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -24,8 +24,7 @@ def sql_command(
     runs: options.Runs = None,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Query the lake's tables."""
-
+    """Query the lake's tables with SQL."""
     show(roclake.sql(query, lake=lake, runs=runs or ()), format)
 
 
@@ -35,7 +34,7 @@ def export_command(
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Default: stdout.")
     ] = None,
     wide: Annotated[
-        bool, typer.Option("--wide/--long", help="A column, or a row, for each metric or counter.")
+        bool, typer.Option("--wide/--long", help="One column, or one row, for each metric.")
     ] = False,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -46,7 +45,7 @@ def export_command(
     temperature_unit: options.TemperatureUnit = None,
     format: Annotated[
         FileFormat | None,
-        typer.Option(case_sensitive=False, help="Default: the file's ending, else csv."),
+        typer.Option(case_sensitive=False, help="Default: the file's extension, else csv."),
     ] = None,
 ) -> None:
     """Write one table to a file or to stdout, long or wide."""

@@ -1,1 +1,1 @@
-"""Tables and summaries as text, for people and for other programs."""
+"""Present results: as terminal text, CSV, JSON, Markdown, an HTML page or a Perfetto timeline."""

@@ -1,4 +1,4 @@
-"""A run's agents, for reading."""
+"""Format a run's agents for the terminal."""
 
 from typing import Any
 
@@ -25,6 +25,7 @@ def _cell(agent: dict[str, Any], name: str, display: DisplayUnits) -> str:
 
 
 def agent_overview(agents: pl.DataFrame, display: DisplayUnits) -> str:
+    """Return a table with a row for each agent and a few key properties."""
     rows = []
     for agent in agents.iter_rows(named=True):
         if agent["type"] == "CPU":
@@ -33,16 +34,16 @@ def agent_overview(agents: pl.DataFrame, display: DisplayUnits) -> str:
                 "num_xcc": None,
                 "max_engine_clk_fcompute": agent["max_engine_clk_ccompute"],
             }
-        lead = [agent["agent"], agent["arch"] or "-", clipped(agent["name"] or "-", 24)]
-        rows.append([*lead, *(_cell(agent, name, display) for name in _OVERVIEW)])
+        identity = [agent["agent"], agent["arch"] or "-", clipped(agent["name"] or "-", 24)]
+        rows.append([*identity, *(_cell(agent, name, display) for name in _OVERVIEW)])
     return aligned(
         ["agent", "arch", "name", *_OVERVIEW.values()], rows, [False] * 3 + [True] * len(_OVERVIEW)
     )
 
 
 def agent_properties(agents: pl.DataFrame, display: DisplayUnits) -> str:
-    """A row for each numbering and property, and a column for each agent."""
-    listed = agents.rows(named=True)
+    """Return a table with a row for each id and property, and a column for each agent."""
+    records = agents.rows(named=True)
     names = agents.drop("run_id", "agent", "supplied", "implied", "arch_supplied").columns
-    rows = [[name, *(_cell(agent, name, display) for agent in listed)] for name in names]
-    return aligned(["agent", *agents["agent"]], rows, [False] + [True] * len(listed))
+    rows = [[name, *(_cell(agent, name, display) for agent in records)] for name in names]
+    return aligned(["agent", *agents["agent"]], rows, [False] + [True] * len(records))

@@ -1,7 +1,6 @@
-"""A comparison or a history for people: on a terminal, or as Markdown for a pull request."""
+"""Format a comparison or a history for the terminal, or a comparison as Markdown."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -13,22 +12,23 @@ from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL
 from roclake.analyze.comparison.pairing import SEPARATOR, SIDES
 from roclake.report.display_units import DisplayUnits
 from roclake.report.kernel_labels import kernel_labels
-from roclake.report.qualifiers import TEXT_MARKS
-from roclake.report.tables import aligned
+from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
+from roclake.report.tables import aligned, column_widths
+from roclake.report.wrapping import wrap
 from roclake.text import clipped, counted, listing, printable
 from roclake.units import find_unit, format_number
 
-_MOST_KERNELS, _MOST_FAILED = 10, 30
-_MARKDOWN_LABEL = 60
+_MAX_KERNELS, _MAX_FAILED = 10, 30
+_MARKDOWN_LABEL_WIDTH = 60
 _HEADER = ["metric", "base", "±", "new", "±", "change", "noise", "gate"]
-_RIGHT = [False, True, True, True, True, True, False, False]
-_REST = "--format csv has them all"
+_RIGHT_ALIGNED = [False, True, True, True, True, True, False, False]
+_SEE_CSV = "--format csv lists them all"
 
 _Row = dict[str, Any]
 
 
 class Comparison:
-    """What both forms say. They differ only in layout, and in how they keep a name as text."""
+    """Lays out the rows of `compare_runs`. The text and Markdown forms have the same content."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self._rows = rows
@@ -37,15 +37,17 @@ class Comparison:
             kind = self._kernels.get(row["status"], self._kernels["paired"])
             kind.setdefault(row["kernel_name"], []).append(row)
         failed = rows.filter(~pl.col("gate_passed"))["kernel_name"].n_unique()
-        most = min(_MOST_FAILED, max(_MOST_KERNELS, failed))
+        limit = min(_MAX_FAILED, max(_MAX_KERNELS, failed))
         paired = list(self._kernels["paired"].items())
-        self._shown = {name: _telling(each) for name, each in paired[:most]}
+        self._shown = {name: _informative(each) for name, each in paired[:limit]}
         self._hidden = len(paired) - len(self._shown)
-        # What holds for every kernel is said once.
+        # A note that applies to every kernel is shown only once.
         notes = [_notes(each) for each in self._shown.values()]
-        self._common = [note for note in next(iter(notes), []) if all(note in n for n in notes)]
+        self._common_notes = [
+            note for note in next(iter(notes), []) if all(note in n for n in notes)
+        ]
         if not notes and rows.height:
-            self._common = _split(rows["note"][0])
+            self._common_notes = _split_notes(rows["note"][0])
 
     def text(self, width: int) -> str:
         labels = self._labels(width - 30)
@@ -58,35 +60,41 @@ class Comparison:
             for name, rows in self._shown.items():
                 lines.append(f"{labels[name]}  ({self._calls(name)})")
                 lines += [next(cells) for _ in rows]
-                for note in self._own_notes(name):
-                    lines += _wrapped(f"note: {note}", width, "  ")
-            lines += [f"and {counted(self._hidden, 'more kernel')}: {_REST}"] * bool(self._hidden)
+                for note in self._kernel_notes(name):
+                    lines += wrap(f"note: {note}", width, "  ")
+            lines += [f"and {counted(self._hidden, 'more kernel')}: {_SEE_CSV}"] * bool(
+                self._hidden
+            )
         for kind, entries, more in self._unpaired():
             lines += ["", f"{kind}:", *(f"  {labels[name]}  ({what})" for name, what in entries)]
-            lines += [f"  and {more:,} more: {_REST}"] * bool(more)
-        for block in ([f"note: {note}" for note in self._common], self._legend(), self._gates()):
-            lines += [""] * bool(block) + [part for line in block for part in _wrapped(line, width)]
+            lines += [f"  and {more:,} more: {_SEE_CSV}"] * bool(more)
+        for block in (
+            [f"note: {note}" for note in self._common_notes],
+            self._legend(),
+            self._gates(),
+        ):
+            lines += [""] * bool(block) + [part for line in block for part in wrap(line, width)]
         return "\n".join(lines)
 
     def markdown(self, warnings: Sequence[str]) -> str:
-        labels = {name: _code(label) for name, label in self._labels(_MARKDOWN_LABEL).items()}
+        labels = {name: _code(label) for name, label in self._labels(_MARKDOWN_LABEL_WIDTH).items()}
         title = " → ".join(_code(run) for _, run in self._runs())
         blocks = [f"### Kernels: {title or 'none'}", _bullets(self._gates()), self._counts() + "."]
         table = [
             [
                 f"{labels[name]} ({self._calls(name)})" if row is rows[0] else "",
                 _code(_heading(row)),
-                *map(_plain, _cells(row)[1:-1]),
+                *map(_escaped, _cells(row)[1:-1]),
                 _cells(row)[-1].replace("FAIL", "**FAIL**"),
             ]
             for name, rows in self._shown.items()
             for row in rows
         ]
         if table:
-            rule = ["---:" if right else "---" for right in (False, *_RIGHT)]
+            rule = ["---:" if right else "---" for right in (False, *_RIGHT_ALIGNED)]
             lines = (["kernel", *_HEADER], rule, *table)
-            # In a table, a bar ends the cell even inside a code span.
-            escaped = ([re.sub(r"(\\?)\|", _bar, cell) for cell in line] for line in lines)
+            # In a Markdown table, a vertical bar ends the cell even inside a code span.
+            escaped = ([re.sub(r"(\\?)\|", _escape_bar, cell) for cell in line] for line in lines)
             blocks.append("\n".join(f"| {' | '.join(line)} |" for line in escaped))
         blocks += [f"And {counted(self._hidden, 'more kernel')}."] * bool(self._hidden)
         for kind, entries, more in self._unpaired():
@@ -95,10 +103,12 @@ class Comparison:
                 f"**{kind.title()}**",
                 "\n".join(items + [f"- and {more:,} more"] * bool(more)),
             ]
-        notes = [f"- {_plain(note)}" for note in (*self._common, *warnings[:_MOST_KERNELS])]
-        notes += [f"- {labels[k]}: {_plain(n)}" for k in self._shown for n in self._own_notes(k)]
+        notes = [f"- {_escaped(note)}" for note in (*self._common_notes, *warnings[:_MAX_KERNELS])]
+        notes += [
+            f"- {labels[k]}: {_escaped(n)}" for k in self._shown for n in self._kernel_notes(k)
+        ]
         blocks += ["**Notes**", "\n".join(notes)] * bool(notes)
-        return "\n\n".join(filter(None, [*blocks, " ".join(map(_plain, self._legend()))]))
+        return "\n\n".join(filter(None, [*blocks, " ".join(map(_escaped, self._legend()))]))
 
     def _runs(self) -> list[tuple[str, str]]:
         return [(side, run) for side in SIDES for run in self._rows[f"{side}_run_id"].head(1)]
@@ -120,23 +130,27 @@ class Comparison:
     def _aligned(self, width: int) -> list[str]:
         columns = len(_HEADER) - self._rows["gate"].is_null().all()
         rows = [_cells(row)[:columns] for each in self._shown.values() for row in each]
-        sizes = [max(map(len, column)) + 2 for column in zip(_HEADER, *rows, strict=False)]
-        room = width - sum(sizes[1:]) - 2
+        widths = column_widths([_HEADER, *rows])
+        room = width - sum(widths[1:]) - 2
         body = [["  " + name if len(name) <= room else "", *rest] for name, *rest in rows]
-        header, *lines = aligned(["", *_HEADER[1:columns]], body, _RIGHT[:columns]).split("\n")
-        # Metrics' names differ at their ends, so a long one gets a line of its own, uncut.
+        header, *lines = aligned(["", *_HEADER[1:columns]], body, _RIGHT_ALIGNED[:columns]).split(
+            "\n"
+        )
+        # Metric names often differ only at the end, so a long one gets a line of its own instead of
+        # being truncated.
         return [header] + [
             line if len(name) <= room else f"  {clipped(name, width - 2)}\n{line}"
             for (name, *_), line in zip(rows, lines, strict=True)
         ]
 
-    def _own_notes(self, name: str) -> list[str]:
-        return [note for note in _notes(self._shown[name]) if note not in self._common]
+    def _kernel_notes(self, name: str) -> list[str]:
+        return [note for note in _notes(self._shown[name]) if note not in self._common_notes]
 
     def _unpaired(self) -> Iterator[tuple[str, list[tuple[str, str]], int]]:
+        """Yield the added and then the removed kernels, each with how many more are not shown."""
         for kind, side in (("added", "new"), ("removed", "base")):
             entries = []
-            for name, rows in list(self._kernels[kind].items())[:_MOST_KERNELS]:
+            for name, rows in list(self._kernels[kind].items())[:_MAX_KERNELS]:
                 values = {row["metric"]: row[side] for row in rows}
                 time = f", {DisplayUnits().text(values[TOTAL], 'ns')}" * bool(values[TOTAL])
                 entries.append((name, counted(int(values[CALLS]), "call") + time))
@@ -147,11 +161,11 @@ class Comparison:
         rows = [row for each in self._shown.values() for row in each]
         lines = _legend({row[f"{side}_basis"] for row in rows for side in SIDES}) if rows else []
         if any(_noise(row) == "unknown" for row in rows):
-            lines.append("Noise is unknown where a side has no spread, as with a single dispatch.")
+            lines.append("The noise is unknown where a run has too few dispatches to estimate it.")
         return lines
 
     def _gates(self) -> list[str]:
-        """A line for each gated metric and outcome, failures last, where a log's reader looks."""
+        """Return a line for each gate and outcome. Failures come last, at the end of a CI log."""
         gated = self._rows.drop_nulls("gate").sort(
             "gate_passed", descending=True, maintain_order=True
         )
@@ -174,14 +188,14 @@ def history_text(rows: pl.DataFrame, width: int) -> str:
         [
             datetime.fromtimestamp(row["created_ns"] // 10**9, UTC).strftime("%Y-%m-%d %H:%M"),
             _value(row["value"], row["unit"], row["basis"]),
-            _spread(row["value"], row["stddev"]),
+            _relative_stddev(row["value"], row["stddev"]),
             f"{row['dispatches']:,}" if row["dispatches"] else "",
             "" if row["change_percent"] is None else _percent(row["change_percent"]),
         ]
         for row in rows.iter_rows(named=True)
     ]
-    room = max(12, width - sum(max(map(len, c)) + 2 for c in zip(header, *body, strict=True)))
-    # A run's id ends in the hash that tells it from others of its name.
+    room = max(12, width - sum(column_widths([header, *body])))
+    # Keep the end of a long run id, because its hash distinguishes runs of the same name.
     runs = [r if len(r) <= room else clipped(r, room - 8) + r[-8:] for r in rows["run_id"]]
     top, *table = aligned(
         ["run", *header],
@@ -194,30 +208,29 @@ def history_text(rows: pl.DataFrame, width: int) -> str:
         top,
     ]
     for line, notes in zip(table, rows["note"], strict=True):
-        lines += [line, *(part for note in _split(notes) for part in _wrapped(note, width, "  "))]
-    legend = [part for line in _legend(set(rows["basis"])) for part in _wrapped(line, width)]
+        lines += [line, *(part for note in _split_notes(notes) for part in wrap(note, width, "  "))]
+    legend = [part for line in _legend(set(rows["basis"])) for part in wrap(line, width)]
     return "\n".join([*lines, "", *legend])
 
 
-def _telling(rows: Sequence[_Row]) -> list[_Row]:
-    """With as many calls as before, their count and total only repeat what the mean says."""
+def _informative(rows: Sequence[_Row]) -> list[_Row]:
+    """Drop ungated rows that add nothing: the call count, and a total that mirrors the mean."""
     has_same_calls = not any(row["metric"] == CALLS and row["difference"] for row in rows)
-    durations = {row["metric"]: row["base_dispatches"] for row in rows}
-    idle = {CALLS} | (
-        {TOTAL} if has_same_calls and durations[TOTAL] == durations[DURATION] else set()
-    )
-    return [row for row in rows if row["gate"] or row["metric"] not in idle]
+    counts = {row["metric"]: row["base_dispatches"] for row in rows}
+    is_total_redundant = has_same_calls and counts[TOTAL] == counts[DURATION]
+    redundant = {CALLS, TOTAL} if is_total_redundant else {CALLS}
+    return [row for row in rows if row["gate"] or row["metric"] not in redundant]
 
 
-def _split(notes: str | None) -> list[str]:
+def _split_notes(notes: str | None) -> list[str]:
     return notes.split(SEPARATOR) if notes else []
 
 
 def _notes(rows: Sequence[_Row]) -> list[str]:
-    """A kernel's notes. One that holds for only some metrics names them."""
+    """Return a kernel's notes. A note that applies to only some metrics starts with their names."""
     metrics: dict[str, list[str]] = {}
     for row in rows:
-        for note in _split(row["note"]):
+        for note in _split_notes(row["note"]):
             metrics.setdefault(note, []).append(row["metric"])
     return [
         note if len(names) == len(rows) else f"{listing(names)}: {note}"
@@ -226,28 +239,23 @@ def _notes(rows: Sequence[_Row]) -> list[str]:
 
 
 def _heading(row: _Row) -> str:
-    """The metric, with any unit that its values do not carry."""
+    """Return the metric's name, followed by its unit if the values are printed without one."""
     unit = row["unit"]
-    return printable(
-        row["metric"] + f" ({unit})" * bool(unit and unit != "%" and not find_unit(unit))
-    )
+    needs_unit = unit and unit != "%" and not find_unit(unit)
+    return printable(f"{row['metric']} ({unit})" if needs_unit else row["metric"])
 
 
 def _cells(row: _Row) -> list[str]:
     cells = [_heading(row)]
     for side in SIDES:
         value = _value(row[side], row["unit"], row[f"{side}_basis"])
-        cells += [value, _spread(row[side], row[f"{side}_stddev"])]
+        cells += [value, _relative_stddev(row[side], row[f"{side}_stddev"])]
     if row["change_percent"] is not None:
         change = _percent(row["change_percent"])
     else:
         change = {None: "", 0: "none"}.get(row["difference"], "from 0")
-    return [
-        *cells,
-        change,
-        _noise(row),
-        {None: "", True: "pass", False: "FAIL"}[row["gate_passed"]],
-    ]
+    gate = {None: "", True: "pass", False: "FAIL"}[row["gate_passed"]]
+    return [*cells, change, _noise(row), gate]
 
 
 def _value(value: float | None, unit: str | None, basis: str | None) -> str:
@@ -256,12 +264,12 @@ def _value(value: float | None, unit: str | None, basis: str | None) -> str:
     if find_unit(unit):
         text = DisplayUnits().text(value, unit)
     else:
-        # One decimal would show 0.11 % and 0.12 % alike.
+        # A single decimal place would print 0.11 % and 0.12 % the same.
         text = (f"{value:.3e}" if abs(value) >= 1e7 else format_number(value)) + "%" * (unit == "%")
-    return text + (TEXT_MARKS[basis][0] if basis in TEXT_MARKS else " ")
+    return text + text_symbol(basis)
 
 
-def _spread(value: float | None, stddev: float | None) -> str:
+def _relative_stddev(value: float | None, stddev: float | None) -> str:
     if stddev is None or not value:
         return ""
     percent = 100 * stddev / abs(value)
@@ -281,39 +289,31 @@ def _noise(row: _Row) -> str:
 
 
 def _legend(bases: set[str | None]) -> list[str]:
-    marks = (
-        f"{mark} {meaning}." for basis, (mark, meaning) in TEXT_MARKS.items() if basis in bases
+    symbols = (
+        f"{symbol} {meaning}."
+        for basis, (symbol, meaning) in TEXT_QUALIFIERS.items()
+        if basis in bases
     )
-    return ["± is the standard deviation over dispatches, as a share of the value.", *marks]
+    return ["± is the standard deviation over dispatches, as a share of the value.", *symbols]
 
 
-def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        width,
-        initial_indent=indent,
-        subsequent_indent=indent + "  ",
-        break_on_hyphens=False,
-    )
-
-
-def _bar(match: re.Match[str]) -> str:
-    """Renderers disagree on a backslash before an escaped bar, so a space parts them."""
+def _escape_bar(match: re.Match[str]) -> str:
+    """Escape a vertical bar. Renderers disagree about a backslash before one, so add a space."""
     return "\\ \\|" if match[1] else "\\|"
 
 
 def _code(text: str) -> str:
-    """A code span, in which no markup, mention or link is live."""
+    """Return a code span, inside which markup, mentions and links have no effect."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " * ("`" in text)
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-def _plain(text: str) -> str:
-    """A word joiner keeps @name and #1 from becoming links, which a backslash does not."""
+def _escaped(text: str) -> str:
+    """Escape Markdown. Only a word joiner, not a backslash, stops @name or #1 becoming a link."""
     escaped = re.sub(r"[\\`*_\[\]<>&~$]", r"\\\g<0>", printable(text).strip())
     return re.sub("[@#]", r"\g<0>&NoBreak;", escaped)
 
 
 def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {_plain(line)}".replace("- FAILED", "- **FAILED**", 1) for line in lines)
+    return "\n".join(f"- {_escaped(line)}".replace("- FAILED", "- **FAILED**", 1) for line in lines)

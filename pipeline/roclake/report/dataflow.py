@@ -1,31 +1,29 @@
-"""What the tracer found in a run, for reading."""
+"""Format the results of tracing a run's dataflow for the terminal."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from roclake.report.findings import buffer_findings_lines, folded
+from roclake.report.findings import buffer_findings_lines
+from roclake.report.wrapping import wrap
 from roclake.text import counted
 from roclake.units import format_value
 
+_NOUNS = {"accesses": "access", "buffers": "buffer", "findings": "finding"}
+
 
 def peak_text(row: dict[str, Any]) -> str:
-    """For a row of memory_summary."""
-    least, most = (
-        None if row[name] is None else _size(row[name])
+    """Format the peak in a row of memory_summary, or its bounds if it is not known exactly."""
+    lower, upper = (
+        None if row[name] is None else format_value(row[name], "B")
         for name in ("least_peak_bytes", "most_peak_bytes")
     )
     if row["peak_bytes"] is not None:
-        return _size(row["peak_bytes"])
+        return format_value(row["peak_bytes"], "B")
     if row["least_peak_bytes"]:
-        return f"{least} to {most}" if most else f"at least {least}"
-    return f"at most {most}" if most else "unknown"
-
-
-def _size(size: int) -> str:
-    unit = next((u for n, u in ((30, "GiB"), (20, "MiB"), (10, "KiB")) if size >= 2**n), "B")
-    return format_value(size, "B", unit)
+        return f"{lower} to {upper}" if upper else f"at least {lower}"
+    return f"at most {upper}" if upper else "unknown"
 
 
 def memory_label(row: dict[str, Any], has_several_processes: bool) -> str:
@@ -46,7 +44,7 @@ def run_lines(
     top: int,
     width: int,
 ) -> Iterator[str]:
-    """`run` is a row that `trace_runs` returns."""
+    """Yield the summary of one run. `run` is a row of the result of `trace_runs`."""
     counts = (counted(run[name], noun) for name, noun in _NOUNS.items())
     yield f"Run {run['run_id']}"
     yield f"  {', '.join(counts)}"
@@ -60,7 +58,4 @@ def run_lines(
     if unknowns.len():
         yield "What could not be known"
     for message in unknowns:
-        yield from folded(message, width, "  ")
-
-
-_NOUNS = {"accesses": "access", "buffers": "buffer", "findings": "finding"}
+        yield from wrap(message, width, "  ")

@@ -1,4 +1,4 @@
-"""A traced kernel graph in Graphviz's language."""
+"""Write a traced kernel graph in Graphviz's DOT language."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ _ARROWS = {
 
 
 def graphviz(kernel: Kernel, records: list[Record]) -> str:
-    """All operations as boxes, and these records as dashed arrows along which the data flows."""
+    """Draw each operation as a box, and each access as a dashed arrow that follows the data."""
     lines = [*_operations(kernel), *_coordinates(kernel, records)]
     return "\n".join(["digraph dataflow {", *(f"  {line};" for line in lines), "}", ""])
 

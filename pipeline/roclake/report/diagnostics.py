@@ -1,4 +1,4 @@
-"""The diagnostics table, for reading."""
+"""Format the diagnostics table for the terminal."""
 
 import polars as pl
 
@@ -6,12 +6,14 @@ from roclake.text import printable
 
 
 def diagnostics_text(rows: pl.DataFrame) -> str:
-    """By run, warnings first, with each kind's remedy once."""
+    """List each run's diagnostics, warnings first, and give each code's remedy once."""
     lines = []
     for run in rows.partition_by("run_id"):
         lines.append(run["run_id"][0])
-        for kind in run.sort("severity", descending=True, maintain_order=True).partition_by("code"):
-            lines.append(f"  {kind['severity'][0]}: {kind['code'][0]}")
-            lines += [f"    {message}" for message in kind["message"]]
-            lines.append(f"    Remedy: {kind['remedy'][0]}")
+        for same_code in run.sort("severity", descending=True, maintain_order=True).partition_by(
+            "code"
+        ):
+            lines.append(f"  {same_code['severity'][0]}: {same_code['code'][0]}")
+            lines += [f"    {message}" for message in same_code["message"]]
+            lines.append(f"    Remedy: {same_code['remedy'][0]}")
     return "\n".join(map(printable, lines)) or "No diagnostics."

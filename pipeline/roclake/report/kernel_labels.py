@@ -1,4 +1,4 @@
-"""Short labels for kernel names, which can reach thousands of characters."""
+"""Make short labels for kernel names, which can be thousands of characters long."""
 
 import re
 from collections.abc import Iterable
@@ -7,20 +7,20 @@ from roclake.text import clipped
 
 
 def kernel_labels(names: Iterable[str], width: int) -> dict[str, str]:
-    """A label for each name. Names that would look alike are numbered."""
-    alike: dict[str, list[str]] = {}
+    """Return a label for each name. Labels that would be identical get a number."""
+    by_label: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):
-        alike.setdefault(_shortened(name, width), []).append(name)
+        by_label.setdefault(_shortened(name, width), []).append(name)
     labels = {}
-    for label, members in alike.items():
+    for label, members in by_label.items():
         for number, name in enumerate(members, 1):
-            mark = f" #{number}" if len(members) > 1 else ""
-            labels[name] = clipped(label, width - len(mark)) + mark
+            suffix = f" #{number}" if len(members) > 1 else ""
+            labels[name] = clipped(label, width - len(suffix)) + suffix
     return labels
 
 
 def _shortened(name: str, width: int) -> str:
-    """Give up the least telling parts first: parameters, namespaces, then template arguments."""
+    """Drop the least informative parts first: parameters, namespaces, then template arguments."""
     if len(name) <= width:
         return name
     bare = _without_parameters(name.replace("(anonymous namespace)::", "")).removeprefix("void ")
@@ -29,8 +29,8 @@ def _shortened(name: str, width: int) -> str:
 
 def _without_parameters(name: str) -> str:
     depth = 0
-    for place in range(len(name) - 1, 0, -1) if name.endswith(")") else ():
-        depth += (name[place] == ")") - (name[place] == "(")
+    for index in range(len(name) - 1, 0, -1) if name.endswith(")") else ():
+        depth += (name[index] == ")") - (name[index] == "(")
         if depth == 0:
-            return name[:place]
+            return name[:index]
     return name

@@ -1,13 +1,26 @@
-"""The signs that say how far to trust a value, and what each means."""
+"""Qualifiers say why a value is not exact. Each is printed as a symbol beside the value."""
 
-MARKS = {
-    "estimated": ("~", "estimated from a total"),
-    "cross_pass": ("*", "inputs from several passes"),
-    "cross_dispatch": ("+", "inputs from different dispatches"),
-    "recorded": ("†", "the profiler's own value"),
-    "recorded_mean": ("^", "mean of the profiler's own values"),
-    "partial": ("‡", "leaves out launches whose duration is unknown"),
-    "out_of_range": ("!", "out of range"),
+from typing import NamedTuple
+
+
+class Qualifier(NamedTuple):
+    symbol: str
+    meaning: str
+
+
+QUALIFIERS = {
+    "estimated": Qualifier("~", "estimated from a total"),
+    "cross_pass": Qualifier("*", "inputs from several passes"),
+    "cross_dispatch": Qualifier("+", "inputs from different dispatches"),
+    "recorded": Qualifier("†", "the profiler's own value"),
+    "recorded_mean": Qualifier("^", "mean of the profiler's own values"),
+    "partial": Qualifier("‡", "leaves out launches whose duration is unknown"),
+    "out_of_range": Qualifier("!", "out of range"),
 }
-TEXT_MARKS = {key: mark for key, mark in MARKS.items() if key not in ("recorded", "partial")}
-"""Those that a terminal or Markdown shows."""
+TEXT_QUALIFIERS = {k: each for k, each in QUALIFIERS.items() if k not in ("recorded", "partial")}
+"""The qualifiers that are also shown in a terminal and in Markdown."""
+
+
+def text_symbol(key: str | None) -> str:
+    """Return a qualifier's symbol, or else a space, which keeps a column's digits aligned."""
+    return TEXT_QUALIFIERS[key].symbol if key in TEXT_QUALIFIERS else " "

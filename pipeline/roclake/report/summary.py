@@ -1,12 +1,14 @@
-"""The one screen that `analyze` prints for a run."""
+"""Build the one-screen summary that `roclake analyze` prints for a run."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 from roclake.agents import AgentOverrides
+from roclake.analyze.findings.verdicts import UNKNOWN_LIMITER
 from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
@@ -20,27 +22,28 @@ from roclake.lake.tables.events import (
 from roclake.lake.tables.raw import AGENTS, COUNTERS
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.display_units import DisplayUnits
-from roclake.report.findings import command_lines, folded
-from roclake.report.host_overhead import surroundings
+from roclake.report.host_overhead import host_overhead_lines
 from roclake.report.kernel_labels import kernel_labels
-from roclake.report.qualifiers import TEXT_MARKS
-from roclake.report.tables import aligned
+from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
+from roclake.report.tables import aligned, column_widths
+from roclake.report.wrapping import wrap, wrap_command
 from roclake.text import clipped, counted, listing, printable
 
-_HEADLINES = {
+HEADLINE_METRICS = {
     "OccupancyPercent": "occupancy",
     "VALUBusy": "VALU",
     "L2CacheHit": "L2 hit",
     "FETCH_SIZE": "fetched",
     "WRITE_SIZE": "written",
 }
+"""The metrics that summaries and comparisons show by default, each with its column heading."""
 _EVENTS = (API_CALLS, MEMORY_COPIES, MEMORY_ALLOCATIONS, MARKERS, TELEMETRY)
 _VALUE_COLUMNS = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
-_LEAST_LABEL, _NEXT_STEP_LABEL = 18, 32
-_LIMITER, _UNKNOWN = "limited by", "unknown"
+_MIN_LABEL_WIDTH, _NEXT_STEP_LABEL_WIDTH = 18, 32
+_LIMITER = "limited by"
 
 _Block = Sequence[Sequence[str]]
-"""A heading row, and a row for each of the top kernels."""
+"""The cells of a table: a heading row, and then a row for each of the top kernels."""
 
 
 class Summary:
@@ -60,7 +63,7 @@ class Summary:
             for row in rows.iter_rows(named=True)
             if (row["kernel_name"], row["agent"]) in top_keys
         }
-        self._marks: set[str] = set()
+        self._qualifiers_shown: set[str] = set()
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
         self._verdicts = {
             (row["kernel_name"], row["agent"]): row for row in verdicts.iter_rows(named=True)
@@ -75,64 +78,60 @@ class Summary:
             counted(self._kernels["kernel_name"].n_unique(), "kernel"),
         ]
         yield printable(self._run.id) + ("" if run["complete"] else " (incomplete)")
-        answered = self._status.filter("available")["metric"].n_unique()
+        available = self._status.filter("available")["metric"].n_unique()
         if defined := self._status["metric"].n_unique():
-            facts.append(f"{answered:,} of {counted(defined, 'metric')} available")
+            facts.append(f"{available:,} of {counted(defined, 'metric')} available")
         yield ", ".join(filter(None, facts))
         if not self._top:
             yield "No kernels were recorded, so there are no metrics."
             sizes = {t.name: self._run.scan(t).select(pl.len()).collect().item() for t in _EVENTS}
-            if held := [f"{name} ({size:,} rows)" for name, size in sizes.items() if size]:
-                yield f"`roclake sql` can query {', '.join(held)}."
-            yield from self._surroundings()
+            if contents := [f"{name} ({size:,} rows)" for name, size in sizes.items() if size]:
+                yield f"`roclake sql` can query {', '.join(contents)}."
+            yield from self._host_overhead()
             return
         times, blocks = self._times(), list(self._metric_blocks())
-        # One label for a kernel in every table, so the widest table decides.
-        widest = max(
-            sum(max(map(len, c)) + 2 for c in zip(*block, strict=True))
-            for block in (times, *blocks)
-        )
+        # A kernel has the same label in every table, so the label must fit in the widest one.
+        widest = max(sum(column_widths(block)) for block in (times, *blocks))
         names = [printable(kernel["kernel_name"]) for kernel in self._top]
-        labels = kernel_labels(names, max(_LEAST_LABEL, self._width - widest - self._agent_width()))
+        labels = kernel_labels(
+            names, max(_MIN_LABEL_WIDTH, self._width - widest - self._agent_width())
+        )
         yield from ("", self._table(times, [labels[name] for name in names]))
         if hidden := self._kernels.height - len(self._top):
             yield f"and {hidden:,} more: see --top, or the kernel_summary table"
         for block in blocks:
             yield from ("", self._table(block, [labels[name] for name in names]))
         yield ""
-        yield from self._surroundings()
-        yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL)[names[0]])
+        yield from self._host_overhead()
+        yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL_WIDTH)[names[0]])
         yield from self._footer()
 
-    def _surroundings(self) -> Iterator[str]:
-        for line in surroundings(self._run, self._kernels["total_ns"].sum(), self._display):
-            yield from folded(line, self._width)
+    def _host_overhead(self) -> Iterator[str]:
+        for line in host_overhead_lines(self._run, self._kernels["total_ns"].sum(), self._display):
+            yield from wrap(line, self._width)
 
     def _next_step(self, label: str) -> Iterator[str]:
-        """For the longest kernel; and for the first without a verdict, what would give it one."""
+        """Yield advice for the longest kernel, and for the first one whose limiter is unknown."""
         verdicts = list(self._verdicts.values())
-        if verdicts and verdicts[0]["limiter"] != _UNKNOWN:
-            yield from folded(
-                f"{label}: {verdicts[0]['evidence']}. {verdicts[0]['next_step']}", self._width
-            )
-        if open_case := next((row for row in verdicts if row["limiter"] == _UNKNOWN), None):
-            yield from folded(
-                f"{_UNKNOWN}: {open_case['evidence']}. {open_case['next_step']}", self._width
-            )
-            if open_case["command"]:
-                yield from command_lines(open_case["command"], self._width)
+        if verdicts and (first := verdicts[0])["limiter"] != UNKNOWN_LIMITER:
+            yield from wrap(f"{label}: {first['evidence']}. {first['next_step']}", self._width)
+        if row := next((each for each in verdicts if each["limiter"] == UNKNOWN_LIMITER), None):
+            yield from wrap(f"{row['limiter']}: {row['evidence']}. {row['next_step']}", self._width)
+            if row["command"]:
+                yield from wrap_command(row["command"], self._width)
 
     def _archs(self) -> str:
-        supplied = AgentOverrides((self._run.analysis_row or {}).get("arch"))
+        overrides = AgentOverrides((self._run.analysis_row or {}).get("arch"))
         agents = agents_of(self._run.read(AGENTS))
-        archs = {supplied.apply(agents[key]).arch for key in self._kernels["agent"].unique()}
+        archs = {overrides.apply(agents[key]).arch for key in self._kernels["agent"].unique()}
         return ", ".join(sorted(filter(None, archs)))
 
     def _footer(self) -> Iterator[str]:
+        # No-break spaces keep each entry of the legend on one line.
         legend = (
-            f"{mark} {meaning}".replace(" ", "\u00a0")
-            for key, (mark, meaning) in TEXT_MARKS.items()
-            if key in self._marks
+            f"{symbol} {meaning}".replace(" ", "\u00a0")
+            for key, (symbol, meaning) in TEXT_QUALIFIERS.items()
+            if key in self._qualifiers_shown
         )
         yield from (
             line.replace("\u00a0", " ") for line in textwrap.wrap("   ".join(legend), self._width)
@@ -151,14 +150,16 @@ class Summary:
 
     def _times(self) -> _Block:
         def cells(kernel: dict[str, Any]) -> list[str]:
-            mark = self._mark(kernel["basis"])
+            symbol = self._symbol(kernel["basis"])
             times = [
-                self._display.text(kernel[name], "ns") + mark for name in ("total_ns", "mean_ns")
+                self._display.text(kernel[name], "ns") + symbol for name in ("total_ns", "mean_ns")
             ]
             share = self._display.text(kernel["percent"], "%")
             verdict = self._verdicts.get((kernel["kernel_name"], kernel["agent"]))
             limiter = (
-                [clipped(verdict["limiter"], 24) + self._mark(verdict["basis"])] if verdict else []
+                [clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"])]
+                if verdict
+                else []
             )
             return [f"{kernel['calls']:,}", *times, share, *limiter]
 
@@ -166,26 +167,22 @@ class Summary:
         return [header, *map(cells, self._top)]
 
     def _metric_blocks(self) -> Iterator[_Block]:
-        """The -m metrics, in as many tables as they need; else the headlines that fit."""
+        """Yield as many tables as the -m metrics need, or else one table of headline metrics."""
         requested = self._status.filter("requested")["metric"].unique(maintain_order=True)
-        answered = {metric for _, _, metric in self._values}
-        headings = {name: name for name in requested} or _HEADLINES
-        headings = {name: heading for name, heading in headings.items() if name in answered}
+        available = {metric for _, _, metric in self._values}
+        headings = {name: name for name in requested} or HEADLINE_METRICS
+        headings = {name: heading for name, heading in headings.items() if name in available}
         if not headings and requested.is_empty():
             recorded = self._run.read(COUNTERS)["counter"].unique(maintain_order=True)
-            headings = {name: name for name in recorded if name in answered}
+            headings = {name: name for name in recorded if name in available}
         columns = [
             [f"{heading} ", *(self._value(kernel, name) for kernel in self._top)]
             for name, heading in headings.items()
         ]
-        room = self._width - _LEAST_LABEL - self._agent_width()
+        room = self._width - _MIN_LABEL_WIDTH - self._agent_width()
         while columns:
-            count = 1
-            while (
-                count < len(columns)
-                and sum(max(map(len, c)) + 2 for c in columns[: count + 1]) <= room
-            ):
-                count += 1
+            ends = accumulate(column_widths(zip(*columns, strict=True)))
+            count = max(1, sum(end <= room for end in ends))
             yield list(zip(*columns[:count], strict=True))
             columns = columns[count:] if len(requested) else []
 
@@ -194,25 +191,25 @@ class Summary:
         if row is None or row["value"] is None:
             return "- "
         unit = self._units[metric, kernel["agent"]]
-        flag = self._mark("out_of_range") if row["out_of_range"] else ""
-        return flag + self._display.text(row["value"], unit) + self._mark(row["basis"])
+        flag = self._symbol("out_of_range") if row["out_of_range"] else ""
+        return flag + self._display.text(row["value"], unit) + self._symbol(row["basis"])
 
-    def _mark(self, key: str | None) -> str:
-        self._marks.add(key or "")
-        return TEXT_MARKS[key][0] if key in TEXT_MARKS else " "
+    def _symbol(self, key: str | None) -> str:
+        self._qualifiers_shown.add(key or "")
+        return text_symbol(key)
 
     def _agent_width(self) -> int:
-        """0 where one agent ran everything, which then needs no column."""
+        """Return the width of the agent column, or 0 if one agent ran every kernel."""
         several = self._kernels["agent"].n_unique() > 1
         return several * (max(5, *(len(kernel["agent"]) for kernel in self._top)) + 2)
 
     def _table(self, block: _Block, labels: Sequence[str]) -> str:
         header, *rows = block
         keys = 2 if self._agent_width() else 1
-        leads = [
+        key_cells = [
             [label, kernel["agent"]][:keys] for label, kernel in zip(labels, self._top, strict=True)
         ]
-        body = [[*lead, *row] for lead, row in zip(leads, rows, strict=True)]
+        body = [[*lead, *row] for lead, row in zip(key_cells, rows, strict=True)]
         return aligned(
             [*["kernel", "agent"][:keys], *header],
             body,
@@ -221,8 +218,7 @@ class Summary:
 
 
 def summary_rows(runs: Sequence[Run], display: DisplayUnits) -> pl.DataFrame:
-    """For programs: every kernel's row of kernel_summary."""
+    """Return the rows of kernel_summary, which replace the summary in CSV and JSON output."""
     rows = scan_runs(runs, tables.KERNEL_SUMMARY).collect()
-    return display.convert_columns(
-        rows, {column.name: column.unit for column in tables.KERNEL_SUMMARY.columns}
-    )
+    units = {column.name: column.unit for column in tables.KERNEL_SUMMARY.columns}
+    return display.convert_columns(rows, units)

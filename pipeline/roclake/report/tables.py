@@ -1,7 +1,7 @@
-"""A frame as an aligned table, CSV or JSON."""
+"""Format a DataFrame as an aligned table, or prepare it for CSV."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import polars as pl
@@ -11,13 +11,13 @@ from roclake.report.kernel_labels import kernel_labels
 from roclake.text import clipped, printable
 from roclake.units import format_number
 
-_LEAST_KERNEL = 24
-# A spreadsheet runs a cell that starts so as a formula.
+_MIN_KERNEL_WIDTH = 24
+# A spreadsheet treats a cell that starts with one of these characters as a formula.
 _FORMULA = r"^[\t\r]|^\s*[=+\-@]"
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[bool]) -> str:
-    """Columns two spaces apart. No cell is cut, so no number can be misread."""
+    """Lay out columns two spaces apart. No cell is truncated, so no number can be misread."""
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(cell_len(row[column]) for row in lines) for column in range(len(header))]
 
@@ -28,17 +28,23 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequenc
     return "\n".join("  ".join(map(padded, row, widths, right)).rstrip() for row in lines)
 
 
+def column_widths(rows: Iterable[Sequence[str]]) -> list[int]:
+    """Return the width of each column, including the gap that follows it."""
+    return [max(map(len, column)) + 2 for column in zip(*rows, strict=False)]
+
+
 def as_table(frame: pl.DataFrame, width: int, text_width: int | None = None) -> str:
-    """Kernel names are shortened to fit `width` where that is enough."""
+    """Return an aligned table. Kernel names are shortened to help it fit in `width`."""
     rows = [[_cell(value, text_width) for value in row] for row in frame.iter_rows()]
     if frame.schema.get("kernel_name") == pl.String:
-        at = frame.columns.index("kernel_name")
-        sizes = [max(map(len, column)) + 2 for column in zip(frame.columns, *rows, strict=True)]
+        index = frame.columns.index("kernel_name")
+        widths = column_widths([frame.columns, *rows])
         labels = kernel_labels(
-            (row[at] for row in rows), max(_LEAST_KERNEL, width - sum(sizes) + sizes[at])
+            (row[index] for row in rows),
+            max(_MIN_KERNEL_WIDTH, width - sum(widths) + widths[index]),
         )
         for row in rows:
-            row[at] = labels[row[at]]
+            row[index] = labels[row[index]]
     return aligned(frame.columns, rows, [type.is_numeric() for type in frame.dtypes])
 
 
@@ -57,12 +63,8 @@ def _json(value: object) -> str:
     )
 
 
-def as_json(frame: pl.DataFrame) -> str:
-    return frame.write_json()
-
-
 def for_csv(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists become JSON, and text that a spreadsheet would run gets a leading apostrophe."""
+    """Turn lists into JSON, and put an apostrophe before text that a spreadsheet would execute."""
     nested = (
         pl.Series(
             column.name, [None if v is None else _json(v) for v in column.to_list()], pl.String
@@ -72,10 +74,10 @@ def for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     )
     text = pl.col(pl.String)
     is_formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
-    guarded = frame.with_columns(nested).with_columns(
+    escaped = frame.with_columns(nested).with_columns(
         pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
     )
     headings = pl.Series(frame.columns, dtype=pl.String)
-    return guarded.rename(
+    return escaped.rename(
         {name: f"'{name}" for name in headings.filter(headings.str.contains(_FORMULA))}
     )

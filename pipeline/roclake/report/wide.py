@@ -1,12 +1,12 @@
-"""Long tables with a column for each metric, counter or sensor."""
+"""Pivot a long table so that it has a column for each metric, counter or sensor."""
 
 import polars as pl
 
 from roclake.errors import UsageError
 from roclake.lake.tables.raw import COORDINATES
 
-# table: (the columns that make a row, the column that names the values)
-_FORMS = {
+# For each table, these are the columns that identify a row and the column to pivot on.
+_PIVOTS = {
     "dispatch_metrics": (["dispatch"], "metric"),
     "instance_metrics": (
         ["dispatch", "position", *(column.name for column in COORDINATES)],
@@ -19,27 +19,25 @@ _FORMS = {
 
 
 def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.DataFrame:
-    """A counter's instances become X[0], X[1], ..., by position.
+    """Return the wide form of a table. The instances of a counter X become X[0], X[1] and so on.
 
-    A metric with any value that is not exact and in range is followed by a column METRIC.basis.
+    If any value of a metric is inexact or out of range, a column METRIC.basis follows the metric.
     """
-    if table not in _FORMS:
-        raise UsageError(f"{table} has no wide form; these have: {', '.join(_FORMS)}")
-    keys, label = ["run_id", *_FORMS[table][0]], _FORMS[table][1]
+    if table not in _PIVOTS:
+        raise UsageError(f"{table} has no wide form; these tables do: {', '.join(_PIVOTS)}")
+    keys, label = ["run_id", *_PIVOTS[table][0]], _PIVOTS[table][1]
     name = pl.col(label)
     if table == "counter_samples":
-        is_spread = pl.max("position").over("counter") > 0
+        has_instances = pl.max("position").over("counter") > 0
         rows = rows.sort("counter", "position").with_columns(
-            pl.when(is_spread)
+            pl.when(has_instances)
             .then(pl.format("{}[{}]", name, "position"))
             .otherwise(name)
             .alias(label)
         )
     # A metric that is named like a key column must not replace it.
-    is_taken = name.is_in([*keys, "kernel_name", "agent"])
-    rows = rows.with_columns(
-        pl.when(is_taken).then(name + f"_{label}").otherwise(name).alias(label)
-    )
+    clashes = name.is_in([*keys, "kernel_name", "agent"])
+    rows = rows.with_columns(pl.when(clashes).then(name + f"_{label}").otherwise(name).alias(label))
     if table == "telemetry":
         rows = rows.filter(pl.col("text").is_null().all().over("sensor"))
     wide = (
@@ -50,10 +48,8 @@ def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.D
     if "basis" in rows:
         wide = _with_bases(wide, rows, keys)
     if "dispatch" in keys:
-        launches = (
-            dispatches.select("run_id", "dispatch", "kernel_name", "agent").unique().collect()
-        )
-        wide = launches.join(wide, on=["run_id", "dispatch"])
+        labels = dispatches.select("run_id", "dispatch", "kernel_name", "agent").unique().collect()
+        wide = labels.join(wide, on=["run_id", "dispatch"])
     return wide.sort(keys)
 
 
@@ -61,11 +57,11 @@ def _with_bases(wide: pl.DataFrame, rows: pl.DataFrame, keys: list[str]) -> pl.D
     basis = pl.col("basis") + pl.when("out_of_range").then(pl.lit(", out_of_range")).otherwise(
         pl.lit("")
     )
-    doubtful = rows.filter((basis != "exact").any().over("metric"))
-    if doubtful.is_empty():
+    qualified = rows.filter((basis != "exact").any().over("metric"))
+    if qualified.is_empty():
         return wide
-    doubtful = doubtful.with_columns(basis, pl.col("metric") + ".basis")
-    bases = doubtful.pivot("metric", index=keys, values="basis", aggregate_function="first")
+    qualified = qualified.with_columns(basis, pl.col("metric") + ".basis")
+    bases = qualified.pivot("metric", index=keys, values="basis", aggregate_function="first")
     paired = (
         name
         for column in wide.columns

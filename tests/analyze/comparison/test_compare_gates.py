@@ -1,4 +1,4 @@
-"""Gates, and the noise that excuses a change."""
+"""Gates, and the statistical significance of a change."""
 
 import math
 import random
@@ -8,17 +8,17 @@ import pytest
 from pytest import approx
 
 import roclake
-from roclake.analyze.comparison.noise import student_tails
+from roclake.analyze.comparison.noise import student_p_value
 from support.comparisons import cached, row_of, store, timed
 from support.synthetic import Launch, Process, write_csv
 
 
 @pytest.mark.parametrize(
-    ("t", "freedom", "tails"),
+    ("t", "degrees_of_freedom", "tails"),
     [(1, 1, 0.5), (12.706, 1, 0.05), (4.604, 4, 0.01), (0.7, 10, 0.5), (1.9623, 1000, 0.05)],
 )
-def test_students_t_as_in_the_tables(t, freedom, tails):
-    assert student_tails(t, freedom) == approx(tails, rel=1e-3)
+def test_students_t_as_in_the_tables(t, degrees_of_freedom, tails):
+    assert student_p_value(t, degrees_of_freedom) == approx(tails, rel=1e-3)
 
 
 def test_thresholds():
@@ -64,10 +64,10 @@ def test_noise(base, new, beyond, passed):
     store("new", new)
     row = row_of("duration", fail_on="duration>5%")
     assert (row["beyond_noise"], row["gate_passed"]) == (beyond, passed)
-    assert ("alone decides" in row["gate_reason"]) == (beyond is None)
+    assert ("too few dispatches" in row["gate_reason"]) == (beyond is None)
 
 
-def test_false_alarms_are_rare_and_regressions_are_found():
+def test_false_positives_are_rare_and_regressions_are_found():
     """200 kernels of each kind, 20 launches each, with 5 % of noise and a cold start."""
     draw = random.Random(1)
     for run, slowdown in (("base", 1), ("new", 1.15)):
@@ -106,7 +106,7 @@ def test_a_gate_that_cannot_be_judged_fails_in_every_format(cli, format):
 def test_bad_usage(cli):
     store("base", timed(1000))
     store("new", timed(1000))
-    for gate, told in {
+    for gate, expected in {
         "duration": "write a metric",
         "duration>nan": "write a metric",
         "L2CacheHit<2%": "'L2CacheHit<-2%'",
@@ -116,7 +116,7 @@ def test_bad_usage(cli):
         "L2CacheHits<-5%": "did you mean L2CacheHit",
     }.items():
         done = cli("compare", "base", "new", "--fail-on", gate)
-        assert (done.status, told in done.err) == (2, True), done.err
+        assert (done.status, expected in done.err) == (2, True), done.err
     assert cli("compare", "base", "absent").status == 2
     assert cli("compare", "base", "new", "--kernel", "absent").status == 2
 

@@ -10,7 +10,7 @@ from support.comparisons import cached, row_of, store, timed
 from support.synthetic import Gpu, Launch, write_csv, write_passes
 
 
-def test_case_20_a_small_value_and_a_missing_one(cli):
+def test_a_small_value_and_a_missing_one(cli):
     store("base", [Launch(counters={"SQ_WAVES": 11, "SQ_INSTS_VALU": 5})])
     store("new", [Launch(counters={"SQ_WAVES": 12})])
     small = "Small=reduce(SQ_WAVES, sum) / 100"
@@ -42,7 +42,7 @@ def test_gpus_are_pooled_by_totals_whatever_their_host_and_number():
     assert (row["base"], row["new"], row["base_dispatches"]) == (approx(10900 / 1010), 25, 2)
 
 
-def test_unlike_gpus_pool_an_amount_and_never_a_rate():
+def test_dissimilar_gpus_pool_an_amount_and_never_a_rate():
     launches = [cached(9, 1), cached(100, 900, gpu=1), cached(11, 9, gpu=1)]
     store("base", launches, gpus=(Gpu(), Gpu("gfx90a", 1, 8, 104)))
     store("new", [cached(1, 3)])
@@ -106,7 +106,7 @@ def test_repeats_of_one_program_pass(recordings):
     assert roclake.metric_history("duration", kernel="read_f4")["value"].count() == 5
 
 
-def test_a_run_of_several_passes_without_the_kernel_is_passed_over(tmp_path):
+def test_a_run_of_several_passes_without_the_kernel_is_skipped(tmp_path):
     store("a", timed(5))
     others = [[cached(1, 1, kernel="else")]] * 2
     roclake.import_recordings(write_passes(tmp_path, write_csv, *others), run="other")

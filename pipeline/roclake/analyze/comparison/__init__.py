@@ -1,1 +1,1 @@
-"""Kernels across runs: two runs side by side, gates on their changes, and one kernel's history."""
+"""Compare kernels across runs: two runs side by side, regression gates, and a kernel's history."""

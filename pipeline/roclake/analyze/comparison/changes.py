@@ -1,4 +1,4 @@
-"""How one kernel's value changed from one run to another, and what to bear in mind."""
+"""Work out how a kernel's value changed between two runs, and what else may explain the change."""
 
 import math
 from collections.abc import Iterator
@@ -7,27 +7,26 @@ from dataclasses import dataclass
 from roclake.analyze.comparison.measures import Kernel, Measure
 from roclake.text import listing
 
-ROUNDING = 1e-9
-
 
 @dataclass(frozen=True)
 class Change:
     difference: float
     percent: float | None
-    """None from a base of 0."""
+    """The difference as a percentage of the base, or None if the base is 0."""
 
     @classmethod
     def between(cls, base: float, new: float) -> "Change":
-        # Sums taken in another order differ in their last bits, and that is no change.
+        # Adding the same numbers in another order changes the last bits, which is no real change.
         difference = 0.0 if math.isclose(base, new, rel_tol=1e-12) else new - base
         return cls(difference, 100 * difference / abs(base) if base else None)
 
 
 def why_incomparable(base: Measure, new: Measure) -> str | None:
-    if unlike := [n for n, text in base.formulas.items() if new.formulas.get(n, text) != text]:
+    """Return the reason that two values cannot be compared, or None if they can."""
+    if names := [n for n, text in base.formulas.items() if new.formulas.get(n, text) != text]:
         return (
-            f"the recordings define {listing(unlike)} differently: give one formula with -m or "
-            "--definitions"
+            f"the recordings define {listing(names)} differently: give one formula with -m "
+            "or --definitions"
         )
     if base.unit != new.unit:
         return f"the units differ: {base.unit or 'none'} and {new.unit or 'none'}"
@@ -35,7 +34,7 @@ def why_incomparable(base: Measure, new: Measure) -> str | None:
 
 
 def caveats(base: Kernel, new: Kernel) -> Iterator[str]:
-    """What differs between two runs of a kernel, other than its code."""
+    """Yield the differences between two runs, other than the code, that could change a value."""
     if base.archs and new.archs and base.archs != new.archs:
         yield (
             f"the architectures differ: {listing(sorted(base.archs))} and "
@@ -43,15 +42,16 @@ def caveats(base: Kernel, new: Kernel) -> Iterator[str]:
         )
     elif len(base.archs) > 1:
         yield f"pooled over {listing(sorted(base.archs))}"
-    if _mix(base) and _mix(new) and _mix(base) != _mix(new):
+    before, after = _shape_proportions(base), _shape_proportions(new)
+    if before and after and before != after:
         is_same_set = base.shapes.keys() == new.shapes.keys()
-        yield "the mix of launch shapes differs" if is_same_set else "the launch shapes differ"
+        yield "the launch shapes differ" + (" in their proportions" if is_same_set else "")
     if base.time_ns and new.time_ns and base.timed_with_counters != new.timed_with_counters:
         yield "only one run was timed while counters were read, which slows a kernel"
 
 
-def _mix(kernel: Kernel) -> dict[object, int]:
-    """The known launch shapes, in their proportions."""
+def _shape_proportions(kernel: Kernel) -> dict[object, int]:
+    """Return how often each known launch shape occurs, as a ratio in lowest terms."""
     known = {shape: count for shape, count in kernel.shapes.items() if None not in shape}
     divisor = math.gcd(*known.values())
     return {shape: count // divisor for shape, count in known.items()}

@@ -1,11 +1,11 @@
-"""Gates such as `duration>5%`: the changes that fail a comparison."""
+"""Parse and apply gates such as `duration>5%`, which say what change fails a comparison."""
 
 import math
 import re
 from dataclasses import dataclass
 
 from roclake import units
-from roclake.analyze.comparison.changes import ROUNDING, Change
+from roclake.analyze.comparison.changes import Change
 from roclake.analyze.comparison.measures import metric_named
 from roclake.errors import UsageError
 from roclake.metrics.definition_files import NAME
@@ -20,11 +20,11 @@ class Gate:
     text: str
     metric: str
     direction: int
-    """1 where a rise fails, and -1 where a fall does."""
+    """This is 1 if an increase fails the gate, and -1 if a decrease does."""
     is_inclusive: bool
     threshold: float
     suffix: str
-    """%, a unit, or nothing for the metric's own unit."""
+    """This is "%", the name of a unit, or "" for the metric's own unit."""
 
     @classmethod
     def parse(cls, text: str) -> "Gate":
@@ -40,11 +40,11 @@ class Gate:
                 f"--fail-on {text!r} would fail with no change at all: the number is a change and "
                 f"not a level; did you mean '{name}{sign}{equals}{-threshold:g}{suffix}'?"
             )
-        spelt = "".join(text.split())
-        return cls(spelt, metric_named(name), direction, bool(equals), threshold, suffix)
+        compact = "".join(text.split())
+        return cls(compact, metric_named(name), direction, bool(equals), threshold, suffix)
 
     def limit(self, unit: str | None) -> float:
-        """The threshold in percent, or else in the metric's unit."""
+        """Return the threshold: in percent for a "%" gate, and otherwise in the metric's unit."""
         if self.suffix in ("", "%", unit):
             return self.threshold
         if not (target := units.find_unit(unit)):
@@ -56,7 +56,7 @@ class Gate:
             source = units.get_unit(self.suffix, target.quantity)
         except UsageError as error:
             raise UsageError(f"--fail-on {self.text!r}: {error}") from None
-        # A change is a difference, so a scale's zero point does not come into it.
+        # The threshold is a difference, so a unit's offset (as in °F) does not apply.
         return self.threshold * float(source.scale / target.scale)
 
     def is_crossed(self, change: Change, unit: str | None) -> bool:
@@ -64,8 +64,8 @@ class Gate:
             return False
         size, limit = change.percent if self.suffix == "%" else change.difference, self.limit(unit)
         if size is None:
-            # Any step away from 0 is more than every percentage of it.
+            # Any change from 0 exceeds every percentage.
             return True
-        if math.isclose(size, limit, rel_tol=ROUNDING):
+        if math.isclose(size, limit, rel_tol=1e-9):
             return self.is_inclusive
         return abs(size) > abs(limit)

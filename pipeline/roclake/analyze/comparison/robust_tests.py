@@ -1,4 +1,4 @@
-"""Two tests that a regression cannot weaken with its own scatter, as it can Welch's."""
+"""Two significance tests that still work when outliers inflate the variance, unlike Welch's."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -7,25 +7,25 @@ from collections.abc import Mapping, Sequence
 from roclake.analyze.comparison.dispatches import Shape
 
 Samples = Mapping[Shape, Sequence[float]]
-"""The dispatches' values for each launch shape, in rising order."""
+"""The dispatches' values for each launch shape, in ascending order."""
 Strata = Sequence[tuple[Sequence[float], Sequence[float]]]
-"""For each shape, the values that are said to be lower, and those said to be higher."""
+"""For each shape, the values of the run with the lower mean, and then those of the other run."""
 
-_FAR = 2
+_OUTLIER_FACTOR = 2
 
 
 def strata(low: Samples, high: Samples) -> Strata:
-    """The shared shapes; or, if there is none, everything as one."""
+    """Return a stratum for each shared shape. If none is shared, pool all shapes into one."""
     if shared := [(low[shape], high[shape]) for shape in low if shape in high]:
         return shared
     lows, highs = (sorted(v for each in side.values() for v in each) for side in (low, high))
     return [(lows, highs)] if lows and highs else []
 
 
-def rank_chance(shapes: Strata) -> float:
-    """Van Elteren's rank-sum test, two-sided, but 1 where the ranks point the other way.
+def rank_p_value(shapes: Strata) -> float:
+    """Return the two-sided p-value of van Elteren's rank-sum test, or 1 if `high` ranks lower.
 
-    Ties are not corrected for, which errs towards noise.
+    There is no correction for ties, which makes the test conservative.
     """
     excess = variance = 0.0
     for low, high in shapes:
@@ -36,16 +36,16 @@ def rank_chance(shapes: Strata) -> float:
     return math.erfc(excess / math.sqrt(2 * variance)) if excess > 0 else 1.0
 
 
-def tail_chance(shapes: Strata) -> float:
-    """How often so many values would be over twice the other side's largest, either way.
+def tail_p_value(shapes: Strata) -> float:
+    """Return the two-sided p-value of the number of values above twice the other run's maximum.
 
-    The noise is taken to have a tail as heavy as 1/x, so a value is half as likely to pass 2x as
-    to pass x. A lone spike then proves nothing, however long it is.
+    The noise is assumed to have a heavy 1/x tail: a value is half as likely to exceed 2x as to
+    exceed x. A single spike is therefore never significant, however large it is.
     """
-    least = 1.0
+    p_value = 1.0
     for low, high in shapes:
         if low[-1] > 0:
-            near = bisect_right(high, _FAR * low[-1])
-            odds = (left / (left + _FAR * len(low)) for left in range(len(high), near, -1))
-            least = min(least, 2 * len(shapes) * math.prod(odds))
-    return least
+            ordinary = bisect_right(high, _OUTLIER_FACTOR * low[-1])
+            odds = (n / (n + _OUTLIER_FACTOR * len(low)) for n in range(len(high), ordinary, -1))
+            p_value = min(p_value, 2 * len(shapes) * math.prod(odds))
+    return p_value

@@ -1,4 +1,8 @@
-"""Like with like, where two runs launch a kernel in a different mix of shapes."""
+"""Compare a kernel shape by shape when two runs launch its shapes in different proportions.
+
+A launch shape is a grid size and a workgroup size. Without this step, adding small launches would
+lower the mean duration and could hide a slowdown.
+"""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +16,9 @@ from roclake.analyze.comparison.noise import Noise
 from roclake.analyze.plan.compilation import Compiled
 from roclake.metrics.inventory import Basis
 
-_RETUNED = "all launches are pooled, as most of the time is in shapes that the runs do not share"
+_POOLED_NOTE = (
+    "all launches are pooled, because most of the time is in shapes that only one run has"
+)
 
 _Shapes = Mapping[Shape, Kernel]
 
@@ -24,16 +30,19 @@ class Matched:
     notes: Sequence[str] = ()
 
 
-def by_shape(
+def measure_by_shape(
     compiled: Sequence[Compiled], launches: Sequence[pl.DataFrame], cold: Collection[str]
 ) -> dict[str, Sequence[_Shapes]]:
-    """Each run's measures for each shape, of the kernels that share a shape but not their mix."""
+    """Measure each shape separately in both runs, for the kernels that need it.
+
+    Those are the kernels whose runs share a shape, but differ in the proportions of their shapes.
+    """
     warm = [warm_launches(each, cold) for each in launches]
-    base, new = map(_shares, warm)
+    base, new = map(_shape_fractions, warm)
     found: dict[str, list[dict[Shape, Kernel]]] = {
         name: [{}, {}]
-        for name, mix in base.items()
-        if name in new and mix != new[name] and mix.keys() & new[name].keys()
+        for name, fractions in base.items()
+        if name in new and fractions != new[name] and fractions.keys() & new[name].keys()
     }
     keys = ["kernel_name", *SHAPE]
     for side, (run, each) in enumerate(zip(compiled, warm, strict=True) if found else ()):
@@ -46,7 +55,7 @@ def by_shape(
     return dict(found)
 
 
-def _shares(launches: pl.DataFrame) -> dict[str, dict[Shape, float]]:
+def _shape_fractions(launches: pl.DataFrame) -> dict[str, dict[Shape, float]]:
     counts = launches.group_by("kernel_name", *SHAPE).len()
     divided = counts.with_columns(pl.col("len") / pl.sum("len").over("kernel_name"))
     shares: dict[str, dict[Shape, float]] = {}
@@ -55,8 +64,8 @@ def _shares(launches: pl.DataFrame) -> dict[str, dict[Shape, float]]:
     return shares
 
 
-def matched(metric: str, base: Measure, new: Measure, shapes: Sequence[_Shapes]) -> Matched:
-    """Both values over the shared shapes, at the base's weights."""
+def match_shapes(metric: str, base: Measure, new: Measure, shapes: Sequence[_Shapes]) -> Matched:
+    """Return both runs' values over the shapes that they share, weighted as in the base run."""
     if not shapes or metric in (CALLS, TOTAL) or base.value is None or new.value is None:
         return Matched(base, new)
     shared = [
@@ -64,31 +73,31 @@ def matched(metric: str, base: Measure, new: Measure, shapes: Sequence[_Shapes])
         for shape in sorted(shapes[0], key=str)
         if all(shape in side and side[shape].measures[metric].value is not None for side in shapes)
     ]
-    if not shared or all(_is_mostly_elsewhere(side, shared) for side in shapes):
-        return Matched(base, new, [_RETUNED])
+    if not shared or all(_is_mostly_unshared(side, shared) for side in shapes):
+        return Matched(base, new, [_POOLED_NOTE])
     parts = [[side[shape].measures[metric] for shape in shared] for side in shapes]
     times = [shapes[0][shape].time_ns for shape in shared]
-    # A rate's divisor grows with a launch's size, for which time stands in.
+    # A rate's denominator grows with the size of a launch, and time is a proxy for that size.
     by_time = base.is_rate and all(times)
     sizes = times if by_time else [part.dispatches or 0 for part in parts[0]]
     weights = [size / sum(sizes) for size in sizes]
-    before, after = _weighted(base, parts[0], weights), _weighted(new, parts[1], weights)
+    before, after = _weighted_mean(base, parts[0], weights), _weighted_mean(new, parts[1], weights)
     left = [(a.dispatches or 0) - (b.dispatches or 0) for a, b in ((base, before), (new, after))]
-    note = f"over the shared shapes, weighted by the base's {'time' if by_time else 'calls'}"
+    note = f"compared on shared shapes, weighted by the base's {'time' if by_time else 'calls'}"
     note += f"; launches left out: {left[0]:,} of base, {left[1]:,} of new" * any(left)
     return Matched(before, after, [note])
 
 
-def _is_mostly_elsewhere(side: _Shapes, shared: Sequence[Shape]) -> bool:
+def _is_mostly_unshared(side: _Shapes, shared: Sequence[Shape]) -> bool:
     time = sum(each.time_ns for each in side.values())
     return 2 * sum(side[shape].time_ns for shape in shared) < time
 
 
-def _weighted(whole: Measure, parts: Sequence[Measure], weights: Sequence[float]) -> Measure:
+def _weighted_mean(pooled: Measure, parts: Sequence[Measure], weights: Sequence[float]) -> Measure:
     weighted = list(zip(weights, parts, strict=True))
-    stddev, noise = _scatter(weighted)
+    stddev, noise = _weighted_spread(weighted)
     return replace(
-        whole,
+        pooled,
         value=sum(weight * (part.value or 0) for weight, part in weighted),
         typical=sum(weight * (part.typical or 0) for weight, part in weighted),
         basis=str(max(Basis[part.basis.upper()] for part in parts if part.basis)),
@@ -100,8 +109,13 @@ def _weighted(whole: Measure, parts: Sequence[Measure], weights: Sequence[float]
     )
 
 
-def _scatter(weighted: Sequence[tuple[float, Measure]]) -> tuple[float | None, Noise | None]:
-    """As in `scatter`, a shape with one launch is taken to vary as the others do."""
+def _weighted_spread(
+    weighted: Sequence[tuple[float, Measure]],
+) -> tuple[float | None, Noise | None]:
+    """Return the standard deviation and the noise of a weighted mean of shapes.
+
+    As in `spread_statistics`, a shape with one launch is assumed to vary as the others do.
+    """
     parts = [(weight, part.dispatches or 1, part.stddev) for weight, part in weighted]
     known = [(w, n, stddev**2) for w, n, stddev in parts if stddev is not None and n > 1]
     if not known:
@@ -109,6 +123,6 @@ def _scatter(weighted: Sequence[tuple[float, Measure]]) -> tuple[float | None, N
     within = sum((n - 1) * v for _, n, v in known) / sum(n - 1 for _, n, _ in known)
     variance = sum(w * w * (within if s is None else s * s) / n for w, n, s in parts)
     shares = [(w * w * v / n, n - 1) for w, n, v in known]
-    inverse = sum(share**2 / freedom for share, freedom in shares)
-    freedom = sum(share for share, _ in shares) ** 2 / inverse if inverse else math.inf
-    return math.sqrt(within), Noise(variance, freedom)
+    inverse = sum(share**2 / degrees for share, degrees in shares)
+    degrees = sum(share for share, _ in shares) ** 2 / inverse if inverse else math.inf
+    return math.sqrt(within), Noise(variance, degrees)

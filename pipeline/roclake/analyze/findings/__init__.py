@@ -1,1 +1,1 @@
-"""What limits each kernel, by rules that are data."""
+"""Find what limits each kernel's performance, by applying rules that are written in YAML."""

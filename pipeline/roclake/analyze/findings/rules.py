@@ -1,4 +1,4 @@
-"""Rules in terms of metrics: the built-in ones and a user's."""
+"""Read and validate the rules for findings: the built-in ones and those in a user's files."""
 
 import operator
 import re
@@ -25,7 +25,7 @@ _CONDITION = re.compile(
 )
 _KEYS = ("limiter", "when", "next", "priority", "unless", "show", "architectures")
 _REQUIRED = _KEYS[:3]
-_LAST = 100
+_DEFAULT_PRIORITY = 100
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
+    """One rule. Its repr is hashed with each analysis, so renaming a field makes them all stale."""
+
     name: str
     source: str
     limiter: str
@@ -47,7 +49,7 @@ class Rule:
     next_step: str
     priority: int
     unless: tuple[str, ...]
-    """Rules that must have been tested, and not hold."""
+    """The rules that must have been tested and found not to hold."""
     show: tuple[str, ...]
     architectures: tuple[str, ...]
 
@@ -62,20 +64,23 @@ class Rule:
 
 
 def load_rules(paths: Iterable[str]) -> tuple[Rule, ...]:
-    """By priority. A rule in a later file replaces the one of its name."""
-    rules = _read(files(__package__).joinpath("rules.yaml").read_bytes(), "the built-in rules")
+    """Return the rules in priority order. A later file replaces any rule of the same name."""
+    rules = _parse_rules(
+        files(__package__).joinpath("rules.yaml").read_bytes(), "the built-in rules"
+    )
     for path in paths:
         try:
-            rules |= _read(Path(path).read_bytes(), path)
+            rules |= _parse_rules(Path(path).read_bytes(), path)
         except OSError as error:
             raise DefinitionError(f"{path}: cannot read rules: {error.strerror}") from None
     ordered = sorted(rules.values(), key=lambda rule: rule.priority)
-    for place, rule in enumerate(ordered):
-        _check_unless(rule, [earlier.name for earlier in ordered[:place]], rules)
+    for index, rule in enumerate(ordered):
+        _check_unless(rule, [earlier.name for earlier in ordered[:index]], rules)
     return tuple(ordered)
 
 
 def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
+    """Raise DefinitionError if a rule uses a metric that is not defined."""
     for rule in rules:
         for name in rule.metrics:
             if not resolver.knows(name):
@@ -85,15 +90,15 @@ def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
 def _check_unless(rule: Rule, earlier: Collection[str], known: Collection[str]) -> None:
     for name in rule.unless:
         if name not in earlier:
-            fault = (
-                "must have a lower priority"
+            problem = (
+                "must have a lower priority number"
                 if name in known
                 else f"is not a rule{did_you_mean(name, known)}"
             )
-            raise DefinitionError(f"{rule.source}: rule {rule.name}: in unless, {name} {fault}")
+            raise DefinitionError(f"{rule.source}: rule {rule.name}: in unless, {name} {problem}")
 
 
-def _read(data: bytes, source: str) -> dict[str, Rule]:
+def _parse_rules(data: bytes, source: str) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     for document in read_documents(data, source):
         if document.kind != "mapping":
@@ -101,7 +106,7 @@ def _read(data: bytes, source: str) -> dict[str, Rule]:
                 f"{source}, line {document.line}: expected rules, each under its name"
             )
         for name, body in document.pairs():
-            rule = _rule(name, body, source)
+            rule = _parse_rule(name, body, source)
             if rules.setdefault(rule.name, rule) is not rule:
                 raise DefinitionError(f"{rule.source}: rule {rule.name} is a duplicate")
     if not rules:
@@ -109,19 +114,19 @@ def _read(data: bytes, source: str) -> dict[str, Rule]:
     return rules
 
 
-def _rule(name: Item, body: Item, source: str) -> Rule:
+def _parse_rule(name: Item, body: Item, source: str) -> Rule:
     def error(item: Item, message: str) -> DefinitionError:
         return DefinitionError(f"{source}, line {item.line}: rule {clipped(name.text)}: {message}")
 
-    def texts(key: str) -> list[Item]:
+    def text_items(key: str) -> list[Item]:
         item = fields.get(key, Item(0, "list"))
-        listed = item.children if item.kind == "list" else [item]
-        if any(each.kind != "text" or not each.text.strip() for each in listed):
+        items = item.children if item.kind == "list" else [item]
+        if any(each.kind != "text" or not each.text.strip() for each in items):
             raise error(item, f"{key} must be text, or a list of texts")
-        return listed
+        return items
 
-    def words(key: str) -> tuple[str, ...]:
-        return tuple(each.text.strip() for each in texts(key))
+    def strings(key: str) -> tuple[str, ...]:
+        return tuple(each.text.strip() for each in text_items(key))
 
     def condition(item: Item) -> Condition:
         if not (match := _CONDITION.fullmatch(item.text)):
@@ -131,29 +136,29 @@ def _rule(name: Item, body: Item, source: str) -> Rule:
     fields: dict[str, Item] = {}
     for key, value in body.pairs() if body.kind == "mapping" else ():
         if (word := key.text.strip().lower()) not in _KEYS or word in fields:
-            fault = (
+            problem = (
                 "is given twice" if word in fields else f"is not a key{did_you_mean(word, _KEYS)}"
             )
-            raise error(key, f"{clipped(key.text)} {fault}")
+            raise error(key, f"{clipped(key.text)} {problem}")
         fields[word] = value
-    if lacking := [key for key in _REQUIRED if not texts(key)]:
-        raise error(name, f"it lacks {', '.join(lacking)}")
-    for item in texts("architectures"):
+    if missing := [key for key in _REQUIRED if not text_items(key)]:
+        raise error(name, f"it lacks {', '.join(missing)}")
+    for item in text_items("architectures"):
         if not item.text.strip().startswith(("gfx", "*")):
             raise error(
                 item, f"{clipped(item.text)} is not an architecture such as gfx942 or gfx9*"
             )
-    priority = "".join(words("priority")) or str(_LAST)
+    priority = "".join(strings("priority")) or str(_DEFAULT_PRIORITY)
     if not re.fullmatch(r"-?\d{1,9}", priority):
         raise error(fields["priority"], "priority must be a whole number")
     return Rule(
         name=name.text,
         source=f"{source}, line {name.line}",
-        limiter=" ".join(words("limiter")),
-        when=tuple(map(condition, texts("when"))),
-        next_step=" ".join(words("next")),
+        limiter=" ".join(strings("limiter")),
+        when=tuple(map(condition, text_items("when"))),
+        next_step=" ".join(strings("next")),
         priority=int(priority),
-        unless=words("unless"),
-        show=words("show"),
-        architectures=words("architectures"),
+        unless=strings("unless"),
+        show=strings("show"),
+        architectures=strings("architectures"),
     )

@@ -1,4 +1,5 @@
-# The thresholds are rules of thumb. Of the rules that hold, the lowest priority names the limiter.
+# The thresholds are rules of thumb. If several rules hold for a kernel, the one with the lowest
+# priority number names its limiter.
 
 launch_overhead:
   priority: 10
@@ -35,7 +36,8 @@ lds_conflicts:
   when: [LDSBankConflict >= 20]
   next: Pad or swizzle the LDS layout, so that a wave's lanes use different banks.
 
-# Here the metric is a share of the LDS's own cycles, so it tells nothing unless the rest is idle.
+# On RDNA this metric is a share of the LDS's own busy cycles, so a high value matters only if
+# memory bandwidth is not the limit.
 lds_conflicts_rdna:
   priority: 41
   limiter: LDS conflicts
@@ -51,7 +53,7 @@ l2_bandwidth:
   show: [L1CacheHit]
   next: Reuse data in registers or the LDS, and coalesce accesses so that fewer reach the L2 cache.
 
-# A grid of a few waves cannot be even. Its fault is its size, which low_occupancy names.
+# A grid of a few waves cannot be spread evenly. The low_occupancy rule reports such a small grid.
 die_imbalance:
   priority: 50
   limiter: imbalance
@@ -64,7 +66,7 @@ engine_imbalance:
   when: [EngineImbalance >= 2, DieImbalance < 1.5, grid_size >= 65536]
   next: Even out the work of the workgroups, or split the longest ones.
 
-# The profiler's own cycles lower every figure that is a share of the active cycles.
+# Profiling adds active cycles to a short kernel, which lowers every percentage of active cycles.
 too_short:
   priority: 55
   limiter: short duration

@@ -1,4 +1,4 @@
-"""The findings table: each rule, tried on each kernel's metrics."""
+"""Build the findings table by testing each rule against each kernel's metrics."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,11 +19,15 @@ from roclake.metrics.inventory import Basis
 from roclake.metrics.plan import MetricPlan
 from roclake.text import listing
 
+UNDETERMINED_RULE, UNKNOWN_LIMITER = "undetermined", "unknown"
+"""The `rule` and `limiter` of a kernel for which no rule holds, and some could not be tested."""
+
 _Values = Mapping[str, Mapping[str, Any]]
+"""One kernel's rows of kernel_metrics, by metric name."""
 
 
 class _Obstacle(Enum):
-    """Why a rule could not be tested."""
+    """The reason that a rule could not be tested."""
 
     PROPERTY = "too little known of the GPU"
     DURATION = "no duration"
@@ -37,36 +41,35 @@ _NEED_A_RECORDING = {_Obstacle.DURATION, _Obstacle.COUNTERS}
 def findings(
     compiled: Compiled, kernels: pl.DataFrame, kernel_metrics: pl.DataFrame
 ) -> pl.DataFrame:
-    """In the order of `kernels`, the rows of kernel_summary."""
+    """Return the findings, in the order of `kernels`, which holds the rows of kernel_summary."""
     rules = compiled.request.rules
     wanted = {name for rule in rules for name in rule.metrics}
     values: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = {}
-    # An impossible 0 is a counter that was not counting, which shows nothing and rules out nothing.
+    # An out-of-range 0 comes from a counter that was not counting, so it is not evidence.
     is_dead = pl.col("out_of_range") & (pl.col("value") == 0)
     known = kernel_metrics.drop_nulls("value").filter(
         pl.col("metric").cast(pl.String).is_in(wanted), ~is_dead
     )
-    for row in known.select(
-        "kernel_name", "agent", "metric", "value", "basis", "out_of_range"
-    ).iter_rows(named=True):
+    columns = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
+    for row in known.select(columns).iter_rows(named=True):
         values.setdefault((row["kernel_name"], row["agent"]), {})[row["metric"]] = row
     program = _quoted(compiled.metadata.run.row["command"])
-    judges: dict[str, _Judge] = {}
+    testers: dict[str, _RuleTester] = {}
     for group in compiled.groups if rules else ():
         plans = {plan.name: plan for plan in group.plans if plan.name in wanted}
         arch = compiled.metadata.agents[group.agents[0]].arch
         applied = [rule for rule in rules if rule.applies_to(arch)]
-        judges |= dict.fromkeys(group.agents, _Judge(applied, plans, program, arch))
+        testers |= dict.fromkeys(group.agents, _RuleTester(applied, plans, program, arch))
     return FINDINGS.from_rows(
         {"kernel_name": kernel, "agent": agent, "rank": rank} | finding
         for kernel, agent in kernels.select("kernel_name", "agent").iter_rows()
-        if agent in judges
-        for rank, finding in enumerate(judges[agent].judge(values.get((kernel, agent), {})), 1)
+        if agent in testers
+        for rank, finding in enumerate(testers[agent].findings(values.get((kernel, agent), {})), 1)
     )
 
 
 def _quoted(command: str | None) -> str:
-    """The recorded command line, with nothing in it that a shell would act on."""
+    """Quote the recorded command line, so that pasting it into a shell runs nothing else."""
     try:
         return shlex.join(shlex.split(command or "APP"))
     except ValueError:
@@ -74,7 +77,9 @@ def _quoted(command: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _RuleTester:
+    """Tests the rules on the kernels of a group of agents that share their metric plans."""
+
     rules: Sequence[Rule]
     plans: Mapping[str, MetricPlan]
     program: str
@@ -82,7 +87,7 @@ class _Judge:
 
     @cached_property
     def _untestable(self) -> list[Rule]:
-        """The rules that no recording could settle, since the architecture lacks a metric."""
+        """Return the rules that use a metric which this architecture does not have."""
         absent = {
             name
             for name, plan in self.plans.items()
@@ -92,16 +97,17 @@ class _Judge:
         }
         return [rule for rule in self.rules if any(c.metric in absent for c in rule.when)]
 
-    def judge(self, values: _Values) -> Iterator[dict[str, Any]]:
-        outcomes: dict[str, bool | None] = {}
-        met: list[Rule] = []
+    def findings(self, values: _Values) -> Iterator[dict[str, Any]]:
+        """Yield a finding for each rule that holds, or one finding that says why none does."""
+        outcomes: dict[str, bool | None] = {}  # None means that the rule could not be tested.
+        conditions_met: list[Rule] = []
         for rule in self.rules:
             tests = [
                 c.holds(values[c.metric]["value"]) if c.metric in values else None
                 for c in rule.when
             ]
             if all(tests):
-                met.append(rule)
+                conditions_met.append(rule)
             if rule.architectures and not self.arch:
                 tests.append(None)
             tests += [
@@ -119,26 +125,26 @@ class _Judge:
         command = self._command if obstacles.keys() & _NEED_A_RECORDING else None
         for rule in held:
             ruled_out = (other for other in self.rules if other.name in rule.unless)
-            grounds = [
+            used_metrics = [
                 c.metric for each in (rule, *ruled_out) for c in each.when if c.metric in values
             ]
             shown = [name for name in rule.metrics if name in values]
             yield {
                 "rule": rule.name,
                 "limiter": rule.limiter,
-                "evidence": ", ".join(self._text(name, values[name]) for name in shown),
+                "evidence": ", ".join(self._evidence(name, values[name]) for name in shown),
                 "values": [
                     {"unit": unit_of(self.plans[n])}
                     | {k: values[n][k] for k in ("metric", "value", "basis")}
                     for n in shown
                 ],
-                "basis": str(max(Basis[values[name]["basis"].upper()] for name in grounds)),
+                "basis": str(max(Basis[values[name]["basis"].upper()] for name in used_metrics)),
                 "next_step": rule.next_step,
                 "command": command,
             }
         if not held:
-            suggested = [rule for rule in met if rule in untested]
-            yield {"rule": "undetermined", "command": command} | self._without_verdict(
+            suggested = [rule for rule in conditions_met if rule in untested]
+            yield {"rule": UNDETERMINED_RULE, "command": command} | self._without_verdict(
                 obstacles, suggested, values
             )
 
@@ -152,10 +158,14 @@ class _Judge:
         if self.plans[metric].to_supply:
             return _Obstacle.PROPERTY
         lacks_time = nodes.DURATION in self.plans and nodes.DURATION not in values
-        return _Obstacle.DURATION if lacks_time and metric in self._timed else _Obstacle.COUNTERS
+        return (
+            _Obstacle.DURATION
+            if lacks_time and metric in self._needs_duration
+            else _Obstacle.COUNTERS
+        )
 
     @cached_property
-    def _timed(self) -> set[str]:
+    def _needs_duration(self) -> set[str]:
         duration = nodes.Fact(nodes.DURATION)
         return {name for name, plan in self.plans.items() if duration in nodes.walk(plan.resolved)}
 
@@ -178,8 +188,8 @@ class _Judge:
             if obstacle in obstacles
         ]
         for rule in suggested[:1]:
-            signs = ", ".join(self._text(c.metric, values[c.metric]) for c in rule.when)
-            evidence.append(f"{signs} suggests {rule.limiter}")
+            readings = ", ".join(self._evidence(c.metric, values[c.metric]) for c in rule.when)
+            evidence.append(f"{readings} suggests {rule.limiter}")
         supply = dict.fromkeys(
             part
             for rule in obstacles.get(_Obstacle.PROPERTY, ())
@@ -188,31 +198,32 @@ class _Judge:
         )
         if _Obstacle.PROPERTY in obstacles and not supply:
             supply = {"name the architecture with --arch": None}
-        steps = [f"First, {part}." for part in list(supply)[:1]]
-        steps += [f"Also, {part}." for part in list(supply)[1:2]]
+        steps = [f"{word}, {part}." for word, part in zip(("First", "Also"), supply, strict=False)]
         if obstacles.keys() & _NEED_A_RECORDING:
             steps.append(f"{'If that is not enough, r' if steps else 'R'}ecord it again.")
         steps = steps or ["Give --rules with limits for this GPU, as on FetchBandwidth."]
-        return {"limiter": "unknown", "evidence": "; ".join(evidence), "next_step": " ".join(steps)}
+        return {
+            "limiter": UNKNOWN_LIMITER,
+            "evidence": "; ".join(evidence),
+            "next_step": " ".join(steps),
+        }
 
     @cached_property
     def _command(self) -> str:
-        """Findings come from one run, so the new one needs every rule's metrics."""
+        """Return a command that records every rule's metrics, since findings use only one run."""
         testable = (rule for rule in self.rules if rule not in self._untestable)
         names = dict.fromkeys(c.metric for rule in testable for c in rule.when)
         options = (f"-m {name} " for name in names if name not in nodes.FACTS)
         return f"roclake collect {''.join(options)}-- {self.program}"
 
-    def _text(self, name: str, row: Mapping[str, Any]) -> str:
-        unit = unit_of(self.plans[name])
-        convertible = units.find_unit(unit)
-        amount = (
-            units.format_value(row["value"], convertible)
-            if convertible
-            else f"{units.format_number(row['value'], 3)} {unit or ''}"
-        )
-        remarks = [row["basis"]] * (row["basis"] != "exact") + ["out of range"] * row[
-            "out_of_range"
-        ]
+    def _evidence(self, name: str, row: Mapping[str, Any]) -> str:
+        value, unit = row["value"], unit_of(self.plans[name])
+        if convertible := units.find_unit(unit):
+            amount = units.format_value(value, convertible)
+        else:
+            amount = f"{units.format_number(value, 3)} {unit or ''}"
+        remarks = [] if row["basis"] == "exact" else [row["basis"]]
+        if row["out_of_range"]:
+            remarks.append("out of range")
         label = "mean duration" if name == nodes.DURATION else name
         return f"{label} {amount.strip()}" + (f" ({', '.join(remarks)})" if remarks else "")

@@ -1,1 +1,1 @@
-"""The report as one HTML file: `page` joins the sections, of which each has a module."""
+"""The single-file HTML report. Each section has a module, and `page` puts them together."""

@@ -1,4 +1,4 @@
-"""Peak memory, and what the tracer found wrong with the buffers."""
+"""The section on peak memory and the buffer faults that `roclake dataflow` found."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,11 @@ from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.dataflow import MEMORY_SUMMARY
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.dataflow import first_pass, memory_label, peak_text
-from roclake.report.findings import gravest
+from roclake.report.findings import top_buffer_findings
 from roclake.report.html.markup import Html, joined, note, table, tag
-from roclake.report.html.values import shown
+from roclake.report.html.values import number_text
 
-_TOP, _MOST_PEAKS = 10, 32
+_TOP, _MAX_PEAKS = 10, 32
 
 
 def is_traced(run: Run) -> bool:
@@ -22,27 +22,27 @@ def is_traced(run: Run) -> bool:
 
 def buffers(run: Run) -> Iterator[Html]:
     memory = first_pass(run.read(MEMORY_SUMMARY))
-    several = memory["process"].n_unique() > 1
+    several_processes = memory["process"].n_unique() > 1
     peaks = [
-        (memory_label(row, several), shown(row["allocations"]), peak_text(row))
-        for row in memory.head(_MOST_PEAKS).iter_rows(named=True)
+        (memory_label(row, several_processes), number_text(row["allocations"]), peak_text(row))
+        for row in memory.head(_MAX_PEAKS).iter_rows(named=True)
     ]
     if peaks:
         yield table(["Memory", "Allocations", "Peak"], peaks)
-    if memory.height > _MOST_PEAKS:
-        yield note(f"The first {_MOST_PEAKS} rows. The table memory_summary has the others.")
+    if memory.height > _MAX_PEAKS:
+        yield note(f"The first {_MAX_PEAKS} rows. The table memory_summary has the others.")
     found = run.scan(FINDINGS).filter(pl.col("rank").is_null()).collect()
-    listed = gravest(found, _TOP)
+    top = top_buffer_findings(found, _TOP)
     cells = [
         (
             tag("span.chip.verdict", row["limiter"]),
             joined([tag("div", row["evidence"]), tag("div.quiet", row["next_step"])]),
         )
-        for row in listed.iter_rows(named=True)
+        for row in top.iter_rows(named=True)
     ]
     if cells:
         yield table(["Finding", "Evidence and next step"], cells, 2)
     else:
-        yield note("No fault is certain. The diagnostics say what could not be known.")
-    if found.height > listed.height:
+        yield note("No definite fault was found. The diagnostics say what could not be checked.")
+    if found.height > top.height:
         yield note(f"The first {_TOP} of each kind. The table findings has all {found.height:,}.")

@@ -1,4 +1,4 @@
-"""What is wrong with the run, warnings first."""
+"""The section that lists the run's diagnostics, warnings first."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.report.html.markup import Html, joined, note, table, tag
 from roclake.text import clipped
 
-_MOST = 100
+_MAX_ROWS = 100
 
 
 def diagnostics(run: Run) -> Iterator[Html]:
@@ -23,9 +23,9 @@ def diagnostics(run: Run) -> Iterator[Html]:
             tag("code.word", row["code"]),
             joined([tag("div", clipped(row["message"], 1000)), tag("div.quiet", row["remedy"])]),
         ]
-        for row in rows.head(_MOST).iter_rows(named=True)
+        for row in rows.head(_MAX_ROWS).iter_rows(named=True)
     )
     yield table(["Severity", "Code", "What was seen, and what to do"], cells, 3)
-    if rows.height > _MOST:
-        rest = tag("code", f"roclake diagnostics --run {run.id}")
-        yield note(f"The first {_MOST} of {rows.height:,}. For all, run ", rest)
+    if rows.height > _MAX_ROWS:
+        command = tag("code", f"roclake diagnostics --run {run.id}")
+        yield note(f"The first {_MAX_ROWS} of {rows.height:,}. For all, run ", command)

@@ -1,4 +1,4 @@
-"""Building markup in which every plain string stays text."""
+"""Build HTML. Every plain string is escaped, so recorded text can never become markup."""
 
 import html
 import json
@@ -7,11 +7,11 @@ from typing import Any
 
 from roclake.text import clipped, printable
 
-_LONGEST_TEXT = 10_000
+_MAX_TEXT_LENGTH = 10_000
 
 
 class Html(str):
-    """Finished markup. Any other string is escaped where it is used."""
+    """A string that is already markup, and so is not escaped again."""
 
 
 def joined(parts: Iterable[str]) -> Html:
@@ -19,16 +19,16 @@ def joined(parts: Iterable[str]) -> Html:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(printable(clipped(text, _LONGEST_TEXT)))
+    return html.escape(printable(clipped(text, _MAX_TEXT_LENGTH)))
 
 
 def tag(selector: str, *children: str, **attributes: str) -> Html:
-    """`tag("p.note", "text")` is `<p class="note">text</p>`."""
+    """Build an element. For example, `tag("p.note", "text")` is `<p class="note">text</p>`."""
     name, *classes = selector.split(".")
     if classes:
         attributes["class"] = " ".join(classes)
-    listed = "".join(f' {key}="{_escaped(value)}"' for key, value in attributes.items())
-    return Html(f"<{name}{listed}>{joined(children)}</{name}>")
+    pairs = "".join(f' {key}="{_escaped(value)}"' for key, value in attributes.items())
+    return Html(f"<{name}{pairs}>{joined(children)}</{name}>")
 
 
 def note(*text: str) -> Html:
@@ -36,22 +36,24 @@ def note(*text: str) -> Html:
 
 
 def absent(why: str, command: str | None = None) -> Html:
-    """The one line of a section that the run cannot fill."""
+    """Return the line that explains why a section is empty, with a command that would fill it."""
     return tag("p.absent", why, *((" ", tag("code", command)) if command else ()))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]], texts: int = 1) -> Html:
-    """The first `texts` columns hold words, and the others numbers."""
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> Html:
+    """Build a table whose first `text_columns` columns hold text, and whose others hold numbers."""
 
     def row(name: str, cells: Sequence[str]) -> Html:
-        return tag("tr", *(tag(name + ".number" * (n >= texts), c) for n, c in enumerate(cells)))
+        return tag(
+            "tr", *(tag(name + ".number" * (n >= text_columns), c) for n, c in enumerate(cells))
+        )
 
     body = tag("tbody", *(row("td", cells) for cells in rows))
     return tag("div.scroll", tag("table", tag("thead", row("th", headings)), body))
 
 
 def bar(percent: float | None, text: str, kind: str = "") -> Html:
-    """The bar stops at its ends; the text beside it gives the value as it is."""
+    """Draw a bar, clamped to between 0 and 100 %. The text beside it gives the actual value."""
     width = min(100.0, max(0.0, percent or 0.0))
     fill = tag("i" + f".{kind}" * bool(kind), style=f"width:{width:.1f}%")
     return tag("span.bar", tag("span.track", fill), tag("span.reading", text))
@@ -64,5 +66,5 @@ def chart(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> Html:
 
 
 def chart_text(text: str) -> str:
-    """Plotly reads tags and entities in its labels and tooltips."""
+    """Escape text for Plotly, which interprets tags and entities in labels and tooltips."""
     return html.escape(printable(text), quote=False)

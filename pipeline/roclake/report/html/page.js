@@ -1,4 +1,4 @@
-// Draws the charts and runs the kernel table. Recorded text only ever goes into textContent.
+// Draws the charts and runs the kernel table. Recorded text is only put into textContent.
 "use strict";
 
 const PAGE = 25;
@@ -20,7 +20,7 @@ function draw(chart) {
   return Plotly.newPlot(chart, data, { ...layout, template }, { displayModeBar: false, responsive: true });
 }
 
-function unpacked(id) {
+function decompress(id) {
   const text = atob(document.getElementById(id).textContent);
   const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
@@ -31,9 +31,10 @@ function element(name, className, text) {
   return Object.assign(document.createElement(name), { className, textContent: text });
 }
 
-// A row is a list of cells: null, or [sort key, text, marks]. Its first two are place and label.
+// A row is a list of cells: null, or [sort key, text, qualifier symbols].
+// The first two cells hold the kernel's number and its label.
 async function kernelTable(table) {
-  const [rows, names] = await Promise.all([unpacked("rows"), unpacked("names")]);
+  const [rows, names] = await Promise.all([decompress("rows"), decompress("names")]);
   const headings = [...table.tHead.rows[0].cells];
   const [filter, more, count] = ["filter", "more", "count"].map((id) => document.getElementById(id));
   const fullName = (row) => names[row[0][0] - 1];
@@ -53,7 +54,7 @@ async function kernelTable(table) {
     row.forEach((cell, column) => {
       const box = line.appendChild(element("td", headings[column].className, ""));
       box.append(column === 1 ? kernelCell(row) : cell ? cell[1] : "\u2013");
-      if (cell?.[2]) box.append(element("b", "mark", cell[2]));
+      if (cell?.[2]) box.append(element("b", "qualifier", cell[2]));
     });
     return line;
   }
@@ -76,7 +77,7 @@ async function kernelTable(table) {
     heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
     rows.sort((one, other) => {
       const [a, b] = [one[column], other[column]];
-      // A missing value is neither small nor large: it goes last both ways.
+      // A missing value goes last, whichever way the column is sorted.
       if (!a || !b) return !a - !b;
       return ((a[0] > b[0]) - (a[0] < b[0])) * (descending ? -1 : 1);
     });

@@ -1,4 +1,4 @@
-"""The page: its sections in order, with the styles and scripts inside it."""
+"""Assemble the page from its sections, and embed its styles and scripts."""
 
 from importlib.resources import files
 
@@ -16,7 +16,7 @@ from roclake.report.html.roofline import roofline
 from roclake.report.html.telemetry import telemetry
 from roclake.version import VERSION
 
-# The browser itself then refuses any request.
+# This policy makes the browser refuse every network request.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 _META = Html(
     '<meta charset="utf-8">'
@@ -27,7 +27,7 @@ _META = Html(
 
 
 def html_report(run: Run) -> str:
-    """The whole page for an analysed run."""
+    """Return the complete HTML report of an analysed run."""
     from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
     kernels = Kernels(run)

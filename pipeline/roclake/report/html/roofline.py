@@ -1,4 +1,4 @@
-"""The roofline: each kernel's rate against its intensity, below the GPU's ceilings."""
+"""The roofline section: each kernel's FLOP rate against its arithmetic intensity."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from roclake.report.html.values import Value
 from roclake.report.kernel_labels import kernel_labels
 from roclake.text import counted, listing
 
-_TOP, _MOST_NAMED = 20, 8
+_TOP, _MAX_LABELLED = 20, 8
 _LEVELS = {"Memory": "#2563eb", "L2": "#0d9488", "L1": "#d97706", "LDS": "#9333ea"}
 _PEAKS = {
     **{f"{level}BandwidthPeak": level for level in _LEVELS},
@@ -22,9 +22,10 @@ _PEAKS = {
 }
 _INTENSITIES = {f"Intensity{level}": level for level in ("Memory", "L2", "L1")}
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-_ALIKE = 1.1
+_MAX_CEILING_RATIO = 1.1
 
 _Roof = dict[str, Value]
+"""The ceilings of a roofline, by name."""
 _Values = Mapping[tuple[int, str], Value]
 
 
@@ -36,11 +37,11 @@ def roofline(kernels: Kernels) -> Iterator[Html]:
     groups: dict[tuple[tuple[str, Value], ...], list[Kernel]] = {}
     for kernel in top:
         roof = measured or _theoretical([k for k in top if k.agent == kernel.agent], values)
-        if _is_whole(roof):
+        if _is_complete(roof):
             groups.setdefault(tuple(roof.items()), []).append(kernel)
     if not groups:
         needed = ["FlopRate", "IntensityMemory", "MemoryBandwidthPeak", "VectorFlopRatePeak"]
-        yield kernels.lacking("roofline", needed)
+        yield kernels.why_missing("roofline", needed)
         return
     yield note(source)
     for ceilings, members in groups.items():
@@ -48,7 +49,7 @@ def roofline(kernels: Kernels) -> Iterator[Html]:
             yield note("On " + listing(dict.fromkeys(kernel.agent for kernel in members)))
         traces = [_points(members, values, metric) for metric in _INTENSITIES]
         points = [trace for trace in traces if trace["x"]]
-        yield _explained(kernels, members, values, points)
+        yield _caption(kernels, members, values, points)
         if not measured and "Memory" not in dict(ceilings):
             yield _no_memory_ceiling(kernels, members[0].agent)
         yield _chart(dict(ceilings), points, "Measured" if measured else "Theoretical")
@@ -60,18 +61,21 @@ def _no_memory_ceiling(kernels: Kernels, agent: str) -> Html:
 
 
 def _measured(rows: pl.DataFrame) -> tuple[_Roof, str]:
-    """The file does not say which device ran the kernels, so its devices must be alike."""
-    theory = "The ceilings are the catalogue's theoretical peaks: "
+    """Return the measured ceilings, if they can be used, and a sentence about their source.
+
+    roofline.csv does not say which GPU ran the kernels, so all of its GPUs must be similar.
+    """
+    fallback = "The ceilings are the catalogue's theoretical peaks: "
     value = pl.col("value")
     usable = rows.filter(pl.col("ceiling").is_in(list(_LEVELS)) | (pl.col("unit") == "GFLOP/s"))
     medians = usable.group_by("ceiling", "unit", maintain_order=True).agg(
-        value.median(), alike=value.max() <= _ALIKE * value.min()
+        value.median(), similar=value.max() <= _MAX_CEILING_RATIO * value.min()
     )
     roof = {name: Value(number, unit) for name, unit, number, _ in medians.iter_rows()}
-    if not _is_whole(roof):
-        return {}, theory + "the recording has no measured ones."
-    if not medians["alike"].all():
-        return {}, theory + "the measured ones differ by over 10% among the machine's GPUs."
+    if not _is_complete(roof):
+        return {}, fallback + "the recording has no measured ones."
+    if not medians["similar"].all():
+        return {}, fallback + "the measured ones differ by over 10% among the machine's GPUs."
     gpus = counted(rows["device"].n_unique(), "GPU")
     return roof, f"The ceilings are measured: the median over the {gpus} in roofline.csv."
 
@@ -79,13 +83,14 @@ def _measured(rows: pl.DataFrame) -> tuple[_Roof, str]:
 def _theoretical(kernels: Sequence[Kernel], values: _Values) -> _Roof:
     roof = {}
     for metric, name in _PEAKS.items():
-        known = [v for k in kernels if (v := values.get((k.place, metric))) and v.number > 0]
+        known = [v for k in kernels if (v := values.get((k.number, metric))) and v.number > 0]
         if known:
             roof[name] = max(known, key=lambda value: value.number)
     return roof
 
 
-def _is_whole(roof: _Roof) -> bool:
+def _is_complete(roof: _Roof) -> bool:
+    """Return whether there is at least one bandwidth ceiling and one compute ceiling."""
     return bool(roof.keys() & _LEVELS.keys()) and bool(roof.keys() - _LEVELS.keys())
 
 
@@ -94,11 +99,11 @@ def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> dict[str
     found = [
         (kernel, x, y)
         for kernel in kernels
-        if (x := values.get((kernel.place, metric)))
-        and (y := values.get((kernel.place, "FlopRate")))
+        if (x := values.get((kernel.number, metric)))
+        and (y := values.get((kernel.number, "FlopRate")))
         and min(x.number, y.number) > 0
     ]
-    crowded = len(found) > _MOST_NAMED
+    crowded = len(found) > _MAX_LABELLED
     labels = kernel_labels(() if crowded else (k.name or "" for k, _, _ in found), 22)
     return {
         "name": f"Kernels, by {level} bytes",
@@ -106,11 +111,11 @@ def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> dict[str
         "x": [x.number for _, x, _ in found],
         "y": [y.number for _, _, y in found],
         "text": [
-            chart_text(f"{k.place} {labels.get(k.name, '')}".rstrip() + _symbols(x, y))
+            chart_text(f"{k.number} {labels.get(k.name, '')}".rstrip() + _symbols(x, y))
             for k, x, y in found
         ],
         "hovertext": [
-            "<br>".join(map(chart_text, (f"{kernel.place} {kernel.label}", y.text, x.text)))
+            "<br>".join(map(chart_text, (f"{kernel.number} {kernel.label}", y.text, x.text)))
             for kernel, x, y in found
         ],
         "hoverinfo": "text",
@@ -119,7 +124,9 @@ def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> dict[str
         "marker": {
             "color": _LEVELS[level],
             "size": 10,
-            "symbol": ["circle-open" if x.doubts or y.doubts else "circle" for _, x, y in found],
+            "symbol": [
+                "circle-open" if x.qualifiers or y.qualifiers else "circle" for _, x, y in found
+            ],
             "line": {"width": 2, "color": _LEVELS[level]},
         },
     }
@@ -129,32 +136,33 @@ def _symbols(x: Value, y: Value) -> str:
     return "".join(dict.fromkeys(x.symbols + y.symbols))
 
 
-def _explained(
+def _caption(
     kernels: Kernels, members: Sequence[Kernel], values: _Values, points: Sequence[object]
 ) -> Html:
-    rates = [values.get((kernel.place, "FlopRate")) for kernel in members]
-    idle = sum(rate is not None and rate.number == 0 for rate in rates)
+    rates = [values.get((kernel.number, "FlopRate")) for kernel in members]
+    without_flops = sum(rate is not None and rate.number == 0 for rate in rates)
     if points:
         return note(
-            f"Those of the {len(members)} longest kernels whose rate and intensity are above 0. "
-            "Hollow: not exact, or out of range. Click the legend for other levels."
+            f"Of the {len(members)} longest kernels, those with a rate and an intensity above 0 "
+            "are plotted. A hollow point is inexact or out of range. Click the legend to show "
+            "other memory levels."
         )
-    if idle == len(members):
+    if without_flops == len(members):
         return absent("No points: these kernels did no floating-point work.")
-    return kernels.lacking("points", ["FlopRate", "IntensityMemory"])
+    return kernels.why_missing("points", ["FlopRate", "IntensityMemory"])
 
 
 def _chart(roof: _Roof, points: Sequence[dict[str, Any]], kind: str) -> Html:
     slopes = {name: value for name, value in roof.items() if name in _LEVELS}
-    flats: dict[Value, list[str]] = {}
+    plateaus: dict[Value, list[str]] = {}
     for name in sorted(roof.keys() - slopes.keys(), key=lambda name: (-roof[name].number, name)):
         words = name.replace("Matrix", "Matrix ").replace("Vector", "Vector ").strip()
-        flats.setdefault(roof[name], []).append(words)
-    highest = max(value.number for value in flats)
-    widths = [value.number for value in slopes.values()]
+        plateaus.setdefault(roof[name], []).append(words)
+    highest = max(value.number for value in plateaus)
+    bandwidths = [value.number for value in slopes.values()]
     xs, ys = ([each for trace in points for each in trace[axis]] for axis in "xy")
-    left, right = min([0.1, *xs]) / 3, max([highest / min(widths), *xs]) * 6
-    bottom, top = min([left * min(widths), *ys]) / 4, max([highest, *ys]) * 2
+    left, right = min([0.1, *xs]) / 3, max([highest / min(bandwidths), *xs]) * 6
+    bottom, top = min([left * min(bandwidths), *ys]) / 4, max([highest, *ys]) * 2
 
     def line(name: str, value: Value, start: float, end: float, **style: str) -> dict[str, Any]:
         is_slope = name in slopes
@@ -168,14 +176,14 @@ def _chart(roof: _Roof, points: Sequence[dict[str, Any]], kind: str) -> Html:
         }
 
     traces = [
-        # LDS is dashed, as its peak often equals L1's and would hide it.
+        # The LDS line is dashed, because it often coincides with the L1 line and would hide it.
         *(
             line(n, v, left, highest / v.number, color=_LEVELS[n], dash=_DASHES[n == "LDS"])
             for n, v in slopes.items()
         ),
         *(
-            line(", ".join(names), v, v.number / max(widths), right, color="#475569", dash=dash)
-            for (v, names), dash in zip(flats.items(), _DASHES * len(flats), strict=False)
+            line(", ".join(names), v, v.number / max(bandwidths), right, color="#475569", dash=dash)
+            for (v, names), dash in zip(plateaus.items(), _DASHES * len(plateaus), strict=False)
         ),
         *(trace | {"visible": "legendonly" if n else True} for n, trace in enumerate(points)),
     ]
@@ -188,6 +196,6 @@ def _chart(roof: _Roof, points: Sequence[dict[str, Any]], kind: str) -> Html:
     return chart(traces, layout)
 
 
-def _axis(title: str, least: float, most: float) -> dict[str, Any]:
-    span = [math.log10(least), math.log10(most)]
+def _axis(title: str, low: float, high: float) -> dict[str, Any]:
+    span = [math.log10(low), math.log10(high)]
     return {"type": "log", "title": {"text": title}, "range": span, "dtick": 1}

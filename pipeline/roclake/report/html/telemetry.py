@@ -1,4 +1,4 @@
-"""Power, temperatures, clocks, load and memory use over time."""
+"""The section that plots power, temperatures, clocks, load and memory use over time."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from roclake.lake.tables.events import TELEMETRY
 from roclake.report.html.markup import Html, absent, chart, chart_text, note, tag
 from roclake.text import clipped
 
-# By unit: the title, what divides a reading, and the sensors that are worth a line.
+# For each unit, these are the chart's title, a divisor for the readings, and the sensors to plot.
 _CHARTS = {
     "W": ("Power (W)", 1, r"^(socket_power|power_usage|power)$"),
     "°C": ("Temperature (°C)", 1, r"temperature"),
@@ -20,7 +20,7 @@ _CHARTS = {
 }
 _SOURCE = ("clock", "host", "agent", "device")
 _SERIES = (*_SOURCE, "unit", "sensor")
-_MOST_INTERVALS, _ALL_INTERVALS = 400, 12_000
+_MAX_INTERVALS, _MAX_TOTAL_INTERVALS = 400, 12_000
 
 
 def telemetry(run: Run) -> Iterator[Html]:
@@ -43,16 +43,16 @@ def telemetry(run: Run) -> Iterator[Html]:
             "roclake collect --telemetry -- APP",
         )
         return
-    kept, several = _thinned(readings), readings.n_unique(_SOURCE) > 1
+    kept, several_gpus = _downsampled(readings), readings.n_unique(_SOURCE) > 1
     if kept.height < readings.height:
         yield note(
-            f"{kept.height:,} of {readings.height:,} readings: the lowest and highest of each "
-            "short interval, so that every peak shows."
+            f"The charts show {kept.height:,} of {readings.height:,} readings: the lowest and the "
+            "highest in each short interval, so that no peak is lost."
         )
     cards = []
-    for unit, (title, per, _) in _CHARTS.items():
+    for unit, (title, divisor, _) in _CHARTS.items():
         lines = kept.filter(unit=unit).partition_by(_SERIES)
-        traces = [_trace(line, per, several) for line in lines]
+        traces = [_trace(line, divisor, several_gpus) for line in lines]
         layout = {
             "height": 260,
             "showlegend": len(traces) <= 8,
@@ -64,9 +64,9 @@ def telemetry(run: Run) -> Iterator[Html]:
     yield tag("div.cards.wide", *cards)
 
 
-def _thinned(readings: pl.DataFrame) -> pl.DataFrame:
-    """Each interval's extremes, and one failed reading, which breaks the line."""
-    intervals = max(1, min(_MOST_INTERVALS, _ALL_INTERVALS // readings.n_unique(_SERIES)))
+def _downsampled(readings: pl.DataFrame) -> pl.DataFrame:
+    """Keep each interval's lowest and highest readings, and one failed reading to show a gap."""
+    intervals = max(1, min(_MAX_INTERVALS, _MAX_TOTAL_INTERVALS // readings.n_unique(_SERIES)))
     rows = readings.sort(*_SERIES, "time_ns").with_row_index("row")
     row, value = pl.col("row"), pl.col("value")
     interval = ((row - row.min()).cast(pl.Int64) * intervals // pl.len()).over(_SERIES)
@@ -79,14 +79,14 @@ def _thinned(readings: pl.DataFrame) -> pl.DataFrame:
     return rows[wanted.unique().sort()]
 
 
-def _trace(line: pl.DataFrame, per: int, several: bool) -> dict[str, Any]:
+def _trace(line: pl.DataFrame, divisor: int, several_gpus: bool) -> dict[str, Any]:
     first = line.row(0, named=True)
     gpu = first["agent"] or f"GPU {first['device']}"
     return {
-        "name": chart_text(clipped(f"{gpu} " * several + first["sensor"])),
+        "name": chart_text(clipped(f"{gpu} " * several_gpus + first["sensor"])),
         "mode": "lines+markers" if line.height < 100 else "lines",
         "x": line["seconds"].round(6).to_list(),
-        "y": (line["value"] / per).round(4).to_list(),
+        "y": (line["value"] / divisor).round(4).to_list(),
         "line": {"width": 1.5},
         "marker": {"size": 3},
     }

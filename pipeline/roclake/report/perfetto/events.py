@@ -68,7 +68,7 @@ def _named_pass(run: Run, text: str) -> int:
 
 
 def _default_pass(run: Run) -> int:
-    """Prefer a pass with API calls, then one with more measured times, then one with no counters."""
+    """Prefer a pass with API calls, then with more measured times, then with no counters."""
     summarised = run.read(API_SUMMARY)["pass_index"].drop_nulls()
     if summarised.n_unique() == 1:
         # The timeline should show the same pass as the HTML report.

@@ -1,4 +1,4 @@
-"""Neither outliers nor a changed mix of launch shapes hides or invents a change."""
+"""Neither outliers nor changed proportions of launch shapes hide a change or invent one."""
 
 import random
 from statistics import NormalDist
@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import roclake
-from roclake.analyze.comparison.robust_tests import rank_chance, tail_chance
+from roclake.analyze.comparison.robust_tests import rank_p_value, tail_p_value
 from support.comparisons import cached, row_of, store, timed
 
 GATE = "duration>5%"
@@ -19,11 +19,11 @@ def steady(count, mean, seed=0):
     return [round(draw.gauss(mean, mean / 100)) for _ in range(count)]
 
 
-def test_the_chances_by_hand():
+def test_p_values_match_worked_examples():
     # U is 9 of 9, with a mean of 4.5 and a variance of 3 * 3 * 7 / 12.
-    assert rank_chance([([1, 2, 3], [4, 5, 6])]) == approx(2 * NormalDist().cdf(-4.5 / 5.25**0.5))
-    assert rank_chance([([4, 5, 6], [1, 2, 3])]) == 1
-    assert tail_chance([([1, 2, 3], [6, 7, 8])]) == approx(2 * 3 / 9 * 2 / 8)
+    assert rank_p_value([([1, 2, 3], [4, 5, 6])]) == approx(2 * NormalDist().cdf(-4.5 / 5.25**0.5))
+    assert rank_p_value([([4, 5, 6], [1, 2, 3])]) == 1
+    assert tail_p_value([([1, 2, 3], [6, 7, 8])]) == approx(2 * 3 / 9 * 2 / 8)
 
 
 @pytest.mark.parametrize(
