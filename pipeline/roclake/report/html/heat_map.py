@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from roclake.lake.tables.raw import COUNTER_SAMPLES, COUNTERS, DISPATCHES
+from roclake.lake.samples import scan_samples
+from roclake.lake.tables.raw import COUNTERS, DISPATCHES
 from roclake.report.html.kernels import Kernel, Kernels, no_kernels
 from roclake.report.html.markup import Html, absent, chart, note, tag
 from roclake.text import counted
@@ -84,8 +85,9 @@ def _channel_means(
     kernels: Kernels, on_agent: list[Kernel], counter: dict[str, Any]
 ) -> pl.DataFrame:
     run, index = kernels.run, counter["pass_index"]
-    samples = run.scan(COUNTER_SAMPLES).filter(counter=counter["counter"], pass_index=index)
-    samples = samples.filter(pl.col("value").is_finite())
+    samples = scan_samples(run, [(counter["counter"], index)]).rows.filter(
+        pl.col("value").is_finite(), counter=counter["counter"], pass_index=index
+    )
     # A dispatch that lacks some channels would skew the map.
     complete = samples.group_by("dispatch").len().filter(len=counter["values_per_dispatch"])
     dispatches = (
