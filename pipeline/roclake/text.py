@@ -1,54 +1,40 @@
-"""Text plumbing for every layer: decoding saved files and wording lists."""
+"""Text helpers for every layer: decoding files, and formatting lists, counts and names."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterable
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _REPLACEMENT = "\ufffd"
 
 
+def text_decoder(start: bytes, errors: str = "replace") -> codecs.IncrementalDecoder:
+    """Return a decoder for a file in UTF-8, UTF-16 or UTF-32, given its first four bytes or more.
+
+    Nothing in `detect_encoding` is particular to JSON: it looks at the byte-order mark, or else at
+    zeros among the first bytes, and never guesses from the rest.
+    """
+    return codecs.getincrementaldecoder(json.detect_encoding(start))(errors)
+
+
 def decode_text(data: bytes, errors: str = "replace") -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, and drop the byte-order mark."""
-    return data.decode(json.detect_encoding(data), errors)
+    """Decode a whole file, and drop its byte-order mark."""
+    return text_decoder(data, errors).decode(data, final=True)
+
+
+def count_replacements(data: bytes, text: str) -> int:
+    """Return how many U+FFFD the decoder put into `text` in place of invalid bytes of `data`."""
+    if _REPLACEMENT not in text:
+        return 0
+    return text.count(_REPLACEMENT) - data.count(_REPLACEMENT.encode())
 
 
 def to_utf8(data: bytes) -> tuple[bytes, int]:
-    """Valid UTF-8 with no byte-order mark, and how many bad bytes were replaced."""
-    if data.isascii():
-        return data, 0
-    recoder = Recoder(data)
-    return recoder.recode(data, is_last=True), recoder.replaced
-
-
-class Recoder:
-    """Text to valid UTF-8 with no byte-order mark, in pieces that may end anywhere."""
-
-    def __init__(self, start: bytes) -> None:
-        """`start` has the first four bytes, or more."""
-        encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8")
-        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-        self._is_utf8 = encoding.startswith("utf-8")
-        self.replaced = 0
-
-    def recode(self, data: bytes, is_last: bool) -> bytes:
-        held = self._decoder.getstate()[0]
-        if self._is_utf8 and not held and data.isascii():
-            return data
-        text = self._decoder.decode(data, is_last)
-        self.replaced += text.count(_REPLACEMENT) - (held + data).count(_REPLACEMENT.encode())
-        return text.encode()
+    return (text := decode_text(data)).encode(), count_replacements(data, text)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
-    """`a, b and 3 more`."""
+    """Return the items as a short list, such as `a, b and 3 more`."""
     words = [str(item) for item in items]
     if len(words) > most:
         return f"{', '.join(words[:most])} and {len(words) - most} more"
@@ -56,7 +42,7 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 pass`, `2 passes`."""
+    """Return the count with its noun, such as `1 pass` or `2 passes`."""
     ending = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"
     return f"{count:,} {noun}{ending}"
 
@@ -66,17 +52,17 @@ def clipped(text: str, width: int = 60) -> str:
 
 
 def natural_order(text: str) -> list[tuple[str, int]]:
-    """A sort key that puts pmc_2 before pmc_10."""
+    """Return a sort key that puts pmc_2 before pmc_10."""
     return [(word, int(digits or -1)) for word, digits in re.findall(r"(\D*)(\d{0,18})", text)]
 
 
 def printable(text: str) -> str:
-    """Control characters made visible, so that a recording cannot steer a terminal."""
+    """Escape control characters, so that text from a recording cannot control a terminal."""
     return re.sub(
         r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text
     )
 
 
 def name_as_text(name: str) -> str:
-    """A file's name need not be UTF-8, but a table's text must."""
+    """Escape the bytes of a file name that are not UTF-8, so that a table can store it."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

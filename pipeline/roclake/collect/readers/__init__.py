@@ -1,1 +1,1 @@
-"""One module for each format. Each has `recognise` and `read`, and is listed in discovery."""
+"""One module or package for each recording format. `registry.py` lists them."""

@@ -1,4 +1,4 @@
-"""The CSV logs of `amd-smi metric`, as telemetry in base units."""
+"""The reader of the CSV logs of `amd-smi metric`, which become telemetry in base units."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import TELEMETRY
 
-_SIGNS = (
+_TYPICAL_COLUMNS = (
     "socketpower",
     "powerusage",
     "hotspot",
@@ -26,7 +26,7 @@ _TEMPERATURES = {
     "hotspot": "temperature_junction",
     "mem": "temperature_memory",
 }
-# The file has no units. These are amd-smi's: (heading, factor to the base unit, base unit).
+# The file gives no units. Each entry is (column pattern, factor to the base unit, base unit).
 _UNITS = (
     (r"temperature", 1.0, "°C"),
     (r"^(socket_power|power_usage|power_cap|power)$", 1.0, "W"),
@@ -44,48 +44,50 @@ _UNITS = (
 
 def recognise(probe: Probe) -> RecognisedFile | None:
     for header in probe.headers:
-        if header.has("gpu") and any(map(header.has, _SIGNS)):
+        if header.has("gpu") and any(map(header.has, _TYPICAL_COLUMNS)):
             return RecognisedFile(probe.source, "metric", header)
     return None
 
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     captures = []
-    for found in files:
-        captures.append(Capture(format="amd-smi", sources=[found.source], prefix=found.source.stem))
-        captures[-1].add_events(TELEMETRY, found.csv_file().read_all(_readings))
+    for file in files:
+        captures.append(Capture(format="amd-smi", sources=[file.source], prefix=file.source.stem))
+        captures[-1].add_events(TELEMETRY, file.csv_file().read_all(_telemetry))
     return captures
 
 
-def _readings(sheet: CsvBatch) -> pl.DataFrame:
-    when = pl.DataFrame({"time_ns": _times(sheet), "device": sheet.integers("gpu", required=True)})
+def _telemetry(batch: CsvBatch) -> pl.DataFrame:
+    keys = pl.DataFrame(
+        {"time_ns": _times_ns(batch), "device": batch.integers("gpu", required=True)}
+    )
     sensors = [TELEMETRY.empty()]
-    for place, heading in enumerate(sheet.header.names):
-        sensor = re.sub(r"\W+", "_", heading.lower()).strip("_")
+    for index, name in enumerate(batch.header.names):
+        sensor = re.sub(r"\W+", "_", name.lower()).strip("_")
         sensor = _TEMPERATURES.get(sensor, sensor)
         if sensor in ("timestamp", "gpu", ""):
             continue
         scale, unit = next(
             ((s, u) for pattern, s, u in _UNITS if re.search(pattern, sensor)), (1.0, None)
         )
-        cells = sheet.column(place).str.strip_chars()
-        is_list = cells.str.starts_with("[").any()
-        reading: dict[str, pl.Series | pl.Expr]
-        if not is_list and (unit or sheet.is_numeric(place)):
-            reading = {"value": sheet.numbers([place]) * scale, "unit": pl.lit(unit)}
+        fields = batch.column(index).str.strip_chars()
+        is_list = fields.str.starts_with("[").any()
+        columns: dict[str, pl.Series | pl.Expr]
+        if not is_list and (unit or batch.is_numeric(index)):
+            columns = {"value": batch.numbers([index]) * scale, "unit": pl.lit(unit)}
         else:
-            reading = {"text": cells.replace(["", "N/A"], None)}
+            columns = {"text": fields.replace(["", "N/A"], None)}
         sensors.append(
             TELEMETRY.conform(
-                when.with_columns(sensor=pl.lit(sensor), clock=pl.lit("epoch"), **reading)
+                keys.with_columns(sensor=pl.lit(sensor), clock=pl.lit("epoch"), **columns)
             )
         )
     return pl.concat(sensors)
 
 
-def _times(sheet: CsvBatch) -> pl.Series:
-    seconds = sheet.timestamps("timestamp")
-    if (late := seconds > 9 * 10**9).any():
-        raise sheet.error(int(late.arg_true()[0]), "Timestamp is not in seconds since 1970")
-    fraction = sheet.text("timestamp").str.extract(r"^\d{4,}[.,](\d{1,9})\d*$").str.pad_end(9, "0")
+def _times_ns(batch: CsvBatch) -> pl.Series:
+    seconds = batch.timestamps("timestamp")
+    if (is_too_large := seconds > 9 * 10**9).any():
+        raise batch.error(int(is_too_large.arg_true()[0]), "Timestamp is not in seconds since 1970")
+    fraction = batch.text("timestamp").str.extract(r"^\d{4,}[.,](\d{1,9})\d*$").str.pad_end(9, "0")
     return seconds * 10**9 + fraction.cast(pl.Int64).fill_null(0)

@@ -13,7 +13,7 @@ _FEW_ROWS = 100
 
 
 def compact(rows: pl.DataFrame) -> pl.DataFrame:
-    """Most facts of a dispatch are the same all through a file, and Polars can hold those once."""
+    """Replace each constant column with a literal, which Polars stores only once."""
     if rows.height < _FEW_ROWS:
         return rows
     return rows.with_columns(
@@ -24,6 +24,7 @@ def compact(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def only_value(values: Iterable[int | None]) -> int | None:
+    """Return the value if exactly one distinct value is not None."""
     distinct = set(values) - {None}
     return distinct.pop() if len(distinct) == 1 else None
 
@@ -34,20 +35,21 @@ def has_duplicate_ids(rows: pl.DataFrame) -> bool:
 
 
 def with_details(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
-    """Dispatches with whatever the details say of their ids. Few columns change, as a rule."""
-    ids = details.select("dispatch_id").with_row_index("place")
-    places = rows.select("dispatch_id").join(
+    """Overwrite the dispatches with the non-null values that `details` has for the same ids."""
+    ids = details.select("dispatch_id").with_row_index("row")
+    detail_rows = rows.select("dispatch_id").join(
         ids, on="dispatch_id", how="left", maintain_order="left"
-    )["place"]
+    )["row"]
+    # Few columns change as a rule, and the others keep their memory.
     for name in details.columns:
-        told = details.select(pl.col(name).gather(places)).to_series()
-        if rows.select((pl.col(name).ne_missing(told) & told.is_not_null()).any()).item():
-            rows = rows.with_columns(pl.coalesce(told, name))
+        detail = details.select(pl.col(name).gather(detail_rows)).to_series()
+        if rows.select((pl.col(name).ne_missing(detail) & detail.is_not_null()).any()).item():
+            rows = rows.with_columns(pl.coalesce(detail, name))
     return rows
 
 
 def distinct_dispatches(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """Count a row that stands twice once."""
+    """Drop the rows that repeat an earlier one, and report them."""
     if not has_duplicate_ids(rows):
         return rows
     distinct = rows.unique(

@@ -1,4 +1,4 @@
-"""What readers are shown of a file, and given once they have recognised it."""
+"""What a reader implements, and the values that it is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,29 +7,32 @@ from typing import Protocol
 
 from roclake.collect.model import Capture
 from roclake.collect.readers.csv.file import CsvFile
-from roclake.collect.readers.csv.header import Header, possible_headers
+from roclake.collect.readers.csv.header import Header, candidate_headers
 from roclake.collect.sources.source import Source
-from roclake.text import to_utf8
+from roclake.text import decode_text
 
 
 @dataclass
 class Probe:
+    """The start of a file, from which a reader recognises its format."""
+
     source: Source
     head: bytes
 
     @cached_property
-    def text(self) -> bytes:
-        return to_utf8(self.head)[0]
+    def text(self) -> str:
+        return decode_text(self.head)
 
     @cached_property
     def headers(self) -> list[Header]:
-        return list(possible_headers(self.text))
+        return list(candidate_headers(self.text))
 
 
 @dataclass(frozen=True)
 class RecognisedFile:
     source: Source
     kind: str
+    """The reader's own name for this kind of file, such as "counters" or "agents"."""
     header: Header | None = None
 
     def csv_file(self) -> CsvFile:
@@ -43,8 +46,13 @@ Found = RecognisedFile
 
 
 class Reader(Protocol):
+    """A reader is a module with these two functions."""
+
     def recognise(self, probe: Probe) -> RecognisedFile | None:
-        """Claim a file by its content."""
+        """Recognise a file by its content, or return None if it is of another format."""
 
     def read(self, files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
-        """Read the claimed files of one folder. `nearby` are unclaimed files in or next to it."""
+        """Read the recognised files of one folder.
+
+        `nearby` has the unrecognised files in that folder, its perfmon/ and its parent.
+        """

@@ -1,1 +1,1 @@
-"""Finding the files of a recording in folders, archives and S3, and telling their formats."""
+"""Finding the files of a recording in folders, archives and S3, and reading their bytes."""

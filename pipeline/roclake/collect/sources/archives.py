@@ -13,10 +13,10 @@ from typing import IO
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 
-_MOST_MEMBERS = 200_000
-_DAMAGE = (
+_MAX_MEMBERS = 200_000
+_ARCHIVE_ERRORS = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(OSError, RuntimeError, ValueError),
+    *(EOFError, OSError, RuntimeError, ValueError),
 )
 _ZIPPED_DOCUMENTS = (".xlsx", ".ods", ".docx", ".pptx", ".whl", ".jar", ".npz", ".pt", ".pth")
 _TAR_NAME = re.compile(r".*\.(tar(\.(bz2|xz))?|tgz|tbz2?|txz)")
@@ -29,29 +29,29 @@ def is_archive(source: Source, head: bytes) -> bool:
 
 
 def unpack(source: Source) -> Path:
-    """Only regular files are written, and only below a new folder, whose path is returned."""
+    """Write the archive's regular files below a new folder, and return that folder."""
     folder = Path(tempfile.mkdtemp(dir=source.context.scratch)) / _stem(source.path.name)
     folder.mkdir()
-    place = "at its start"
+    location = "at its start"
     try:
         for number, (name, stream) in enumerate(_members(source)):
             parts = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
             if ".." in parts or not parts:
                 raise source.error(f"the member {name!r} points outside the archive")
-            if number >= _MOST_MEMBERS:
-                raise source.error(f"holds more than the limit of {_MOST_MEMBERS:,} files")
-            place = f"in its member {name}"
-            _write(source, stream, folder.joinpath(*parts))
-            place = f"after its member {name}"
-    except EOFError:
-        source.cut(place, "the archive ends early")
-    except _DAMAGE as error:
-        raise source.error(f"the archive is damaged or truncated: {error}", place) from None
+            if number >= _MAX_MEMBERS:
+                raise source.error(f"holds more than the limit of {_MAX_MEMBERS:,} files")
+            location = f"in its member {name}"
+            _write_member(source, stream, folder.joinpath(*parts))
+            location = f"after its member {name}"
+    except _ARCHIVE_ERRORS as error:
+        if not (isinstance(error, EOFError) or str(error) == "unexpected end of data"):
+            raise source.error(f"the archive is damaged or truncated: {error}", location) from None
+        source.report_truncation(location, "the archive ends early")
     return folder
 
 
-def _write(source: Source, stream: IO[bytes], target: Path) -> None:
-    """A member is kept whole or not at all."""
+def _write_member(source: Source, stream: IO[bytes], target: Path) -> None:
+    """Write one member, and remove it again if it is truncated."""
     context = source.context
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -66,22 +66,17 @@ def _write(source: Source, stream: IO[bytes], target: Path) -> None:
 
 
 def _stem(name: str) -> str:
-    for ending in (".gz", ".bz2", ".xz", ".tar", ".tgz", ".zip"):
-        name = name.removesuffix(ending)
+    for suffix in (".gz", ".bz2", ".xz", ".tar", ".tgz", ".zip"):
+        name = name.removesuffix(suffix)
     return name.strip(".") or "archive"
 
 
 def _members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
     if source.head().startswith(b"PK"):
-        with zipfile.ZipFile(source.path) as bundle:
-            yield from ((i.filename, bundle.open(i)) for i in bundle.infolist() if not i.is_dir())
+        with zipfile.ZipFile(source.path) as archive:
+            yield from ((i.filename, archive.open(i)) for i in archive.infolist() if not i.is_dir())
     else:
-        try:
-            yield from _tar_members(source)
-        except tarfile.ReadError as error:
-            if "end of data" not in str(error):
-                raise
-            raise EOFError from error
+        yield from _tar_members(source)
 
 
 def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
@@ -97,7 +92,7 @@ def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
                 yield member.name, stream
             elif not member.isdir():
                 source.note(Code.FILE_PASSED_OVER, f"passed over {member.name}, a link or device")
-        # tarfile takes a cut between two members for the end, which is marked by a zero block.
+        # tarfile does not notice truncation between two members. The real end is a zero block.
         assert archive.fileobj is not None
         archive.fileobj.seek(archive.offset)
         end = archive.fileobj.read(tarfile.BLOCKSIZE)
@@ -105,5 +100,5 @@ def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
             raise EOFError
         if any(end):
             raise tarfile.HeaderError("the next member's header cannot be read")
-        while archive.fileobj.read(2**20):  # gzip checks its checksum only at the end
+        while archive.fileobj.read(2**20):  # gzip verifies its checksum only at the end.
             source.context.check_unpacked(archive.fileobj.tell(), source.label)

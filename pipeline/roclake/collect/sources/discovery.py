@@ -1,4 +1,4 @@
-"""From the paths that a user names to captures: walk, tell formats by content, and read."""
+"""Walking the paths that the user gives, and handing each file to the reader of its format."""
 
 import os
 import re
@@ -7,24 +7,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from roclake.collect.model import Capture
-from roclake.collect.readers import amd_smi, rocprofv3_csv
+from roclake.collect.readers import registry
 from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
-from roclake.collect.readers.rocpd import reader as rocpd
-from roclake.collect.readers.rocprofv3_json import reader as rocprofv3_json
-from roclake.collect.readers.workload import reader as workload
 from roclake.collect.sources import archives, file_names
 from roclake.collect.sources.source import ImportContext, Source
 from roclake.errors import RecordingError, did_you_mean
 from roclake.text import listing, name_as_text
 
-_READERS: tuple[Reader, ...] = (rocpd, rocprofv3_json, rocprofv3_csv, workload, amd_smi)
-_NOT_RECORDINGS = re.compile(r"\.git|\.venv|__MACOSX|__pycache__|run_id=.*")
-_DEEPEST_ARCHIVE = 3
+_SKIPPED_FOLDERS = re.compile(r"\.git|\.venv|__MACOSX|__pycache__|run_id=.*")
+_MAX_ARCHIVE_DEPTH = 3
 
 
 @dataclass(frozen=True)
-class _Place:
-    """How the walk came to a file or folder."""
+class _Origin:
+    """How a file or folder was reached: its label, the folder given, and the archives opened."""
 
     label: str
     top: Path
@@ -35,25 +31,26 @@ class _Place:
 class Discovery:
     context: ImportContext
     sources: dict[Path, Source] = field(default_factory=dict)
-    """Every file met, by its real path."""
-    _claimed: dict[tuple[Path, Reader], list[RecognisedFile]] = field(default_factory=dict)
-    _unclaimed: dict[Path, list[Source]] = field(default_factory=dict)
+    """Every file that was seen, by its resolved path."""
+    _recognised: dict[tuple[Path, Reader], list[RecognisedFile]] = field(default_factory=dict)
+    _unrecognised: dict[Path, list[Source]] = field(default_factory=dict)
     _walked: set[Path] = field(default_factory=set)
     _archives: set[Source] = field(default_factory=set)
 
     def captures(self, paths: Sequence[str | os.PathLike[str]]) -> list[Capture]:
-        given = [_existing(path) for path in paths]
+        """Read every recording at or below the paths."""
+        given = [_existing_path(path) for path in paths]
         for folder in filter(Path.is_dir, given):
-            self._add_folder(folder, _Place(str(folder), folder.resolve()))
+            self._add_folder(folder, _Origin(str(folder), folder.resolve()))
         for file in filter(Path.is_file, given):
             for each in (file, *file_names.companions(file)):
-                self._add_file(each, _Place(str(each), file.parent.resolve()))
+                self._add_file(each, _Origin(str(each), file.parent.resolve()))
         captures = []
-        for (folder, reader), files in self._claimed.items():
+        for (folder, reader), files in self._recognised.items():
             folders = (folder, folder / "perfmon", folder.parent)
-            nearby = [source for each in folders for source in self._unclaimed.get(each, [])]
+            nearby = [source for each in folders for source in self._unrecognised.get(each, [])]
             captures += reader.read(_without_copies(files), nearby)
-        self._refuse_fruitless(given, {s for capture in captures for s in capture.sources})
+        self._refuse_unused_paths(given, {s for capture in captures for s in capture.sources})
         return captures
 
     def unused_sources(self, used: Collection[Source]) -> list[Source]:
@@ -61,30 +58,30 @@ class Discovery:
 
     passed_over = unused_sources
 
-    def _add_folder(self, folder: Path, place: _Place) -> None:
+    def _add_folder(self, folder: Path, origin: _Origin) -> None:
         if folder.resolve() in self._walked:
             return
         self._walked.add(folder.resolve())
         try:
             entries = sorted(folder.iterdir())
         except OSError as error:
-            raise RecordingError(f"{place.label}: cannot be read: {error.strerror}") from None
+            raise RecordingError(f"{origin.label}: cannot be read: {error.strerror}") from None
         for entry in entries:
-            inner = replace(place, label=str(Path(place.label, entry.name)))
-            if entry.is_dir() and not _NOT_RECORDINGS.fullmatch(entry.name):
+            inner = replace(origin, label=str(Path(origin.label, entry.name)))
+            if entry.is_dir() and not _SKIPPED_FOLDERS.fullmatch(entry.name):
                 self._add_folder(entry, inner)
             elif entry.is_file() and not entry.name.startswith("._"):
                 self._add_file(entry, inner)
             elif entry.is_symlink() and file_names.has_recording_name(entry.name):
                 raise RecordingError(f"{inner.label}: a link to a file that does not exist")
 
-    def _add_file(self, path: Path, place: _Place) -> None:
+    def _add_file(self, path: Path, origin: _Origin) -> None:
         if path.resolve() in self.sources:
             return
-        # The folder is resolved and the name is not, so that a link stays beside its siblings.
-        label = name_as_text(place.label)
-        source = Source(path.parent.resolve() / path.name, label, place.top, self.context)
-        source.archive = place.archives[-1] if place.archives else None
+        # Only the folder is resolved, so that a symbolic link is read with the files beside it.
+        label = name_as_text(origin.label)
+        archive = origin.archives[-1] if origin.archives else None
+        source = Source(path.parent.resolve() / path.name, label, origin.top, self.context, archive)
         self.sources[path.resolve()] = source
         try:
             probe = Probe(source, source.head())
@@ -93,56 +90,56 @@ class Discovery:
                 raise
             return
         if archives.is_archive(source, probe.head):
-            self._add_archive(source, place)
+            self._add_archive(source, origin)
         else:
-            self._offer(probe)
+            self._recognise(probe)
 
-    def _add_archive(self, source: Source, place: _Place) -> None:
-        if len(place.archives) >= _DEEPEST_ARCHIVE:
-            raise source.error(f"archives are nested deeper than the limit of {_DEEPEST_ARCHIVE}")
+    def _add_archive(self, source: Source, origin: _Origin) -> None:
+        if len(origin.archives) >= _MAX_ARCHIVE_DEPTH:
+            raise source.error(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
         self._archives.add(source)
         folder = archives.unpack(source)
-        self._add_folder(folder, _Place(place.label, folder, (*place.archives, source)))
+        self._add_folder(folder, _Origin(origin.label, folder, (*origin.archives, source)))
 
-    def _offer(self, probe: Probe) -> None:
+    def _recognise(self, probe: Probe) -> None:
         source = probe.source
-        for reader in _READERS:
-            if found := reader.recognise(probe):
-                self._claimed.setdefault((source.path.parent, reader), []).append(found)
-                return
+        if match := registry.recognise(probe):
+            reader, file = match
+            self._recognised.setdefault((source.path.parent, reader), []).append(file)
+            return
         if file_names.is_broken_recording(probe):
             if source.is_gzip and not self.context.salvage:
                 source.verify()
-            if not self.context.salvage or b"\n" in probe.text.strip():
-                raise file_names.refusal(probe)
-            source.cut("its first line", "it ends before its first record")
-        self._unclaimed.setdefault(source.path.parent, []).append(source)
+            if not self.context.salvage or "\n" in probe.text.strip():
+                raise file_names.refusal_error(probe)
+            source.report_truncation("its first line", "it ends before its first record")
+        self._unrecognised.setdefault(source.path.parent, []).append(source)
 
-    def _refuse_fruitless(self, given: list[Path], used: set[Source]) -> None:
-        """Each path must give something. A file may be passed over when a sibling is read."""
+    def _refuse_unused_paths(self, given: list[Path], used: set[Source]) -> None:
+        """Refuse a path that gave nothing, unless it is one of several files given in a folder."""
         labels = {each for s in used for each in (Path(s.label), *Path(s.label).parents)}
         folders = {folder for source in used for folder in source.path.parents}
         for path in given:
             if Path(name_as_text(str(path))) in labels or path.resolve() in folders:
                 continue
-            met = [s for s in self.unused_sources(used) if Path(s.label).is_relative_to(path)]
+            unused = [s for s in self.unused_sources(used) if Path(s.label).is_relative_to(path)]
             source = self.sources.get(path.resolve())
             if source and source not in self._archives:
                 if len(given) == 1 or all(s.path.parent != source.path.parent for s in used):
-                    raise file_names.refusal(Probe(source, source.head()))
-            elif len(met) == 1 and met[0].name.endswith(".csv"):
-                raise file_names.refusal(Probe(met[0], met[0].head()))
+                    raise file_names.refusal_error(Probe(source, source.head()))
+            elif len(unused) == 1 and unused[0].name.endswith(".csv"):
+                raise file_names.refusal_error(Probe(unused[0], unused[0].head()))
             else:
                 raise RecordingError(
-                    f"{path}: no recording here (files: {listing(s.path.name for s in met)}); "
+                    f"{path}: no recording here (files: {listing(s.path.name for s in unused)}); "
                     f"roclake reads {file_names.FORMATS}"
                 )
 
 
-def _existing(given: str | os.PathLike[str]) -> Path:
+def _existing_path(given: str | os.PathLike[str]) -> Path:
     if not os.fspath(given):
         raise RecordingError("'': no such file or folder")
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises on an unknown user)
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser can raise)
     try:
         if path.is_dir() or path.is_file():
             return path
@@ -156,11 +153,11 @@ def _existing(given: str | os.PathLike[str]) -> Path:
 
 
 def _without_copies(files: list[RecognisedFile]) -> list[RecognisedFile]:
-    """x.csv and x.csv.gz side by side are one file."""
+    """Keep only one of x.csv and x.csv.gz if they have the same content."""
     first: dict[str, RecognisedFile] = {}
     kept = []
-    for found in files:
-        twin = first.setdefault(found.source.name, found)
-        if twin is found or twin.source.digest != found.source.digest:
-            kept.append(found)
+    for file in files:
+        original = first.setdefault(file.source.name, file)
+        if original is file or original.source.digest != file.source.digest:
+            kept.append(file)
     return kept

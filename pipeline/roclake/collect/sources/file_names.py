@@ -1,4 +1,4 @@
-"""The little that rests on a file's name: its companions, and how to refuse it."""
+"""The few decisions that depend on a file's name: which files go with it, and why it is refused."""
 
 import re
 from pathlib import Path
@@ -16,18 +16,19 @@ ROCPROFV3_CSV_NAME = re.compile(
     r"(memory_copy|memory_allocation|scratch_memory)_trace)\.csv(\.gz)?"
 )
 WORKLOAD_FILE_NAME = re.compile(r"(pmc_perf(_\d+)?|sysinfo|timestamps|sqc?_\w*level\w*)\.csv")
-_RESULTS = re.compile(r"(.+)_results\.(json|db)")
+_RESULTS_NAME = re.compile(r"(.+)_results\.(json|db)")
 _OTHER_COMPRESSION = re.compile(r"\.(bz2|xz|zst)$")
-_FIRST_BYTES = (b'{"rocprofiler-sdk-tool"', b"SQLiteformat3\0")
+_SIGNATURES = ('{"rocprofiler-sdk-tool"', "SQLiteformat3\0")
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return name.lower().removesuffix(".gz")
 
 
 def has_recording_name(name: str) -> bool:
-    name = _plain(name)
-    results = _RESULTS.fullmatch(name)
+    """Return whether the name is one that a profiler gives to its output."""
+    name = _normalised(name)
+    results = _RESULTS_NAME.fullmatch(name)
     return bool(
         (results and (results[1].isdecimal() or results[1] == "out"))
         or ROCPROFV3_CSV_NAME.fullmatch(name)
@@ -36,20 +37,22 @@ def has_recording_name(name: str) -> bool:
 
 
 def is_broken_recording(probe: Probe) -> bool:
-    """Whether to refuse a file that no reader claims. Other programs write x_results.json too."""
+    """Return whether a file that no reader recognises is a damaged recording."""
     if has_recording_name(_OTHER_COMPRESSION.sub("", probe.source.name)):
         return True
-    start = b"".join(probe.text[:200].split())
-    is_stub = any(first.startswith(start) for first in _FIRST_BYTES)
-    return is_stub and _RESULTS.fullmatch(probe.source.name) is not None
+    # Other programs write x_results.json too, so it must also start as a recording does.
+    start = "".join(probe.text[:200].split())
+    is_partial_signature = any(signature.startswith(start) for signature in _SIGNATURES)
+    return is_partial_signature and _RESULTS_NAME.fullmatch(probe.source.name) is not None
 
 
-def refusal(probe: Probe) -> RecordingError:
+def refusal_error(probe: Probe) -> RecordingError:
+    """Return an error that explains why no reader recognises the file."""
     source = probe.source
     if not probe.text.strip():
         return source.error("the file is empty")
     if _OTHER_COMPRESSION.search(source.name):
-        return source.error("unpack it first: of single compressed files, only gzip is read")
+        return source.error("unpack it first: a single compressed file must be gzip")
     if source.name == "sysinfo.csv" and probe.headers and probe.headers[0].has("gpuarch"):
         return source.error("this only describes the machine; import its workload folder")
     if source.name.endswith(("_stats.csv", "pmc_dispatch_info.csv", "pmc_kernel_top.csv")):
@@ -57,32 +60,39 @@ def refusal(probe: Probe) -> RecordingError:
     if source.name.endswith(".csv") and probe.headers:
         header = max(probe.headers[:5], key=lambda each: len(each.names))
         return source.error(
-            f"its headings ({listing(header.names, 8)}) are those of no known format: a dispatch "
+            f"its headings ({listing(header.names, 8)}) match no known format: a dispatch "
             "table needs a kernel name, an agent or GPU id and a dispatch id. roclake reads "
             f"{FORMATS}",
             f"line {header.line}",
         )
-    return source.error(f"not a recording, or cut off at its start; roclake reads {FORMATS}")
+    return source.error(f"not a recording, or truncated at its start; roclake reads {FORMATS}")
 
 
 def companions(file: Path) -> list[Path]:
-    """The files that one file cannot be understood without."""
+    """Return the files that must be imported with this one, such as its agent_info.csv."""
     try:
-        found = [each for each in file.parent.iterdir() if is_companion(file.name, each.name)]
-        if _plain(file.name) == "pmc_perf.csv":
-            found += (file.parent / "perfmon").glob("*")
-        return sorted(each for each in found if each.is_file())
+        files = [each for each in file.parent.iterdir() if is_companion(file.name, each.name)]
+        if _normalised(file.name) == "pmc_perf.csv":
+            files += (file.parent / "perfmon").glob("*")
+        return sorted(each for each in files if each.is_file())
     except OSError:
         return []
 
 
 def is_companion(name: str, other: str) -> bool:
-    if ending := ROCPROFV3_CSV_NAME.fullmatch(name):
-        its = ROCPROFV3_CSV_NAME.fullmatch(other)
-        return its is not None and (its[1], its[2].lower()) == (ending[1], "agent_info")
-    if _plain(name) == "pmc_perf.csv":
-        return WORKLOAD_FILE_NAME.fullmatch(_plain(other)) is not None
-    return _plain(other) == "sysinfo.csv" and WORKLOAD_FILE_NAME.fullmatch(_plain(name)) is not None
+    """Return whether importing the file `name` also needs the file `other` of the same folder."""
+    if match := ROCPROFV3_CSV_NAME.fullmatch(name):
+        other_match = ROCPROFV3_CSV_NAME.fullmatch(other)
+        return other_match is not None and (other_match[1], other_match[2].lower()) == (
+            match[1],
+            "agent_info",
+        )
+    if _normalised(name) == "pmc_perf.csv":
+        return WORKLOAD_FILE_NAME.fullmatch(_normalised(other)) is not None
+    return (
+        _normalised(other) == "sysinfo.csv"
+        and WORKLOAD_FILE_NAME.fullmatch(_normalised(name)) is not None
+    )
 
 
 needs = is_companion

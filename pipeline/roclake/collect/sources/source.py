@@ -1,4 +1,4 @@
-"""A file of a recording: its bytes, however they were compressed or encoded."""
+"""One input file: its bytes and text, however compressed and encoded, and its diagnostics."""
 
 import gzip
 import hashlib
@@ -15,13 +15,13 @@ from pathlib import Path
 from roclake import units
 from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.text import Recoder, counted
+from roclake.text import count_replacements, counted, text_decoder
 
 DEFAULT_MAX_UNPACKED = 8 * 2**30
 CHUNK_BYTES = 2**23
-"""How much of a file is worked on at once. At least 4, for a byte-order mark."""
-_HEAD = 2**20
-_GZIP = b"\x1f\x8b"
+"""How much of a file is processed at once. A byte-order mark needs it to be at least 4."""
+_HEAD_BYTES = 2**20
+_GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 @dataclass
@@ -32,7 +32,7 @@ class ImportContext:
     salvage: bool = False
     max_unpacked: int = DEFAULT_MAX_UNPACKED
     unpacked: int = 0
-    """Bytes written from all archives so far."""
+    """The number of bytes unpacked from all archives so far."""
 
     def check_unpacked(self, size: int, label: str) -> None:
         if size > self.max_unpacked:
@@ -44,14 +44,16 @@ class ImportContext:
 class Source:
     path: Path
     label: str
-    """What the user knows it as: the path given, or archive/member."""
+    """The file's name in messages: the path that the user gave, or archive/member."""
     top: Path
-    """The folder that the user named, or the file's own."""
+    """The folder that the user gave, or the file's own folder if the user gave the file."""
     context: ImportContext
+    archive: "Source | None" = None
+    """The archive that the file was unpacked from."""
     notes: Diagnostics = field(default_factory=Diagnostics)
     is_truncated: bool = False
-    archive: "Source | None" = None
-    """The archive that it was unpacked from."""
+    gzip_ends_early: bool = False
+    _digest: str = ""
 
     @property
     def is_cut(self) -> bool:
@@ -59,36 +61,44 @@ class Source:
 
     @property
     def name(self) -> str:
-        """In lower case and without .gz."""
+        """The file name in lower case and without .gz."""
         return self.path.name.lower().removesuffix(".gz")
 
     @property
     def stem(self) -> str:
-        """As written, without its endings."""
+        """The file name without its extension and .gz."""
         return re.sub(r"(?i)\.[^.]*(\.gz)?$", "", self.path.name, count=1)
 
     @cached_property
     def is_gzip(self) -> bool:
-        with self._explained(), self.path.open("rb") as file:
-            return file.read(2) == _GZIP
+        with self._naming_os_errors(), self.path.open("rb") as file:
+            return file.read(2) == _GZIP_SIGNATURE
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the uncompressed bytes."""
+        if not self._digest:
+            self.verify()
+        return self._digest
 
     def head(self) -> bytes:
-        """Enough of the start to tell the format by."""
+        """Return enough of the file's start to recognise its format."""
         data = bytearray()
-        with self._explained(), self._open() as file:
+        with self._naming_os_errors(), self._open() as file:
             try:
-                while len(data) < _HEAD and (chunk := file.read1(_HEAD)):
+                while len(data) < _HEAD_BYTES and (chunk := file.read1(_HEAD_BYTES)):
                     data += chunk
             except (EOFError, zlib.error, gzip.BadGzipFile):
-                pass  # reading the whole file reports it, if it turns out to be wanted
+                pass  # If the file is needed, reading all of it reports the damage.
         return bytes(data)
 
     def chunks(self) -> Iterator[bytes]:
-        """The unpacked bytes. Reading them to the end also gives the digest."""
+        """Yield the uncompressed bytes, and hash them. Only the last chunk is short, or empty."""
         digest, size = hashlib.sha256(), 0
         parts: list[bytes] = []
-        with self._explained(), self._open() as file, ThreadPoolExecutor(1) as hasher:
+        with self._naming_os_errors(), self._open() as file, ThreadPoolExecutor(1) as hasher:
             try:
+                # Unlike `read`, `read1` loses nothing that came before a gzip stream's early end.
                 while part := file.read1(CHUNK_BYTES - size % CHUNK_BYTES):
                     size += len(part)
                     if self.is_gzip:
@@ -100,44 +110,39 @@ class Source:
                         yield chunk
                         hashing.result()
             except EOFError:
-                self.cut(f"byte {size:,} of its unpacked text", "the gzip stream ends early")
+                location = f"byte {size:,} of its unpacked text"
+                self.report_truncation(location, "the gzip stream ends early")
+                self.gzip_ends_early = True
             except (zlib.error, gzip.BadGzipFile) as error:
                 raise self.error(f"the gzip stream is damaged: {error}", f"byte {size:,}") from None
         digest.update(chunk := b"".join(parts))
-        self.__dict__["digest"] = digest.hexdigest()
-        if chunk:
-            yield chunk
-
-    @cached_property
-    def digest(self) -> str:
-        self.verify()
-        return str(self.__dict__["digest"])
+        self._digest = digest.hexdigest()
+        yield chunk
 
     def verify(self) -> None:
-        """Read to the end, which raises where a gzip stream is cut or damaged."""
+        """Read the file to its end, which raises an error if its gzip stream is damaged."""
         for _ in self.chunks():
             pass
 
-    def text_chunks(self) -> Iterator[tuple[bytes, bool]]:
-        """The file as UTF-8, in pieces of whole characters, and whether each is the last."""
-        chunks = self.chunks()
-        chunk = next(chunks, b"")
-        recoder = Recoder(chunk)
-        for following in chunks:
-            yield recoder.recode(chunk, is_last=False), False
-            chunk = following
-        chunk = recoder.recode(chunk, is_last=True)
-        if recoder.replaced > 0:
-            self.note_replaced(recoder.replaced)
-        yield chunk, True
+    def text_chunks(self) -> Iterator[tuple[str, bool]]:
+        """Yield the file's text in chunks, each with whether it is the last."""
+        decoder, replaced = None, 0
+        for chunk in self.chunks():
+            decoder, is_last = decoder or text_decoder(chunk), len(chunk) < CHUNK_BYTES
+            carried = decoder.getstate()[0]
+            text = decoder.decode(chunk, is_last)
+            replaced += count_replacements(carried + chunk, text)
+            if is_last:
+                self.note_invalid_bytes(replaced)
+            yield text, is_last
 
     def text(self) -> bytes:
-        """The whole of a small file as UTF-8."""
-        return b"".join(chunk for chunk, _ in self.text_chunks())
+        """Return all of a small file as UTF-8."""
+        return "".join(text for text, _ in self.text_chunks()).encode()
 
     @contextmanager
-    def blaming_gzip(self) -> Iterator[None]:
-        """A damaged stream unpacks to nonsense, and only its end shows the cause."""
+    def checking_gzip_on_error(self) -> Iterator[None]:
+        """Report a damaged gzip stream in place of the parse error that its garbage causes."""
         try:
             yield
         except RecordingError:
@@ -145,35 +150,32 @@ class Source:
                 self.verify()
             raise
 
-    def learn_from(self, copy: "Source") -> None:
-        """Take over what a copy found out by reading to the end."""
-        self.is_truncated |= copy.is_truncated
-        self.__dict__["digest"] = copy.digest
+    def note_invalid_bytes(self, count: int) -> None:
+        if count > 0:
+            message = f"replaced {counted(count, 'byte')} of invalid text with U+FFFD"
+            self.note(Code.INVALID_BYTES, message, count)
 
-    def note_replaced(self, count: int) -> None:
-        self.note(Code.INVALID_BYTES, f"replaced {counted(count, 'byte')} that UTF-8 lacks", count)
-
-    def cut(self, place: str, how: str) -> None:
-        """Refuse a truncated file, or with --salvage remember that it is."""
+    def report_truncation(self, location: str, evidence: str) -> None:
+        """Refuse the file as truncated or, with --salvage, record that it is."""
         if not self.context.salvage:
-            raise self.error(
-                f"the file is truncated: {how}; --salvage keeps the whole records", place
-            )
+            message = f"the file is truncated: {evidence}; --salvage keeps the complete records"
+            raise self.error(message, location)
         if not self.is_truncated:
-            self.note(Code.TRUNCATED, f"truncated at {place}; only whole records were kept")
+            self.note(Code.TRUNCATED, f"truncated at {location}; only complete records were kept")
         self.is_truncated = True
 
     def note(self, code: Code, message: str, count: int = 1) -> None:
+        """Record a diagnostic. A file may be read twice, so a repeat does not add to the count."""
         self.notes.counts[code, f"{self.label}: {message}"] = count
 
-    def error(self, message: str, place: str | None = None) -> RecordingError:
-        return RecordingError(f"{self.label}{f', {place}' if place else ''}: {message}")
+    def error(self, message: str, location: str | None = None) -> RecordingError:
+        return RecordingError(f"{self.label}{f', {location}' if location else ''}: {message}")
 
     def _open(self) -> BufferedIOBase:
         return gzip.open(self.path) if self.is_gzip else self.path.open("rb")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _naming_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -1,278 +1,220 @@
-"""Typed columns of some rows of a file, with numbers as people and spreadsheets write them."""
+"""A batch of CSV rows, whose columns are converted to numbers or text on demand."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import starmap
-from typing import Any
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roclake.collect.readers.csv.splitting import Cells, Header
+from roclake.collect.readers.csv import numbers
+from roclake.collect.readers.csv.header import Header
+from roclake.collect.readers.csv.rows import Rows
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.text import clipped
 
-_MISSING = ["", "n/a", "na", "#n/a", "nan", "-nan", "null", "none", "-", "\u2013", "\u2014", "<na>"]
-_SPACERS = r"[ '\u00a0\u202f\u2009\u2019]"
+# From here on, a spreadsheet shows a number in exponent notation, and saves only six digits.
 _LEAST_ROUNDED = 1e11
-_EXPONENT = r"([eE][-+]?\d+)?"
-
-
-def _written_with(mark: str) -> str:
-    """A pattern for a number with this decimal mark, whose thousands may be grouped."""
-    other = r"\." if mark == "," else ","
-    whole = rf"(\d*|[1-9]\d{{0,2}}(({other}|{_SPACERS})\d{{3}})+)"
-    return rf"^[-+]?{whole}({re.escape(mark)}\d*)?{_EXPONENT}$"
-
-
-@dataclass
-class Marks:
-    """What a whole file shows of its way to write numbers."""
-
-    decimal: Callable[[], str | None]
-    with_commas: set[int] = field(default_factory=set)
-    """The columns in which a number was seen with a comma."""
 
 
 @dataclass(frozen=True)
 class Rounding:
-    """Cells of some columns that a spreadsheet has rounded."""
+    """Counts the values in some columns that a spreadsheet has rounded."""
 
-    places: tuple[int, ...]
+    indices: tuple[int, ...]
     count: int
-    least_time: str | None = None
+    example_timestamp: str = ""
 
 
+@dataclass
 class CsvBatch:
-    """Columns are asked for by folded headings, of which the first that is present is taken."""
+    """Methods that take `keys` read the first of them that the header has (see `column_key`).
 
-    def __init__(
-        self, source: Source, header: Header, cells: Cells, marks: Marks, above: int = 0
-    ) -> None:
-        self.row_offset = self.rows_above = above
-        self.source, self.header, self.cells, self._marks = source, header, cells, marks
-        self.roundings: list[Rounding] = []
-        self._stretches: pl.Series | None = None
+    If it has none, the values are null, or with `required` an error is raised.
+    """
+
+    source: Source
+    header: Header
+    cells: Rows
+    decimal: numbers.DecimalSeparator
+    row_offset: int = 0
+    roundings: list[Rounding] = field(default_factory=list)
+    _groups: pl.Series | None = None
 
     @property
     def height(self) -> int:
         return self.cells.lines.len()
 
-    def filter(self, wanted: pl.Series) -> "CsvBatch":
-        sheet = CsvBatch(self.source, self.header, self.cells.filter(wanted), self._marks)
-        sheet.roundings = self.roundings
-        return sheet
+    def filter(self, mask: pl.Series) -> "CsvBatch":
+        return replace(self, cells=self.cells.filter(mask), _groups=None)
 
     def collapse_repeats(self, keys: Collection[str]) -> tuple["CsvBatch", pl.Series]:
-        """A row for each stretch of rows that agree under the headings, and each row's stretch."""
+        """Group consecutive rows that agree in these columns.
+
+        Return the first row of each group, and the group number of every row.
+        """
         table = self.cells.table
-        columns = [table.column(p) for p, key in enumerate(self.header.keys) if key in keys]
+        columns = [table.column(i) for i, key in enumerate(self.header.keys) if key in keys]
         pairs = [(column[1:], column[:-1]) for column in columns]
-        # Many columns are constant, which one comparison of their memory shows.
+        # Many columns are constant, and `equals` finds that out fastest.
         varying = [pair for pair in pairs if not pair[0].equals(pair[1])] or pairs[:1]
         differs = reduce(pc.or_, starmap(pc.not_equal, varying))
-        starts = pl.concat([pl.Series([True]), pl.Series(differs)]).head(self.height)
-        stretches = starts.cum_sum() - 1
-        sheet = self.filter(starts)
-        sheet._stretches = stretches
-        return sheet, stretches
+        is_first = pl.concat([pl.Series([True]), pl.Series(differs)]).head(self.height)
+        groups = is_first.cum_sum() - 1
+        return replace(self.filter(is_first), _groups=groups), groups
 
     def has_any(self, keys: Sequence[str]) -> bool:
-        return any(key in self.header.places for key in keys)
+        return any(map(self.header.has, keys))
 
-    def index_of(self, *keys: str) -> int | None:
-        for key in keys:
-            places = self.header.places.get(key, [])
-            if any(not self.column(p).equals(self.column(places[0])) for p in places[1:]):
-                name = self.header.names[places[0]]
-                raise self.source.error(
-                    f"two columns are headed {name}", f"line {self.header.line}"
-                )
-            if places:
-                return places[0]
+    def index_of(self, *keys: str, required: bool = False) -> int | None:
+        """Return a column's index. Columns that share a name must have the same values."""
+        location = f"line {self.header.line}"
+        for first, *others in filter(None, map(self.header.indices.get, keys)):
+            if any(not self.column(other).equals(self.column(first)) for other in others):
+                name = self.header.names[first]
+                raise self.source.error(f"two columns are headed {name}", location)
+            return first
+        if required:
+            raise self.source.error(f"the header has no {keys[0]} column", location)
         return None
 
-    def column(self, place: int) -> pl.Series:
-        return self.cells.column(place)
-
-    def text(self, *keys: str, required: bool = False) -> pl.Series:
-        return self._typed(keys, required, pl.String(), self._texts)
-
-    def categories(self, *keys: str) -> tuple[pl.Series, list[str]]:
-        """A required text column of few values: each row's place in a list of those, and that."""
-        codes, words = self._coded(self._required_place(keys))
-        if None in words:
-            self.text(*keys, required=True)
-        return codes, [word for word in words if word]
-
-    def integers(self, *keys: str, required: bool = False) -> pl.Series:
-        return self._typed(keys, required, pl.Int64(), lambda place: self._integers(place, False))
-
-    def timestamps(self, *keys: str) -> pl.Series:
-        """Never through a float. A mean loses its fraction; a rounded one becomes unknown."""
-        return self._typed(keys, False, pl.Int64(), lambda place: self._integers(place, True))
-
-    def numbers(self, places: Sequence[int]) -> pl.Series:
-        """The columns one after another, null where a cell is empty or N/A."""
-        chunks = [chunk for column in self.cells.table.select(places) for chunk in column.chunks]
-        written = pa.chunked_array(chunks, pa.string())
-        values = self._ordinary(written, places)
-        if values is not None and not (values >= _LEAST_ROUNDED).any():
-            return values
-        cells = pl.Series("", written)
-        if values is None:
-            cells = self._plain(cells, places)
-            values = cells.cast(pl.Float64, strict=False)
-            self._refuse(
-                cells.is_not_null() & ~values.is_finite().fill_null(False),
-                places,
-                "is not a number",
-            )
-        large = cells.filter(values >= _LEAST_ROUNDED)
-        if rounded := int(large.str.contains(r"^\d(\.\d{1,5})?E\+\d+$").sum()):
-            self.roundings.append(Rounding(tuple(places), rounded))
-        return values
-
-    def is_numeric(self, place: int) -> bool:
-        cells = self.column(place).str.strip_chars()
-        return bool(cells.str.contains(rf"^[-+]?[\d.,]*\d[\d.,\s]*{_EXPONENT}$").any())
-
-    def error(self, index: int, message: str) -> RecordingError:
-        return self.source.error(message, f"line {self.cells.lines[index]}")
+    def column(self, index: int) -> pl.Series:
+        """Return a column's fields as they are written."""
+        return self.cells.column(index)
 
     def row_hashes(self) -> pl.Series:
         return self.cells.row_hashes()
 
+    def text(self, *keys: str, required: bool = False) -> pl.Series:
+        return self._read(keys, required, pl.String(), self._text)
+
+    def categories(self, *keys: str) -> tuple[pl.Series, list[str]]:
+        """Return a required text column as codes, and the distinct values that they index."""
+        index = self.index_of(*keys, required=True)
+        assert index is not None
+        codes, values = self._dictionary_encode(index)
+        if None in values:
+            self.text(*keys, required=True)  # This raises the error, with its line.
+        return codes, [value for value in values if value]
+
+    def integers(self, *keys: str, required: bool = False) -> pl.Series:
+        return self._read(keys, required, pl.Int64(), lambda index: self._integers(index, False))
+
+    def timestamps(self, *keys: str) -> pl.Series:
+        """Return exact integers. A fraction is dropped, and a rounded timestamp becomes null."""
+        return self._read(keys, False, pl.Int64(), lambda index: self._integers(index, True))
+
+    def numbers(self, indices: Sequence[int]) -> pl.Series:
+        """Return the columns' values end to end, with null where a field is empty or N/A."""
+        chunks = [chunk for column in self.cells.table.select(indices) for chunk in column.chunks]
+        written, values = pa.chunked_array(chunks, pa.string()), None
+        if self._assumes_point(indices):
+            with suppress(pa.ArrowInvalid):
+                values = pl.Series("", written.cast(pa.float64()).combine_chunks())
+        if values is None or not values.is_finite().all():
+            fields = self._standard_numbers(pl.Series("", written), indices)
+            values = fields.cast(pl.Float64, strict=False)
+            is_invalid = fields.is_not_null() & ~values.is_finite().fill_null(False)
+            self._refuse(is_invalid, indices, "is not a number")
+        elif (values >= _LEAST_ROUNDED).any():
+            fields = pl.Series("", written)
+        else:
+            return values
+        large = fields.filter(values >= _LEAST_ROUNDED)
+        if count := int(large.str.contains(r"^\d(\.\d{1,5})?E\+\d+$").sum()):
+            self.roundings.append(Rounding(tuple(indices), count))
+        return values
+
+    def is_numeric(self, index: int) -> bool:
+        """Return whether any of a column's fields is a number."""
+        fields = self.column(index).str.strip_chars()
+        return bool(fields.str.contains(rf"^[-+]?[\d.,]*\d[\d.,\s]*{numbers.EXPONENT}$").any())
+
+    def error(self, row: int, message: str) -> RecordingError:
+        return self.source.error(message, f"line {self.cells.lines[row]}")
+
     whole, time, place, rows = integers, timestamps, index_of, filter
     labels, collapsed = categories, collapse_repeats
+    rows_above = property(lambda self: self.row_offset)
 
-    def _ordinary(self, written: Any, places: Sequence[int]) -> pl.Series | None:
-        """The values, where all are written as a program would."""
-        if not self._takes_points(places):
-            return None
-        try:
-            values = pl.Series("", written.cast(pa.float64()).combine_chunks())
-        except pa.ArrowInvalid:
-            return None
-        return values if values.is_finite().all() else None
-
-    def _takes_points(self, places: Sequence[int]) -> bool:
-        return self.header.delimiter == "," and self._marks.with_commas.isdisjoint(places)
-
-    def _typed(
+    def _read(
         self,
         keys: Sequence[str],
         required: bool,
-        type: pl.DataType,
-        read: Callable[[int], pl.Series],
+        dtype: pl.DataType,
+        convert: Callable[[int], pl.Series],
     ) -> pl.Series:
-        place = self._required_place(keys) if required else self.index_of(*keys)
-        if place is None:
-            return pl.Series(dtype=type).clear(self.height)
-        values = read(place)
+        index = self.index_of(*keys, required=required)
+        if index is None or not self.height:
+            return pl.Series(dtype=dtype).clear(self.height)
+        values = convert(index)
         if required and values.has_nulls():
-            self._refuse(values.is_null(), [place], "is missing")
+            self._refuse(values.is_null(), [index], "is missing")
         return values
 
-    def _required_place(self, keys: Sequence[str]) -> int:
-        if (place := self.index_of(*keys)) is None:
-            message = f"the header has no {keys[0]} column"
-            raise self.source.error(message, f"line {self.header.line}")
-        return place
+    def _dictionary_encode(self, index: int) -> tuple[pl.Series, list[str | None]]:
+        encoded = self.cells.table.column(index).dictionary_encode().combine_chunks()
+        values = [value.strip() or None for value in encoded.dictionary.to_pylist()]
+        return pl.Series(encoded.indices), values
 
-    def _coded(self, place: int) -> tuple[pl.Series, list[str | None]]:
-        encoded = self.cells.table.column(place).dictionary_encode().combine_chunks()
-        words = [word.strip() or None for word in encoded.dictionary.to_pylist()]
-        return pl.Series(encoded.indices), words
+    def _text(self, index: int) -> pl.Series:
+        # Gathering lets all the rows with one long kernel name share its memory.
+        codes, values = self._dictionary_encode(index)
+        return pl.Series(values, dtype=pl.String).gather(codes)
 
-    def _texts(self, place: int) -> pl.Series:
-        """Rows with the same text share its memory."""
-        codes, words = self._coded(place)
-        return pl.Series(words, dtype=pl.String).gather(codes)
-
-    def _integers(self, place: int, is_time: bool) -> pl.Series:
+    def _integers(self, index: int, is_timestamp: bool) -> pl.Series:
         with suppress(pa.ArrowInvalid):
-            values = pl.Series(self.cells.table.column(place).cast(pa.int64()).combine_chunks())
-            if not isinstance(least := values.min(), int) or least >= 0:
+            values = pl.Series(self.cells.table.column(index).cast(pa.int64()).combine_chunks())
+            if not (values < 0).any():
                 return values
-        cells = self.column(place)
-        values = cells.cast(pl.Int64, strict=False)
+        fields = self.column(index)
+        values = fields.cast(pl.Int64, strict=False)
         if values.has_nulls():
-            cells = self._plain(cells, [place])
-            tail = r"\.\d*$" if is_time else r"\.0*$"
-            values = cells.str.replace(tail, "").cast(pl.Int64, strict=False)
-            unread = cells.is_not_null() & values.is_null()
-            others = {text: _spelt_integer(text, is_time) for text in cells.filter(unread).unique()}
-            rounded = [text for text, value in others.items() if value is None]
-            bad = [text for text, value in others.items() if value == -1]
-            self._refuse(cells.is_in(bad).fill_null(False), [place], "is not a whole number")
-            if rounded:
-                rows = cells if self._stretches is None else cells.gather(self._stretches)
-                count = int(rows.is_in(rounded).sum())
-                self.roundings.append(Rounding((place,), count, min(rounded)))
-            values = values.fill_null(
-                cells.replace_strict(others, default=None, return_dtype=pl.Int64)
-            )
-        self._refuse((values < 0).fill_null(False), [place], "is negative")
+            fields = self._standard_numbers(fields, [index])
+            fraction = r"\.\d*$" if is_timestamp else r"\.0*$"
+            values = fields.str.replace(fraction, "").cast(pl.Int64, strict=False)
+            unread = fields.filter(values.is_null()).drop_nulls().unique()
+            parsed = {text: numbers.parse_integer(text, is_timestamp) for text in unread}
+            others = fields.replace_strict(parsed, default=None, return_dtype=pl.Int64)
+            self._refuse(others == -1, [index], "is not a whole number")
+            if rounded := [text for text, value in parsed.items() if value is None]:
+                uncollapsed = fields if self._groups is None else fields.gather(self._groups)
+                count = int(uncollapsed.is_in(rounded).sum())
+                self.roundings.append(Rounding((index,), count, min(rounded)))
+            values = values.fill_null(others)
+        self._refuse(values < 0, [index], "is negative")
         return values
 
-    def _plain(self, cells: pl.Series, places: Sequence[int]) -> pl.Series:
-        """Numbers with a decimal point and no grouping; null for the ways to say "no value"."""
-        cells = cells.str.strip_chars().str.strip_prefix("'").str.replace("\u2212", "-")
-        cells = cells.set(cells.str.to_lowercase().is_in(_MISSING), None)
-        point, comma = (cells.str.contains(_written_with(mark)).fill_null(False) for mark in ".,")
-        either = point & comma & cells.str.contains("[.,]").fill_null(False)
-        if cells.str.contains(",", literal=True).any():
-            self._marks.with_commas.update(places)
-        mark = "." if self._takes_points(places) else self._marks.decimal()
-        if mark is None:
-            self._refuse(
-                either,
-                places,
-                "is ambiguous: its mark may be a decimal or a thousands mark; save the file with "
-                "plain numbers",
+    def _assumes_point(self, indices: Sequence[int]) -> bool:
+        """A comma-separated file has decimal points, until a number shows a comma."""
+        return self.header.delimiter == "," and self.decimal.comma_columns.isdisjoint(indices)
+
+    def _standard_numbers(self, fields: pl.Series, indices: Sequence[int]) -> pl.Series:
+        """Rewrite the numbers among the fields with a decimal point and without grouping."""
+        fields = numbers.tidy(fields)
+        if fields.str.contains(",", literal=True).any():
+            self.decimal.comma_columns.update(indices)
+        point, comma = numbers.is_number(fields, "."), numbers.is_number(fields, ",")
+        separator = "." if self._assumes_point(indices) else self.decimal.majority()
+        if separator is None:
+            problem = (
+                "is ambiguous: its separator may mark decimals or thousands; save the file with "
+                "plain numbers"
             )
-        fits = comma if mark == "," else point
-        grouping = rf"{_SPACERS}|" + (r"\." if mark == "," else ",")
-        plain = cells.str.replace_all(grouping, "").str.replace(",", ".", literal=True)
-        self._refuse(
-            (point | comma) & ~fits,
-            places,
-            f"does not fit the file's decimal mark, {mark or '.'!r}",
-        )
-        return plain.zip_with(fits, cells)
+            self._refuse(point & comma & fields.str.contains("[.,]"), indices, problem)
+        separator, fits = (",", comma) if separator == "," else (".", point)
+        problem = f"does not fit the file's decimal separator, {separator!r}"
+        self._refuse((point | comma) & ~fits, indices, problem)
+        return numbers.with_decimal_point(fields, separator).zip_with(fits, fields)
 
-    def _refuse(self, bad: pl.Series, places: Sequence[int], complaint: str) -> None:
-        if bad.any():
-            column, index = divmod(int(bad.arg_true()[0]), self.height)
-            cell = clipped(self.column(places[column])[index].strip(), 40)
-            shown = f" {cell!r}" if cell else ""
-            raise self.error(index, f"{self.header.names[places[column]]}{shown} {complaint}")
-
-
-def mark_votes(cells: Cells) -> Counter[str]:
-    """How many numbers can only be read with each decimal mark."""
-    texts = pl.concat(cells.column(place) for place in range(cells.table.num_columns))
-    texts = texts.str.strip_chars()
-    texts = texts.filter(texts.str.contains(r"^[^A-DF-Za-df-z]*\d[.,]\d[^A-DF-Za-df-z]*$"))
-    point, comma = (texts.str.contains(_written_with(mark)) for mark in ".,")
-    return Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
-
-
-def _spelt_integer(text: str, is_time: bool) -> int | None:
-    """The value of hexadecimal or exponent notation; None for a rounded time; -1 for no integer."""
-    if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", text):
-        return int(text, 16) if int(text, 16) < 2**63 else -1
-    if not re.fullmatch(r"\d{1,30}(\.\d{0,30})?[eE][-+]?\d{1,2}", text):
-        return -1
-    number = Decimal(text)
-    if is_time and number and int(number.as_tuple().exponent) > 0:
-        return None
-    return int(number) if number < 2**63 and (is_time or number == int(number)) else -1
+    def _refuse(self, is_invalid: pl.Series, indices: Sequence[int], problem: str) -> None:
+        """Raise an error for the first invalid field of these columns, which lie end to end."""
+        if is_invalid.any():
+            column, row = divmod(int(is_invalid.arg_true()[0]), self.height)
+            value = clipped(self.column(indices[column])[row].strip(), 40)
+            shown = f" {value!r}" if value else ""
+            raise self.error(row, f"{self.header.names[indices[column]]}{shown} {problem}")

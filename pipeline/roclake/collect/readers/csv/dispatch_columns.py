@@ -1,4 +1,4 @@
-"""The headings under which every CSV format gives a dispatch."""
+"""Reading the columns that describe a dispatch, under the names that each CSV format uses."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from roclake.collect.readers.csv.file import CsvFile
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
 
-_WHOLE = {
+_INTEGER_COLUMNS = {
     "thread_id": ("threadid", "tid"),
     "queue_id": ("queueid",),
     "stream_id": ("streamid",),
@@ -37,29 +37,33 @@ DISPATCH_HEADINGS = frozenset(
         *END,
         "kernelname",
         "gpuid",
-        *(k for keys in _WHOLE.values() for k in keys),
+        *(k for keys in _INTEGER_COLUMNS.values() for k in keys),
     }
 )
 
 
-def read_dispatches(sheet: CsvBatch) -> pl.DataFrame:
-    """What each row says of its dispatch."""
+def read_dispatches(batch: CsvBatch) -> pl.DataFrame:
+    """Return each row's dispatch columns."""
     return pl.DataFrame(
         {
-            "dispatch_id": sheet.integers(*DISPATCH_ID, required=True),
-            "kernel_name": sheet.text("kernelname", required=True),
-            "agent": read_agent_keys(sheet, "agentid", "gpuid", required=True),
-            "pid": sheet.integers(*PID),
-            "start_ns": sheet.timestamps(*START),
-            "end_ns": sheet.timestamps(*END),
-            **{name: sheet.integers(*keys) for name, keys in _WHOLE.items() if sheet.has_any(keys)},
+            "dispatch_id": batch.integers(*DISPATCH_ID, required=True),
+            "kernel_name": batch.text("kernelname", required=True),
+            "agent": read_agent_keys(batch, "agentid", "gpuid", required=True),
+            "pid": batch.integers(*PID),
+            "start_ns": batch.timestamps(*START),
+            "end_ns": batch.timestamps(*END),
+            **{
+                name: batch.integers(*keys)
+                for name, keys in _INTEGER_COLUMNS.items()
+                if batch.has_any(keys)
+            },
         }
     )
 
 
-def concat_dispatches(file: CsvFile, cells: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """The dispatch cells of a whole file, numbered by row, with every column of a dispatch."""
-    rows = _without_rounded_times(fill_missing_pids(pl.concat(cells, rechunk=False), file), file)
+def concat_dispatches(file: CsvFile, batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join the batches of a file, number the rows, and add the dispatch columns that it lacks."""
+    rows = _without_rounded_times(fill_missing_pids(pl.concat(batches, rechunk=False), file), file)
     rows = rows.with_columns(dispatch=pl.int_range(pl.len()), timing=pl.lit("measured"))
     absent = (
         pl.lit(None, DISPATCHES.schema[n]).alias(n) for n in DISPATCHES.schema if n not in rows
@@ -68,12 +72,12 @@ def concat_dispatches(file: CsvFile, cells: Sequence[pl.DataFrame]) -> pl.DataFr
 
 
 def _without_rounded_times(rows: pl.DataFrame, file: CsvFile) -> pl.DataFrame:
-    """8.1097E+14, saved once more as a plain number, looks like a time."""
+    """Drop timestamps such as 810970000000000, which is 8.1097E+14 saved again in full."""
     times = pl.concat([rows["start_ns"], rows["end_ns"]], rechunk=False).drop_nulls()
     if times.is_empty() or times[0] % 10**8 or not ((times >= 10**13) & (times % 10**8 == 0)).all():
         return rows
     count = sum(
-        file.map(lambda sheet: sheet.timestamps(*START).count() + sheet.timestamps(*END).count())
+        file.map(lambda batch: batch.timestamps(*START).count() + batch.timestamps(*END).count())
     )
     message = f"timestamps are rounded, as in {times[0]}, so durations are unknown"
     file.source.note(Code.BAD_TIMES, message, count)
@@ -81,32 +85,34 @@ def _without_rounded_times(rows: pl.DataFrame, file: CsvFile) -> pl.DataFrame:
 
 
 def fill_missing_pids(rows: pl.DataFrame, file: CsvFile) -> pl.DataFrame:
-    """A row that lost its pid must not become a process of its own."""
+    """Give rows without a pid the file's only pid. If the file has several, refuse those rows."""
     if not rows.select(pl.col("pid").null_count()).item():
         return rows
     known = rows["pid"].drop_nulls().unique()
     if known.len() > 1:
-        file.map(lambda sheet: sheet.integers(*PID, required=True).len())
+        file.map(lambda batch: batch.integers(*PID, required=True).len())  # This raises.
     return rows.with_columns(pl.col("pid").fill_null(known[0])) if known.len() else rows
 
 
-def read_agent_keys(sheet: CsvBatch, *keys: str, required: bool = False) -> pl.Series:
-    """`2`, `2.0` and `Agent 2` all become `2`; a number within a type becomes `GPU 0`."""
-    cells = sheet.text(*keys, required=required)
+def read_agent_keys(batch: CsvBatch, *keys: str, required: bool = False) -> pl.Series:
+    """Return the agents in one spelling: `2` for `2.0` or `Agent 2`, `GPU 0` for `gpu_0`."""
+    fields = batch.text(*keys, required=required)
     if not required:
-        # Converted from rocpd, a release's absent agent is quoted twice over.
-        cells = cells.str.strip_chars('"').replace("", None)
-    spelt = {}
-    for cell in cells.drop_nulls().unique(maintain_order=True):
+        # In CSV converted from rocpd, the empty agent of a free operation has two sets of quotes.
+        fields = fields.str.strip_chars('"').replace("", None)
+    agent_keys = {}
+    for field in fields.drop_nulls().unique(maintain_order=True):
         match = re.fullmatch(
-            r"(?i)(?:agent|(cpu|gpu))?[\s_-]*(\d{1,9}(?:[, ]\d{3})?)(?:[.,]0+)?", cell
+            r"(?i)(?:agent|(cpu|gpu))?[\s_-]*(\d{1,9}(?:[, ]\d{3})?)(?:[.,]0+)?", field
         )
         if not match:
-            raise sheet.error(
-                int((cells == cell).arg_true()[0]), f"{cell[:40]!r} does not name an agent"
+            raise batch.error(
+                int((fields == field).arg_true()[0]), f"{field[:40]!r} does not name an agent"
             )
-        spelt[cell] = f"{(match[1] or '').upper()} {int(re.sub('[, ]', '', match[2]))}".strip()
-    return cells.replace(spelt)
+        agent_keys[field] = (
+            f"{(match[1] or '').upper()} {int(re.sub('[, ]', '', match[2]))}".strip()
+        )
+    return fields.replace(agent_keys)
 
 
 dispatch_cells, dispatch_rows = read_dispatches, concat_dispatches

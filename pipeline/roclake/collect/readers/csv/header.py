@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from roclake.text import to_utf8
+LINE_BREAK = re.compile(r"\r\n?|\n")
+_LINES_SEARCHED = 200
 
-_LINES_ABOVE_HEADER = 200
 
-
-def column_key(heading: str) -> str:
-    """`Kernel Name`, `kernel_name` and `KernelName` are one heading."""
-    return re.sub(r"[^a-z0-9]", "", heading.lower())
+def column_key(name: str) -> str:
+    """Return a name's letters and digits in lower case: `Kernel_Name` gives `kernelname`."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 @dataclass(frozen=True)
@@ -27,27 +26,28 @@ class Header:
         return tuple(column_key(name) for name in self.names)
 
     @cached_property
-    def places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, key in enumerate(self.keys):
-            places.setdefault(key, []).append(place)
-        return places
+    def indices(self) -> dict[str, list[int]]:
+        """Map each key to the indices of the columns that have it."""
+        indices: dict[str, list[int]] = {}
+        for index, key in enumerate(self.keys):
+            indices.setdefault(key, []).append(index)
+        return indices
 
     def has(self, *keys: str) -> bool:
-        return all(key in self.places for key in keys)
+        return all(key in self.indices for key in keys)
 
 
-def possible_headers(head: bytes) -> Iterator[Header]:
-    """Each of the first lines, split by the delimiter that it uses most."""
-    for number, raw in enumerate(to_utf8(head)[0].splitlines()[:_LINES_ABOVE_HEADER], 1):
-        line = raw.decode().removeprefix("#")
+def candidate_headers(text: str) -> Iterator[Header]:
+    """Yield each early line that could be a header, split at its most frequent delimiter."""
+    for number, line in enumerate(LINE_BREAK.split(text, _LINES_SEARCHED)[:_LINES_SEARCHED], 1):
+        line = line.removeprefix("#")
         delimiter = max(",;\t|", key=line.count)
         if delimiter in line and re.match(r"\W*[A-Za-z]", line) and "\0" not in line:
             try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             except csv.Error:
                 continue
-            names = [cell.strip() for cell in cells]
+            names = [field.strip() for field in fields]
             while names and not names[-1]:
                 names.pop()
             yield Header(number, delimiter, tuple(names))

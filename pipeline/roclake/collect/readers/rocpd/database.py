@@ -14,16 +14,16 @@ import polars as pl
 from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
-from roclake.text import to_utf8
+from roclake.text import count_replacements
 
 SIGNATURE = b"SQLite format 3\0"
-_BATCH = 50_000
-_MOST_STEPS_A_BYTE = 2_000
-_STEPS_A_CHECK = 100_000
+_BATCH_ROWS = 50_000
+_MAX_STEPS_PER_BYTE = 2_000
+_STEPS_PER_CHECK = 100_000
 
 
 class Database:
-    """One process's tables: a file names them rocpd_x_<uuid>, and may hold several sets."""
+    """One process's tables, which are named rocpd_x_<uuid>. A file may hold several processes."""
 
     def __init__(self, connection: sqlite3.Connection, file: "_File", suffix: str) -> None:
         self._connection, self._file, self._suffix = connection, file, suffix
@@ -36,21 +36,22 @@ class Database:
         listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
         return {row[1] for row in listed}
 
-    def is_kept_by_id(self, name: str) -> bool:
-        """Whether `id` is the key under which SQLite stores the rows."""
+    def is_stored_by_id(self, name: str) -> bool:
+        """Return whether `id` is the key under which SQLite stores the rows."""
         listed = self.query(f"PRAGMA table_info({self.table(name)})")
         return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
 
-    is_stored_by_id = is_kept_by_id
+    is_kept_by_id = is_stored_by_id
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 
     def connect(self) -> closing[sqlite3.Connection]:
-        """For another thread."""
+        """Return a new connection, for use on another thread."""
         return self._file.connect()
 
     def check(self, name: str) -> None:
+        """Run SQLite's integrity check on a table."""
         self._file.check([self.table(name)])
 
     def wrong_type(self, name: str, column: str) -> RecordingError:
@@ -60,7 +61,10 @@ class Database:
     def read(
         self, name: str, /, **columns: type[pl.DataType] | tuple[str, type[pl.DataType]]
     ) -> pl.DataFrame:
-        """Rows in the order of their ids. A keyword is a column, or renames one."""
+        """Return a table's rows in id order. A column that the file lacks is null.
+
+        Each keyword is `column=type`, or `new_name=(column, type)`.
+        """
         wanted = {
             key: spec if isinstance(spec, tuple) else (key, spec) for key, spec in columns.items()
         }
@@ -72,7 +76,7 @@ class Database:
             f'"{column}"' if column in present else "NULL" for column, _ in wanted.values()
         )
         cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
-        while rows := cursor.fetchmany(_BATCH):
+        while rows := cursor.fetchmany(_BATCH_ROWS):
             series = []
             for (key, type), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
                 try:
@@ -84,18 +88,20 @@ class Database:
 
 
 class _File:
+    """Opens connections to a database, with a limit on the work that damage can cause."""
+
     def __init__(self, source: Source) -> None:
-        self.source, self._path = source, _plain_file(source)
+        self.source, self._path = source, _openable_path(source)
         _check_length(source, self._path)
-        self._budget = _MOST_STEPS_A_BYTE * self._path.stat().st_size // _STEPS_A_CHECK
+        self._budget = _MAX_STEPS_PER_BYTE * self._path.stat().st_size // _STEPS_PER_CHECK
         self.replaced = 0
 
     def connect(self) -> closing[sqlite3.Connection]:
-        # immutable=1 takes no lock and makes no journal, so a read-only folder will do.
+        # immutable=1 takes no lock and makes no journal, so the folder may be read-only.
         mode = "mode=rw" if self._path != self.source.path else "mode=ro&immutable=1"
         connection = sqlite3.connect(f"{self._path.absolute().as_uri()}?{mode}", uri=True)
         connection.text_factory = self._decode
-        connection.set_progress_handler(self._is_runaway, _STEPS_A_CHECK)
+        connection.set_progress_handler(self._is_over_budget, _STEPS_PER_CHECK)
         return closing(connection)
 
     def check(self, tables: Iterable[str]) -> None:
@@ -106,11 +112,11 @@ class _File:
                         raise sqlite3.DatabaseError(verdict.splitlines()[-1])
 
     def _decode(self, raw: bytes) -> str:
-        data, bad = to_utf8(raw)
-        self.replaced += max(bad, 0)
-        return data.decode()
+        text = raw.decode(errors="replace")
+        self.replaced += count_replacements(raw, text)
+        return text
 
-    def _is_runaway(self) -> bool:
+    def _is_over_budget(self) -> bool:
         self._budget -= 1
         return self._budget < 0
 
@@ -124,7 +130,7 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
             query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_*'"
             tables = [name for (name,) in connection.execute(query)]
             names = [name for name in tables if name.startswith("rocpd_info_process")]
-            # The counters' table is most of the file, and its reader checks it on the way.
+            # The counters' table is most of the file, and is checked while it is read.
             others = [_quoted(name) for name in tables if not name.startswith("rocpd_pmc_event")]
             check, digest = pool.submit(file.check, others), pool.submit(lambda: source.digest)
             try:
@@ -138,20 +144,19 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
                     for name in names
                 ]
             finally:
-                check.result()  # damage explains whatever else went wrong
+                check.result()  # Damage is the likely cause of any other error.
             digest.result()
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise source.error(f"the database is damaged: {error}") from None
-    if file.replaced:
-        source.note_replaced(file.replaced)
+    source.note_invalid_bytes(file.replaced)
 
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _plain_file(source: Source) -> Path:
-    """The file itself, or a scratch copy where it is compressed or has a log to replay."""
+def _openable_path(source: Source) -> Path:
+    """Return the file's path, or a scratch copy's if it is compressed or has a log to replay."""
     logs = [
         log
         for end in ("-wal", "-journal")
@@ -177,7 +182,7 @@ def _check_length(source: Source, path: Path) -> None:
     )
     if size < max(expected, 100) and not Path(f"{path}-wal").exists():
         raise source.error(
-            f"the file is truncated: its header promises {max(expected, 100):,} bytes. Part of a "
-            "database cannot be salvaged here; `sqlite3 FILE .recover` may rebuild it",
+            f"the file is truncated: its header gives a size of {max(expected, 100):,} bytes. A "
+            "database cannot be salvaged, but `sqlite3 FILE .recover` may rebuild it",
             f"byte {size:,}",
         )

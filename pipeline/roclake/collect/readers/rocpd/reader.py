@@ -1,4 +1,4 @@
-"""rocpd, the SQLite database that rocprofv3 writes by default since ROCm 7."""
+"""The reader of rocpd, the SQLite database that rocprofv3 writes by default since ROCm 7."""
 
 import json
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
 from roclake.collect.readers.rocpd.database import SIGNATURE, Database, open_databases
-from roclake.collect.readers.rocprofv3_json.reader import recorded_definition, results_prefix
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk import events as sdk_events
+from roclake.collect.readers.sdk.results import recorded_definition, results_prefix
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
@@ -38,13 +38,13 @@ def recognise(probe: Probe) -> RecognisedFile | None:
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     captures = []
-    for found in files:
-        with open_databases(found.source) as databases:
+    for file in files:
+        with open_databases(file.source) as databases:
             captures += [_Process(database).capture for database in databases]
     return captures
 
 
-def _mapping(text: str | None) -> dict[str, Any]:
+def _json_object(text: str | None) -> dict[str, Any]:
     try:
         value = json.loads(text or "{}", strict=False)
     except (ValueError, RecursionError):
@@ -53,6 +53,8 @@ def _mapping(text: str | None) -> dict[str, Any]:
 
 
 class _Process:
+    """Reads one process's tables into `capture`."""
+
     def __init__(self, database: Database) -> None:
         self._database, self._read, self._source = database, database.read, database.source
         self._strings = dict(self._read("string", id=_INT, string=_TEXT).iter_rows())
@@ -64,14 +66,14 @@ class _Process:
             parent=("parent_stack_id", _INT),
             extdata=_TEXT,
         )
-        self.capture = self._identify()
+        self.capture = self._new_capture()
         self._add_agents()
-        launches = self._add_dispatches()
-        self._add_counters(launches)
+        dispatch_events = self._add_dispatches()
+        self._add_counters(dispatch_events)
         self._add_calls()
         self._add_memory()
 
-    def _identify(self) -> Capture:
+    def _new_capture(self) -> Capture:
         processes = self._read(
             "info_process", pid=_INT, init=_INT, fini=_INT, command=_TEXT, environment=_TEXT
         )
@@ -82,7 +84,9 @@ class _Process:
             )
         process = processes.row(0, named=True)
         lifetime = process["init"], process["fini"]
-        job = Job.of({name: str(value) for name, value in _mapping(process["environment"]).items()})
+        job = Job.of(
+            {name: str(value) for name, value in _json_object(process["environment"]).items()}
+        )
         return Capture(
             format="rocpd",
             sources=[self._source],
@@ -111,15 +115,15 @@ class _Process:
         )
         agents, hidden = {}, []
         for row in rows.iter_rows(named=True):
-            key, fields = str(row.pop("id")), row | _mapping(row["extdata"])
+            key, fields = str(row.pop("id")), row | _json_object(row["extdata"])
             if agent := sdk_agents.agent_from_fields(
-                fields | {"id": _mapping(row["extdata"]).get("id")}, self._source
+                fields | {"id": _json_object(row["extdata"]).get("id")}, self._source
             ):
                 agents[key] = agent
                 hidden += [key] if sdk_agents.is_hidden(fields) else []
         self.capture.agents = sdk_agents.with_hip_devices(agents, hidden)
 
-    def _named(self, column: str) -> pl.Expr:
+    def _string(self, column: str) -> pl.Expr:
         return pl.col(column).replace_strict(self._strings, default=None, return_dtype=_TEXT)
 
     def _agent(self, column: str) -> pl.Expr:
@@ -130,11 +134,12 @@ class _Process:
         events = self._events.select("event_id", "correlation_id", *wanted)
         return rows.join(events, on="event_id", how="left", maintain_order="left")
 
-    def _require(self, rows: pl.DataFrame, table: str, **complaints: str) -> None:
-        for column, complaint in complaints.items():
+    def _refuse_nulls(self, rows: pl.DataFrame, table: str, **problems: str) -> None:
+        """Refuse the table if one of the named columns has a null."""
+        for column, problem in problems.items():
             if count := rows[column].null_count():
                 raise self._source.error(
-                    f"in {counted(count, 'row')}, {complaint}", f"table rocpd_{table}"
+                    f"in {counted(count, 'row')}, {problem}", f"table rocpd_{table}"
                 )
 
     def _add_dispatches(self) -> pl.DataFrame:
@@ -170,7 +175,7 @@ class _Process:
         rows = rows.with_columns(self._agent("agent"), timing=pl.lit("measured")).with_row_index(
             "dispatch"
         )
-        self._require(
+        self._refuse_nulls(
             rows,
             "kernel_dispatch",
             agent="the agent is not listed",
@@ -181,7 +186,7 @@ class _Process:
         )
         return rows.select("event_id", "dispatch")
 
-    def _add_counters(self, launches: pl.DataFrame) -> None:
+    def _add_counters(self, dispatch_events: pl.DataFrame) -> None:
         infos = self._read(
             "info_pmc",
             pmc_id=("id", _INT),
@@ -192,20 +197,20 @@ class _Process:
             is_constant=_INT,
             agent_id=_INT,
         )
-        self.capture.samples = counter_samples(self._database, launches, infos)
+        self.capture.samples = counter_samples(self._database, dispatch_events, infos)
         for info in infos.drop_nulls("counter").iter_rows(named=True):
             self._describe(info)
 
     def _describe(self, info: dict[str, Any]) -> None:
-        """A counter is listed once, under the first of the agents that share its definition."""
+        """Describe a counter for all agents: the file lists it under only the first that has it."""
         capture, name, expression = self.capture, info["counter"], info["expression"] or None
         owner = capture.agents.get(str(info["agent_id"]))
         for key, agent in capture.agents.items():
-            said = CounterInfo(expression, bool(expression or info["is_derived"]))
+            counter_info = CounterInfo(expression, bool(expression or info["is_derived"]))
             if owner and owner.arch != agent.arch:
-                capture.described.setdefault((key, name), said)
+                capture.described.setdefault((key, name), counter_info)
                 continue
-            capture.described[key, name] = said
+            capture.described[key, name] = counter_info
             if expression and agent.arch and not info["is_constant"]:
                 capture.definitions.append(
                     recorded_definition(
@@ -215,7 +220,7 @@ class _Process:
 
     def _add_calls(self) -> None:
         regions = self._read("region", **_TIMES, name_id=_INT, event_id=_INT)
-        # A call or mark that takes no time is stored as a sample on its thread's track.
+        # A call or marker that takes no time is stored as a sample on its thread's track.
         tracks = self._read("track", track_id=("id", _INT), thread_id=("tid", _INT))
         instants = self._read("sample", track_id=_INT, start_ns=("timestamp", _INT), event_id=_INT)
         instants = instants.join(tracks, on="track_id", how="left", maintain_order="left")
@@ -223,10 +228,13 @@ class _Process:
         rows = self._with_event(
             pl.concat([regions, instants], how="diagonal"), "category_id", "parent", "extdata"
         )
-        rows = rows.with_columns(domain=self._named("category_id"), function=self._named("name_id"))
+        rows = rows.with_columns(
+            domain=self._string("category_id"), function=self._string("name_id")
+        )
         rows = rows.filter(pl.col("name_id").is_not_null() | pl.col("domain").str.contains("_API"))
         messages = {
-            text: _mapping(text).get("message") for text in rows["extdata"].drop_nulls().unique()
+            text: _json_object(text).get("message")
+            for text in rows["extdata"].drop_nulls().unique()
         }
         messages = {text: str(message) for text, message in messages.items() if message}
         message = pl.col("extdata").replace_strict(messages, default=None, return_dtype=_TEXT)
@@ -257,12 +265,12 @@ class _Process:
             destination_address=("dst_address", _INT),
         )
         copies = self._with_event(copies).with_columns(
-            sdk_events.direction(self._named("name_id")),
+            sdk_events.direction(self._string("name_id")),
             self._agent("source_agent"),
             self._agent("destination_agent"),
         )
         self.capture.add_events(MEMORY_COPIES, copies.drop("name_id", "event_id"))
-        blocks = self._read(
+        allocations = self._read(
             "memory_allocate",
             **_TIMES,
             type=_TEXT,
@@ -273,7 +281,7 @@ class _Process:
             agent=("agent_id", _INT),
         )
         kind = pl.concat_str("level", "type", separator="_", ignore_nulls=True)
-        blocks = self._with_event(blocks).with_columns(
+        allocations = self._with_event(allocations).with_columns(
             *sdk_events.allocation_kind(kind), self._agent("agent")
         )
-        self.capture.add_events(MEMORY_ALLOCATIONS, blocks.drop("type", "level", "event_id"))
+        self.capture.add_events(MEMORY_ALLOCATIONS, allocations.drop("type", "level", "event_id"))

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from roclake.collect.model import Capture
-from roclake.collect.readers.rocprofv3_json import schema as json_model
+from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.sdk import events as sdk_events
 from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
 
@@ -22,26 +22,27 @@ _ALLOCATIONS = ("memory_allocation", "scratch_memory")
 _ARGUMENTS = pa.list_(pa.struct(dict.fromkeys(("name", "type", "value"), pa.string())))
 
 
-def handle_of(value: json_model.Handle | None) -> int | None:
+def handle_of(value: schema.Handle | None) -> int | None:
     return value.handle if value and 0 <= value.handle < 2**63 else None
 
 
 def event_columns(
-    records: Sequence[json_model.Event], **whole: Sequence[int | None]
+    records: Sequence[schema.Event], **integers: Sequence[int | None]
 ) -> pl.DataFrame:
+    """Return the columns that all events have, and the given integer columns."""
     ids = [record.correlation_id for record in records]
     columns = {
         "thread_id": [record.thread_id for record in records],
         "start_ns": [record.start_timestamp for record in records],
         "end_ns": [record.end_timestamp for record in records],
         "correlation_id": [each.internal if each else None for each in ids],
-        **whole,
+        **integers,
     }
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.Int64))
 
 
 class Events:
-    """One process's records as columns. The lists that name their kinds may come later."""
+    """Collects one process's events. The file may give the names of their kinds after them."""
 
     def __init__(self) -> None:
         self._frames: dict[str, list[pl.DataFrame]] = {}
@@ -54,9 +55,9 @@ class Events:
         rows = read(records).with_columns(code=pl.Series(codes, dtype=pl.UInt32))
         self._frames.setdefault(kind, []).append(rows)
 
-    def add_to(self, capture: Capture, process: json_model.Process) -> None:
+    def add_to(self, capture: Capture, process: schema.Process) -> None:
         name, domain = pl.col("name"), pl.col("domain")
-        if (calls := self._named(_CALLS, capture, process)) is not None:
+        if (calls := self._with_names(_CALLS, capture, process)) is not None:
             messages = {message.key: message.value for message in process.strings.marker_api}
             text = pl.col("correlation_id").replace_strict(
                 messages, default=None, return_dtype=pl.String
@@ -66,17 +67,17 @@ class Events:
                 status=pl.when(~name.str.contains(_NO_STATUS)).then("status"),
             )
             sdk_events.add_calls(capture, calls.drop("name"))
-        if (copies := self._named(["memory_copy"], capture, process)) is not None:
+        if (copies := self._with_names(["memory_copy"], capture, process)) is not None:
             copies = copies.with_columns(sdk_events.direction(name))
             capture.add_events(MEMORY_COPIES, copies.drop("domain", "name"))
-        if (blocks := self._named(_ALLOCATIONS, capture, process)) is not None:
-            blocks = blocks.with_columns(sdk_events.allocation_kind(name))
-            capture.add_events(MEMORY_ALLOCATIONS, blocks.drop("domain", "name"))
+        if (allocations := self._with_names(_ALLOCATIONS, capture, process)) is not None:
+            allocations = allocations.with_columns(sdk_events.allocation_kind(name))
+            capture.add_events(MEMORY_ALLOCATIONS, allocations.drop("domain", "name"))
 
-    def _named(
-        self, kinds: Sequence[str], capture: Capture, process: json_model.Process
+    def _with_names(
+        self, kinds: Sequence[str], capture: Capture, process: schema.Process
     ) -> pl.DataFrame | None:
-        """The records of some lists, with `domain` and `name`, and only agents that are listed."""
+        """Return the records of these lists with `domain` and `name`. An unknown agent is null."""
         frames = [frame for kind in kinds for frame in self._frames.get(kind, ())]
         if not frames:
             return None
@@ -86,16 +87,16 @@ class Events:
         for code, start in firsts.iter_rows():
             kind, operation = operations[code]
             names[code] = _kind_and_operation(capture, process, kind, operation, start)
-        words = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
+        labels = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
         listed = (
             pl.when(pl.col(column).is_in(list(capture.agents))).then(column)
             for column in rows.columns
             if column.endswith("agent")
         )
-        return rows.drop("code").hstack(words[rows["code"]]).with_columns(listed)
+        return rows.drop("code").hstack(labels[rows["code"]]).with_columns(listed)
 
 
-def _calls(calls: list[json_model.Call]) -> pl.DataFrame:
+def _calls(calls: list[schema.Call]) -> pl.DataFrame:
     return event_columns(
         calls,
         parent=[(call.correlation_id and call.correlation_id.ancestor) or None for call in calls],
@@ -103,7 +104,7 @@ def _calls(calls: list[json_model.Call]) -> pl.DataFrame:
     ).with_columns(args=_arguments(calls))
 
 
-def _copies(copies: list[json_model.Copy]) -> pl.DataFrame:
+def _copies(copies: list[schema.Copy]) -> pl.DataFrame:
     return event_columns(
         copies,
         bytes=[copy.bytes for copy in copies],
@@ -116,7 +117,7 @@ def _copies(copies: list[json_model.Copy]) -> pl.DataFrame:
     )
 
 
-def _allocations(allocations: list[json_model.Allocation]) -> pl.DataFrame:
+def _allocations(allocations: list[schema.Allocation]) -> pl.DataFrame:
     return event_columns(
         allocations,
         bytes=[each.allocation_size for each in allocations],
@@ -124,13 +125,13 @@ def _allocations(allocations: list[json_model.Allocation]) -> pl.DataFrame:
     ).with_columns(agent=_agents(each.agent_id for each in allocations))
 
 
-def _agents(handles: Iterable[json_model.Handle | None]) -> pl.Series:
+def _agents(handles: Iterable[schema.Handle | None]) -> pl.Series:
     return pl.Series([str(each.handle) if each else None for each in handles], dtype=pl.String)
 
 
 def _kind_and_operation(
     capture: Capture,
-    process: json_model.Process,
+    process: schema.Process,
     kind: int | str,
     operation: int | str,
     start: int | None,
@@ -145,13 +146,13 @@ def _kind_and_operation(
         raise capture.sources[0].error(message, f"the record that starts at {start}") from None
 
 
-def _status(call: json_model.Call) -> int | None:
+def _status(call: schema.Call) -> int | None:
     value = next(iter(call.retval.values()), None) if isinstance(call.retval, dict) else call.retval
-    # The profiler writes the whole union, of which a status fills only the low half.
+    # The profiler writes a 64-bit union, and a status fills only its low half.
     return None if value is None else value & 0xFFFFFFFF
 
 
-def _arguments(calls: list[json_model.Call]) -> pl.Series:
+def _arguments(calls: list[schema.Call]) -> pl.Series:
     listed = [
         None
         if call.args is None
@@ -161,7 +162,7 @@ def _arguments(calls: list[json_model.Call]) -> pl.Series:
     return pl.Series(pa.array(listed, _ARGUMENTS))
 
 
-def _address(written: json_model.Handle | str | int | None) -> int | None:
+def _address(written: schema.Handle | str | int | None) -> int | None:
     if isinstance(written, str):
         written = int(written, 16) if re.fullmatch(r"(0x)?[0-9a-fA-F]{1,16}", written) else None
-    return handle_of(json_model.Handle(written) if isinstance(written, int) else written)
+    return handle_of(schema.Handle(written) if isinstance(written, int) else written)

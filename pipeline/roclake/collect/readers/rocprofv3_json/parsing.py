@@ -1,4 +1,4 @@
-"""JSON text to the typed model, with the long lists of records handed on in batches."""
+"""Parsing a JSON file into the types of `schema.py`, and streaming its long lists in batches."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
-from roclake.collect.readers.rocprofv3_json.cursor import Cursor, CutError
+from roclake.collect.readers.rocprofv3_json.cursor import Cursor, TruncatedError
 from roclake.collect.readers.rocprofv3_json.schema import (
     BufferRecords,
     CallbackRecords,
@@ -29,9 +29,9 @@ _Sink = TypeVar("_Sink", bound=Sink)
 
 
 def read_processes(source: Source, new_sink: Callable[[], _Sink]) -> list[tuple[Process, _Sink]]:
-    """Each process without its records, and the sink that took those."""
-    with source.blaming_gzip():
-        return _Walk(source, new_sink).processes()
+    """Return each process without its records, and the sink that received them."""
+    with source.checking_gzip_on_error():
+        return _Parser(source, new_sink).processes()
 
 
 @cache
@@ -41,34 +41,40 @@ def _fields(model: Any) -> dict[str, Any]:
     return {field.encode_name: field.type for field in msgspec.structs.fields(model)}
 
 
-class _Walk(Generic[_Sink]):
-    """Goes through the objects above the records key by key. What it has met is always in the
-    tree, which is therefore all that a truncated file holds."""
+class _Parser(Generic[_Sink]):
+    """Walks the outer objects key by key.
+
+    Each value is stored as soon as it is parsed, so what precedes a truncation can be salvaged.
+    """
 
     def __init__(self, source: Source, new_sink: Callable[[], _Sink]) -> None:
         self._source, self._cursor, self._new_sink = source, Cursor(source), new_sink
         self._sinks: list[_Sink] = []
-        self._whole = 0
-        """How many of the processes have something whole."""
+        self._complete = 0
+        """The number of processes that have at least one complete value."""
 
     def processes(self) -> list[tuple[Process, _Sink]]:
         root: dict[str, Any] = {}
         try:
             self._member(root, "$", Document, "$", 0)
-            self._check_rest()
-        except CutError as cut:
-            self._source.cut(str(cut), "the JSON ends inside a value")
-            if not self._whole:
-                message = "the file is truncated before its first whole record"
-                raise self._source.error(message, str(cut)) from None
-            del self._sinks[self._whole :]
+            self._check_trailing_text()
+        except TruncatedError as error:
+            self._source.report_truncation(str(error), "the JSON ends inside a value")
+            if not self._complete:
+                message = "the file is truncated before its first complete record"
+                raise self._source.error(message, str(error)) from None
+            del self._sinks[self._complete :]
         try:
-            found = msgspec.convert(root["$"], Document, strict=False).processes
+            processes = msgspec.convert(root["$"], Document, strict=False).processes
         except msgspec.ValidationError as error:
-            raise self._cursor.shape_error(error) from None
-        return list(zip(found if isinstance(found, list) else [found], self._sinks, strict=False))
+            raise self._cursor.schema_error(error) from None
+        return list(
+            zip(
+                processes if isinstance(processes, list) else [processes], self._sinks, strict=False
+            )
+        )
 
-    def _check_rest(self) -> None:
+    def _check_trailing_text(self) -> None:
         line = self._cursor.line
         if f'"{_TOOL}"' in (rest := self._cursor.rest().strip()):
             message = "a second JSON document follows the first; split the file"
@@ -76,26 +82,28 @@ class _Walk(Generic[_Sink]):
         if rest:
             self._source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
 
-    def _member(self, owner: dict[str, Any], key: str, model: Any, path: str, depth: int) -> None:
+    def _member(self, parent: dict[str, Any], key: str, model: Any, path: str, depth: int) -> None:
         start, is_processes = self._cursor.peek(), (key, depth) == (_TOOL, 1)
         if is_processes:
             self._sinks = []
         if start == "{":
-            self._object(owner.setdefault(key, {}), Process if is_processes else model, path, depth)
+            self._object(
+                parent.setdefault(key, {}), Process if is_processes else model, path, depth
+            )
         elif start == "[" and is_processes:
-            self._processes(owner.setdefault(key, []), path, depth)
+            self._processes(parent.setdefault(key, []), path, depth)
         elif start == "[":
-            self._list(owner.setdefault(key, []).extend, model, path, depth)
+            self._list(parent.setdefault(key, []).extend, model, path, depth)
         else:
-            owner[key] = self._cursor.value(depth)
+            parent[key] = self._cursor.value(depth)
 
     def _object(self, members: dict[str, Any], model: Any, path: str, depth: int) -> None:
         cursor, fields = self._cursor, _fields(model)
         if model is Process:
             self._sinks.append(self._new_sink())
         cursor.open(depth)
-        goes_on = not cursor.take("}")
-        while goes_on:
+        has_more = not cursor.accept("}")
+        while has_more:
             key = cursor.key()
             members.pop(key, None)
             if model in (CallbackRecords, BufferRecords) and key in fields and cursor.peek() == "[":
@@ -104,26 +112,28 @@ class _Walk(Generic[_Sink]):
                 )
             else:
                 self._member(members, key, fields.get(key), f"{path}.{key}", depth + 1)
-            goes_on = cursor.goes_on("}")
-        self._whole = len(self._sinks)
+            has_more = cursor.next_item("}")
+        self._complete = len(self._sinks)
 
     def _processes(self, listed: list[Any], path: str, depth: int) -> None:
         cursor = self._cursor
         cursor.open(depth)
-        goes_on = not cursor.take("]")
-        while goes_on:
+        has_more = not cursor.accept("]")
+        while has_more:
             if cursor.peek() == "{":
                 listed.append({})
                 self._object(listed[-1], Process, f"{path}[{len(listed) - 1}]", depth + 1)
             else:
                 listed.append(cursor.value(depth + 1))
-            goes_on = cursor.goes_on("]")
+            has_more = cursor.next_item("]")
 
-    def _list(self, take: Callable[[list[Any]], None], model: Any, path: str, depth: int) -> None:
-        """One that the model lacks is passed over."""
+    def _list(
+        self, consume: Callable[[list[Any]], None], model: Any, path: str, depth: int
+    ) -> None:
+        """Pass the items of a list to `consume`, or skip them if the schema lacks the list."""
         item = get_args(model)[0] if get_origin(model) is list else Any
         for batch in self._cursor.items(msgspec.Raw if model is None else item, path, depth):
             if batch and model is not None:
-                take(batch)
-                self._whole = len(self._sinks)
-        self._whole = len(self._sinks)
+                consume(batch)
+                self._complete = len(self._sinks)
+        self._complete = len(self._sinks)

@@ -1,4 +1,4 @@
-"""rocprofv3's JSON, which keeps every instance of a counter and gives its extents."""
+"""The reader of rocprofv3's JSON, which has every instance of a counter, and its dimensions."""
 
 import shlex
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import polars as pl
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.interface import Probe, RecognisedFile
-from roclake.collect.readers.rocprofv3_json import schema as json_model
+from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.counters import (
     CounterRecords,
     dispatch_rows,
@@ -21,32 +21,28 @@ from roclake.collect.readers.rocprofv3_json.events import Events
 from roclake.collect.readers.rocprofv3_json.parsing import read_processes
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk.replay import split_replays
+from roclake.collect.readers.sdk.results import recorded_definition, results_prefix
 from roclake.collect.sources.source import Source
-from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import DIMENSIONS, Dim
 from roclake.metrics.topology import in_record_order
 
 
 def recognise(probe: Probe) -> RecognisedFile | None:
-    is_results = b'"rocprofiler-sdk-tool"' in probe.text and b'"$schema"' not in probe.text
+    is_results = '"rocprofiler-sdk-tool"' in probe.text and '"$schema"' not in probe.text
     return RecognisedFile(probe.source, "results") if is_results else None
 
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     return [
         replay
-        for found in files
-        for process, records in read_processes(found.source, partial(_Records, found.source))
-        for replay in split_replays(_capture(process, records, found.source))
+        for file in files
+        for process, records in read_processes(file.source, partial(_Records, file.source))
+        for replay in split_replays(_capture(process, records, file.source))
     ]
 
 
-def results_prefix(source: Source) -> str:
-    return source.stem.removesuffix("results").rstrip("_")
-
-
 class _Records:
-    """One process's long lists, as columns."""
+    """Converts one process's lists of records to columns, a batch at a time."""
 
     def __init__(self, source: Source) -> None:
         self.counters, self.events = CounterRecords(source), Events()
@@ -61,8 +57,8 @@ class _Records:
             self.events.add(kind, records)
 
 
-def _capture(process: json_model.Process, records: _Records, source: Source) -> Capture:
-    about = process.metadata
+def _capture(process: schema.Process, records: _Records, source: Source) -> Capture:
+    metadata = process.metadata
     listed = [(fields, sdk_agents.agent_from_fields(fields, source)) for fields in process.agents]
     agents = {str(agent.handle): agent for _, agent in listed if agent}
     hidden = [
@@ -72,18 +68,22 @@ def _capture(process: json_model.Process, records: _Records, source: Source) -> 
         format="rocprofv3 JSON",
         sources=[source],
         prefix=results_prefix(source),
-        host=about.node.hostname or None,
-        pid=about.pid,
-        command=(about.command if isinstance(about.command, str) else shlex.join(about.command))
+        host=metadata.node.hostname or None,
+        pid=metadata.pid,
+        command=(
+            metadata.command if isinstance(metadata.command, str) else shlex.join(metadata.command)
+        )
         or None,
-        lifetime=(about.init_time, about.fini_time)
-        if about.init_time and about.fini_time
+        lifetime=(metadata.init_time, metadata.fini_time)
+        if metadata.init_time and metadata.fini_time
         else None,
         agents=sdk_agents.with_hip_devices(agents, hidden),
         per_instance=True,
     )
-    parts = records.counters.by_replay(capture, process)
-    capture = replace(next(iter(parts.values()), capture), replays=parts if len(parts) > 1 else {})
+    replays = records.counters.by_replay(capture, process)
+    capture = replace(
+        next(iter(replays.values()), capture), replays=replays if len(replays) > 1 else {}
+    )
     if records.traced:
         _add_traced(capture, dispatch_rows(pl.concat(records.traced), capture, process))
     _describe_counters(capture, process)
@@ -92,6 +92,7 @@ def _capture(process: json_model.Process, records: _Records, source: Source) -> 
 
 
 def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
+    """Merge the kernel trace into the dispatches that have counters, and append the others."""
     traced, known = (
         dispatch_frames.distinct_dispatches(traced, capture.sources[0]),
         capture.dispatches,
@@ -106,29 +107,34 @@ def _add_traced(capture: Capture, traced: pl.DataFrame) -> None:
     if known.is_empty():
         capture.dispatches = traced
         return
-    rest = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
+    trace_only = traced.join(known, on="dispatch_id", how="anti", maintain_order="left")
     if not capture.replays:
         known = dispatch_frames.with_details(known, traced.drop("dispatch"))
-    capture.dispatches = pl.concat([known, rest.with_columns(pl.col("dispatch") + known.height)])
+    capture.dispatches = pl.concat(
+        [known, trace_only.with_columns(pl.col("dispatch") + known.height)]
+    )
 
 
-def _describe_counters(capture: Capture, process: json_model.Process) -> None:
+def _describe_counters(capture: Capture, process: schema.Process) -> None:
+    """Record each counter's dimensions and, if it is derived, its definition."""
     shared = {dimension.id: dimension for dimension in process.strings.counters.dimension_ids}
     for info in process.counters:
-        own = info.dimensions or info.dims
-        listed = own or [shared[number] for number in info.dimension_ids or () if number in shared]
+        dimensions = info.dimensions or info.dims
+        listed = dimensions or [
+            shared[number] for number in info.dimension_ids or () if number in shared
+        ]
         sizes = {
             DIMENSIONS.get(each.name): each.instance_size for each in listed if each.instance_size
         }
         is_known = all(dim not in (None, Dim.AGENT) or size == 1 for dim, size in sizes.items())
         extents = in_record_order({d: n for d, n in sizes.items() if d}) if is_known else None
         expression = info.expression or None
-        described = CounterInfo(
-            expression, bool(expression or info.is_derived), extents or None, bool(own)
+        counter_info = CounterInfo(
+            expression, bool(expression or info.is_derived), extents or None, bool(dimensions)
         )
         keys = [str(info.agent_id.handle)] if info.agent_id else list(capture.agents)
         for key in keys:
-            capture.described[key, info.name] = described
+            capture.described[key, info.name] = counter_info
             arch = capture.agents[key].arch if key in capture.agents else None
             if expression and arch and not info.is_constant:
                 capture.definitions.append(
@@ -136,16 +142,3 @@ def _describe_counters(capture: Capture, process: json_model.Process) -> None:
                         info.name, expression, info.description, arch, capture.sources[0]
                     )
                 )
-
-
-def recorded_definition(
-    name: str, expression: str, description: str | None, arch: str, source: Source
-) -> Definition:
-    return Definition(
-        name=name,
-        expression=expression,
-        layer=Layer.RECORDING,
-        source=source.label,
-        architectures=(arch,),
-        description=description or None,
-    )

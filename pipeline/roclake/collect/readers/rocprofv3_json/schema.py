@@ -1,11 +1,11 @@
-"""The parts of rocprofv3's JSON that are read. Every other key is passed over."""
+"""The parts of rocprofv3's JSON that are read. Other keys are ignored."""
 
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-Whole = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-Small = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+UInt63 = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+UInt31 = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
 
 class Handle(Struct, gc=False):
@@ -13,34 +13,34 @@ class Handle(Struct, gc=False):
 
 
 class Correlation(Struct, gc=False):
-    internal: Whole
-    ancestor: Whole = 0
+    internal: UInt63
+    ancestor: UInt63 = 0
 
 
 class Size(Struct, gc=False):
-    x: Whole
-    y: Whole
-    z: Whole
+    x: UInt63
+    y: UInt63
+    z: UInt63
 
 
 class DispatchInfo(Struct, gc=False):
     agent_id: Handle
-    kernel_id: Whole
-    dispatch_id: Whole
+    kernel_id: UInt63
+    dispatch_id: UInt63
     workgroup_size: Size
     grid_size: Size
     queue_id: Handle | None = None
-    private_segment_size: Whole | None = None
-    group_segment_size: Whole | None = None
+    private_segment_size: UInt63 | None = None
+    group_segment_size: UInt63 | None = None
 
 
 class Event(Struct, gc=False, kw_only=True):
-    kind: Small | str = 0
-    operation: Small | str = 0
-    thread_id: Whole | None = None
+    kind: UInt31 | str = 0
+    operation: UInt31 | str = 0
+    thread_id: UInt63 | None = None
     correlation_id: Correlation | None = None
-    start_timestamp: Whole | None = None
-    end_timestamp: Whole | None = None
+    start_timestamp: UInt63 | None = None
+    end_timestamp: UInt63 | None = None
     stream_id: Handle | None = None
 
 
@@ -56,9 +56,9 @@ class Value(Struct, gc=False):
 class CounterRecord(Struct, gc=False):
     dispatch_data: Dispatch
     records: list[Value]
-    thread_id: Whole | None = None
+    thread_id: UInt63 | None = None
     stream_id: Handle | None = None
-    replay_pass: Small = 0
+    replay_pass: UInt31 = 0
 
 
 class Argument(Struct, gc=False):
@@ -75,7 +75,7 @@ class Call(Event, gc=False, kw_only=True):
 class Copy(Event, gc=False, kw_only=True):
     src_agent_id: Handle | None = None
     dst_agent_id: Handle | None = None
-    bytes: Whole | None = None
+    bytes: UInt63 | None = None
     src_address: Handle | str | int | None = None
     dst_address: Handle | str | int | None = None
 
@@ -83,7 +83,7 @@ class Copy(Event, gc=False, kw_only=True):
 class Allocation(Event, gc=False, kw_only=True):
     agent_id: Handle | None = None
     address: Handle | str | int | None = None
-    allocation_size: Whole | None = None
+    allocation_size: UInt63 | None = None
 
 
 class Dimension(Struct):
@@ -106,13 +106,13 @@ class CounterDescription(Struct):
 
 
 class Symbol(Struct, gc=False):
-    kernel_id: Whole
+    kernel_id: UInt63
     kernel_name: str = ""
     formatted_kernel_name: str = ""
     demangled_kernel_name: str = ""
-    sgpr_count: Whole | None = None
-    arch_vgpr_count: Whole | None = None
-    accum_vgpr_count: Whole | None = None
+    sgpr_count: UInt63 | None = None
+    arch_vgpr_count: UInt63 | None = None
+    accum_vgpr_count: UInt63 | None = None
 
 
 class Kind(Struct):
@@ -141,9 +141,9 @@ class Node(Struct):
 
 class Metadata(Struct):
     node: Node = field(default_factory=Node)
-    pid: Whole | None = None
-    init_time: Whole | None = None
-    fini_time: Whole | None = None
+    pid: UInt63 | None = None
+    init_time: UInt63 | None = None
+    fini_time: UInt63 | None = None
     command: list[str] | str = []
 
 

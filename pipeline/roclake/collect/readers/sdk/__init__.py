@@ -1,1 +1,1 @@
-"""What the formats of rocprofiler-sdk share: JSON, rocpd and CSV."""
+"""What the readers of rocprofiler-sdk's formats share: JSON, rocpd and CSV."""

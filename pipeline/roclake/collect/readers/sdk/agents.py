@@ -13,16 +13,16 @@ from roclake.collect.readers.csv.header import column_key
 from roclake.collect.sources.source import Source
 
 _TYPES = {"1": AgentType.CPU, "2": AgentType.GPU, "CPU": AgentType.CPU, "GPU": AgentType.GPU}
-_WHOLE = re.compile(r"\s*(-?\d{1,20})(\.0*)?\s*")
-_NUMBERINGS = ("node_id", "logical_node_id", "logical_node_type_id", "gpu_id")
+_INTEGER = re.compile(r"\s*(-?\d{1,20})(\.0*)?\s*")
+_ID_COLUMNS = ("node_id", "logical_node_id", "logical_node_type_id", "gpu_id")
 
 
 def agent_from_fields(fields: Mapping[str, Any], source: Source) -> Agent | None:
-    """None for a kind of agent that runs no code, such as a network card."""
+    """Return the agent, or None for a kind that runs no code, such as a network card."""
 
-    def whole(owner: object, name: str, bits: int = 63) -> int | None:
+    def integer(owner: object, name: str, bits: int = 63) -> int | None:
         value = owner.get(name) if isinstance(owner, Mapping) else None
-        if isinstance(value, str) and (match := _WHOLE.fullmatch(value)):
+        if isinstance(value, str) and (match := _INTEGER.fullmatch(value)):
             value = int(match[1])
         if value is not None and not (isinstance(value, int | float) and -1 <= value < 2**bits):
             raise source.error(f"an agent's {name} is {str(value)[:40]!r}, not a whole number")
@@ -31,23 +31,29 @@ def agent_from_fields(fields: Mapping[str, Any], source: Source) -> Agent | None
     kind = str(fields.get("type")).upper().removesuffix(".0")
     if kind not in _TYPES:
         return None
-    found = {name: whole(fields, name, 64 if name == "hive_id" else 63) for name in PROPERTIES}
+    properties = {
+        name: integer(fields, name, 64 if name == "hive_id" else 63) for name in PROPERTIES
+    }
     banks = fields.get("mem_banks")
     if isinstance(banks, list) and banks:
-        found["mem_size_in_bytes"] = sum(whole(bank, "size_in_bytes", 56) or 0 for bank in banks)
-        found["mem_clk_max"] = whole(banks[0], "mem_clk_max")
-        found["mem_bus_width"] = whole(banks[0], "width")
+        properties["mem_size_in_bytes"] = sum(
+            integer(bank, "size_in_bytes", 56) or 0 for bank in banks
+        )
+        properties["mem_clk_max"] = integer(banks[0], "mem_clk_max")
+        properties["mem_bus_width"] = integer(banks[0], "width")
     name = str(fields.get("name") or "").strip()
     return Agent(
         type=_TYPES[kind],
-        arch=_arch(name, found["gfx_target_version"]) if _TYPES[kind] is AgentType.GPU else None,
+        arch=_arch(name, properties["gfx_target_version"])
+        if _TYPES[kind] is AgentType.GPU
+        else None,
         name=str(fields.get("product_name") or name) or None,
-        handle=whole(fields.get("id"), "handle", 64),
-        node_id=whole(fields, "node_id", 31),
-        logical_node_id=whole(fields, "logical_node_id", 31),
-        logical_node_type_id=whole(fields, "logical_node_type_id", 31),
-        gpu_id=whole(fields, "gpu_id"),
-        recorded={name: value for name, value in found.items() if value is not None},
+        handle=integer(fields.get("id"), "handle", 64),
+        node_id=integer(fields, "node_id", 31),
+        logical_node_id=integer(fields, "logical_node_id", 31),
+        logical_node_type_id=integer(fields, "logical_node_type_id", 31),
+        gpu_id=integer(fields, "gpu_id"),
+        recorded={name: value for name, value in properties.items() if value is not None},
     )
 
 
@@ -58,7 +64,7 @@ def _arch(name: str, version: int | None) -> str | None:
 
 
 def with_hip_devices(agents: dict[str, Agent], hidden: Iterable[str] = ()) -> dict[str, Agent]:
-    """The HIP number is certain only where one GPU is visible: the variables can reorder more."""
+    """Set the HIP device number if only one GPU is visible. The environment can reorder several."""
     left_out = set(hidden)
     visible = [key for key, a in agents.items() if a.type is AgentType.GPU and key not in left_out]
     if len(visible) != 1:
@@ -71,25 +77,25 @@ def is_hidden(fields: Mapping[str, Any]) -> bool:
     return isinstance(visibility, Mapping) and visibility.get("hip") in (0, "0")
 
 
-def read_agent_info(sheet: CsvBatch, guid: str | None) -> list[Agent]:
-    """A file converted from several databases lists the agents of each process."""
-    names = [name for name in (*PROPERTIES, *_NUMBERINGS) if name != "hive_id"]
+def read_agent_info(batch: CsvBatch, guid: str | None) -> list[Agent]:
+    """Return the agents of agent_info.csv. If it lists several processes, `guid` picks one."""
+    names = [name for name in (*PROPERTIES, *_ID_COLUMNS) if name != "hive_id"]
     columns = {
-        name: sheet.integers(column_key(name))
+        name: batch.integers(column_key(name))
         for name in names
-        if sheet.has_any([column_key(name)])
+        if batch.has_any([column_key(name)])
     }
-    columns |= {name: sheet.text(column_key(name)) for name in ("name", "product_name")}
-    columns["type"] = sheet.text("agenttype", required=True)
+    columns |= {name: batch.text(column_key(name)) for name in ("name", "product_name")}
+    columns["type"] = batch.text("agenttype", required=True)
     # A spreadsheet rounds this id, and nothing depends on it.
-    columns["hive_id"] = sheet.text("hiveid").str.extract(r"^(\d{1,20})(?:[.,]0+)?$")
+    columns["hive_id"] = batch.text("hiveid").str.extract(r"^(\d{1,20})(?:[.,]0+)?$")
     rows = pl.DataFrame(columns)
-    if guid and (is_own := sheet.text("guid") == guid).any():
+    if guid and (is_own := batch.text("guid") == guid).any():
         rows = rows.filter(is_own)
     agents = {
         (agent.node_id, agent.logical_node_id): agent
         for row in rows.iter_rows(named=True)
-        if (agent := agent_from_fields(row, sheet.source))
+        if (agent := agent_from_fields(row, batch.source))
     }
     numbered: list[Agent] = []
     for agent in sorted(agents.values(), key=lambda each: each.logical_node_id or 0):
@@ -99,12 +105,12 @@ def read_agent_info(sheet: CsvBatch, guid: str | None) -> list[Agent]:
 
 
 def agents_by_key(
-    agents: Sequence[Agent], gpu_cells: set[str], other_cells: set[str], source: Source
+    agents: Sequence[Agent], gpu_keys: set[str], other_keys: set[str], source: Source
 ) -> dict[str, Agent]:
-    """Key agents as a CSV's cells name them: by logical node, unless only node ids fit."""
+    """Key the agents as a CSV names them: by the first numbering that fits all of its keys."""
     if not agents:
         return {
-            cell: _undescribed(cell, cell in gpu_cells) for cell in sorted(gpu_cells | other_cells)
+            key: _placeholder_agent(key, key in gpu_keys) for key in sorted(gpu_keys | other_keys)
         }
     numberings = (
         {str(agent.logical_node_id): agent for agent in agents},
@@ -112,20 +118,18 @@ def agents_by_key(
         {f"{agent.type} {agent.logical_node_type_id}": agent for agent in agents},
     )
     for keyed in numberings:
-        runs_on_gpus = all(
-            cell in keyed and keyed[cell].type is AgentType.GPU for cell in gpu_cells
-        )
-        if runs_on_gpus and other_cells <= set(keyed):
+        runs_on_gpus = all(key in keyed and keyed[key].type is AgentType.GPU for key in gpu_keys)
+        if runs_on_gpus and other_keys <= set(keyed):
             return with_hip_devices(keyed)
     known = numberings[0]
-    wrong = [c for c in gpu_cells if c not in known or known[c].type is not AgentType.GPU]
+    wrong = [c for c in gpu_keys if c not in known or known[c].type is not AgentType.GPU]
     gpus = ", ".join(key for key, agent in known.items() if agent.type is AgentType.GPU) or "none"
-    sought = min(wrong or other_cells - set(known))
-    raise source.error(f"it names agent {sought}, but the GPUs in its agent_info file are: {gpus}")
+    unknown = min(wrong or other_keys - set(known))
+    raise source.error(f"it names agent {unknown}, but the GPUs in its agent_info file are: {gpus}")
 
 
-def _undescribed(cell: str, runs_kernels: bool) -> Agent:
-    kind, _, number = cell.rpartition(" ")
+def _placeholder_agent(key: str, runs_kernels: bool) -> Agent:
+    kind, _, number = key.rpartition(" ")
     if kind:
         return Agent(type=AgentType(kind), logical_node_type_id=int(number))
     # CPUs are numbered first, so agent 0 is one; any other may be a GPU.

@@ -1,4 +1,4 @@
-"""rocprofiler-sdk's words for API domains, copies and allocations, in the lake's."""
+"""Translating rocprofiler-sdk's names for API domains, copies and allocations to the lake's."""
 
 import polars as pl
 
@@ -7,9 +7,9 @@ from roclake.lake.tables.events import API_CALLS, MARKERS
 
 
 def add_calls(capture: Capture, calls: pl.DataFrame) -> None:
-    """Add API records, whose domain is the SDK's. A marker has its text as its function."""
+    """Add API records as calls and markers, by their domain. A marker's text is in `function`."""
     domain = pl.col("domain").str.to_uppercase()
-    # Naming a thread or pausing the profiler is a call like any other, and no range.
+    # Naming a thread or pausing the profiler is an ordinary call, not a marker.
     is_marker = domain.str.starts_with("MARKER") & ~domain.str.contains("CONTROL|NAME")
     kept = [name for name in calls.columns if name in MARKERS.schema]
     capture.add_events(MARKERS, calls.filter(is_marker).select(*kept, name="function"))
@@ -18,13 +18,13 @@ def add_calls(capture: Capture, calls: pl.DataFrame) -> None:
 
 
 def direction(name: pl.Expr) -> pl.Expr:
-    """MEMORY_COPY_HOST_TO_DEVICE becomes HostToDevice."""
+    """Return the direction of a copy: HostToDevice for MEMORY_COPY_HOST_TO_DEVICE."""
     words = name.str.to_uppercase().str.strip_prefix("MEMORY_COPY_").str.replace_all("_", " ")
     return words.str.to_titlecase().str.replace_all(" ", "").alias("direction")
 
 
 def allocation_kind(name: pl.Expr) -> list[pl.Expr]:
-    """MEMORY_ALLOCATION_VMEM_FREE becomes the operation free in the space virtual."""
+    """Return the operation and space: free and virtual for MEMORY_ALLOCATION_VMEM_FREE."""
     words = name.str.to_lowercase().str.strip_prefix("memory_allocation_")
     operation = words.str.extract(r"([a-z]+)$").replace("alloc", "allocate")
     space = (

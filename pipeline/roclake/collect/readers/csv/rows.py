@@ -1,0 +1,138 @@
+"""Splitting a CSV file into rows with pyarrow, a block at a time, with their line numbers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from roclake.collect.readers.csv.header import LINE_BREAK, Header
+from roclake.collect.readers.csv.repair import LONGEST_LINE, name_index, repair_rows
+from roclake.collect.sources.source import Source
+from roclake.lake.diagnostics import Code
+
+_ROWS_COMPARED = 50
+
+
+@dataclass(frozen=True)
+class Rows:
+    """An Arrow table of text columns, and the line on which each of its rows starts."""
+
+    table: Any
+    lines: pl.Series
+
+    def column(self, index: int) -> pl.Series:
+        return pl.Series("", self.table.column(index))
+
+    def filter(self, mask: pl.Series) -> "Rows":
+        return Rows(self.table.filter(mask.to_arrow()), self.lines.filter(mask))
+
+    def row_hashes(self) -> pl.Series:
+        return pl.DataFrame(self.table).hash_rows()
+
+    @staticmethod
+    def concat(blocks: Sequence["Rows"]) -> "Rows":
+        tables, lines = [block.table for block in blocks], [block.lines for block in blocks]
+        return Rows(pa.concat_tables(tables), pl.concat(lines))
+
+
+def read_rows(source: Source, header: Header) -> Iterator[Rows]:
+    """Yield the rows below the header, in at least one block."""
+    pending, line = "", 1
+    last_values: list[str] = []
+    for chunk, is_last in source.text_chunks():
+        text, pending = pending + chunk, ""
+        if not is_last or source.gzip_ends_early:
+            # A CR at the end of a chunk may be the first half of a CRLF.
+            end = max(text.rfind("\n"), text.rfind("\r", 0, None if is_last else -1)) + 1
+            text, pending = text[:end], text[end:]
+        while line <= header.line and (line_break := LINE_BREAK.search(text)):
+            text, line = text[line_break.end() :], line + 1
+        if is_last and line <= header.line:
+            source.report_truncation(f"line {header.line}", "it ends within its header")
+            text = ""
+        table, unread = _parse(source, header, text, line, is_last)
+        lines = pl.int_range(line, line := line + table.num_rows, eager=True)
+        if len(pending) > LONGEST_LINE + 1:
+            raise source.error(f"longer than the limit of {LONGEST_LINE >> 20} MiB", f"line {line}")
+        pending = unread + pending
+        rows = _drop_blanks_and_headers(Rows(table, lines), header)
+        last_values = last_values[-_ROWS_COMPARED:]
+        last_values += rows.table.column(len(header.names) - 1)[-_ROWS_COMPARED:].to_pylist()
+        if last_values and not unread and text[-1:] not in "\r\n":
+            rows = _check_last_row(source, header, rows, last_values[-_ROWS_COMPARED:])
+        if rows.lines.len() or is_last:
+            yield rows
+
+
+def _parse(source: Source, header: Header, text: str, line: int, is_last: bool) -> tuple[Any, str]:
+    """Return a table with one row for each line of the text, and the text left unread."""
+    breaks = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+    with suppress(pa.ArrowException):
+        # A block should fit the processor's cache, and still hold many rows.
+        table = _read_csv(text, header, max(2**20, 4000 * len(header.names)))
+        name = name_index(header)
+        suspects = table.columns if name is None else [table.column(name)]
+        if table.num_rows == breaks + 2 and not any(map(_contains_quote, suspects)):
+            return table[: breaks + (text[-1:] not in "\r\n")], ""
+    rows, unread = repair_rows(source, header, text, line, is_last)
+    return _read_csv("\n".join(rows), header, 2**31 - 1)[: len(rows)], unread
+
+
+def _read_csv(text: str, header: Header, block_size: int) -> Any:
+    """Parse the text and two more line breaks, so that a quote left open always costs a row."""
+    names = [str(index) for index in range(len(header.names))]
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(f"{text}\r\n\r\n".encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
+        pyarrow.csv.ParseOptions(delimiter=header.delimiter, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    )
+
+
+def _contains_quote(column: Any) -> bool:
+    return any(b'"' in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+
+
+def _drop_blanks_and_headers(rows: Rows, header: Header) -> Rows:
+    if not rows.column(0).str.strip_chars().is_in(["", header.names[0]]).any():
+        return rows
+    fields = [pl.nth(index).str.strip_chars() for index in range(len(header.names))]
+    is_blank = pl.all_horizontal(field == "" for field in fields)
+    is_header = pl.all_horizontal(f == name for f, name in zip(fields, header.names, strict=True))
+    return rows.filter(pl.DataFrame(rows.table).select(~is_blank & ~is_header).to_series())
+
+
+def _check_last_row(source: Source, header: Header, rows: Rows, last_values: list[str]) -> Rows:
+    """Check a file with no final line break: a row truncated in its last field looks complete."""
+    if rows.lines.len() and _is_last_field_truncated(header, rows, last_values):
+        last = rows.lines[-1]
+        source.report_truncation(f"line {last}", f"its last {header.names[-1]} is cut short")
+        return rows.filter(rows.lines < last)
+    message = "ends without a line break, so its last value could be cut short"
+    source.note(Code.NO_FINAL_NEWLINE, message)
+    return rows
+
+
+def _is_last_field_truncated(header: Header, rows: Rows, last_values: list[str]) -> bool:
+    """Compare the last field with its row's start time, or else with the fields above it."""
+    *above, field = (value.strip() for value in last_values)
+    starts = header.indices.get("starttimestamp") or header.indices.get("beginns")
+    if starts and header.keys[-1] in ("endtimestamp", "endns", "completens"):
+        start = rows.column(starts[0])[-1].strip()
+        return len(field.partition(".")[0]) < len(start.partition(".")[0])
+    if not field:
+        return bool(above and above[-1])
+    # The profilers print a fixed number of decimals.
+    if not (
+        field.replace(".", "").isdecimal() and all(re.fullmatch(r"\d+\.\d+", a) for a in above)
+    ):
+        return False
+    decimals = {len(value.partition(".")[2]) for value in above}
+    return len(decimals) == 1 and len(field.partition(".")[2]) < decimals.pop()

@@ -1,0 +1,25 @@
+"""The list of readers. A reader is imported only when a file may be of its format."""
+
+from importlib import import_module
+from typing import cast
+
+from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
+
+# Each module is tried in this order, provided that the start of the file contains its text.
+_READERS = {
+    "rocpd.reader": "SQLite format 3",
+    "rocprofv3_json.reader": '"rocprofiler-sdk-tool"',
+    "rocprofv3_csv": "",
+    "workload.reader": "",
+    "amd_smi": "",
+}
+
+
+def recognise(probe: Probe) -> tuple[Reader, RecognisedFile] | None:
+    """Return the first reader that recognises the file, and what it recognised."""
+    for module, signature in _READERS.items():
+        if signature in probe.text:
+            reader = cast(Reader, import_module(f"{__package__}.{module}"))
+            if file := reader.recognise(probe):
+                return reader, file
+    return None
