@@ -39,11 +39,6 @@ class RecognisedFile:
         assert self.header is not None
         return CsvFile(self.source, self.header)
 
-    file = csv_file
-
-
-Found = RecognisedFile
-
 
 class Reader(Protocol):
     """A reader is a module with these two functions."""

@@ -56,8 +56,6 @@ class Discovery:
     def unused_sources(self, used: Collection[Source]) -> list[Source]:
         return [s for s in self.sources.values() if s not in used and s not in self._archives]
 
-    passed_over = unused_sources
-
     def _add_folder(self, folder: Path, origin: _Origin) -> None:
         if folder.resolve() in self._walked:
             return

@@ -69,6 +69,3 @@ def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
         message = f"passed over {counted(len(unused), 'file')}: {names}"
         notes.add(Code.FILE_PASSED_OVER, message, len(unused))
     return notes
-
-
-share_out = assign_to_nearest_runs

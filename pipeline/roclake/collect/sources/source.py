@@ -56,10 +56,6 @@ class Source:
     _digest: str = ""
 
     @property
-    def is_cut(self) -> bool:
-        return self.is_truncated
-
-    @property
     def name(self) -> str:
         """The file name in lower case and without .gz."""
         return self.path.name.lower().removesuffix(".gz")

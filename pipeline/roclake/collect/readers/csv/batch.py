@@ -39,7 +39,7 @@ class CsvBatch:
 
     source: Source
     header: Header
-    cells: Rows
+    rows: Rows
     decimal: numbers.DecimalSeparator
     row_offset: int = 0
     roundings: list[Rounding] = field(default_factory=list)
@@ -47,17 +47,17 @@ class CsvBatch:
 
     @property
     def height(self) -> int:
-        return self.cells.lines.len()
+        return self.rows.lines.len()
 
     def filter(self, mask: pl.Series) -> "CsvBatch":
-        return replace(self, cells=self.cells.filter(mask), _groups=None)
+        return replace(self, rows=self.rows.filter(mask), _groups=None)
 
     def collapse_repeats(self, keys: Collection[str]) -> tuple["CsvBatch", pl.Series]:
         """Group consecutive rows that agree in these columns.
 
         Return the first row of each group, and the group number of every row.
         """
-        table = self.cells.table
+        table = self.rows.table
         columns = [table.column(i) for i, key in enumerate(self.header.keys) if key in keys]
         pairs = [(column[1:], column[:-1]) for column in columns]
         # Many columns are constant, and `equals` finds that out fastest.
@@ -84,10 +84,10 @@ class CsvBatch:
 
     def column(self, index: int) -> pl.Series:
         """Return a column's fields as they are written."""
-        return self.cells.column(index)
+        return self.rows.column(index)
 
     def row_hashes(self) -> pl.Series:
-        return self.cells.row_hashes()
+        return self.rows.row_hashes()
 
     def text(self, *keys: str, required: bool = False) -> pl.Series:
         return self._read(keys, required, pl.String(), self._text)
@@ -110,7 +110,7 @@ class CsvBatch:
 
     def numbers(self, indices: Sequence[int]) -> pl.Series:
         """Return the columns' values end to end, with null where a field is empty or N/A."""
-        chunks = [chunk for column in self.cells.table.select(indices) for chunk in column.chunks]
+        chunks = [chunk for column in self.rows.table.select(indices) for chunk in column.chunks]
         written, values = pa.chunked_array(chunks, pa.string()), None
         if self._assumes_point(indices):
             with suppress(pa.ArrowInvalid):
@@ -135,11 +135,7 @@ class CsvBatch:
         return bool(fields.str.contains(rf"^[-+]?[\d.,]*\d[\d.,\s]*{numbers.EXPONENT}$").any())
 
     def error(self, row: int, message: str) -> RecordingError:
-        return self.source.error(message, f"line {self.cells.lines[row]}")
-
-    whole, time, place, rows = integers, timestamps, index_of, filter
-    labels, collapsed = categories, collapse_repeats
-    rows_above = property(lambda self: self.row_offset)
+        return self.source.error(message, f"line {self.rows.lines[row]}")
 
     def _read(
         self,
@@ -157,7 +153,7 @@ class CsvBatch:
         return values
 
     def _dictionary_encode(self, index: int) -> tuple[pl.Series, list[str | None]]:
-        encoded = self.cells.table.column(index).dictionary_encode().combine_chunks()
+        encoded = self.rows.table.column(index).dictionary_encode().combine_chunks()
         values = [value.strip() or None for value in encoded.dictionary.to_pylist()]
         return pl.Series(encoded.indices), values
 
@@ -168,7 +164,7 @@ class CsvBatch:
 
     def _integers(self, index: int, is_timestamp: bool) -> pl.Series:
         with suppress(pa.ArrowInvalid):
-            values = pl.Series(self.cells.table.column(index).cast(pa.int64()).combine_chunks())
+            values = pl.Series(self.rows.table.column(index).cast(pa.int64()).combine_chunks())
             if not (values < 0).any():
                 return values
         fields = self.column(index)

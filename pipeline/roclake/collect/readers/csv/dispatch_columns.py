@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.file import CsvFile
 from roclake.lake.diagnostics import Code
@@ -113,10 +112,3 @@ def read_agent_keys(batch: CsvBatch, *keys: str, required: bool = False) -> pl.S
             f"{(match[1] or '').upper()} {int(re.sub('[, ]', '', match[2]))}".strip()
         )
     return fields.replace(agent_keys)
-
-
-dispatch_cells, dispatch_rows = read_dispatches, concat_dispatches
-with_pids, agent_cells = fill_missing_pids, read_agent_keys
-compact, distinct_dispatches = dispatch_frames.compact, dispatch_frames.distinct_dispatches
-one_of, updated = dispatch_frames.only_value, dispatch_frames.with_details
-repeats_an_id = dispatch_frames.has_duplicate_ids

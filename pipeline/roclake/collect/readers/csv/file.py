@@ -55,8 +55,6 @@ class CsvFile:
                     break
         return numeric
 
-    whole, numeric = read_all, numeric_columns
-
     def _batches(self) -> Iterator[CsvBatch]:
         offset = 0
         for rows in self._blocks():

@@ -51,6 +51,3 @@ def candidate_headers(text: str) -> Iterator[Header]:
             while names and not names[-1]:
                 names.pop()
             yield Header(number, delimiter, tuple(names))
-
-
-fold = column_key

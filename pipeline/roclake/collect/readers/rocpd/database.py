@@ -41,8 +41,6 @@ class Database:
         listed = self.query(f"PRAGMA table_info({self.table(name)})")
         return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
 
-    is_kept_by_id = is_stored_by_id
-
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 

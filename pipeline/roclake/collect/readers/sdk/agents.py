@@ -135,6 +135,3 @@ def _placeholder_agent(key: str, runs_kernels: bool) -> Agent:
     # CPUs are numbered first, so agent 0 is one; any other may be a GPU.
     is_gpu = runs_kernels or int(number) > 0
     return Agent(type=AgentType.GPU if is_gpu else AgentType.CPU, logical_node_id=int(number))
-
-
-agents_of_sheet, agents_by_cell = read_agent_info, agents_by_key
