@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.lake.commit.raw_run import write_run
+from roclake.lake.commit.runs import write_run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import raw as raw_tables
 from roclake.lake.tables.agent_rows import agents_frame

@@ -52,12 +52,12 @@ if TYPE_CHECKING:
     from roclake.api.importing import import_recordings
     from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
     from roclake.api.planning import plan_passes
-    from roclake.api.publishing import publish_delta
+    from roclake.api.publish import publish_delta
     from roclake.api.query import evaluate, explain, list_metrics
     from roclake.api.recording import record
     from roclake.api.reporting import write_report
     from roclake.api.tables import export_table, list_agents, list_runs, read_table, sql
-    from roclake.batch.running import run_batch
+    from roclake.batch.run_batch import run_batch
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
 else:
@@ -71,12 +71,12 @@ else:
         "api.doctor": "check_machine",
         "api.importing": "import_recordings",
         "api.planning": "plan_passes",
-        "api.publishing": "publish_delta",
+        "api.publish": "publish_delta",
         "api.recording": "record",
         "api.reporting": "write_report",
         "api.tables": "export_table list_agents list_runs read_table sql",
         "api.maintenance": "clean_lake remove_runs verify_lake",
-        "batch.running": "run_batch",
+        "batch.run_batch": "run_batch",
         "errors": "RoclakeError",
         "metrics.record_id": "decode_record_id encode_record_id",
     }

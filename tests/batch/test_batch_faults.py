@@ -13,7 +13,7 @@ import pytest
 
 import roclake
 from roclake.errors import RoclakeWarning
-from roclake.lake.commit import leases as turns
+from roclake.lake.commit import leases
 from roclake.lake.storage.store import Store
 from support.batches import (
     QUICK,
@@ -36,7 +36,7 @@ SLICES = 4
 EVERY_POINT = bool(os.environ.get("ROCLAKE_TEST_EVERY_POINT"))
 
 
-class Scene:
+class Scenario:
     """A lake of two analysed runs. The next round analyses one again, and replaces the other."""
 
     def __init__(self, folder):
@@ -50,15 +50,15 @@ class Scene:
         self.rows, self.changes = plain_rows(after), (folder / "log").read_text().split("\n")
 
     def points(self, stride):
-        """Just before and after each commit, and some of the rest."""
+        """Return the changes just before and after each commit, and a sample of the others."""
         commits = [n for n, key in enumerate(self.changes) if key.startswith(("runs", "analyses"))]
         others = range(0, len(self.changes), 1 if EVERY_POINT else stride)
         return sorted({*commits, *(n + 1 for n in commits), *others})
 
 
 @pytest.fixture(scope="module")
-def scene(tmp_path_factory):
-    return Scene(tmp_path_factory.mktemp("scene"))
+def scenario(tmp_path_factory):
+    return Scenario(tmp_path_factory.mktemp("scenario"))
 
 
 def assert_readers_see_whole_runs(lake):
@@ -75,38 +75,42 @@ def assert_readers_see_whole_runs(lake):
         assert set(values["value"]) == {own * factor for factor in factors}
 
 
-def assert_next_round_mends(scene, lake):
-    assert "failed" not in roclake.run_batch(scene.inbox, lake=lake, **DOUBLED)["status"]
-    assert plain_rows(lake) == scene.rows
+def assert_next_round_recovers(scenario, lake):
+    assert "failed" not in roclake.run_batch(scenario.inbox, lake=lake, **DOUBLED)["status"]
+    assert plain_rows(lake) == scenario.rows
     assert strays(lake) == []
 
 
-@pytest.mark.parametrize("share", range(SLICES))
-def test_after_a_kill_the_next_round_ends_as_an_undisturbed_one(scene, tmp_path, share):
-    for point in scene.points(11)[share::SLICES]:
-        lake = shutil.copytree(scene.before, tmp_path / str(point))
-        died = finish(start(batch_that_dies, scene.inbox, lake, DOUBLED, point))
-        assert died == -signal.SIGKILL, scene.changes[point]
+@pytest.lock.parametrize("part", range(SLICES))
+def test_after_a_kill_the_next_round_ends_as_an_undisturbed_one(scenario, tmp_path, part):
+    for point in scenario.points(11)[part::SLICES]:
+        lake = shutil.copytree(scenario.before, tmp_path / str(point))
+        died = finish(start(batch_that_dies, scenario.inbox, lake, DOUBLED, point))
+        assert died == -signal.SIGKILL, scenario.changes[point]
         assert_readers_see_whole_runs(lake)
-        assert_next_round_mends(scene, lake)
+        assert_next_round_recovers(scenario, lake)
 
 
-def test_a_kill_during_the_mending_is_mended_too(scene, tmp_path):
-    lake = shutil.copytree(scene.before, tmp_path / "lake")
+def test_a_kill_during_recovery_is_recovered_from_too(scenario, tmp_path):
+    lake = shutil.copytree(scenario.before, tmp_path / "lake")
     for point in ("counters/", 3, "runs/", 2, "analyses/", 5):
-        assert finish(start(batch_that_dies, scene.inbox, lake, DOUBLED, point)) == -signal.SIGKILL
+        assert (
+            finish(start(batch_that_dies, scenario.inbox, lake, DOUBLED, point)) == -signal.SIGKILL
+        )
         assert_readers_see_whole_runs(lake)
-    assert_next_round_mends(scene, lake)
+    assert_next_round_recovers(scenario, lake)
 
 
-def test_kills_on_s3(scene, tmp_path, s3, bucket):
-    for point in scene.points(1) if EVERY_POINT else (8, 25, 75):
-        lake = s3.upload(scene.before, f"{bucket}/{point}")
-        assert finish(start(batch_that_dies, scene.inbox, lake, DOUBLED, point)) == -signal.SIGKILL
+def test_kills_on_s3(scenario, tmp_path, s3, bucket):
+    for point in scenario.points(1) if EVERY_POINT else (8, 25, 75):
+        lake = s3.upload(scenario.before, f"{bucket}/{point}")
+        assert (
+            finish(start(batch_that_dies, scenario.inbox, lake, DOUBLED, point)) == -signal.SIGKILL
+        )
         assert_readers_see_whole_runs(lake)
-        assert "failed" not in roclake.run_batch(scene.inbox, lake=lake, **DOUBLED)["status"]
+        assert "failed" not in roclake.run_batch(scenario.inbox, lake=lake, **DOUBLED)["status"]
         copy = s3.download(lake, tmp_path / str(point))
-        assert (plain_rows(copy), strays(copy)) == (scene.rows, [])
+        assert (plain_rows(copy), strays(copy)) == (scenario.rows, [])
 
 
 def batch_on_a_disk_that_fills(inbox, lake, folder):
@@ -123,13 +127,13 @@ def batch_on_a_disk_that_fills(inbox, lake, folder):
     assert failed.height and failed["message"].str.contains("No space left on device").all()
 
 
-@pytest.mark.parametrize("folder", ["counters/", "runs/", "kernel_metrics/", "analyses/"])
-def test_a_full_disk_fails_cleanly_and_the_next_round_mends(scene, tmp_path, folder):
-    lake = shutil.copytree(scene.before, tmp_path / "lake")
-    assert finish(start(batch_on_a_disk_that_fills, scene.inbox, lake, folder)) == 0
+@pytest.lock.parametrize("folder", ["counters/", "runs/", "kernel_metrics/", "analyses/"])
+def test_a_full_disk_fails_cleanly_and_the_next_round_recovers(scenario, tmp_path, folder):
+    lake = shutil.copytree(scenario.before, tmp_path / "lake")
+    assert finish(start(batch_on_a_disk_that_fills, scenario.inbox, lake, folder)) == 0
     assert set(roclake.verify_lake(lake=lake)["state"]) == {"ok"}
     assert_readers_see_whole_runs(lake)
-    assert_next_round_mends(scene, lake)
+    assert_next_round_recovers(scenario, lake)
 
 
 def batch_with_small_files(inbox, lake):
@@ -138,14 +142,14 @@ def batch_with_small_files(inbox, lake):
     sys.exit(not (failed.height and failed["message"].str.contains("File too large").all()))
 
 
-def test_writes_that_the_system_cuts_short_leave_no_half_file(scene, tmp_path):
-    lake = shutil.copytree(scene.before, tmp_path / "lake")
-    assert finish(start(batch_with_small_files, scene.inbox, lake)) == 0
-    assert plain_rows(lake) == plain_rows(scene.before)
-    assert_next_round_mends(scene, lake)
+def test_writes_that_the_system_cuts_short_leave_no_half_file(scenario, tmp_path):
+    lake = shutil.copytree(scenario.before, tmp_path / "lake")
+    assert finish(start(batch_with_small_files, scenario.inbox, lake)) == 0
+    assert plain_rows(lake) == plain_rows(scenario.before)
+    assert_next_round_recovers(scenario, lake)
 
 
-@pytest.mark.parametrize("place", ["folder", "s3"])
+@pytest.lock.parametrize("place", ["folder", "s3"])
 def test_batches_at_once_end_as_one_does(tmp_path, request, place):
     inbox = tmp_path / "inbox"
     for number in range(1, 4):
@@ -178,45 +182,45 @@ def test_a_reader_never_mixes_two_analyses(tmp_path, lake):
     assert (finish(writer), len(seen) > 1) == (0, True)
 
 
-def test_a_reader_starts_again_where_its_analysis_has_gone(tmp_path, monkeypatch):
+def test_a_reader_retries_if_its_analysis_is_replaced(tmp_path, monkeypatch):
     roclake.analyze_runs(job(tmp_path, "a", 1), metrics="Waves=1", only=True)
-    real = Store.files
+    real = Store.open
 
-    def files(store, table, *more):
+    def open_after_a_new_analysis(store, table, *more):
         if table == "dispatch_metrics":
-            monkeypatch.setattr(Store, "files", real)
+            monkeypatch.setattr(Store, "open", real)
             roclake.analyze_runs(metrics="Waves=2", only=True)
         return real(store, table, *more)
 
-    monkeypatch.setattr(Store, "files", files)
+    monkeypatch.setattr(Store, "open", open_after_a_new_analysis)
     assert waves() == [2, 2]
 
 
-def test_a_writer_that_died_on_another_machine_is_outwaited(scene, tmp_path, monkeypatch):
-    lake = shutil.copytree(scene.before, tmp_path / "lake")
-    point = max(n for n, key in enumerate(scene.changes) if key.startswith("kernel_metrics"))
-    finish(start(batch_that_dies, scene.inbox, lake, DOUBLED, point))
-    (mark,) = lake.glob("_turns/*")
-    run_id, owner, token = mark.name.split("~")
-    mark.rename(mark.with_name(f"{run_id}~{'0' * 12}{owner[12:]}~{token}"))
-    monkeypatch.setattr(turns, "LEASE_SECONDS", 1.5)
-    assert_next_round_mends(scene, lake)
+def test_a_writer_that_died_on_another_machine_is_waited_for(scenario, tmp_path, monkeypatch):
+    lake = shutil.copytree(scenario.before, tmp_path / "lake")
+    point = max(n for n, key in enumerate(scenario.changes) if key.startswith("kernel_metrics"))
+    finish(start(batch_that_dies, scenario.inbox, lake, DOUBLED, point))
+    (lock,) = lake.glob("_turns/*")
+    run_id, owner, token = lock.name.split("~")
+    lock.rename(lock.with_name(f"{run_id}~{'0' * 12}{owner[12:]}~{token}"))
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 1.5)
+    assert_next_round_recovers(scenario, lake)
 
 
 def stopped_batch(inbox, lake, point):
-    turns.LEASE_SECONDS = 1.5
+    leases.LEASE_SECONDS = 1.5
     batch_that_dies(inbox, lake, QUICK, point, sign=signal.SIGSTOP)
 
 
-@pytest.mark.parametrize("point", ["runs/", "kernel_metrics/", "analyses/"])
-def test_a_writer_that_stood_still_and_lost_its_turn_does_no_harm(
+@pytest.lock.parametrize("point", ["runs/", "kernel_metrics/", "analyses/"])
+def test_a_writer_that_was_paused_and_lost_its_lease_does_no_harm(
     tmp_path, lake, monkeypatch, point
 ):
     job(tmp_path / "inbox", "a", 1)
     sleeper = start(stopped_batch, tmp_path / "inbox", lake, point)
     try:
         wait_for(lambda: "(stopped)" in Path(f"/proc/{sleeper.pid}/status").read_text())
-        monkeypatch.setattr(turns, "LEASE_SECONDS", 1.5)
+        monkeypatch.setattr(leases, "LEASE_SECONDS", 1.5)
         roclake.clean_lake()
     finally:
         os.kill(sleeper.pid, signal.SIGCONT)

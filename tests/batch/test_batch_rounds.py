@@ -65,7 +65,7 @@ def test_an_idle_round_opens_no_recording_and_no_table(inbox, lake, monkeypatch)
 
 
 @pytest.mark.parametrize("contents", [b"", b"\xff{", b'{"a": 1}'])
-def test_a_damaged_ledger_changes_nothing(inbox, lake, contents):
+def test_a_damaged_cache_changes_nothing(inbox, lake, contents):
     job(inbox, "a", 1)
     batch(inbox)
     for file in lake.glob("_batch/*"):
@@ -144,7 +144,7 @@ def test_a_damaged_run_stops_no_other(inbox, lake):
     assert f"{file} is damaged" in outcomes.filter(status="failed")["message"].item()
 
 
-def test_a_recording_waits_until_it_has_been_still(inbox):
+def test_a_recording_waits_until_it_stops_changing(inbox):
     folder = job(inbox, "a", 1)
     assert statuses(batch(inbox, settle="10min")) == {"waiting": 1}
     age(folder, 601)
@@ -168,7 +168,7 @@ def test_a_recording_waits_while_it_is_open_for_writing(inbox, tmp_path):
         assert statuses(batch(inbox))["imported"] == 1
 
 
-def test_a_done_file_takes_the_place_of_waiting(inbox):
+def test_a_done_file_replaces_waiting(inbox):
     folder = job(inbox, "a", 1)
     assert batch(inbox, done_file="DONE")["message"].item() == "it has no DONE yet"
     (folder / "DONE").touch()
@@ -184,7 +184,7 @@ def test_a_recording_that_changes_as_it_is_read_waits(inbox, monkeypatch):
 
 
 @pytest.mark.parametrize("grows_by", ["rows", "a pass"])
-def test_a_job_that_was_taken_too_early_is_not_stored_twice(inbox, lake, tmp_path, grows_by):
+def test_a_job_that_was_imported_too_early_is_not_stored_twice(inbox, lake, tmp_path, grows_by):
     csv_job(inbox, "a/pmc_1", 1)
     early = batch(inbox)["run_id"][0]
     csv_job(inbox, "a/pmc_1", 1, 3) if grows_by == "rows" else csv_job(inbox, "a/pmc_2", 2)
@@ -207,13 +207,13 @@ def change_a_value(folder):
     file.write_text(file.read_text().replace("4321", "4322"))
 
 
-@pytest.mark.parametrize("harm", [lose_the_agents, lose_a_sample, change_a_value])
-def test_a_run_is_not_replaced_by_a_poorer_one(cli, inbox, harm):
+@pytest.mark.parametrize("damage", [lose_the_agents, lose_a_sample, change_a_value])
+def test_a_run_is_not_replaced_by_one_with_less_data(cli, inbox, damage):
     write_csv(inbox / "a", Process([Launch(counters={"SQ_WAVES": 4321, "TCC_HIT": 1})] * 2))
     first = batch(inbox)["run_id"][0]
-    harm(inbox / "a")
+    damage(inbox / "a")
     done = cli("batch", inbox, *QUICK_OPTIONS)
-    assert (done.status, f"{first} has some of the same launches" in done.err) == (0, True)
+    assert (done.status, f"{first} has some of the same dispatches" in done.err) == (0, True)
     assert roclake.list_runs().height == 2
 
 
@@ -261,7 +261,7 @@ def test_a_removed_run_comes_back_while_its_recording_is_in_the_inbox(inbox):
     assert statuses(batch(inbox)) == {"imported": 1, "analysed": 1}
 
 
-def test_depth_says_where_the_jobs_lie(inbox):
+def test_depth_says_how_deep_the_jobs_are(inbox):
     job(inbox, "monday/a", 1)
     (job(inbox, "monday/b", 2) / "2_results.json").write_text("{")
     assert statuses(batch(inbox)) == {"failed": 1}
@@ -310,7 +310,7 @@ def test_settings_come_from_a_file_and_options_win(cli, inbox, tmp_path, encodin
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("job = 2", "there is no setting 'job'; did you mean jobs?"),
         ('jobs = "two"', "jobs: Expected `int`, got `str`"),
@@ -319,12 +319,12 @@ def test_settings_come_from_a_file_and_options_win(cli, inbox, tmp_path, encodin
         ("settle = -1", "cannot be negative"),
     ],
 )
-def test_a_bad_setting_is_named(tmp_path, text, complaint):
+def test_a_bad_setting_is_named(tmp_path, text, message):
     (config := tmp_path / "batch.toml").write_text(text)
     with pytest.raises(UsageError) as raised:
         roclake.run_batch(config=config)
     assert str(raised.value).startswith(f"{config}: ")
-    assert complaint in str(raised.value)
+    assert message in str(raised.value)
 
 
 def test_bad_usage_changes_nothing(cli, inbox, lake):

@@ -21,7 +21,7 @@ SETTINGS = {"settle": 0, "metrics": "PerDie=reduce(TCC_HIT, sum, [DIMENSION_INST
 _DIES_ONCE = """
 import os, signal, sys
 
-def hear(event, details):
+def audit(event, details):
     if event == "os.rename" and "/metric_status/" in os.fspath(details[1]):
         try:
             os.unlink({trigger!r})
@@ -29,7 +29,7 @@ def hear(event, details):
             return
         os.kill(os.getpid(), signal.SIGKILL)
 
-sys.addaudithook(hear)
+sys.addaudithook(audit)
 """
 
 
@@ -49,13 +49,13 @@ def local_rows(inbox, tmp_path_factory):
     return plain_rows(lake)
 
 
-def assert_shared_out(outcomes):
+def assert_one_run_was_split(outcomes):
     assert statuses(outcomes) == {"imported": 3, "analysed": 3, "failed": 1}
     assert outcomes["message"].str.contains(r"in \d+ parts").sum() == 1
 
 
 def test_a_pool_writes_the_tables_of_one_process(inbox, lake, local_rows):
-    assert_shared_out(roclake.run_batch(inbox, jobs=2, part_samples=30_000, **SETTINGS))
+    assert_one_run_was_split(roclake.run_batch(inbox, jobs=2, part_samples=30_000, **SETTINGS))
     assert (plain_rows(lake), strays(lake)) == (local_rows, [])
 
 
@@ -124,14 +124,14 @@ def test_a_cluster_writes_the_same_tables_though_a_worker_is_killed(
     workers = dask.add_workers("--preload", preload)
     settings = SETTINGS | {"scheduler": dask.address, "part_samples": 30_000}
 
-    assert_shared_out(roclake.run_batch(inbox, lake=bucket, **settings))
+    assert_one_run_was_split(roclake.run_batch(inbox, lake=bucket, **settings))
     copy = s3.download(bucket, tmp_path / "copy")
     assert (plain_rows(copy), strays(copy)) == (local_rows, [])
 
     trigger.touch()
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
-    assert_shared_out(roclake.run_batch(inbox, lake="relative", **settings))
+    assert_one_run_was_split(roclake.run_batch(inbox, lake="relative", **settings))
     assert sorted(str(each.poll()) for each in workers) == [str(-signal.SIGKILL), "None"]
     lake = tmp_path / "elsewhere/relative"
     assert (plain_rows(lake), strays(lake)) == (local_rows, [])

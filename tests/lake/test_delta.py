@@ -53,13 +53,13 @@ def test_publishing_again_replaces_a_run_in_one_transaction(cli, delta):
     version = opened(delta, "dispatch_metrics").version()
     assert cli("publish", "--delta", delta, "--run", "a").status == 0
     assert published(delta, "dispatch_metrics")["value"].sort().to_list() == [32, 32, 64, 64]
-    roclake.analyze_runs(runs="b", metrics="TCC_HIT", only=True)  # which that run cannot answer
+    roclake.analyze_runs(runs="b", metrics="TCC_HIT", only=True)  # That run lacks TCC_HIT.
     assert set(roclake.publish_delta(delta)["runs"]) == {1}
     assert published(delta, "dispatch_metrics")["value"].to_list() == [32, 32]
     assert opened(delta, "dispatch_metrics").version() == version + 2
 
 
-def test_an_interrupted_publication_is_made_again(delta, monkeypatch):
+def test_an_interrupted_publication_is_repeated(delta, monkeypatch):
     roclake.publish_delta(delta)
     roclake.analyze_runs(metrics="Waves=1", only=True)
     real = DeltaTables.replace
@@ -76,7 +76,7 @@ def test_an_interrupted_publication_is_made_again(delta, monkeypatch):
     assert_mirrors(delta, ["dispatch_metrics", "metric_status", "analyses"])
 
 
-def test_only_committed_runs_go_and_only_prune_deletes(delta, lake):
+def test_only_committed_runs_are_published_and_only_prune_deletes(delta, lake):
     shutil.rmtree(next(lake.glob("runs/run_id=b-*")))
     roclake.publish_delta(delta)
     assert published(delta, "counter_samples")["value"].unique().to_list() == [1]

@@ -11,7 +11,7 @@ from conftest import ROOT
 from roclake.errors import LakeError
 from roclake.lake.storage.folder import Folder
 from roclake.lake.storage.store import Store
-from roclake.lake.tables import json_schemas as published
+from roclake.lake.tables import json_schemas
 from roclake.lake.tables.registry import TABLES
 from support.synthetic import Launch, Process, write_csv, write_json
 
@@ -35,9 +35,9 @@ def recording(tmp_path):
 
 def fail_at(monkeypatch, table):
     """The disk fills up as a file of this table is finished."""
-    real = Folder._draft_of
+    real = Folder._temporary_for
 
-    def draft_of(self, key):
+    def temporary_for(self, key):
         if key.startswith(f"{table}/") and self.label() == str(Store()):
             monkeypatch.setattr(
                 "os.fsync",
@@ -45,7 +45,7 @@ def fail_at(monkeypatch, table):
             )
         return real(self, key)
 
-    monkeypatch.setattr(Folder, "_draft_of", draft_of)
+    monkeypatch.setattr(Folder, "_temporary_for", temporary_for)
 
 
 def test_importing_twice_stores_once(lake, recording, tmp_path):
@@ -159,6 +159,6 @@ def test_a_lake_may_have_any_name(recording, tmp_path):
 
 def test_a_stale_published_schema_is_caught(tmp_path):
     folder = shutil.copytree(ROOT / "schemas", tmp_path / "schemas")
-    assert published.main([str(folder), "--check"]) == 0
+    assert json_schemas.main([str(folder), "--check"]) == 0
     (folder / "runs.json").write_text("{}")
-    assert published.main([str(folder), "--check"]) == 1
+    assert json_schemas.main([str(folder), "--check"]) == 1

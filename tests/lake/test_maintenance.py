@@ -47,7 +47,7 @@ def lose_a_row(file):
 
 
 @pytest.mark.parametrize(
-    ("table", "harm", "told"),
+    ("table", "damage", "message"),
     [
         ("runs", cut, "is damaged"),
         ("counter_samples", flip_a_bit, "checksum"),
@@ -59,11 +59,11 @@ def lose_a_row(file):
         ("dispatches", lose_a_row, "should have 2 dispatches, and its files hold 1"),
     ],
 )
-def test_verify_names_the_damage(cli, lake, ids, table, harm, told):
-    harm(next(lake.glob(f"{table}/*{ids[1]}/*")))
+def test_verify_names_the_damage(cli, lake, ids, table, damage, message):
+    damage(next(lake.glob(f"{table}/*{ids[1]}/*")))
     done = cli("runs", "--verify")
     assert (done.status, done.out.splitlines()[-1]) == (1, "1 run ok, 1 damaged")
-    assert done.out.startswith(ids[1]) and told in done.out
+    assert done.out.startswith(ids[1]) and message in done.out
 
 
 def test_a_lake_of_format_1_verifies():
@@ -71,14 +71,14 @@ def test_a_lake_of_format_1_verifies():
 
 
 @pytest.mark.parametrize("point", ["runs/", "analyses/"])
-@pytest.mark.parametrize("has_mark", [True, False])
-def test_clean_clears_what_a_kill_left(cli, lake, ids, tmp_path, point, has_mark):
+@pytest.mark.parametrize("has_lock_file", [True, False])
+def test_clean_clears_what_a_kill_left(cli, lake, ids, tmp_path, point, has_lock_file):
     before = plain_rows(lake)
     if point == "runs/":
         job(tmp_path / "inbox", "c", 3)
     settings = QUICK | {"metrics": "Other=1"}
     died = finish(start(batch_that_dies, tmp_path / "inbox", lake, settings, point))
-    if not has_mark:
+    if not has_lock_file:
         shutil.rmtree(lake / "_turns")
     assert (died, plain_rows(lake) == before) == (-signal.SIGKILL, False)
     done = cli("runs", "--verify")

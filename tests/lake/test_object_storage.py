@@ -48,7 +48,7 @@ def test_every_command_answers_as_on_a_folder(cli, bucket, sample, tmp_path):
     for command in commands:
         here, there = cli(*command), cli(*command, "--lake", odd)
         assert there.status == here.status == 0, (command, there.err)
-        if command[0] not in ("history", "explain"):  # these show a time, and the files
+        if command[0] not in ("history", "explain"):  # These print a time or file names.
             assert there.out == here.out, command
 
 
@@ -89,7 +89,7 @@ def test_one_object_is_imported_with_its_companion(cli, s3, bucket, tmp_path):
 
 
 def test_a_large_file_goes_in_parts_and_is_read_in_ranges(bucket, monkeypatch):
-    monkeypatch.setattr(s3_storage, "_PART", 5 * 2**20)
+    monkeypatch.setattr(s3_storage, "_PART_BYTES", 5 * 2**20)
     storage, data = open_storage(bucket), bytes(range(251)) * 45_000
     with storage.create("large") as file:
         file.write(data)
@@ -147,7 +147,7 @@ def test_a_profile_gives_the_keys_and_the_endpoint(s3, bucket, tmp_path, monkeyp
 def test_no_credential_reaches_a_message_or_a_file(cli, s3, bucket, tmp_path, monkeypatch):
     job(tmp_path / "inbox", "a", 1)
     inbox = s3.upload(tmp_path / "inbox", f"{bucket}/inbox")
-    said = [
+    results = [
         cli("batch", inbox, "--lake", f"{bucket}/lake", *QUICK_OPTIONS, "--format", "json"),
         cli("explain", "SQ_WAVES", "--lake", f"{bucket}/lake"),
         cli("publish", "--lake", f"{bucket}/lake", "--delta", f"{bucket}/delta"),
@@ -157,10 +157,10 @@ def test_no_credential_reaches_a_message_or_a_file(cli, s3, bucket, tmp_path, mo
     copy = s3.download(bucket, tmp_path / "copy")
     texts = [file.read_bytes().decode("latin-1") for file in copy.rglob("*") if file.is_file()]
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"{SECRET}-mistyped")
-    said.append(cli("runs", "--lake", bucket))
-    assert [each.status for each in said] == [0, 0, 0, 2, 2, 2]
-    assert "NoSuchBucket" in said[-2].err and "SignatureDoesNotMatch" in said[-1].err
-    for text in (repr(said), repr(plain_rows(copy / "lake")), *texts):
+    results.append(cli("runs", "--lake", bucket))
+    assert [each.status for each in results] == [0, 0, 0, 2, 2, 2]
+    assert "NoSuchBucket" in results[-2].err and "SignatureDoesNotMatch" in results[-1].err
+    for text in (repr(results), repr(plain_rows(copy / "lake")), *texts):
         assert KEY not in text and SECRET not in text
 
 

@@ -12,11 +12,11 @@ from support.synthetic import Launch, Process, write_csv, write_json
 
 QUICK = {"metrics": "Waves=reduce(SQ_WAVES, sum)", "only": True, "settle": 0}
 QUICK_OPTIONS = ("-m", QUICK["metrics"], "--only", "--settle", "0")
-_DIFFERS_EACH_TIME = {"analysis_id", "created_ns"}
+_DIFFERS_EACH_TIME = {"analysis_id", "created_ns", "files"}
 
 
 def job(inbox, name, number, launches=2, write=write_json):
-    """Each of its dispatches has 32 * number waves."""
+    """Write a recording in which each dispatch has 32 * number waves."""
     waves = [number] * 32 if write is write_json else 32 * number
     launch = Launch(counters={"SQ_WAVES": waves})
     write(inbox / name, Process([launch] * launches, pid=number, start=number * 10**12))
@@ -37,7 +37,7 @@ def waves(lake=None):
 
 
 def plain_rows(lake):
-    """Every row of every file, committed or not, by table and run."""
+    """Return every row of every file, committed or not, by table and run."""
     rows = {}
     for file in sorted(lake.glob("[a-z]*/*/*")):
         table = pq.ParquetFile(file).read(use_threads=False)
@@ -51,9 +51,9 @@ def strays(lake):
 
 
 def start(work, *arguments):
-    """A real process, forked from one that has loaded roclake and run nothing."""
+    """Start a real process, forked from one that has imported roclake but run nothing."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["roclake.batch.running", "boto3", "pytest"])
+    context.set_forkserver_preload(["roclake.batch.run_batch", "boto3", "pytest"])
     process = context.Process(target=_in_environment, args=(dict(os.environ), work, *arguments))
     process.start()
     return process
@@ -87,17 +87,17 @@ def on_each_change(lake, act):
         BaseClient._make_api_call = call
         return
 
-    def hear(event, details):
+    def audit(event, details):
         if event in ("os.rename", "os.remove", "os.utime"):
             path = str(details[event == "os.rename"])
             if path.startswith(lake) and ".draft-" not in path:
                 act(path.removeprefix(f"{lake}/"), event == "os.rename")
 
-    sys.addaudithook(hear)
+    sys.addaudithook(audit)
 
 
 def batch_that_dies(inbox, lake, settings, point, log=None, sign=signal.SIGKILL):
-    """`point` counts the changes, or is the beginning of a key."""
+    """Run a batch that dies at `point`: the number of a change, or the prefix of its key."""
     seen = []
 
     def act(key, _):

@@ -2,32 +2,33 @@
 
 import polars as pl
 
-from roclake.api.arguments import Location, Texts, listed
+from roclake.api.arguments import Location, Texts, as_list
 from roclake.errors import LakeError, UsageError
-from roclake.lake.maintenance.garbage_collection import erase, is_committed, write_lease
-from roclake.lake.maintenance.leftovers import clear_everything, leftovers
-from roclake.lake.maintenance.verify import problems_of
-from roclake.lake.reading import Run, committed_ids, pick, retry_on_conflict
+from roclake.lake.commit.deletion import delete_run, is_committed
+from roclake.lake.commit.write_lease import write_lease
+from roclake.lake.maintenance.garbage_collection import collect_garbage, find_leftovers
+from roclake.lake.maintenance.verify import find_damage
+from roclake.lake.reading import Run, committed_ids, resolve_run_id, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.text import counted
 from roclake.units import format_value
 
 
 def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
-    """Delete these runs, damaged or not, and return their ids. An id's beginning is not enough."""
+    """Delete these runs, damaged or not, and return their ids. A prefix of an id is refused."""
     store = Store(lake)
     known = committed_ids(store)
-    chosen = list(dict.fromkeys(_exactly(store, name, known) for name in listed(runs)))
+    chosen = list(dict.fromkeys(_full_id(store, name, known) for name in as_list(runs)))
     for run_id in chosen:
-        is_committed(store, run_id)  # refuses a newer format before anything goes
+        is_committed(store, run_id)  # This refuses a newer format before anything is deleted.
     for run_id in chosen:
         with write_lease(store, run_id) as lease:
-            erase(lease, run_id)
+            delete_run(lease, run_id)
     return chosen
 
 
-def _exactly(store: Store, name: str, known: list[str]) -> str:
-    run_id = pick(store, name, known)
+def _full_id(store: Store, name: str, known: list[str]) -> str:
+    run_id = resolve_run_id(store, name, known)
     if name not in (run_id, run_id[:-11]):
         raise UsageError(f"to remove {run_id}, give its whole id, not just {name!r}")
     return run_id
@@ -35,23 +36,23 @@ def _exactly(store: Store, name: str, known: list[str]) -> str:
 
 @retry_on_conflict
 def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
-    """Read every committed file. Returns `run_id`, `state` and `message`, at least once a run.
+    """Check every committed file. Return `run_id`, `state` and `message` for each run.
 
-    `state` is "ok", "damaged", or "leftover" for files that no commit stands for, which roclake
+    `state` is "ok", "damaged", or "leftover" for files that belong to no commit, which roclake
     ignores and `clean_lake` deletes.
     """
-    store, names = Store(lake), listed(runs)
-    known, stray = committed_ids(store), leftovers(store)
-    if not known and not stray:
+    store, names = Store(lake), as_list(runs)
+    known, leftovers = committed_ids(store), find_leftovers(store)
+    if not known and not leftovers:
         raise LakeError(f"the lake {store} has no runs")
-    chosen = list(dict.fromkeys(pick(store, name, known) for name in names)) or known
+    chosen = list(dict.fromkeys(resolve_run_id(store, name, known) for name in names)) or known
     rows: list[tuple[str, str, str | None]] = []
     for run_id in chosen:
         is_committed(store, run_id)
         problems = _problems(store, run_id)
         rows += [(run_id, "damaged", each) for each in problems] or [(run_id, "ok", None)]
     sizes: dict[str, list[int]] = {}
-    for each in stray:
+    for each in leftovers:
         if not names or each.run_id in chosen:
             sizes.setdefault(each.run_id, []).append(each.size)
     for run_id, own in sizes.items():
@@ -64,15 +65,15 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
 
 @retry_on_conflict
 def _problems(store: Store, run_id: str) -> list[str]:
-    return problems_of(Run(store, run_id))
+    return find_damage(Run(store, run_id))
 
 
 def clean_lake(*, lake: Location | None = None) -> pl.DataFrame:
     """Delete what killed writers left, and return each `file` with its `run_id`.
 
-    Committed data stays, and a writer that is at work is waited for.
+    Committed data is kept. If a writer is at work, this waits for it.
     """
     store = Store(lake)
     store.storage.each(lambda run_id: is_committed(store, run_id), committed_ids(store))
     schema = dict.fromkeys(("run_id", "file"), pl.String)
-    return pl.DataFrame(clear_everything(store), schema, orient="row")
+    return pl.DataFrame(collect_garbage(store), schema, orient="row")

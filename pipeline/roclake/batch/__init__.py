@@ -1,1 +1,1 @@
-"""Unattended work on many runs: one round imports what is new and analyses what is stale."""
+"""Unattended processing: each round imports new recordings and analyses stale runs."""

@@ -1,4 +1,4 @@
-"""Running a round's tasks on Dask's workers."""
+"""Running a round's tasks on a Dask cluster."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,16 +13,16 @@ from roclake.errors import RoclakeError, UsageError
 class Cluster(Workers):
     """Connects only once there is work, so that an idle round stays quick."""
 
-    are_several = True
+    is_parallel = True
 
-    def __init__(self, address: str, patience: float) -> None:
-        self._address, self._patience = address, patience
+    def __init__(self, address: str, worker_timeout: float) -> None:
+        self._address, self._worker_timeout = address, worker_timeout
         self._client: Any = None
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result | Failure]]:
         if not tasks:
             return
-        client, ended = self._connected(), SimpleQueue[Any]()
+        client, ended = self._connect(), SimpleQueue[Any]()
         futures = {client.submit(task, pure=False): index for index, task in enumerate(tasks)}
         for future in futures:
             future.add_done_callback(ended.put)
@@ -34,7 +34,7 @@ class Cluster(Workers):
         if self._client:
             self._client.close()
 
-    def _connected(self) -> Any:
+    def _connect(self) -> Any:
         try:
             from distributed import Client
         except ImportError:
@@ -48,23 +48,23 @@ class Cluster(Workers):
         return self._client
 
     def _next(self, ended: SimpleQueue[Any]) -> Any:
-        last_staffed = time.monotonic()
+        last_had_workers = time.monotonic()
         while True:
             try:
-                return ended.get(timeout=min(5, max(0.1, self._patience)))
+                return ended.get(timeout=min(5, max(0.1, self._worker_timeout)))
             except Empty:
                 if self._has_workers():
-                    last_staffed = time.monotonic()
-                elif time.monotonic() - last_staffed >= self._patience:
+                    last_had_workers = time.monotonic()
+                elif time.monotonic() - last_had_workers >= self._worker_timeout:
                     raise RoclakeError(
                         f"the Dask scheduler at {self._address} has had no worker for "
-                        f"{self._patience:g} s: start some, or raise --worker-timeout"
+                        f"{self._worker_timeout:g} s: start some, or raise --worker-timeout"
                     ) from None
 
     def _has_workers(self) -> bool:
         try:
             return bool(self._client.nthreads())
-        except Exception:  # Dask has no one type for a lost connection
+        except Exception:  # Dask has no single exception for a lost connection.
             raise self._lost() from None
 
     def _result(self, future: Any) -> Any:
@@ -86,5 +86,5 @@ class Cluster(Workers):
 
     def _lost(self) -> RoclakeError:
         return RoclakeError(
-            f"the Dask scheduler at {self._address} was lost; the next round goes on from here"
+            f"the Dask scheduler at {self._address} was lost; the next round will resume the work"
         )

@@ -1,4 +1,4 @@
-"""What lies in an inbox, told from names, sizes and times alone."""
+"""Grouping the files of an inbox into deliveries, without opening any of them."""
 
 import hashlib
 import os
@@ -16,29 +16,29 @@ from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
 
-_OF_A_PROCESS = re.compile(
+_PROCESS_FILE = re.compile(
     r"(?is)(.*?)(_results|_config|_(kernel|domain|[a-z]+_api|[a-z]*_?memory[_a-z]*)_stats|"
     r"\.[a-z_]*stats)?\.(csv|json|db)(\.gz)?"
 )
 _RANK = re.compile(r"(?is)(?<![a-z])rank[-_.]?\d+")
-LIKE_A_RECORDING = re.compile(r"(?is).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
+RECORDING_SUFFIX = re.compile(r"(?is).*\.(csv|json|db|tar|tgz|tbz2?|txz|zip)(\.(gz|bz2|xz|zst))?")
 _PASSES, _WORKLOAD = "*passes", "*workload"
-_NOT_DELIVERED = re.compile(r"[._].*|lost\+found")
+_HIDDEN = re.compile(r"[._].*|lost\+found")
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """What one `roclake import` would be given: a folder, an archive, or a process's files."""
+    """The input of one import: a folder, an archive, or a process's files."""
 
     inbox: str
     key: str
-    """Stays the same while files arrive."""
+    """Identifies the delivery, and stays the same while its files arrive."""
     paths: tuple[str, ...]
     files: Mapping[str, Entry]
-    """By their keys in the inbox. A local folder is listed too, with / at its end."""
+    """Its files by key in the inbox. A local folder is listed too, with a trailing slash."""
     is_folder: bool
     lake: str
-    """No part of the delivery, though it may lie inside it."""
+    """The lake's URL. Its files are left out if it lies inside the delivery."""
 
     @property
     def url(self) -> str:
@@ -55,7 +55,7 @@ class Delivery:
 
     @property
     def looks_like_a_recording(self) -> bool:
-        return any(LIKE_A_RECORDING.fullmatch(key) for key in self.files)
+        return any(RECORDING_SUFFIX.fullmatch(key) for key in self.files)
 
     def has_changed(self) -> bool:
         storage = open_storage(self.inbox)
@@ -91,29 +91,31 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
         name, slash, _ = key.removeprefix(folder).partition("/")
         if name:
             is_pass = slash and PASS_FOLDER.fullmatch(name)
-            groups, group = (inner, name) if slash else (loose, _family(name))
-            (loose if is_pass else groups).setdefault(_PASSES if is_pass else group, {})[key] = (
-                entry
-            )
-    has_jobs = any(LIKE_A_RECORDING.fullmatch(key) for own in inner.values() for key in own)
+            if slash and not is_pass:
+                inner.setdefault(name, {})[key] = entry
+            else:
+                loose.setdefault(_PASSES if is_pass else _group_key(name), {})[key] = entry
+    has_jobs = any(RECORDING_SUFFIX.fullmatch(key) for own in inner.values() for key in own)
     if not depth or ({_PASSES, _WORKLOAD} & set(loose) and not has_jobs):
         yield whole
         return
-    for family, own in sorted(loose.items()):
+    for group_key, own in sorted(loose.items()):
         paths = sorted({folder + key.removeprefix(folder).partition("/")[0] for key in own})
-        if not _NOT_DELIVERED.fullmatch(paths[0].removeprefix(folder)):
-            yield replace(whole, key=folder + family, paths=(*paths,), files=own, is_folder=False)
+        if not _HIDDEN.fullmatch(paths[0].removeprefix(folder)):
+            yield replace(
+                whole, key=folder + group_key, paths=(*paths,), files=own, is_folder=False
+            )
     for name, own in sorted(inner.items()):
-        if not _NOT_DELIVERED.fullmatch(name):
+        if not _HIDDEN.fullmatch(name):
             job = replace(whole, key=f"{folder}{name}/", paths=(folder + name,), files=own)
             yield from _split(job, depth - 1)
 
 
-def _family(name: str) -> str:
-    """The files of one process share it, and so do those that differ only in a named rank."""
+def _group_key(name: str) -> str:
+    """Return a key shared by the files of one process, and by those that differ only in rank."""
     if workload.FILE_NAME.fullmatch(name.lower().removesuffix(".gz")):
         return _WORKLOAD
-    found = rocprofv3_csv.FILE_ENDING.fullmatch(name) or _OF_A_PROCESS.fullmatch(name)
+    found = rocprofv3_csv.FILE_ENDING.fullmatch(name) or _PROCESS_FILE.fullmatch(name)
     return f"{_RANK.sub('rank', found[1])}*" if found else name
 
 
@@ -122,7 +124,7 @@ def _is_in(path: str, folder: str) -> bool:
 
 
 def _local_files(root: str, top: str, skip: str) -> Iterator[tuple[str, Entry]]:
-    """What cannot be read is listed as empty, so that importing it says why."""
+    """List local files. An unreadable one is listed as empty, so that its import says why."""
     skipped = Path(skip).stat() if Path(skip).is_dir() else None
     waiting: list[tuple[str, tuple[tuple[int, int], ...]]] = [
         (top, ((skipped.st_dev, skipped.st_ino),) if skipped else ())

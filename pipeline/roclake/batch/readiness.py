@@ -1,4 +1,4 @@
-"""Whether a delivery may still be being written."""
+"""Deciding whether a delivery or a live run may still be being written."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from roclake.batch.inbox import LIKE_A_RECORDING, Delivery
+from roclake.batch.inbox import RECORDING_SUFFIX, Delivery
 from roclake.collect.sources.file_names import has_recording_name
 
 _UNFINISHED = re.compile(r"(?is)(.*)\.(part|partial|filepart|tmp|crdownload|_copying_)")
@@ -16,11 +16,8 @@ _FROM_RSYNC = re.compile(r"(?s)\.([^_].*)\.[A-Za-z0-9]{6}")
 
 class Readiness:
     def __init__(self, settle: float, done_file: str | None) -> None:
-        self._settle, self._done_file, self._now = (
-            settle,
-            done_file and os.path.normpath(done_file),
-            time.time(),
-        )
+        self._settle, self._now = settle, time.time()
+        self._done_file = done_file and os.path.normpath(done_file)
 
     def reason_to_wait(self, delivery: Delivery, unchanged_since: float) -> str | None:
         if any(map(_UNFINISHED.fullmatch, delivery.paths[0].split("/"))):
@@ -29,9 +26,9 @@ class Readiness:
             is_done = delivery.key + self._done_file in delivery.files
             return None if is_done else f"it has no {self._done_file} yet"
         for key in delivery.files:
-            if _is_arriving(key):
+            if _has_temporary_name(key):
                 return f"the name of {key} says that it is unfinished"
-        # A time in the future, from a clock that is wrong, must not hold it back for ever.
+        # A modification time in the future, from a wrong clock, must not delay it for ever.
         quiet = self._quiet_since(min(unchanged_since, _newest(delivery)))
         return quiet or self._held_open(delivery)
 
@@ -54,7 +51,7 @@ class Readiness:
 
     @cached_property
     def _writers(self) -> dict[str, str]:
-        """The files that this machine's processes hold open for writing, as far as we may see."""
+        """Map each file that a visible local process has open for writing to that process's id."""
         writers = {}
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
@@ -65,11 +62,11 @@ class Readiness:
         return writers
 
 
-def _is_arriving(key: str) -> bool:
-    """A recording's file under a temporary name, or in a folder that has one."""
+def _has_temporary_name(key: str) -> bool:
+    """Return True if a recording's file, or a folder above it, has a temporary name."""
     *folders, name = key.split("/")
-    if draft := _UNFINISHED.fullmatch(name) or _FROM_RSYNC.fullmatch(name):
-        return LIKE_A_RECORDING.fullmatch(draft[1]) is not None
+    if temporary := _UNFINISHED.fullmatch(name) or _FROM_RSYNC.fullmatch(name):
+        return RECORDING_SUFFIX.fullmatch(temporary[1]) is not None
     is_staged = any(each.startswith(".") or _UNFINISHED.fullmatch(each) for each in folders)
     return is_staged and has_recording_name(name)
 

@@ -1,4 +1,4 @@
-"""A batch's settings, from a TOML file and from arguments, which win."""
+"""A batch's settings, from a TOML file and from arguments, which override the file."""
 
 import os
 import tomllib
@@ -17,7 +17,7 @@ Positive = Annotated[int, msgspec.Meta(ge=1)]
 _LISTS = ("inboxes", "metrics", "definitions", "rules")
 _PATHS = ("inboxes", "lake", "definitions", "rules")
 _DURATIONS = ("settle", "worker_timeout")
-_SYNONYMS = {"inbox": "inboxes", "metric": "metrics", "property": "properties"}
+_ALIASES = {"inbox": "inboxes", "metric": "metrics", "property": "properties"}
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     part_samples: Positive = 100_000_000
 
 
-_KINDS = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
 
 def settings_from(config: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
@@ -71,9 +71,9 @@ def _read(file: Path) -> dict[str, Any]:
         raise UsageError(f"{file}: {error}") from None
     values: dict[str, Any] = {}
     for key, value in document.items():
-        name = _SYNONYMS.get(key, key.replace("-", "_"))
-        if name not in _KINDS:
-            hint = did_you_mean(name, _KINDS) or f"; the settings are {', '.join(_KINDS)}"
+        name = _ALIASES.get(key, key.replace("-", "_"))
+        if name not in _TYPES:
+            hint = did_you_mean(name, _TYPES) or f"; the settings are {', '.join(_TYPES)}"
             raise UsageError(f"{file}: there is no setting {key!r}{hint}")
         if name in values:
             raise UsageError(f"{file}: {name} is set twice")
@@ -88,7 +88,7 @@ def _checked(name: str, value: object, place: str) -> Any:
             value = [value]
         if name in _DURATIONS and isinstance(value, str):
             value = units.parse_value(value + "in" * value.endswith("m"), "s")
-        checked = msgspec.convert(value, _KINDS[name])
+        checked = msgspec.convert(value, _TYPES[name])
     except (msgspec.ValidationError, UsageError) as error:
         raise UsageError(f"{place}: {error}") from None
     if name in _DURATIONS and not checked >= 0:
@@ -97,7 +97,7 @@ def _checked(name: str, value: object, place: str) -> Any:
 
 
 def _from_folder(folder: Path, value: Any) -> Any:
-    """A scheduler starts a job in any folder, so a file's paths count from the file."""
+    """Resolve paths against the file's folder, since a scheduler may start a job anywhere."""
     if isinstance(value, list):
         return [_from_folder(folder, each) for each in value]
     if value in ("", "rocm") or is_url(value):

@@ -1,12 +1,10 @@
-"""Which runs need analysing, and why."""
+"""Finding the runs that need analysing, and why."""
 
 from dataclasses import dataclass
 
-from roclake.batch.ledger import Ledger, short_hash
-from roclake.errors import LakeError
+from roclake.batch.cache import Cache, short_hash
 from roclake.lake.commit.writer_manifests import may_be_growing
-from roclake.lake.reading import NewerFormat, Run, RunChanged
-from roclake.lake.storage import StorageUnreachable
+from roclake.lake.reading import DamagedFile, Run, RunChanged
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.raw import RUNS
@@ -16,16 +14,14 @@ from roclake.version import VERSION
 @dataclass(frozen=True)
 class Stale:
     live_since: float | None = None
-    """When a run that may still be being recorded was last written."""
+    """When the run was last written, if it may still be recording."""
 
 
 def why_stale(run: Run, request_hash: str) -> str | None:
     content_hash = run.row["content_hash"]
     try:
         analysis = run.analysis_row
-    except (StorageUnreachable, RunChanged):
-        raise
-    except LakeError:
+    except DamagedFile:
         return "its analysis was damaged"
     if analysis is None:
         return "it had no analysis"
@@ -38,37 +34,38 @@ def why_stale(run: Run, request_hash: str) -> str | None:
     return None
 
 
-class Survey:
-    """Looks at each committed run whose files differ from when it was last found fresh."""
+class StalenessCheck:
+    """Checks only the runs whose commit files have changed since they were last up to date."""
 
     def __init__(self, store: Store, request_hash: str) -> None:
         self._store, self._request_hash = store, request_hash
-        self._fresh = Ledger(store, "runs", str)
+        self._fresh = Cache(store, "runs", str)
 
-    def take(self) -> dict[str, Stale | None]:
+    def check_all(self) -> dict[str, Stale | None]:
+        """Return every committed run, with None for those that are up to date."""
         runs, analyses = (self._store.inventory(table.name) for table in (RUNS, ANALYSES))
-        stamps = {
+        fingerprints = {
             run_id: short_hash(f"{files} {analyses.get(run_id)} {self._request_hash}")
             for run_id, files in runs.items()
         }
-        unknown = [run_id for run_id in runs if self._fresh.entries.get(run_id) != stamps[run_id]]
+        unknown = [
+            run_id for run_id in runs if self._fresh.entries.get(run_id) != fingerprints[run_id]
+        ]
 
-        def look(run_id: str) -> Stale | None:
-            return self._look(run_id, max(entry.modified for entry in runs[run_id].values()))
+        def check(run_id: str) -> Stale | None:
+            return self._check(run_id, max(entry.modified for entry in runs[run_id].values()))
 
         found = dict.fromkeys(runs) | dict(
-            zip(unknown, self._store.storage.each(look, unknown), strict=True)
+            zip(unknown, self._store.storage.each(check, unknown), strict=True)
         )
-        self._fresh.entries = {run_id: stamps[run_id] for run_id in runs if not found[run_id]}
+        self._fresh.entries = {run_id: fingerprints[run_id] for run_id in runs if not found[run_id]}
         self._fresh.save()
         return found
 
-    def _look(self, run_id: str, modified: float) -> Stale | None:
+    def _check(self, run_id: str, modified: float) -> Stale | None:
         run = Run(self._store, run_id)
         try:
             reason = why_stale(run, self._request_hash)
-        except (StorageUnreachable, NewerFormat):
-            raise
-        except LakeError:
-            return Stale()  # its own task looks again, and reports it
+        except (DamagedFile, RunChanged):
+            return Stale()  # The run's own task checks again, and reports the error.
         return Stale(modified if may_be_growing(run.row) else None) if reason else None

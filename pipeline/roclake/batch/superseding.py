@@ -1,14 +1,14 @@
-"""A delivery that was imported before it was whole gives way to the whole one.
+"""Deciding whether a complete delivery replaces a run that was imported from part of it.
 
-That deletes a run, so the later one must be shown to hold all that the earlier one does.
+Replacing deletes the earlier run, so the later runs must be shown to contain all of its data.
 """
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from roclake.batch.cache import short_hash
 from roclake.batch.inbox import Delivery
-from roclake.batch.ledger import short_hash
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.tables import events as event_tables
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
@@ -16,8 +16,8 @@ from roclake.lake.tables.schema import Table
 from roclake.text import name_as_text
 
 _SPAN = ["start_ns", "end_ns"]
-_LAUNCH = ["pid", "dispatch_id", "kernel_name"]
-_TELLING: dict[Table, list[list[str]]] = {
+_DISPATCH_KEY = ["pid", "dispatch_id", "kernel_name"]
+_IDENTIFYING_COLUMNS: dict[Table, list[list[str]]] = {
     AGENTS: [["arch"], ["simd_count"]],
     DISPATCHES: [_SPAN, ["dispatch_id", "kernel_name"], ["pid"]],
     event_tables.API_CALLS: [_SPAN],
@@ -30,33 +30,33 @@ _SAMPLES_AT_ONCE = 5_000_000
 
 
 def origin_name(delivery: Delivery) -> str:
-    """Of the empty file that says, under `_origins/`, that a run came from this delivery."""
+    """Return the name of the empty file in `_origins/` that links a run to this delivery."""
     return short_hash(f"{delivery.inbox}/{delivery.key}")
 
 
 def is_contained(earlier: Run, later: Sequence[Run], delivery: Delivery) -> bool:
-    """Whether its files are all still there, and the later runs have its events and values."""
+    """Return True if the earlier run's sources still exist and the later runs have its data."""
     present = {name_as_text(f"{delivery.inbox}/{key}") for key in delivery.files}
     present.update(*(run.row["sources"] for run in later))
-    with readable([earlier, *later], [*_TELLING, COUNTER_SAMPLES]):
+    with readable([earlier, *later], [*_IDENTIFYING_COLUMNS, COUNTER_SAMPLES]):
         return (
             present.issuperset(earlier.row["sources"])
             and not any(
-                _count(_known(earlier, table, keys).join(scan_runs(later, table), keys, "anti"))
-                for table, several in _TELLING.items()
+                _count(_non_null(earlier, table, keys).join(scan_runs(later, table), keys, "anti"))
+                for table, several in _IDENTIFYING_COLUMNS.items()
                 for keys in several
             )
             and all(_has_values(earlier, later, names) for names in _counter_groups(earlier))
         )
 
 
-def shares_launches(earlier: Run, later: Sequence[Run]) -> bool:
+def shares_dispatches(earlier: Run, later: Sequence[Run]) -> bool:
     with readable([earlier, *later], [DISPATCHES]):
-        timed = _known(earlier, DISPATCHES, _SPAN)
+        timed = _non_null(earlier, DISPATCHES, _SPAN)
         return _count(timed.join(scan_runs(later, DISPATCHES), _SPAN, "semi")) > 0
 
 
-def _known(run: Run, table: Table, keys: list[str]) -> pl.LazyFrame:
+def _non_null(run: Run, table: Table, keys: list[str]) -> pl.LazyFrame:
     return run.scan(table).select(keys).drop_nulls()
 
 
@@ -71,8 +71,8 @@ def _counter_groups(run: Run) -> Iterator[list[str]]:
 
 
 def _has_values(earlier: Run, later: Sequence[Run], counters: list[str]) -> bool:
-    """A launch's counter has the same total, or has gained instances."""
-    keys = [*_LAUNCH, "counter"]
+    """Return True if each dispatch's counters have the same total, or have gained instances."""
+    keys = [*_DISPATCH_KEY, "counter"]
     before = _totals(earlier, counters).with_row_index()
     after = pl.concat(_totals(run, counters) for run in later)
     pairs = before.join(after, keys, "left", nulls_equal=True, suffix="_after")
@@ -87,4 +87,4 @@ def _totals(run: Run, counters: list[str]) -> pl.LazyFrame:
     place = ["dispatch", "pass_index"]
     samples = run.scan(COUNTER_SAMPLES).filter(pl.col("counter").is_in(counters))
     totals = samples.group_by(*place, "counter").agg(count=pl.len(), total=pl.sum("value"))
-    return totals.join(run.scan(DISPATCHES).select(*place, *_LAUNCH), place)
+    return totals.join(run.scan(DISPATCHES).select(*place, *_DISPATCH_KEY), place)

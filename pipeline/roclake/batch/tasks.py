@@ -1,4 +1,4 @@
-"""The work that a round hands out. Each task reads and writes the lake itself, and can be rerun."""
+"""The tasks of a round. Each reads and writes the lake itself, and is safe to run again."""
 
 import functools
 import pickle
@@ -11,19 +11,20 @@ import polars as pl
 from roclake.analyze import parts
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.api.analysis_job import AnalysisJob
+from roclake.batch.cache import short_hash
 from roclake.batch.inbox import Delivery
-from roclake.batch.ledger import short_hash
 from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
-from roclake.batch.superseding import is_contained, origin_name, shares_launches
+from roclake.batch.superseding import is_contained, origin_name, shares_dispatches
 from roclake.batch.workers import Failure
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
+from roclake.lake.commit.deletion import delete_run
 from roclake.lake.commit.replacements import note_replacement
-from roclake.lake.maintenance.garbage_collection import ORIGINS, erase, write_lease
+from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
 from roclake.lake.storage import StorageUnreachable
-from roclake.lake.storage.store import Store
+from roclake.lake.storage.store import ORIGINS, Store
 from roclake.lake.storage.work_files import scan_part, write_part
 from roclake.lake.tables.raw import AGENTS
 from roclake.text import listing
@@ -35,29 +36,29 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Context:
-    """All that a worker is told. It finds its own credentials."""
+    """The settings that are sent to a worker. They include no credentials."""
 
     lake: str
     importing: ImportSettings
-    pickled_order: bytes
+    pickled_job: bytes
     version: str = VERSION
 
     @property
-    def order(self) -> AnalysisJob:
-        return _unpickled(self.pickled_order)
+    def job(self) -> AnalysisJob:
+        return _unpickle_job(self.pickled_job)
 
 
 @functools.lru_cache(maxsize=1)
-def _unpickled(data: bytes) -> AnalysisJob:
-    """The same object for each run, so that what the compiler keeps of it is used again."""
-    order: AnalysisJob = pickle.loads(data)
-    return order
+def _unpickle_job(data: bytes) -> AnalysisJob:
+    """Return the same object for every run, so that the compiler's caches are reused."""
+    job: AnalysisJob = pickle.loads(data)
+    return job
 
 
 def _task(
     work: Callable[Concatenate[Context, Arguments], Result],
 ) -> Callable[Concatenate[Context, Arguments], Result | Failure]:
-    """Whatever goes wrong with one recording or run does not stop the rest."""
+    """Return a task's errors as a Failure, so that one bad recording does not stop the rest."""
 
     @functools.wraps(work)
     def run(
@@ -83,7 +84,7 @@ def _task(
 class Imported:
     outcomes: list[Outcome]
     run_ids: list[str] | None
-    """All that the delivery holds; None where it must be looked at again."""
+    """The runs that the delivery holds, or None if it must be imported again."""
 
 
 @_task
@@ -113,12 +114,12 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
                 continue
             if is_contained(old, runs, delivery):
                 note_replacement(store, run_id, runs[0].id)
-                erase(lease, run_id)
+                delete_run(lease, run_id)
                 message = f"{', '.join(run.id for run in runs)} holds all of it"
                 outcomes.append(Outcome("replaced", delivery.url, run_id, message))
-            elif shares_launches(old, runs):
+            elif shares_dispatches(old, runs):
                 overlaps.append(run_id)
-    caveat = f"{listing(overlaps)} has some of the same launches, and is kept since it differs"
+    caveat = f"{listing(overlaps)} has some of the same dispatches, and is kept since it differs"
     outcomes += [
         Outcome("imported", delivery.url, each.run.id, caveat if overlaps else None)
         for each in stored
@@ -133,7 +134,7 @@ class Split:
 
     count: int
     state: str
-    """What the run was when it was split."""
+    """The run's fingerprint when it was split."""
     label: str
 
     def part_name(self, index: int) -> str:
@@ -148,22 +149,26 @@ def analyse_run(
     split: Split | None = None,
     may_split: tuple[int, str] | None = None,
 ) -> str | Split | None:
-    """Why it was analysed; None where there was no need. `may_split`: a part's samples, a label."""
-    store, order = Store(context.lake), context.order
+    """Analyse a run and return the reason, or return None if it is up to date.
+
+    `may_split` gives the samples in a part and a label for the parts' files. A larger run is then
+    not analysed: the result is a Split, to pass back as `split` once its parts are reduced.
+    """
+    store, job = Store(context.lake), context.job
     with write_lease(store, run_id):
         run = find_run(store, run_id)
-        if not run or not (reason := why_stale(run, order.hash)):
+        if not run or not (reason := why_stale(run, job.hash)):
             return None
-        compiled = _compiled(context, run)
+        compiled = _compile(context, run)
         if may_split and run.row["complete"]:
             count = parts.count_parts(compiled, may_split[0])
             if count > 1:
-                return Split(count, _state(run), may_split[1])
+                return Split(count, _fingerprint(run), may_split[1])
         reduced = None
-        if split and split.state == _state(run):
+        if split and split.state == _fingerprint(run):
             reduced = [scan_part(run, split.part_name(index)) for index in range(split.count)]
         with readable([run], []):
-            order.run(compiled, store, reduced)
+            job.run(compiled, store, reduced)
     return reason
 
 
@@ -171,15 +176,15 @@ def analyse_run(
 def reduce_part(context: Context, run_id: str, split: Split, index: int) -> None:
     run = Run(Store(context.lake), run_id)
     try:
-        frames = parts.reduce_part(_compiled(context, run), index, split.count)
+        frames = parts.reduce_part(_compile(context, run), index, split.count)
         write_part(run, split.part_name(index), frames)
     except RunChanged:
-        pass  # the last step finds that out for itself
+        pass  # The final task notices this too.
 
 
-def _compiled(context: Context, run: Run) -> Compiled:
-    return compile_runs([run], context.order.request)[0]
+def _compile(context: Context, run: Run) -> Compiled:
+    return compile_runs([run], context.job.request)[0]
 
 
-def _state(run: Run) -> str:
+def _fingerprint(run: Run) -> str:
     return short_hash(f"{run.row} {run.read(AGENTS).rows()}")

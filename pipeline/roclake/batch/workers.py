@@ -1,4 +1,4 @@
-"""Where a round's tasks run: in this process, or in a pool of others.
+"""Running a round's tasks in this process, or in a pool of processes.
 
 This module loads no Polars, so that a new process can set its number of threads first.
 """
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 _ATTEMPTS = 3
-WORKER_DIED = "each process that worked on it died, as one does that runs out of memory"
+WORKER_DIED = "each process that worked on it died, possibly from running out of memory"
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Failure:
 class Workers:
     """Runs tasks one after another, in this process."""
 
-    are_several = False
+    is_parallel = False
 
     def map(self, tasks: Sequence[Callable[[], Result]]) -> Iterator[tuple[int, Result | Failure]]:
-        """Each task's index and result, as it ends. A task may be run more than once."""
+        """Yield each task's index and result as it ends. A task may run more than once."""
         return enumerate(task() for task in tasks)
 
     def close(self) -> None:
@@ -37,9 +37,9 @@ class Workers:
 
 
 class Pool(Workers):
-    """One executor for each process, so that a death is put down to the right task."""
+    """Uses one executor for each process, so that a crash is attributed to the right task."""
 
-    are_several = True
+    is_parallel = True
 
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
@@ -91,7 +91,8 @@ def usable_cores() -> int:
 
 def _start_worker(threads: int) -> None:
     os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the batch hears it too, and ends its workers
+    # The parent gets SIGINT too, and ends its workers itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from roclake.cli import options
-from roclake.cli.output import complain, show
+from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import printable
 
@@ -26,37 +26,38 @@ def batch_command(
         typer.Argument(metavar="[INBOX]...", help="Folders or s3:// URLs that jobs deliver to."),
     ] = None,
     config: Annotated[
-        str | None, Option(metavar="FILE", help="A TOML file of these settings. Options win.")
+        str | None,
+        Option(metavar="FILE", help="A TOML file of these settings. Options override it."),
     ] = None,
     lake: options.Lake = None,
     settle: Annotated[
         str | None,
-        Option(metavar="TIME", help="How long a recording must have been still. Default: 30s."),
+        Option(metavar="TIME", help="How long a recording must be unchanged. Default: 30s."),
     ] = None,
     done_file: Annotated[
         str | None,
-        Option(metavar="NAME", help="Take a folder when, and only when, it holds this file."),
+        Option(metavar="NAME", help="Import a folder only once it holds this file."),
     ] = None,
     depth: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="How many folders down the jobs lie. Default: 1."),
+        Option(min=1, metavar="N", help="How many levels down the job folders are. Default: 1."),
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        Option("-m", "--metric", metavar="NAME[=EXPR]", help="A further metric. May repeat."),
+        Option("-m", "--metric", metavar="NAME[=EXPR]", help="An extra metric. May repeat."),
     ] = None,
     only: Annotated[
         bool | None, Option("--only/--no-only", help="Compute just the -m metrics.")
     ] = None,
     definitions: options.DefinitionFiles = None,
     rules: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Further rules for findings. May repeat.")
+        list[str] | None, Option(metavar="FILE", help="Extra rules for findings. May repeat.")
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
     salvage: Annotated[
         bool | None,
-        Option("--salvage/--no-salvage", help="Keep the whole records of a truncated file."),
+        Option("--salvage/--no-salvage", help="Keep the complete records of a truncated file."),
     ] = None,
     max_unpacked: options.MaxUnpacked = None,
     jobs: Annotated[
@@ -74,7 +75,7 @@ def batch_command(
         Option(
             min=1,
             metavar="N",
-            help="Workers share a run with more samples than this. Default: 100000000.",
+            help="Split a run with more samples among workers. Default: 100000000.",
         ),
     ] = None,
     format: Annotated[
@@ -116,14 +117,14 @@ def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
         counts = [f"{own.height} {status}" for status, own in rows.items() if own.height]
         print(", ".join(counts) or "no recordings and no runs")
     for _, run_id, message in rows["imported"].drop_nulls("message").iter_rows():
-        complain("warning", f"run {run_id}: {message}")
+        print_message("warning", f"run {run_id}: {message}")
     for inbox in rows["ignored"].filter(message=EMPTY_BUCKET)["recording"]:
-        complain("note", f"{inbox}: {EMPTY_BUCKET}")
+        print_message("note", f"{inbox}: {EMPTY_BUCKET}")
     for recording, run_id, message in rows["waiting"].head(_MOST_NOTES).iter_rows():
-        complain("note", f"{recording or run_id} waits: {message}")
+        print_message("note", f"{recording or run_id} waits: {message}")
     for recording, run_id, message in rows["failed"].iter_rows():
         name = f"run {run_id}" if run_id else recording
-        complain("error", message if message.startswith(name) else f"{name}: {message}")
+        print_message("error", message if message.startswith(name) else f"{name}: {message}")
 
 
 @contextmanager

@@ -26,7 +26,6 @@ def publish_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Put committed runs into Delta tables. Publishing again replaces a run."""
-
     rows = roclake.publish_delta(delta, lake=lake, runs=runs or (), prune=prune)
     if rows.is_empty() and format is options.Format.TABLE:
         print(f"{delta} is up to date")

@@ -6,7 +6,7 @@ import typer
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import complain, show
+from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import counted
 
@@ -17,7 +17,7 @@ def runs_command(
         typer.Option(metavar="ID", help="Delete this run and its analysis. May repeat."),
     ] = None,
     verify: Annotated[
-        bool, typer.Option("--verify", help="Read every file. Status 1 if a run is damaged.")
+        bool, typer.Option("--verify", help="Check every file. Status 1 if a run is damaged.")
     ] = False,
     clean: Annotated[
         bool, typer.Option("--clean", help="Delete what killed writers left behind.")
@@ -30,7 +30,7 @@ def runs_command(
     if bool(remove) + verify + clean > 1:
         raise UsageError("give one of --remove, --verify and --clean")
     if runs and (remove or clean):
-        raise UsageError("--run goes with neither --remove ID nor --clean")
+        raise UsageError("--run cannot be combined with --remove or --clean")
     if remove:
         _remove(remove, lake, format)
     elif verify:
@@ -48,7 +48,7 @@ def _list(runs: list[str], lake: str | None, format: options.Format) -> None:
     brief = rows.select("run_id", "arch", "passes", "dispatches", "complete", "analysed")
     show(brief if format is options.Format.TABLE else rows, format)
     if rows.is_empty():
-        complain("note", f"the lake {Store(lake)} has no runs")
+        print_message("note", f"the lake {Store(lake)} has no runs")
 
 
 def _remove(runs: list[str], lake: str | None, format: options.Format) -> None:
@@ -58,7 +58,6 @@ def _remove(runs: list[str], lake: str | None, format: options.Format) -> None:
 
 
 def _verify(runs: list[str], lake: str | None, format: options.Format) -> None:
-
     rows = roclake.verify_lake(lake=lake, runs=runs)
     damaged = rows.filter(state="damaged")["run_id"].n_unique()
     if format is options.Format.TABLE:
@@ -72,7 +71,6 @@ def _verify(runs: list[str], lake: str | None, format: options.Format) -> None:
 
 
 def _clean(lake: str | None, format: options.Format) -> None:
-
     rows = roclake.clean_lake(lake=lake)
     if format is options.Format.TABLE:
         print(*rows["file"], f"{counted(rows.height, 'leftover')} deleted", sep="\n")

@@ -1,1 +1,1 @@
-"""The Parquet tables that the two stages share."""
+"""The Parquet tables that collection writes and analysis reads."""

@@ -1,4 +1,4 @@
-"""Copying committed runs into Delta tables: one transaction a table, which replaces those runs."""
+"""Copying committed runs into Delta tables, with one transaction for each table."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,40 +18,43 @@ from roclake.lake.tables.raw import AGENTS, RUNS
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.schema import Table
 
-# Whatever changes a run changes one of these. They are published last, so that an interrupted
-# publication still differs from the lake, and is made again.
-_TELLING = (AGENTS, ANALYSES, RUNS)
-IN_ORDER = (*(table for table in TABLES.values() if table not in _TELLING), *_TELLING)
+# Any change to a run changes one of these tables. They are published last, so that an interrupted
+# publication still differs from the lake and is repeated.
+_VERSION_TABLES = (AGENTS, ANALYSES, RUNS)
+PUBLISH_ORDER = (
+    *(table for table in TABLES.values() if table not in _VERSION_TABLES),
+    *_VERSION_TABLES,
+)
 _FILE_BYTES = 128 * 2**20
 
 
 class DeltaTables:
     def __init__(self, storage: Storage, runs: Sequence[Run]) -> None:
         self._storage = storage
-        # Read before any other table, so that they vouch for no more of a live run than is copied.
-        with readable(runs, _TELLING):
-            self._telling = {t: scan_runs(runs, t).collect() for t in _TELLING}
+        # These are read first, so that they never describe more of a live run than is copied.
+        with readable(runs, _VERSION_TABLES):
+            self._versions = {t: scan_runs(runs, t).collect() for t in _VERSION_TABLES}
 
     def run_ids(self, table: Table) -> set[str] | None:
-        """Those with rows in a table; None where nothing was ever written to it."""
-        with self._explained(table):
+        """Return the runs that have rows in a table, or None if it was never written."""
+        with self._translate_errors(table):
             delta = self._open(table)
             if delta is None or delta.version() == 0:
                 return None
             return {partition["run_id"] for partition in delta.partitions()}
 
     def outdated(self) -> set[str]:
-        """The runs that are not there as they are in the lake."""
+        """Return the runs whose published copy is missing or differs from the lake."""
         differing: set[str] = set()
-        for table, ours in self._telling.items():
+        for table, ours in self._versions.items():
             theirs = self._read(table, ours.schema)
             for one, other in ((ours, theirs), (theirs, ours)):
                 rows = set(map(repr, other.iter_rows()))
                 differing |= {row[0] for row in one.iter_rows() if repr(row) not in rows}
-        return differing & set(self._telling[RUNS]["run_id"])
+        return differing & set(self._versions[RUNS]["run_id"])
 
     def replace(self, table: Table, runs: Sequence[Run], dropped: Collection[str]) -> int:
-        """Returns how many rows it wrote."""
+        """Replace the rows of `runs`, delete those of `dropped`, and return the rows written."""
         schema = as_arrow(scan_runs([], table).collect()).schema
         written, failures = 0, []
 
@@ -64,11 +67,11 @@ class DeltaTables:
                         marked = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
                         yield from as_arrow(marked).to_batches()
             except RoclakeError as error:
-                failures.append(error)  # the writer would pass on only its text
+                failures.append(error)  # deltalake would pass on only the error's text.
                 raise
 
         ids = ", ".join(map(_quoted, [*(run.id for run in runs), *dropped]))
-        with self._explained(table, failures):
+        with self._translate_errors(table, failures):
             write_deltalake(
                 self._open(table) or self._create(table, schema),
                 pa.RecordBatchReader.from_batches(schema, batches()),
@@ -81,12 +84,12 @@ class DeltaTables:
         return written
 
     def _rows(self, run: Run, table: Table) -> Iterable[pl.DataFrame]:
-        if table in self._telling:
-            return [self._telling[table].filter(run_id=run.id)]
-        return run.row_groups(table)
+        if table in self._versions:
+            return [self._versions[table].filter(run_id=run.id)]
+        return run.batches(table)
 
     def _open(self, table: Table) -> DeltaTable | None:
-        # An outage gets the lake's own clear message from this.
+        # Listing first gives the lake's own, clearer message if the storage is down.
         names = self._storage.names(table.name)
         try:
             if "_delta_log" in names:
@@ -96,7 +99,7 @@ class DeltaTables:
         if names:
             raise LakeError(
                 f"{self._storage.label(table.name)} holds files but no Delta table: publish to "
-                "a place of its own"
+                "an empty folder or prefix"
             )
         return None
 
@@ -116,7 +119,7 @@ class DeltaTables:
         )
 
     def _read(self, table: Table, schema: pl.Schema) -> pl.DataFrame:
-        with self._explained(table):
+        with self._translate_errors(table):
             if not (delta := self._open(table)):
                 return pl.DataFrame(schema=schema)
             rows = pl.DataFrame(pa.table(delta.scan()))
@@ -132,12 +135,14 @@ class DeltaTables:
         return self._storage.client_options()
 
     @contextmanager
-    def _explained(self, table: Table, failures: Sequence[RoclakeError] = ()) -> Iterator[None]:
+    def _translate_errors(
+        self, table: Table, failures: Sequence[RoclakeError] = ()
+    ) -> Iterator[None]:
         try:
             yield
         except RoclakeError:
             raise
-        except Exception as error:  # deltalake raises plain Exceptions too
+        except Exception as error:  # deltalake also raises plain Exceptions.
             if failures:
                 raise failures[0] from None
             cause = self._storage.scrubbed(" ".join(str(error).split()))

@@ -68,7 +68,7 @@ class Code(Enum):
     # Live collection
     PROGRAM_FAILED = (
         _WARNING,
-        "Mend the program, or let it finish, and collect again under a new name.",
+        "Fix the program, or let it finish, and collect again under a new name.",
     )
     RECORDING_FAILED = _WARNING, "Make room for the lake and for $TMPDIR, and collect again."
     PERFORMANCE_LEVEL = _WARNING, "Set it with `amd-smi set --perf-level stable_std`."
@@ -99,8 +99,8 @@ class Code(Enum):
         "Record as JSON with --hip-trace and --memory-allocation-trace, or with `roclake collect "
         "--hip-api --hip-source log`.",
     )
-    ACCESSES_UNKNOWN = _INFO, "Nothing: no finding rests on them, so a fault may go unreported."
-    ORDER_UNKNOWN = _INFO, "Nothing: no finding rests on it, so a race may go unreported."
+    ACCESSES_UNKNOWN = _INFO, "Nothing: no finding depends on them, so a fault may go unreported."
+    ORDER_UNKNOWN = _INFO, "Nothing: no finding depends on it, so a race may go unreported."
     FREED_POINTER_REFUSED = _WARNING, "Free the buffer later, and check each call's status."
 
     @property
@@ -114,7 +114,7 @@ class Code(Enum):
 
 @dataclass
 class Diagnostics:
-    """Anomalies in the order in which they were met. A repeated message adds to its count."""
+    """Collects anomalies in the order that they occur. A repeated message adds to its count."""
 
     counts: dict[tuple[Code, str], int] = field(default_factory=dict)
 

@@ -1,7 +1,7 @@
 """Writing a table's rows as plain Parquet."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -9,14 +9,13 @@ from typing import Any, BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from roclake.lake.checksums import PLACEHOLDER, embed_checksum
+from roclake.lake.integrity.checksums import PLACEHOLDER, embed_checksum
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.file_list import StoredFile, files_to_column
+from roclake.lake.tables.file_list import StoredFile
 from roclake.lake.tables.schema import TEXT, Table
 
-ROW_GROUP = 1_000_000
-"""The most rows that a frame of samples should have."""
-_ROW_GROUP_ROWS = 250_000
+ROW_GROUP = 1_000_000  # OLD NAME
+_POLARS_ROW_GROUP = 250_000
 
 
 def write_file(
@@ -27,85 +26,92 @@ def write_file(
     A text column is written three times as fast if it comes as an Enum, and is still stored as
     plain text. The first frame's Enum must then have the categories of all the frames.
     """
+    heights: list[int] = []
+    conformed = _conform(table, frames, heights)
+    # Polars cannot be told an encoding, and pyarrow is too slow to import for every command.
+    has_encodings = any(column.is_dictionary for column in table.columns)
     with store.create(table.name, run_id, name) as file:
-        rows = _write_frames(file, table, frames)
+        (_write_with_pyarrow if has_encodings else _write_with_polars)(file, table, conformed)
         checksum = embed_checksum(file)
         size = file.seek(0, io.SEEK_END)
     if table.is_rewritten:
-        return StoredFile(table.name, name, rows=rows)
-    return StoredFile(table.name, name, size, rows, checksum)
+        return StoredFile(table.name, name, rows=sum(heights))
+    return StoredFile(table.name, name, size, sum(heights), checksum)
 
 
-def write_commit(
-    store: Store,
-    table: Table,
-    run_id: str,
-    name: str,
-    row: Mapping[str, Any],
-    files: Iterable[StoredFile] | None,
-) -> None:
-    """Write a row of `runs` or `analyses`, with the list of the files that it commits."""
-    frame = table.from_rows([row])
-    if files is not None:
-        frame = frame.with_columns(files_to_column(files))
-    write_file(store, table, run_id, name, [frame])
+def _conform(
+    table: Table, frames: Iterable[pl.DataFrame], heights: list[int]
+) -> Iterator[pl.DataFrame]:
+    """Yield at least one frame, all with one schema, and append their heights to `heights`."""
+    schema = dict(table.schema)
+    for frame in frames:
+        table.refuse_undeclared(frame.columns)
+        if frame.is_empty():
+            continue
+        given = frame.to_dict()
+        if not heights:
+            enums = {n: c.dtype for n, c in given.items() if isinstance(c.dtype, pl.Enum)}
+            schema |= {name: type for name, type in enums.items() if schema[name] == TEXT}
+        heights.append(frame.height)
+        yield pl.DataFrame(
+            given[name].cast(type) if name in given else pl.Series(name, [], type).clear(len(frame))
+            for name, type in schema.items()
+        )
+    if not heights:
+        yield table.empty()
 
 
-def _write_frames(file: BinaryIO, table: Table, frames: Iterable[pl.DataFrame]) -> int:
-    remaining = (frame for frame in frames if frame.height)
-    first = list(islice(remaining, 2))
-    if not first:
-        file.write(_empty_file(table))
-        return 0
-    schema = pl.Schema(table.schema)
-    for name, type in first[0].schema.items():
-        if isinstance(type, pl.Enum) and schema.get(name) == TEXT:
-            schema[name] = type
-    if len(first) == 1:
-        _conform(first[0], table, schema).write_parquet(file, **_options(table))
-        return first[0].height
-    rows, failures = 0, []
+def _write_with_polars(file: BinaryIO, table: Table, frames: Iterator[pl.DataFrame]) -> None:
+    first = list(islice(frames, 2))
+    failures: list[BaseException] = []
 
     def source(*_: object) -> Iterator[pl.DataFrame]:
-        nonlocal rows
         try:
-            for frame in chain((first.pop(0) for _ in range(2)), remaining):
-                rows += frame.height
-                yield _conform(frame, table, schema)
+            yield from chain((first.pop(0) for _ in range(2)), frames)
         except BaseException as error:
             failures.append(error)  # Polars would pass on only the error's text.
 
-    register_io_source(source, schema=schema).sink_parquet(file, **_options(table))
+    rows = (
+        first[0].lazy() if len(first) == 1 else register_io_source(source, schema=first[0].schema)
+    )
+    try:
+        rows.sink_parquet(
+            file,
+            compression_level=1,
+            row_group_size=_POLARS_ROW_GROUP,
+            metadata=_footer_metadata(table),
+        )
+    except pl.exceptions.ComputeError as error:
+        raise OSError(error) from None  # This is how Polars reports a full disk.
     if failures:
         raise failures[0]
-    return rows
 
 
-def _conform(frame: pl.DataFrame, table: Table, schema: pl.Schema) -> pl.DataFrame:
-    table.refuse_undeclared(frame.columns)
-    given = frame.to_dict()
-    return pl.DataFrame(
-        given[name].cast(type) if name in given else pl.Series(name, dtype=type).clear(len(frame))
-        for name, type in schema.items()
-    )
+def _write_with_pyarrow(file: BinaryIO, table: Table, frames: Iterator[pl.DataFrame]) -> None:
+    """Start a row group with each frame."""
+    import pyarrow.parquet as pq
+
+    batches = map(as_arrow, frames)
+    first = next(batches)
+    with pq.ParquetWriter(
+        file,
+        first.schema,
+        compression="zstd",
+        use_dictionary=[column.name for column in table.columns if column.is_dictionary],
+        store_schema=False,
+        write_page_checksum=True,
+        write_batch_size=32_768,
+    ) as writer:
+        for batch in chain([first], batches):
+            writer.write_table(batch)
+        writer.add_key_value_metadata(_footer_metadata(table))
 
 
 @cache
-def _options(table: Table) -> dict[str, Any]:
-    # Readers take their types from the footer's Arrow schema. The declared one has no Enum.
+def _footer_metadata(table: Table) -> dict[str, str]:
+    # Readers take their types from the Arrow schema in the footer. The declared one has no Enum.
     table.empty().write_parquet(empty := io.BytesIO())
-    declared = pl.read_parquet_metadata(empty.getvalue())
-    return {
-        "compression_level": 1,
-        "row_group_size": _ROW_GROUP_ROWS,
-        "metadata": declared | PLACEHOLDER,
-    }
-
-
-@cache
-def _empty_file(table: Table) -> bytes:
-    table.empty().write_parquet(file := io.BytesIO(), **_options(table))
-    return file.getvalue()
+    return pl.read_parquet_metadata(empty.getvalue()) | PLACEHOLDER
 
 
 def as_arrow(frame: pl.DataFrame | pl.Series) -> Any:

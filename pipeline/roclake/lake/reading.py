@@ -1,22 +1,21 @@
-"""Reading what has been committed: never half a run, never a mix of two analyses."""
+"""Reading committed runs. A reader never sees part of a run, or a mix of two analyses."""
 
 import functools
-import io
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, BinaryIO, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
 from roclake.errors import LakeError, did_you_mean
-from roclake.lake.checksums import verify_checksums
+from roclake.lake.integrity.verifier import Counters, Verifier
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.file_list import FILES, StoredFile, files_from_value, unlisted_tables
-from roclake.lake.tables.raw import COUNTER_SAMPLES, RUNS
+from roclake.lake.tables.file_list import FILES, StoredFile, expected_tables, files_from_value
+from roclake.lake.tables.raw import RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.text import listing
 
@@ -41,11 +40,7 @@ class NewerFormat(LakeError):
 
 
 class DamagedFile(LakeError):
-    """A committed file is missing, or is not as it was written."""
-
-
-def analysis_file(analysis_id: str) -> str:
-    return f"{ANALYSIS_PREFIX}{analysis_id}.parquet"
+    """A committed file is missing, unreadable, or not as it was written."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +53,18 @@ class Commit:
 
     @cached_property
     def row(self) -> dict[str, Any]:
-        """Every column but the list of files."""
+        """The row as a dictionary, without the list of files."""
         row = self.stored.drop(FILES.name, strict=False).row(-1, named=True)
         return {name: row.get(name) for name in self.table.schema if name != FILES.name}
 
     @cached_property
+    def frame(self) -> pl.DataFrame:
+        known = [name for name in self.stored.columns if name in self.table.schema]
+        return self.table.conform(self.stored[known])
+
+    @cached_property
     def files(self) -> list[StoredFile] | None:
-        """None for a live run, and for a commit by a release that kept no list."""
+        """The committed files. Live runs and releases up to 0.2.0 have no such list."""
         listed = self.stored[FILES.name].to_list()[-1] if FILES.name in self.stored else None
         return None if listed is None else files_from_value(listed)
 
@@ -77,23 +77,18 @@ class Run:
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
-        self._has_checksum: dict[tuple[Table, str], bool] = {}
-        self._sample_pages: dict[str, Any] = {}
+        self._verifier = Verifier(store, id)
 
     @cached_property
     def commit(self) -> Commit:
-        with self._blaming(RUNS, FIRST_PART):
-            data = self.store.read_bytes(RUNS.name, self.id, FIRST_PART)
-            has_checksum = verify_checksums(io.BytesIO(data), None)
-            stored = pl.read_parquet(data)
+        with self._report_damage(RUNS, FIRST_PART):
+            stored = pl.read_parquet(self._verifier.fetch(RUNS, StoredFile(RUNS.name, FIRST_PART)))
             version = stored["format_version"].max()
             if not isinstance(version, int) or version > FORMAT_VERSION:
                 raise NewerFormat(
                     f"run {self.id} in {self.store} has format version {version!s}, and this "
                     f"release reads up to {FORMAT_VERSION}: upgrade roclake"
                 )
-            if not has_checksum:
-                self._check_pages(io.BytesIO(data), RUNS, FIRST_PART)
         return Commit(RUNS, FIRST_PART, stored)
 
     @property
@@ -108,8 +103,8 @@ class Run:
     def analysis(self) -> Commit | None:
         if (name := self.analysis_file) is None:
             return None
-        data = self._fetch(ANALYSES, StoredFile(ANALYSES.name, name))
-        with self._blaming(ANALYSES, name):
+        with self._report_damage(ANALYSES, name):
+            data = self._verifier.fetch(ANALYSES, StoredFile(ANALYSES.name, name))
             return Commit(ANALYSES, name, pl.read_parquet(data))
 
     @property
@@ -161,7 +156,7 @@ class Run:
             if name == commit.name
             or (commit.table is RUNS and not name.startswith(ANALYSIS_PREFIX))
         ]
-        if commit.name not in names and table.name in unlisted_tables(commit.row):
+        if commit.name not in names and table.name in expected_tables(commit.row):
             self.check_unchanged()
             raise damaged(self, table, commit.name, "it is missing")
         return [StoredFile(table.name, name) for name in names]
@@ -176,16 +171,16 @@ class Run:
         if not self.store.files(RUNS.name, self.id):
             raise RunChanged(f"run {self.id} was removed from {self.store} while it was in use")
         if analysis and analysis not in self.store.files(ANALYSES.name, self.id):
-            raise RunChanged(f"run {self.id} was analysed again while it was read: ask again")
+            raise RunChanged(f"run {self.id} was analysed again while it was read: try again")
 
     def scan(self, table: Table) -> pl.LazyFrame:
+        if table in (RUNS, ANALYSES):
+            commit = self.commit if table is RUNS else self.analysis
+            return (commit.frame if commit else table.empty()).lazy()
         return self._scan(table, list(self.files(table).values()))
 
     def scan_files(
-        self,
-        table: Table,
-        names: Sequence[str],
-        counters: Collection[tuple[str, int]] | None = None,
+        self, table: Table, names: Sequence[str], counters: Counters | None = None
     ) -> pl.LazyFrame:
         """Scan some of a table's files. `counters` limits what is verified of older samples."""
         files = self.files(table)
@@ -195,95 +190,61 @@ class Run:
         with readable([self], [table]):
             return self.scan(table).select(columns or pl.all()).collect(engine="in-memory")
 
-    def row_groups(self, table: Table) -> Iterator[pl.DataFrame]:
+    def batches(self, table: Table) -> Iterator[pl.DataFrame]:
         """Read a table of any size, a bounded number of rows at a time."""
         with readable([self], [table]):
             for file in self.files(table).values():
-                scan = self._scan(table, [file])
-                rows = scan.select(pl.len()).collect().item() if file.rows is None else file.rows
-                for offset in range(0, rows, _BATCH_ROWS):
-                    yield scan.slice(offset, _BATCH_ROWS).collect()
+                if file.rows != 0:
+                    scan = self._scan(table, [file])
+                    rows = file.rows or scan.select(pl.len()).collect().item()
+                    for offset in range(0, rows, _BATCH_ROWS):
+                        yield scan.slice(offset, _BATCH_ROWS).collect()
+
+    row_groups = batches  # OLD NAME
 
     def _scan(
-        self,
-        table: Table,
-        files: Sequence[StoredFile],
-        counters: Collection[tuple[str, int]] | None = None,
+        self, table: Table, files: Sequence[StoredFile], counters: Counters | None = None
     ) -> pl.LazyFrame:
         if not files:
             return table.empty().lazy()
-        if commit := self.commit if table is RUNS else self.analysis if table is ANALYSES else None:
-            known = [name for name in commit.stored.columns if name in table.schema]
-            return table.conform(commit.stored.select(known)).lazy()
+
+        def fetch(file: StoredFile) -> bytes:
+            with self._report_damage(table, file.name):
+                return self._verifier.fetch(table, file)
+
+        def verify(file: StoredFile) -> bool:
+            with self._report_damage(table, file.name):
+                self._verifier.verify(table, file, counters)
+            return self._verifier.has_verified_statistics(table, file)
+
         storage = self.store.storage
         options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
         is_small = sum(file.size or _FETCHED_BYTES for file in files) < _FETCHED_BYTES
+        # A file that may be replaced in place must not be read in several requests.
         if table.is_rewritten or (is_small and not storage.is_local):
-            contents = [self._fetch(table, file) for file in files]
+            contents = storage.each(fetch, files)
             return pl.scan_parquet(contents, schema=table.schema, use_statistics=False, **options)
-        unverified = [file for file in files if (table, file.name) not in self._has_checksum]
-        storage.each(lambda file: self._verify(table, file, counters), unverified)
-        options["use_statistics"] = table is COUNTER_SAMPLES or all(
-            self._has_checksum[table, file.name] for file in files
-        )
+        options["use_statistics"] = all(storage.each(verify, files))
         names = [file.name for file in files]
         return scan_stored(self.store, table.name, self.id, names, schema=table.schema, **options)
 
-    def _fetch(self, table: Table, file: StoredFile) -> bytes:
-        """Return a small file's verified bytes, read in one request."""
-        with self._blaming(table, file.name):
-            data = self.store.read_bytes(table.name, self.id, file.name)
-            if not verify_checksums(io.BytesIO(data), file.checksum):
-                self._check_pages(io.BytesIO(data), table, file.name)
-        return data
-
-    def _verify(
-        self, table: Table, file: StoredFile, counters: Collection[tuple[str, int]] | None
-    ) -> None:
-        name = file.name
-        with self._blaming(table, name), self.store.open(table.name, self.id, name) as source:
-            has_checksum = name not in self._sample_pages and verify_checksums(
-                source, file.checksum
-            )
-            if not has_checksum:
-                self._check_pages(source, table, name, counters)
-        if has_checksum or counters is None:
-            self._has_checksum[table, name] = has_checksum
-
-    def _check_pages(
-        self,
-        source: BinaryIO,
-        table: Table,
-        name: str,
-        counters: Collection[tuple[str, int]] | None = None,
-    ) -> None:
-        from roclake.lake import page_checks  # Only older files need pyarrow, which loads slowly.
-
-        if table is not COUNTER_SAMPLES:
-            page_checks.check_pages(source, table)
-            return
-        if name not in self._sample_pages:
-            self._sample_pages[name] = page_checks.SamplePages(source)
-        self._sample_pages[name].check(source, counters)
-
     @contextmanager
-    def _blaming(self, table: Table, name: str) -> Iterator[None]:
-        """Report a failure to read this file as damage, unless a writer or the storage did it."""
+    def _report_damage(self, table: Table, name: str) -> Iterator[None]:
+        """Turn a failure to read a file into DamagedFile, unless a writer has changed the run."""
         try:
             yield
             return
         except (NewerFormat, StorageUnreachable):
             raise
-        except LakeError:
-            if name in self.store.files(table.name, self.id):
-                raise
-            cause = "it is missing"
+        except LakeError as error:
+            is_there = name in self.store.files(table.name, self.id)
+            damage = DamagedFile(error) if is_there else damaged(self, table, name, "it is missing")
         except (*READ_FAILURES, ValueError) as error:
-            cause = str(error)
+            damage = damaged(self, table, name, str(error))
         self.check_unchanged()
         if "commit" in self.__dict__ and Run(self.store, self.id).commit.files != self.commit.files:
-            raise RunChanged(f"run {self.id} was imported again while it was read: ask again")
-        raise damaged(self, table, name, cause)
+            raise RunChanged(f"run {self.id} was imported again while it was read: try again")
+        raise damage from None
 
 
 def scan_stored(
@@ -300,12 +261,12 @@ def scan_stored(
 
 @contextmanager
 def readable(runs: Sequence[Run], tables: Sequence[Table]) -> Iterator[None]:
-    """Turn a failed query into an error that names its cause, if the lake is to blame."""
+    """If a query fails because of the lake, raise an error that names the cause and the file."""
     try:
         yield
+    except (RunChanged, NewerFormat):
+        raise
     except (*READ_FAILURES, ValueError, LakeError) as error:
-        if isinstance(error, RunChanged | NewerFormat):
-            raise
         for run in runs:
             run.check_unchanged()
         if isinstance(error, LakeError):
@@ -327,7 +288,7 @@ def _check_file(run: Run, table: Table, name: str) -> None:
     except READ_FAILURES as error:
         run.check_unchanged()
         with run.store.open(table.name, run.id, name) as file:
-            file.read(1)  # names the cause where the storage, and not the file, is at fault
+            file.read(1)  # If the storage is at fault, this raises an error that says so.
         if isinstance(error, OSError) and not run.store.storage.is_local:
             return
         raise damaged(run, table, name, str(error)) from None
@@ -346,11 +307,11 @@ def damaged(run: Run, table: Table, name: str, cause: str) -> DamagedFile:
 
 
 def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Start again where a writer replaced what was being read. Readers take no lock."""
+    """Call `read` again if a writer replaces what it is reading, since readers take no lock."""
 
     @functools.wraps(read)
-    def patient(*arguments: Any, **named: Any) -> Result:
-        # An iterator could be read only once.
+    def retrying(*arguments: Any, **named: Any) -> Result:
+        # An iterator can be consumed only once, so keep its items for the retries.
         listed: Any = [list(each) if isinstance(each, Iterator) else each for each in arguments]
         kept: Any = {k: list(v) if isinstance(v, Iterator) else v for k, v in named.items()}
         for _ in range(_MOST_RETRIES):
@@ -358,7 +319,7 @@ def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, 
                 return read(*listed, **kept)
         return read(*listed, **kept)
 
-    return patient
+    return retrying
 
 
 def committed_ids(store: Store) -> list[str]:
@@ -366,7 +327,7 @@ def committed_ids(store: Store) -> list[str]:
 
 
 def find_run(store: Store, run_id: str) -> Run | None:
-    """The run with exactly this id, once its format is known to be readable."""
+    """Return the run with exactly this id. Raise NewerFormat if a later release wrote it."""
     run = Run(store, run_id)
     with suppress(RunChanged):
         return run if run.row else None
@@ -374,26 +335,23 @@ def find_run(store: Store, run_id: str) -> Run | None:
 
 
 def refuse_newer_lake(store: Store) -> None:
-    """Before adding a run. A later release's runs are the last written, so one is enough."""
+    """Raise NewerFormat if the most recently written run has a later release's format."""
     runs = store.inventory(RUNS.name)
     last = max(runs, key=lambda run: max(e.modified for e in runs[run].values()), default=None)
-    try:
-        if last:
+    if last:
+        with suppress(DamagedFile):  # A damaged run is no reason to refuse another.
             find_run(store, last)
-    except NewerFormat:
-        raise
-    except LakeError:
-        pass  # a damaged run is no reason to refuse another
 
 
 def open_runs(store: Store, names: Sequence[str] = ()) -> list[Run]:
-    """The runs that these ids, or beginnings of ids, pick. No name picks every run."""
+    """Return the runs with these ids or id prefixes, or every run if there are no names."""
     known = committed_ids(store)
-    picked = dict.fromkeys(pick(store, name, known) for name in names) if names else known
+    picked = dict.fromkeys(resolve_run_id(store, name, known) for name in names) if names else known
     return [run for run in store.storage.each(functools.partial(find_run, store), picked) if run]
 
 
-def pick(store: Store, name: str, known: list[str]) -> str:
+def resolve_run_id(store: Store, name: str, known: list[str]) -> str:
+    """Return the one known id that `name` is, or is a prefix of."""
     if name in known:
         return name
     without_hash = [run_id for run_id in known if run_id.rpartition("-")[0] == name]
@@ -407,7 +365,7 @@ def pick(store: Store, name: str, known: list[str]) -> str:
 
 
 def scan_runs(runs: Sequence[Run], table: Table) -> pl.LazyFrame:
-    """One table across runs, with run_id as its first column."""
+    """Scan one table across runs, with run_id as its first column."""
     if not runs:
         return pl.LazyFrame(schema={"run_id": pl.String, **table.schema})
     return pl.concat(

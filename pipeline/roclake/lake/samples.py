@@ -1,11 +1,12 @@
 """Laying out counter_samples in files, and scanning only the files that hold some counters."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
 import polars as pl
 
+from roclake.lake.integrity.verifier import Counters
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
 from roclake.lake.storage.store import Store
@@ -26,7 +27,7 @@ class SampleScan:
     the positions 0, 1, 2, ... in order and no null value."""
 
 
-def scan_samples(run: Run, counters: Collection[tuple[str, int]]) -> SampleScan:
+def scan_samples(run: Run, counters: Counters) -> SampleScan:
     """Verify and scan the files that may hold these pairs of counter and pass_index."""
     if run.sample_index is None:
         names = run.names(COUNTER_SAMPLES)

@@ -1,4 +1,4 @@
-"""Working through a long sequence on several cores, with only a few items in memory."""
+"""A parallel `map` that keeps only a few items in memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,7 @@ _MOST_THREADS = 3
 
 
 def overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """Like `map`, while the next items are being made and worked on."""
+    """Yield `work(item)` in order, while threads work on the next few items."""
     items = iter(items)
     first = deque(islice(items, 2))
     if len(first) < 2:

@@ -1,4 +1,4 @@
-"""Recordings in a bucket are copied to the scratch folder, read there, and named by their URLs."""
+"""Copying recordings from S3 to the scratch folder, while messages and tables keep their URLs."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ import polars as pl
 
 from roclake.collect.sources.file_names import needs
 from roclake.errors import RecordingError
-from roclake.lake.parquet import write_commit, write_file
+from roclake.lake.commit.rows import write_commit
+from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
 from roclake.lake.storage import Storage, is_url, open_storage
 from roclake.lake.tables.analysed import DIAGNOSTICS
@@ -24,6 +25,7 @@ class Mirror:
         self._prefix = f"{self._root}/"
 
     def local(self, path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+        """Return a local path for a recording, after downloading it if it is in a bucket."""
         if not is_url(path):
             return path
         storage = open_storage(path)
@@ -34,10 +36,11 @@ class Mirror:
             parent, _, name = url.rpartition("/")
             if parent == "s3:/" or not self._fetch_file(open_storage(parent), name):
                 raise RecordingError(f"{url}: no such file or folder")
-        return self._place(url)
+        return self._local_path(url)
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
+        """Put URLs in place of the copies' paths in the message of a RecordingError."""
         try:
             yield
         except RecordingError as error:
@@ -45,6 +48,7 @@ class Mirror:
             raise
 
     def relabel(self, staged: Run) -> None:
+        """Put URLs in place of the copies' paths in a staged run's tables."""
         if not self._root.exists():
             return
 
@@ -77,11 +81,11 @@ class Mirror:
         return True
 
     def _fetch(self, folder: Storage, key: str) -> None:
-        target = self._place(folder.url(key))
+        target = self._local_path(folder.url(key))
         if not target.exists():
             folder.download(key, target)
 
-    def _place(self, url: str) -> Path:
+    def _local_path(self, url: str) -> Path:
         parts = url.removeprefix(_SCHEME).split("/")
         if ".." in parts:
             raise RecordingError(f"{url}: a key with .. in it cannot be read")

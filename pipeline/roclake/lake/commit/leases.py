@@ -1,12 +1,11 @@
-"""Writers of one run take turns, with no lock that a killed process could leave shut.
+"""Leases that let one writer at a time change a run, and that a killed process cannot keep.
 
-A writer makes an empty file in `_turns/`, and has the turn if it then sees no other live one for
-that run. The file is live while its owner may be running and renews it. The file of a dead writer
-also tells the next one to tidy the run.
+A writer creates an empty lock file, and holds the lease if it then sees no other valid lock file
+for that run. A lock file is valid while its process may be running and keeps renewing it. An
+expired one tells the next writer to delete the run's uncommitted files.
 """
 
 import random
-import re
 import secrets
 import threading
 import time
@@ -15,12 +14,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from roclake.errors import LakeError
+from roclake.lake.run_ids import hash_suffix
 from roclake.lake.storage import process_identity
 from roclake.lake.storage.store import Store
 
-TURNS = "_turns"
+LOCKS = "_turns"
 LEASE_SECONDS = 60.0
-_HASHED = re.compile(r".*-([0-9a-f]{10})")
 _held_here: set[str] = set()
 
 
@@ -34,7 +33,7 @@ class LockFile:
         return self.name.rsplit("~", 2)[0]
 
     @property
-    def has_ended(self) -> bool:
+    def holder_has_ended(self) -> bool:
         is_ours = f"~{process_identity.current()}~" in self.name
         return (
             self.name not in _held_here
@@ -43,44 +42,47 @@ class LockFile:
         )
 
 
-def marks(store: Store) -> list[LockFile]:
-    found = store.storage.walk(TURNS).items()
+def lock_files(store: Store) -> list[LockFile]:
+    found = store.storage.walk(LOCKS).items()
     return [LockFile(name, entry.modified) for name, entry in found if name.count("~") >= 2]
 
 
-def _subject(run_id: str) -> str:
-    """One content under two names is one run, so those names share their turns."""
-    return hashed[1] if (hashed := _HASHED.fullmatch(run_id)) else run_id
+def _lock_scope(run_id: str) -> str:
+    """Two ids with the same content hash are one run, so they share a lease."""
+    return hash_suffix(run_id) or run_id
 
 
 class Lease:
     def __init__(self, store: Store, run_id: str) -> None:
         self.store, self.run_id = store, run_id
-        self.abandoned: set[str] = set()
-        """The runs whose dead writers this one follows."""
+        self.abandoned_runs: set[str] = set()
+        """The runs in which a previous holder of this lease died."""
         self._name = f"{run_id}~{process_identity.current()}~{secrets.token_hex(4)}"
-        self._key = f"{TURNS}/{self._name}"
-        self._dead: list[LockFile] = []
+        self._key = f"{LOCKS}/{self._name}"
+        self._expired: list[LockFile] = []
         self._renewed, self._is_lost = 0.0, False
-        self._lock, self._over = threading.Lock(), threading.Event()
+        self._lock, self._finished = threading.Lock(), threading.Event()
 
     def check(self) -> None:
-        """Call before each change. A writer that stood still may have lost its turn meanwhile."""
+        """Raise LakeError if the lease was lost during a pause. Call this before each change."""
         with self._lock:
-            if not self._is_lost and self._has_lapsed():
-                self._is_lost = self._name not in self.store.storage.names(TURNS) or self._rivals()
+            if not self._is_lost and self._may_have_expired():
+                self._is_lost = (
+                    self._name not in self.store.storage.names(LOCKS) or self._is_contended()
+                )
             if self._is_lost:
-                self.store.storage.touch(self._key)  # so that what it wrote on waking is tidied
+                # Leave a lock file, so that the next writer deletes what this one wrote too late.
+                self.store.storage.touch(self._key)
                 raise LakeError(
-                    f"another process took over run {self.run_id} while this one stood still"
+                    f"another process took over run {self.run_id} while this one was paused"
                 )
 
-    def forget_the_dead(self) -> None:
-        for mark in self._dead:
-            self.store.storage.delete(f"{TURNS}/{mark.name}")
+    def delete_expired_locks(self) -> None:
+        for lock in self._expired:
+            self.store.storage.delete(f"{LOCKS}/{lock.name}")
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
+    def acquire(self) -> Iterator[None]:
         _held_here.add(self._name)
         renewing = threading.Thread(target=self._keep_renewing, daemon=True)
         try:
@@ -88,53 +90,56 @@ class Lease:
             renewing.start()
             yield
         finally:
-            self._over.set()
+            self._finished.set()
             if renewing.is_alive():
                 renewing.join()
             _held_here.discard(self._name)
 
     def release(self) -> None:
-        """Without this, the mark stays, and the next writer tidies the run."""
+        """Delete the lock file. If it stays, the next writer cleans up the run."""
         self.check()
         with self._lock:
-            self._over.set()
+            self._finished.set()
             self.store.storage.delete(self._key)
 
     def _wait(self) -> None:
         pause = 0.02
-        while self._rivals():
+        while self._is_contended():
             self.store.storage.delete(self._key)
             time.sleep(random.uniform(0, pause))
             pause = min(2 * pause, 1)
-        self.abandoned = {mark.run_id for mark in self._dead}
-        # First of all, so that one which wakes up finds that it has lost its turn.
-        for mark in self._dead:
-            if mark.run_id == self.run_id:
-                self.store.storage.delete(f"{TURNS}/{mark.name}")
+        self.abandoned_runs = {lock.run_id for lock in self._expired}
+        # Delete these first, so that a paused writer finds on resuming that its lease is lost.
+        for lock in self._expired:
+            if lock.run_id == self.run_id:
+                self.store.storage.delete(f"{LOCKS}/{lock.name}")
 
-    def _rivals(self) -> bool:
-        asked = time.time()
+    def _is_contended(self) -> bool:
+        """Write this lock file, and return True if another writer has a valid one."""
+        started = time.time()
         self.store.storage.touch(self._key)
-        subject = _subject(self.run_id)
-        seen = {m.name: m for m in marks(self.store) if _subject(m.run_id) == subject}
+        scope = _lock_scope(self.run_id)
+        seen = {m.name: m for m in lock_files(self.store) if _lock_scope(m.run_id) == scope}
         if not (own := seen.pop(self._name, None)):
             raise LakeError(f"{self.store} does not list a file that was just written to it")
         # Both times are the storage's, so the writers' clocks need not agree.
-        self._dead = [
-            m for m in seen.values() if m.has_ended or own.renewed - m.renewed > LEASE_SECONDS
+        self._expired = [
+            m
+            for m in seen.values()
+            if m.holder_has_ended or own.renewed - m.renewed > LEASE_SECONDS
         ]
-        if len(self._dead) < len(seen):
+        if len(self._expired) < len(seen):
             return True
-        self._renewed = asked
+        self._renewed = started
         return False
 
-    def _has_lapsed(self) -> bool:
+    def _may_have_expired(self) -> bool:
         return abs(time.time() - self._renewed) > LEASE_SECONDS / 2
 
     def _keep_renewing(self) -> None:
-        while not self._over.wait(LEASE_SECONDS / 6):
+        while not self._finished.wait(LEASE_SECONDS / 6):
             with self._lock, suppress(LakeError):
-                if not self._over.is_set() and not self._has_lapsed():
-                    asked = time.time()
+                if not self._finished.is_set() and not self._may_have_expired():
+                    started = time.time()
                     self.store.storage.touch(self._key)
-                    self._renewed = asked
+                    self._renewed = started

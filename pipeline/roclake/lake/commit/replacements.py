@@ -1,7 +1,6 @@
-"""Which partial runs gave way to whole ones, so that a published copy of them can go too."""
+"""Recording which partial runs were replaced, so that publishing can delete their copies too."""
 
-from roclake.lake.maintenance.garbage_collection import ORIGINS
-from roclake.lake.storage.store import Store
+from roclake.lake.storage.store import ORIGINS, Store
 
 _REPLACES = "replaces-"
 
@@ -14,6 +13,7 @@ def note_replacement(store: Store, old_id: str, new_id: str) -> None:
 
 
 def replaced_ids(store: Store, by: set[str]) -> set[str]:
+    """Return the ids of the runs that the runs in `by` replaced."""
     return {
         name.removeprefix(_REPLACES)
         for run_id, names in store.inventory(ORIGINS, "").items()

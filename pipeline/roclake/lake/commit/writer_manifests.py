@@ -1,8 +1,8 @@
 """The commit protocol of a live run, which any number of writers fill at once.
 
-A writer adds files under names of its own. Three tables sum up all writers: runs, agents and
-counters. For those, each writer keeps its share in a file of its own and rebuilds the tables from
-all shares, until none changed meanwhile. Whoever writes last has therefore seen every share.
+Each writer adds files under names of its own. Three tables combine all writers: runs, agents and
+counters. For those, a writer saves its own manifest, and then rebuilds the tables from all the
+manifests until none has changed meanwhile. The last writer has therefore seen every manifest.
 """
 
 import hashlib
@@ -13,14 +13,13 @@ from typing import Any, Literal
 import msgspec
 
 from roclake.agents import Agent
-from roclake.errors import LakeError
-from roclake.lake.commit.protocol import stamp
-from roclake.lake.maintenance.garbage_collection import RAW_PARTS, WRITER_MANIFESTS
+from roclake.lake.commit.rows import provenance
 from roclake.lake.parquet import write_file
-from roclake.lake.reading import FIRST_PART
-from roclake.lake.storage.store import Store
+from roclake.lake.reading import FIRST_PART, DamagedFile
+from roclake.lake.storage.store import WRITER_MANIFESTS, Store
 from roclake.lake.tables.agent_rows import agents_frame
 from roclake.lake.tables.raw import AGENTS, COUNTERS, RUNS
+from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import FORMAT_VERSION
 
 LIVE_FORMAT = "roclake collect"
@@ -42,7 +41,7 @@ class WriterManifest(msgspec.Struct):
     agents: dict[str, Agent] = {}
     counters: list[dict[str, Any]] = []
     dispatches: dict[int, int] = {}
-    """For each of its processes, how many."""
+    """The number of dispatches in each of its processes."""
     archs: list[str] = []
 
 
@@ -50,24 +49,24 @@ def may_be_growing(run_row: Mapping[str, Any]) -> bool:
     return run_row["source_format"] == LIVE_FORMAT and not run_row["complete"]
 
 
-def publish_manifest(store: Store, run_id: str, writer: str, share: WriterManifest) -> None:
+def publish_manifest(store: Store, run_id: str, writer: str, manifest: WriterManifest) -> None:
     with store.create(WRITER_MANIFESTS, run_id, writer + _ENDING) as file:
-        file.write(msgspec.json.encode(share))
-    summed: list[bytes] = []
-    while (texts := _read_all(store, run_id)) != summed:
-        shares = [_decoded(store, run_id, text) for text in texts]
-        row = _run_row(shares) | {"content_hash": hashlib.sha256(b"".join(texts)).hexdigest()}
-        write_file(store, AGENTS, run_id, FIRST_PART, [agents_frame(_agents(shares))])
-        write_file(store, COUNTERS, run_id, FIRST_PART, [COUNTERS.from_rows(_counters(shares))])
+        file.write(msgspec.json.encode(manifest))
+    merged: list[bytes] = []
+    while (texts := _read_all(store, run_id)) != merged:
+        manifests = [_decode(store, run_id, text) for text in texts]
+        row = _run_row(manifests) | {"content_hash": hashlib.sha256(b"".join(texts)).hexdigest()}
+        write_file(store, AGENTS, run_id, FIRST_PART, [agents_frame(_agents(manifests))])
+        write_file(store, COUNTERS, run_id, FIRST_PART, [COUNTERS.from_rows(_counters(manifests))])
         write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
-        summed = texts
+        merged = texts
 
 
 def read_manifests(store: Store, run_id: str) -> dict[str, WriterManifest]:
-    """By writer."""
+    """Return each writer's manifest, by the writer's name."""
     names = store.files(WRITER_MANIFESTS, run_id, _ENDING)
     return {
-        n.removesuffix(_ENDING): _decoded(
+        n.removesuffix(_ENDING): _decode(
             store, run_id, store.read_bytes(WRITER_MANIFESTS, run_id, n)
         )
         for n in names
@@ -75,8 +74,8 @@ def read_manifests(store: Store, run_id: str) -> dict[str, WriterManifest]:
 
 
 def withdraw_manifest(store: Store, run_id: str, writer: str) -> None:
-    """Delete all that a writer stored and claimed, so that another attempt can take its place."""
-    for table in RAW_PARTS:
+    """Delete a writer's files and claims, so that another attempt can take its place."""
+    for table in RAW_TABLES:
         for name in store.files(table.name, run_id):
             if writer in name:
                 store.delete(table.name, run_id, name)
@@ -88,11 +87,11 @@ def withdraw_manifest(store: Store, run_id: str, writer: str) -> None:
             store.delete(WRITER_MANIFESTS, run_id, name)
 
 
-def _decoded(store: Store, run_id: str, text: bytes) -> WriterManifest:
+def _decode(store: Store, run_id: str, text: bytes) -> WriterManifest:
     try:
         return msgspec.json.decode(text, type=WriterManifest)
     except msgspec.DecodeError as error:
-        raise LakeError(
+        raise DamagedFile(
             f"a file in {store.locate(WRITER_MANIFESTS, run_id)} is damaged: {error}"
         ) from None
 
@@ -104,13 +103,13 @@ def _read_all(store: Store, run_id: str) -> list[bytes]:
     ]
 
 
-def _agents(shares: Sequence[WriterManifest]) -> dict[str, Agent]:
-    """The HIP number is a process's own, so it is kept only where all that see the GPU agree."""
+def _agents(manifests: Sequence[WriterManifest]) -> dict[str, Agent]:
+    """Merge the writers' agents. A HIP device number is kept only if all processes agree on it."""
     agents: dict[str, Agent] = {}
     numbers: dict[str, set[int | None]] = {}
-    for share in shares:
-        for key, agent in share.agents.items():
-            agents[key] = combined(agents.get(key, agent), agent)
+    for manifest in manifests:
+        for key, agent in manifest.agents.items():
+            agents[key] = merge_agents(agents.get(key, agent), agent)
             numbers.setdefault(key, set()).add(agent.hip_device)
     agreed = {key: seen - {None} for key, seen in numbers.items()}
     return {
@@ -121,8 +120,8 @@ def _agents(shares: Sequence[WriterManifest]) -> dict[str, Agent]:
     }
 
 
-def combined(first: Agent, second: Agent) -> Agent:
-    """Two descriptions of one agent. The first wins where both speak."""
+def merge_agents(first: Agent, second: Agent) -> Agent:
+    """Merge two descriptions of one agent. The first wins where both have a value."""
     gaps = {name: value for name, value in vars(second).items() if getattr(first, name) is None}
     return replace(
         first,
@@ -132,9 +131,9 @@ def combined(first: Agent, second: Agent) -> Agent:
     )
 
 
-def _counters(shares: Sequence[WriterManifest]) -> list[dict[str, Any]]:
+def _counters(manifests: Sequence[WriterManifest]) -> list[dict[str, Any]]:
     rows: dict[tuple[int, str, str], dict[str, Any]] = {}
-    for row in (row for share in shares for row in share.counters):
+    for row in (row for manifest in manifests for row in manifest.counters):
         total = rows.setdefault(
             (row["pass_index"], row["counter"], row["agent"]), row | {"dispatches": 0, "samples": 0}
         )
@@ -147,15 +146,16 @@ def _counters(shares: Sequence[WriterManifest]) -> list[dict[str, Any]]:
     return [rows[key] for key in sorted(rows)]
 
 
-def _run_row(shares: Sequence[WriterManifest]) -> dict[str, Any]:
+def _run_row(manifests: Sequence[WriterManifest]) -> dict[str, Any]:
     finished: dict[int, set[int]] = {}
     dispatches: dict[int, int] = {}
-    for share in shares:
-        finished.setdefault(share.slot, set()).update(share.own_passes)
-        dispatches |= {p: max(n, dispatches.get(p, 0)) for p, n in share.dispatches.items()}
-    first = min(shares, key=lambda share: share.slot)
+    for manifest in manifests:
+        finished.setdefault(manifest.slot, set()).update(manifest.own_passes)
+        dispatches |= {p: max(n, dispatches.get(p, 0)) for p, n in manifest.dispatches.items()}
+    first = min(manifests, key=lambda manifest: manifest.slot)
     is_complete = all(
-        share.state == "whole" and len(finished) >= (share.ranks or 1) for share in shares
+        manifest.state == "whole" and len(finished) >= (manifest.ranks or 1)
+        for manifest in manifests
     ) and all(len(passes) == first.passes for passes in finished.values())
     return {
         "format_version": FORMAT_VERSION,
@@ -164,10 +164,14 @@ def _run_row(shares: Sequence[WriterManifest]) -> dict[str, Any]:
         "sources": [],
         "command": first.command,
         "rocm_version": first.rocm_version,
-        "arch": ", ".join(sorted({arch for share in shares for arch in share.archs})) or None,
+        "arch": ", ".join(sorted({arch for manifest in manifests for arch in manifest.archs}))
+        or None,
         "passes": first.passes,
         "processes": len(dispatches),
         "dispatches": sum(dispatches.values()),
-        "samples": sum(row["samples"] for share in shares for row in share.counters),
-        **stamp(),
+        "samples": sum(row["samples"] for manifest in manifests for row in manifest.counters),
+        **provenance(),
     }
+
+
+combined = merge_agents  # OLD NAME

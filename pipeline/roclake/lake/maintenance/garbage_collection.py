@@ -1,98 +1,90 @@
-"""Deleting what no commit stands for, and holding a run's turn so that this is safe."""
+"""Finding and deleting the files that killed writers left behind."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from types import MappingProxyType
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from roclake.errors import LakeError
-from roclake.lake.commit.leases import Lease
-from roclake.lake.reading import ANALYSIS_PREFIX, FIRST_PART, NewerFormat, find_run
-from roclake.lake.storage import StorageUnreachable
-from roclake.lake.storage.store import Store
+from roclake.lake.commit.deletion import RUN_FOLDERS, delete_uncommitted
+from roclake.lake.commit.leases import LEASE_SECONDS, LockFile, lock_files
+from roclake.lake.commit.write_lease import write_lease
+from roclake.lake.reading import ANALYSIS_PREFIX
+from roclake.lake.storage import process_identity
+from roclake.lake.storage.scratch import clear_dead_scratch
+from roclake.lake.storage.store import WORK, WRITER_MANIFESTS, Store
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
-from roclake.lake.tables.registry import TABLES
-
-WRITER_MANIFESTS, ORIGINS, WORK = "_writers", "_origins", "_work"
-"""Folders that are not tables: a live run's writers, where a batch found a run, reduced parts."""
-RAW_PARTS = [table for table in TABLES.values() if table.stage != "analysed" and table is not RUNS]
-ANALYSED = [table for table in TABLES.values() if table.stage != "raw" and table is not ANALYSES]
-FOLDERS = (*dict.fromkeys((RUNS.name, ANALYSES.name, *TABLES)), WRITER_MANIFESTS, ORIGINS, WORK)
-"""All that can hold a run's files, the committing ones first."""
-
-_turns: ContextVar[Mapping[tuple[str, str], Lease]] = ContextVar("", default=MappingProxyType({}))
+from roclake.lake.tables.raw import RUNS
 
 
-@contextmanager
-def write_lease(store: Store, run_id: str) -> Iterator[Lease]:
-    """The sole right to change a run. What a dead writer left, or this one on failure, goes."""
-    key = (store.storage.url(), run_id)
-    if held := _turns.get().get(key):
-        yield held
-        return
-    lease = Lease(store, run_id)
-    with lease.taken():
-        token = _turns.set({**_turns.get(), key: lease})
-        try:
-            for abandoned in sorted(lease.abandoned):
-                tidy(lease, abandoned)
-            lease.forget_the_dead()
-            yield lease
-        except StorageUnreachable:
-            raise
-        except BaseException:
-            with suppress(LakeError):
-                with suppress(NewerFormat):
-                    tidy(lease, run_id)
-                lease.release()
-            raise
-        finally:
-            _turns.reset(token)
-        lease.release()
+@dataclass(frozen=True)
+class Leftover:
+    run_id: str
+    folder: str
+    name: str
+    size: int
 
 
-def tidy(lease: Lease, run_id: str) -> None:
-    # A writer that stood still may, on waking, commit a run whose files were tidied away.
-    is_hollow = not any(
-        lease.store.files(table.name, run_id) for table in (AGENTS, DISPATCHES, COUNTER_SAMPLES)
-    )
-    if not is_committed(lease.store, run_id) or is_hollow:
-        erase(lease, run_id)
-    else:
-        drop_analyses(lease, run_id, max(lease.store.files(ANALYSES.name, run_id), default=None))
+def clean_after_dead_writers(store: Store) -> list[str]:
+    """Clean up only where a writer is known to have died, which is quick.
+
+    Return the locations of the temporary files that were deleted.
+    """
+    for run_id in sorted({lock.run_id for lock in lock_files(store) if lock.holder_has_ended}):
+        with write_lease(store, run_id):
+            pass  # Taking the lease rolls back the dead writer's files.
+    deleted = store.storage.clear_unfinished(process_identity.is_abandoned)
+    for run_id, files in store.inventory(WORK).items():
+        for name, entry in files.items():
+            if process_identity.is_abandoned(name, time.time() - entry.modified):
+                store.delete(WORK, run_id, name)
+                deleted.append(store.locate(WORK, run_id, name))
+        store.remove_empty_folder(WORK, run_id)
+    return deleted
 
 
-def is_committed(store: Store, run_id: str) -> bool:
-    """A run whose row is damaged is committed. One of a newer format is refused."""
-    try:
-        return find_run(store, run_id) is not None
-    except NewerFormat:
-        raise
-    except LakeError:
-        return bool(store.files(RUNS.name, run_id))
+def wait_for_writers(store: Store, locks: Sequence[LockFile]) -> None:
+    """Wait until each lock is released or expires, as that of a dead remote writer does."""
+    remaining = {lock.name for lock in lock_files(store)} if locks else set()
+    for lock in locks:
+        if lock.name in remaining:
+            with write_lease(store, lock.run_id):
+                pass
 
 
-def drop_analyses(lease: Lease, run_id: str, keep: str | None = None) -> None:
-    def drop(table: str) -> None:
-        for name in lease.store.files(table, run_id):
-            if name.startswith(ANALYSIS_PREFIX) and name != keep:
-                lease.check()
-                lease.store.delete(table, run_id, name)
+def find_leftovers(store: Store) -> list[Leftover]:
+    """Return the files that belong to no commit, including those of writers still at work."""
+    inventories = store.storage.each(lambda folder: store.inventory(folder, ""), RUN_FOLDERS)
+    found = dict(zip(RUN_FOLDERS, inventories, strict=True))
+    latest = {run_id: max(files) for run_id, files in found[ANALYSES.name].items()}
+    # A live run writes its first manifest a few moments before its row.
+    starting = {
+        run_id
+        for run_id, files in found[WRITER_MANIFESTS].items()
+        if any(time.time() - entry.modified < LEASE_SECONDS for entry in files.values())
+    }
+    return [
+        Leftover(run_id, folder, name, entry.size)
+        for folder, runs in found.items()
+        for run_id, files in runs.items()
+        for name, entry in files.items()
+        if (run_id not in found[RUNS.name] and run_id not in starting)
+        or (name.startswith(ANALYSIS_PREFIX) and name != latest.get(run_id))
+    ]
 
-    drop(ANALYSES.name)
-    lease.store.storage.each(drop, (table.name for table in ANALYSED))
+
+def collect_garbage(store: Store) -> list[tuple[str | None, str]]:
+    """Delete every leftover. Return each deleted file's run, if it has one, and its location."""
+    before = find_leftovers(store)
+    for run_id in sorted({each.run_id for each in before} | {k.run_id for k in lock_files(store)}):
+        with write_lease(store, run_id) as lease:
+            delete_uncommitted(lease, run_id)
+    gone = [each for each in before if each.name not in store.files(each.folder, each.run_id, "")]
+    temporary = [*clean_after_dead_writers(store), *clear_dead_scratch()]
+    return [
+        *((each.run_id, store.locate(each.folder, each.run_id, each.name)) for each in gone),
+        *((None, location) for location in temporary),
+    ]
 
 
-def erase(lease: Lease, run_id: str) -> None:
-    """Delete a run. Its commits go first, so that readers never see what is left."""
+from roclake.lake.tables.registry import RAW_TABLES as RAW_PARTS  # noqa # OLD NAME
 
-    def empty(folder: str) -> None:
-        for name in sorted(lease.store.files(folder, run_id, ""), key=lambda n: n != FIRST_PART):
-            lease.check()
-            lease.store.delete(folder, run_id, name)
-        lease.store.forget_folder(folder, run_id)
-
-    for folder in FOLDERS[:2]:
-        empty(folder)
-    lease.store.storage.each(empty, FOLDERS[2:])
+__all__ = ["RAW_PARTS", "WORK", "WRITER_MANIFESTS", "write_lease"]  # OLD NAME

@@ -1,4 +1,4 @@
-"""A folder or an S3 prefix, behind one interface that has no rename."""
+"""One interface to a local folder or an S3 prefix. It has no rename, since S3 has none."""
 
 import os
 import re
@@ -27,6 +27,6 @@ def open_storage(location: str | os.PathLike[str]) -> Storage:
         return Folder(Path(unquote(urlparse(text).path)))
     if scheme.lower() not in ("s3", "s3a"):
         raise LakeError(f"{scheme}:// is not supported: give a folder, or a file:// or s3:// URL")
-    from roclake.lake.storage.s3 import Bucket  # boto3 takes a while to load
+    from roclake.lake.storage.s3 import Bucket  # It imports boto3, which loads slowly.
 
     return Bucket(rest)

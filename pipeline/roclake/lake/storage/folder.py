@@ -13,7 +13,7 @@ from roclake.errors import LakeError
 from roclake.lake.storage import process_identity
 from roclake.lake.storage.interface import Entry, Storage
 
-_DRAFT = ".draft-"
+_TEMPORARY = ".draft-"
 
 
 class Folder(Storage):
@@ -31,16 +31,19 @@ class Folder(Storage):
         return str(self.root / key)
 
     def names(self, folder: str) -> list[str]:
-        with self._explained("list", folder), suppress(FileNotFoundError, NotADirectoryError):
+        with (
+            self._translate_errors("list", folder),
+            suppress(FileNotFoundError, NotADirectoryError),
+        ):
             return sorted(os.listdir(f"{self.root}/{folder}"))  # noqa: PTH208 (twice as fast)
         return []
 
-    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
+    def walk(self, folder: str, prefix: str = "") -> dict[str, Entry]:
         found, waiting = {}, [""]
         while waiting:
             inner = waiting.pop()
             with (
-                self._explained("list", f"{folder}/{inner}"),
+                self._translate_errors("list", f"{folder}/{inner}"),
                 suppress(FileNotFoundError),
                 os.scandir(f"{self.root}/{folder}/{inner}") as entries,
             ):
@@ -50,44 +53,44 @@ class Folder(Storage):
                         continue
                     with suppress(FileNotFoundError):
                         found[inner + entry.name] = entry_of(entry.stat())
-        return {key: found[key] for key in sorted(found) if key.startswith(beginning)}
+        return {key: found[key] for key in sorted(found) if key.startswith(prefix)}
 
     def open(self, key: str) -> BinaryIO:
-        with self._explained("read", key):
+        with self._translate_errors("read", key):
             return (self.root / key).open("rb")
 
     def read(self, key: str) -> bytes:
-        with self._explained("read", key):
+        with self._translate_errors("read", key):
             return (self.root / key).read_bytes()
 
     @contextmanager
     def create(self, key: str) -> Iterator[BinaryIO]:
-        with self._draft_of(key) as draft, draft.open("w+b") as file:
+        with self._temporary_for(key) as temporary, temporary.open("w+b") as file:
             yield file
 
     def put(self, key: str, file: Path) -> None:
-        with self._draft_of(key) as draft:
-            # A link would not take the group that a shared folder gives its files.
-            shutil.copyfile(file, draft)
+        with self._temporary_for(key) as temporary:
+            # A hard link would not inherit the group that a shared folder gives its files.
+            shutil.copyfile(file, temporary)
 
     def put_if_absent(self, key: str, data: bytes) -> None:
         path = self.root / key
-        with self._explained("write", key):
+        with self._translate_errors("write", key):
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError), path.open("xb") as file:
                 file.write(data)
 
     def touch(self, key: str) -> None:
         path = self.root / key
-        with self._explained("write", key):
+        with self._translate_errors("write", key):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
 
     def delete(self, key: str) -> None:
-        with self._explained("delete", key):
+        with self._translate_errors("delete", key):
             (self.root / key).unlink(missing_ok=True)
 
-    def forget_folder(self, folder: str) -> None:
+    def remove_empty_folder(self, folder: str) -> None:
         with suppress(OSError):
             (self.root / folder).rmdir()
 
@@ -95,7 +98,7 @@ class Folder(Storage):
         cleared = []
         for name in self.names(""):
             with suppress(FileNotFoundError):
-                if name.startswith(_DRAFT) and is_abandoned(
+                if name.startswith(_TEMPORARY) and is_abandoned(
                     name, time.time() - (self.root / name).stat().st_mtime
                 ):
                     self.delete(name)
@@ -103,23 +106,23 @@ class Folder(Storage):
         return cleared
 
     @contextmanager
-    def _draft_of(self, key: str) -> Iterator[Path]:
-        # Outside the table's folder, so that no reader of that folder meets half a file.
-        draft = self.root / f"{_DRAFT}{process_identity.current()}-{uuid.uuid4().hex}"
+    def _temporary_for(self, key: str) -> Iterator[Path]:
+        # It is outside the table's folder, so that no reader sees a half-written file.
+        temporary = self.root / f"{_TEMPORARY}{process_identity.current()}-{uuid.uuid4().hex}"
         target = self.root / key
-        with self._explained("write", key):
+        with self._translate_errors("write", key):
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
-                yield draft
+                yield temporary
                 if self._is_durable:
-                    with draft.open("rb+") as file:
+                    with temporary.open("rb+") as file:
                         os.fsync(file.fileno())
-                draft.replace(target)
+                temporary.replace(target)
             finally:
-                draft.unlink(missing_ok=True)
+                temporary.unlink(missing_ok=True)
 
     @contextmanager
-    def _explained(self, action: str, key: str) -> Iterator[None]:
+    def _translate_errors(self, action: str, key: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:

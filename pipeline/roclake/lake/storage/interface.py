@@ -1,4 +1,4 @@
-"""What a place that holds files must do. Keys are relative, with / between their parts."""
+"""The interface of a folder or bucket. A key is a relative path with / as its separator."""
 
 import shutil
 from abc import ABC, abstractmethod
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 class StorageUnreachable(LakeError):
-    """No request succeeds, so there is no point in going on with other runs."""
+    """No request can succeed, so a batch should stop instead of trying its other runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Entry:
     modified: float
     """Seconds since 1970, on the storage's clock."""
     tag: str
-    """Changes when the file is written."""
+    """A value that changes whenever the file is written."""
 
 
 class Storage(ABC):
@@ -32,23 +32,23 @@ class Storage(ABC):
 
     @abstractmethod
     def url(self, key: str = "") -> str:
-        """A path or URL that means the same in any process."""
+        """Return an absolute path or URL, which is valid in any process."""
 
     @abstractmethod
     def label(self, key: str = "") -> str:
-        """As the user wrote it."""
+        """Return the location as the user wrote it, for messages."""
 
     @abstractmethod
     def names(self, folder: str) -> list[str]:
-        """The files and folders directly in a folder, sorted. A missing folder has none."""
+        """List the files and folders directly in a folder, sorted. A missing folder is empty."""
 
     @abstractmethod
-    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
-        """Every file below a folder, by its key from there, which has this beginning."""
+    def walk(self, folder: str, prefix: str = "") -> dict[str, Entry]:
+        """List the files below a folder whose keys, relative to it, start with `prefix`."""
 
     @abstractmethod
     def open(self, key: str) -> BinaryIO:
-        """A seekable file."""
+        """Open a seekable file for reading."""
 
     @abstractmethod
     def read(self, key: str) -> bytes: ...
@@ -60,43 +60,42 @@ class Storage(ABC):
 
     @abstractmethod
     def create(self, key: str) -> AbstractContextManager[BinaryIO]:
-        """A local file that readers see, whole, once it is closed without an error."""
+        """Open a temporary file that is published atomically if it is closed without an error."""
 
     @abstractmethod
     def put(self, key: str, file: Path) -> None:
-        """Store a local file that nobody will change, whole or not at all."""
+        """Atomically store a copy of a local file."""
 
     @abstractmethod
     def put_if_absent(self, key: str, data: bytes) -> None:
-        """Of several that try at once, one succeeds."""
+        """Write a file unless it exists. Of several concurrent callers, only one succeeds."""
 
     @abstractmethod
     def touch(self, key: str) -> None:
-        """Make an empty file, which a full disk has room for, or make it new again."""
+        """Create an empty file, which fits even on a full disk, or update its time."""
 
     @abstractmethod
     def delete(self, key: str) -> None: ...
 
     @abstractmethod
-    def forget_folder(self, folder: str) -> None:
-        """Remove a folder if it is empty."""
+    def remove_empty_folder(self, folder: str) -> None: ...
 
     @abstractmethod
     def clear_unfinished(self, is_abandoned: Callable[[str, float], bool]) -> list[str]:
-        """Delete files whose writing never ended, as told by name and age. Returns their labels."""
+        """Delete half-written files for which `is_abandoned(name, age)`. Return their labels."""
 
     def scan_options(self) -> dict[str, Any]:
-        """The arguments with which Polars reads from here."""
+        """Return the arguments that Polars needs to read from this storage."""
         return {}
 
     def client_options(self) -> dict[str, str]:
-        """The settings, credentials included, with which Delta Lake writes here."""
+        """Return the settings and credentials that Delta Lake needs to write here."""
         return {}
 
     def scrubbed(self, message: str) -> str:
-        """Another library's message, without credentials."""
+        """Return another library's message with any credentials removed."""
         return message
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Make many small requests, at once where each has to wait for a server."""
+        """Apply `work` to each item, concurrently if this storage is remote."""
         return [work(item) for item in items]

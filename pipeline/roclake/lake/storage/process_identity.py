@@ -1,4 +1,4 @@
-"""Naming a process in what it leaves behind, so that a later one can tell that it has died."""
+"""An identity for a process to put in file names, so that others can tell when it has died."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ import secrets
 from functools import cache
 from pathlib import Path
 
-_OWNER = re.compile(r"([0-9a-f]{12})\.(\d{1,9})\.(\d+)")
+_IDENTITY = re.compile(r"([0-9a-f]{12})\.(\d{1,9})\.(\d+)")
 _ABANDONED_AFTER = 24 * 3600
 
 
@@ -17,17 +17,17 @@ def current() -> str:
 
 
 def is_gone(name: str) -> bool:
-    """Whether the name holds an owner that has surely ended. Another machine's never has."""
-    owner = _OWNER.search(name)
-    if not owner or owner[1] != _machine():
+    """Return True if the name holds the identity of a process of this machine that has ended."""
+    identity = _IDENTITY.search(name)
+    if not identity or identity[1] != _machine():
         return False
     try:
-        os.kill(int(owner[2]), 0)
+        os.kill(int(identity[2]), 0)
     except ProcessLookupError:
         return True
     except PermissionError:
         pass
-    return _started(int(owner[2])) not in (None, owner[3])
+    return _started(int(identity[2])) not in (None, identity[3])
 
 
 def is_abandoned(name: str, age: float) -> bool:
@@ -36,7 +36,7 @@ def is_abandoned(name: str, age: float) -> bool:
 
 @cache
 def _machine() -> str:
-    """The same for processes that see each other's ids."""
+    """Return an id that is shared by all processes with the same boot and PID namespace."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
         text = f"{os.uname().nodename} {boot} {Path('/proc/self/ns/pid').readlink()}"
@@ -46,7 +46,7 @@ def _machine() -> str:
 
 
 def _started(pid: int) -> str | None:
-    """Ids are used again, so the start time is part of the name."""
+    """Return a process's start time, which tells it apart from others with a reused PID."""
     try:
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:

@@ -19,8 +19,8 @@ from roclake.errors import LakeError
 from roclake.lake.storage.interface import Entry, Item, Result, Storage, StorageUnreachable
 from roclake.lake.storage.s3_session import THREADS, current_session
 
-_PART = 32 * 2**20
-_NOTHING_WORKS = re.compile(
+_PART_BYTES = 32 * 2**20
+_FATAL_CODES = re.compile(
     r"NoSuchBucket|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken"
 )
 
@@ -56,13 +56,13 @@ class Bucket(Storage):
         }
         return sorted({key.removeprefix(prefix).rstrip("/") for key in keys} - {""})
 
-    def walk(self, folder: str, beginning: str = "") -> dict[str, Entry]:
-        prefix = self._folder(folder)
+    def walk(self, folder: str, prefix: str = "") -> dict[str, Entry]:
+        root = self._folder(folder)
         found = {
-            item["Key"].removeprefix(prefix): Entry(
+            item["Key"].removeprefix(root): Entry(
                 item["Size"], item["LastModified"].timestamp(), item["ETag"].strip('"')
             )
-            for page in self._pages(folder, Prefix=prefix + beginning)
+            for page in self._pages(folder, Prefix=root + prefix)
             for item in page.get("Contents", ())
             if not item["Key"].endswith("/")
         }
@@ -70,31 +70,33 @@ class Bucket(Storage):
 
     def open(self, key: str) -> BinaryIO:
         size = self._request("read", "head_object", key)["ContentLength"]
-        ranges = _Ranges(size, lambda first, last: self._get(key, Range=f"bytes={first}-{last}"))
+        ranges = _RangeReader(
+            size, lambda first, last: self._get(key, Range=f"bytes={first}-{last}")
+        )
         return cast(BinaryIO, io.BufferedReader(ranges, 2**16))
 
     def read(self, key: str) -> bytes:
         return self._get(key)
 
     def download(self, key: str, file: Path) -> None:
-        """In one request, so that an object which is replaced meanwhile is not mixed."""
-        with self._explained("read", key):
+        """Use one request, so that two versions of an object are never mixed."""
+        with self._translate_errors("read", key):
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("wb") as target:
                 shutil.copyfileobj(self._request("read", "get_object", key)["Body"], target, 2**22)
 
     @contextmanager
     def create(self, key: str) -> Iterator[BinaryIO]:
-        with self._explained("write", key), tempfile.TemporaryFile() as file:
+        with self._translate_errors("write", key), tempfile.TemporaryFile() as file:
             yield file
             self._upload(key, file)
 
     def put(self, key: str, file: Path) -> None:
-        with self._explained("write", key), file.open("rb") as source:
+        with self._translate_errors("write", key), file.open("rb") as source:
             self._upload(key, source)
 
     def put_if_absent(self, key: str, data: bytes) -> None:
-        with self._explained("write", key):
+        with self._translate_errors("write", key):
             while True:
                 try:
                     self._session.client.put_object(**self._at(key), Body=data, IfNoneMatch="*")
@@ -112,15 +114,15 @@ class Bucket(Storage):
     def delete(self, key: str) -> None:
         self._request("delete", "delete_object", key)
 
-    def forget_folder(self, folder: str) -> None:
-        """S3 has none."""
+    def remove_empty_folder(self, folder: str) -> None:
+        """Do nothing, since S3 has no folders."""
 
     def clear_unfinished(self, is_abandoned: Callable[[str, float], bool]) -> list[str]:
         cleared = []
         for page in self._pages("", "list_multipart_uploads"):
             for upload in page.get("Uploads", ()):
-                key, begun = upload["Key"].removeprefix(self._prefix), upload.get("Initiated")
-                age = time.time() - begun.timestamp() if begun else 0
+                key, started = upload["Key"].removeprefix(self._prefix), upload.get("Initiated")
+                age = time.time() - started.timestamp() if started else 0
                 if re.fullmatch(r"\w+/run_id=[^/]+/[^/]+", key) and is_abandoned(key, age):
                     self._request(
                         "delete", "abort_multipart_upload", key, UploadId=upload["UploadId"]
@@ -129,7 +131,7 @@ class Bucket(Storage):
         return cleared
 
     def scan_options(self) -> dict[str, Any]:
-        with self._explained("read", ""):
+        with self._translate_errors("read", ""):
             options = self._session.object_store_options(self._bucket)
         return {
             "storage_options": {**options, "max_retries": self._session.attempts - 1},
@@ -137,7 +139,7 @@ class Bucket(Storage):
         }
 
     def client_options(self) -> dict[str, str]:
-        with self._explained("read", ""):
+        with self._translate_errors("read", ""):
             return self._session.object_store_options(self._bucket) | self._session.credentials()
 
     def scrubbed(self, message: str) -> str:
@@ -160,39 +162,39 @@ class Bucket(Storage):
         return f"{self._prefix}{folder}/" if folder else self._prefix
 
     def _pages(self, folder: str, operation: str = "list_objects_v2", **more: str) -> list[Any]:
-        with self._explained("list", folder):
+        with self._translate_errors("list", folder):
             pages = self._session.client.get_paginator(operation)
             where = {"Bucket": self._bucket, "Prefix": self._folder(folder)}
             return list(pages.paginate(**where | more))
 
     def _request(self, action: str, operation: str, key: str, **more: object) -> Any:
-        with self._explained(action, key):
+        with self._translate_errors(action, key):
             return getattr(self._session.client, operation)(**self._at(key), **more)
 
     def _get(self, key: str, **more: str) -> bytes:
-        with self._explained("read", key):
+        with self._translate_errors("read", key):
             return bytes(self._request("read", "get_object", key, **more)["Body"].read())
 
     def _upload(self, key: str, file: BinaryIO) -> None:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        if size <= _PART:
+        if size <= _PART_BYTES:
             self._session.client.put_object(**self._at(key), Body=file.read())
             return
-        config = TransferConfig(multipart_chunksize=_PART, max_concurrency=4)
+        config = TransferConfig(multipart_chunksize=_PART_BYTES, max_concurrency=4)
         config.max_in_memory_upload_chunks = 4
         self._session.client.upload_fileobj(file, **self._at(key), Config=config)
 
     @contextmanager
-    def _explained(self, action: str, key: str) -> Iterator[None]:
+    def _translate_errors(self, action: str, key: str) -> Iterator[None]:
         place = f"cannot {action} {self.label(key)}"
         try:
             yield
         except ClientError as error:
-            code, told = _code(error), error.response.get("Error", {}).get("Message")
+            code, reason = _code(error), error.response.get("Error", {}).get("Message")
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            kind = StorageUnreachable if status >= 500 or _NOTHING_WORKS.match(code) else LakeError
-            raise kind(f"{place}: {self.scrubbed(f'{told} ({code})')}") from None
+            kind = StorageUnreachable if status >= 500 or _FATAL_CODES.match(code) else LakeError
+            raise kind(f"{place}: {self.scrubbed(f'{reason} ({code})')}") from None
         except (ParamValidationError, Boto3Error) as error:
             raise LakeError(f"{place}: {self.scrubbed(str(error))}") from None
         except BotoCoreError as error:
@@ -200,18 +202,18 @@ class Bucket(Storage):
             raise StorageUnreachable(f"{place}: {self.scrubbed(cause)}") from None
         except OSError as error:
             cause = self.scrubbed(error.strerror or str(error))
-            raise LakeError(f"{place} by way of {tempfile.gettempdir()}: {cause}") from None
+            raise LakeError(f"{place} through {tempfile.gettempdir()}: {cause}") from None
 
 
 def _code(error: ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code"))
 
 
-class _Ranges(io.RawIOBase):
+class _RangeReader(io.RawIOBase):
     """A file that fetches only the bytes that are read."""
 
     def __init__(self, size: int, fetch: Callable[[int, int], bytes]) -> None:
-        self._size, self._fetch, self._place = size, fetch, 0
+        self._size, self._fetch, self._position = size, fetch, 0
 
     def readable(self) -> bool:
         return True
@@ -220,16 +222,16 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._place = offset + (0, self._place, self._size)[whence]
-        return self._place
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
 
     def readinto(self, buffer: Any) -> int:
-        end = min(self._size, self._place + len(buffer))
-        data = self._fetch(self._place, end - 1) if end > self._place else b""
+        end = min(self._size, self._position + len(buffer))
+        data = self._fetch(self._position, end - 1) if end > self._position else b""
         buffer[: len(data)] = data
-        self._place += len(data)
+        self._position += len(data)
         return len(data)
 
     def readall(self) -> bytes:
-        buffer = bytearray(max(0, self._size - self._place))
+        buffer = bytearray(max(0, self._size - self._position))
         return bytes(buffer[: self.readinto(buffer)])

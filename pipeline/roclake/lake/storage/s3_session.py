@@ -1,4 +1,4 @@
-"""The AWS settings in force, read once by boto3 and handed on to Polars and Delta Lake."""
+"""The AWS settings, which boto3 reads once and which are passed on to Polars and Delta Lake."""
 
 import os
 import re
@@ -52,7 +52,7 @@ class Session:
             found = self._session.get_credentials()
             frozen = found and found.get_frozen_credentials()
         except (BotoCoreError, ClientError) as error:
-            message = f"the AWS credentials cannot be had: {self.scrubbed(str(error))}"
+            message = f"the AWS credentials cannot be loaded: {self.scrubbed(str(error))}"
             raise StorageUnreachable(message) from None
         if not frozen:
             raise StorageUnreachable(
@@ -64,11 +64,11 @@ class Session:
         return {n.lower(): v for n, v in zip(_SECRET_SETTINGS, values, strict=True) if v}
 
     def short_lived_credentials(self) -> tuple[dict[str, str], int]:
-        """boto3 renews those of a role ten minutes before they end."""
+        """Return credentials with a short expiry, since boto3 renews a role's ten minutes early."""
         return self.credentials(), int(time.time()) + 300
 
     def object_store_options(self, bucket: str) -> dict[str, str]:
-        """Where the bucket is, as the client inside Polars and Delta Lake wants it."""
+        """Return the bucket's endpoint and region as options for Polars and Delta Lake."""
         if _AMAZON.fullmatch(self.endpoint):
             return {"aws_region": self._region_of(bucket)}
         options = {"aws_region": self.client.meta.region_name or "us-east-1"}
@@ -86,14 +86,14 @@ class Session:
         return message
 
     def _region_of(self, bucket: str) -> str:
-        """Unlike boto3, that client follows no redirect to another region."""
+        """Ask for the bucket's region, since only boto3 follows a redirect to another one."""
         if bucket not in self._regions:
             try:
                 answer: Any = self.client.head_bucket(Bucket=bucket)
             except ClientError as error:
                 answer = error.response
-            told = answer["ResponseMetadata"].get("HTTPHeaders", {}).get("x-amz-bucket-region")
-            self._regions[bucket] = told or self.client.meta.region_name
+            region = answer["ResponseMetadata"].get("HTTPHeaders", {}).get("x-amz-bucket-region")
+            self._regions[bucket] = region or self.client.meta.region_name
         return self._regions[bucket]
 
 

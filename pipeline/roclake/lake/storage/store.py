@@ -1,4 +1,4 @@
-"""Where the lake's files live. Nothing else touches the file system or a bucket for it."""
+"""The layout of the lake's files in a folder or a bucket."""
 
 import os
 from contextlib import AbstractContextManager
@@ -9,10 +9,12 @@ from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import Folder
 
 PARTITION = "run_id="
+# These folders are partitioned by run like the tables, but are not tables.
+WRITER_MANIFESTS, ORIGINS, WORK = "_writers", "_origins", "_work"
 
 
 class Store:
-    """Files named `<table>/run_id=<id>/<name>`, each of which appears whole or not at all."""
+    """Files named `<table>/run_id=<id>/<name>`, each of which is written atomically."""
 
     def __init__(self, location: str | os.PathLike[str] | Storage | None = None) -> None:
         self.storage = (
@@ -23,32 +25,35 @@ class Store:
 
     @classmethod
     def scratch(cls, folder: Path) -> "Store":
-        """One that need not survive a power cut."""
+        """Return a store whose files need not survive a power cut."""
         return cls(Folder(folder, is_durable=False))
 
     def __str__(self) -> str:
         return self.storage.label()
 
     def locate(self, table: str, run_id: str, name: str = "") -> str:
+        """Return a file's location as a message should show it."""
         return self.storage.label(_key(table, run_id, name))
 
     def url(self, table: str, run_id: str, name: str) -> str:
         return self.storage.url(_key(table, run_id, name))
 
     def run_ids(self, table: str) -> list[str]:
-        """Those with a folder there, which may be empty."""
+        """Return the runs that have a folder in this table, even an empty one."""
         names = self.storage.names(table)
         return [name.removeprefix(PARTITION) for name in names if name.startswith(PARTITION)]
 
     def files(self, table: str, run_id: str, ending: str = ".parquet") -> list[str]:
-        return [name for name in self.storage.names(_key(table, run_id)) if _counts(name, ending)]
+        return [
+            name for name in self.storage.names(_key(table, run_id)) if _is_visible(name, ending)
+        ]
 
     def inventory(self, table: str, ending: str = ".parquet") -> dict[str, dict[str, Entry]]:
-        """A table's files by run and name, in as few requests as can be."""
+        """List all of a table's files, by run and name, in as few requests as possible."""
         runs: dict[str, dict[str, Entry]] = {}
         for key, entry in self.storage.walk(table).items():
             folder, _, name = key.partition("/")
-            if folder.startswith(PARTITION) and "/" not in name and _counts(name, ending):
+            if folder.startswith(PARTITION) and "/" not in name and _is_visible(name, ending):
                 runs.setdefault(folder.removeprefix(PARTITION), {})[name] = entry
         return dict(sorted(runs.items()))
 
@@ -63,7 +68,7 @@ class Store:
         return self.storage.read(_key(table, run_id, name))
 
     def claim(self, table: str, run_id: str, name: str, owner: str) -> bool:
-        """Whether the name is this owner's. Of several that ask at once, one gets it."""
+        """Try to reserve a name, and return whether `owner` holds it. Only one caller can."""
         self.storage.put_if_absent(_key(table, run_id, name), owner.encode())
         return self.read_bytes(table, run_id, name) == owner.encode()
 
@@ -73,13 +78,13 @@ class Store:
     def delete(self, table: str, run_id: str, name: str) -> None:
         self.storage.delete(_key(table, run_id, name))
 
-    def forget_folder(self, table: str, run_id: str) -> None:
-        self.storage.forget_folder(_key(table, run_id))
+    def remove_empty_folder(self, table: str, run_id: str) -> None:
+        self.storage.remove_empty_folder(_key(table, run_id))
 
 
 def _key(table: str, run_id: str, name: str = "") -> str:
     return f"{table}/{PARTITION}{run_id}/{name}".rstrip("/")
 
 
-def _counts(name: str, ending: str) -> bool:
+def _is_visible(name: str, ending: str) -> bool:
     return name.endswith(ending) and name[:1] not in ("", ".", "_")

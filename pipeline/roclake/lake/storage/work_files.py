@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from roclake.lake.maintenance.garbage_collection import WORK
 from roclake.lake.parquet import as_arrow
 from roclake.lake.reading import Run, scan_stored
-from roclake.lake.storage.store import Store
+from roclake.lake.storage.store import WORK, Store
 
 
 def write_part(run: Run, name: str, frames: Iterable[pl.DataFrame]) -> None:
@@ -33,4 +32,4 @@ def delete_parts(store: Store, run_id: str, label: str) -> None:
     for name in store.files(WORK, run_id):
         if name.startswith(label):
             store.delete(WORK, run_id, name)
-    store.forget_folder(WORK, run_id)
+    store.remove_empty_folder(WORK, run_id)

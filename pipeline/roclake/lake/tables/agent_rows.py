@@ -1,4 +1,4 @@
-"""Agents as rows of the `agents` table, and back."""
+"""Converting agents to rows of the `agents` table, and back."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -9,7 +9,7 @@ import polars as pl
 from roclake.agents import PROPERTIES, Agent, AgentType
 from roclake.lake.tables.raw import AGENTS
 
-_PLAIN = (
+_SAME_NAME_COLUMNS = (
     *("arch", "name", "host", "device_index", "node_id", "logical_node_id"),
     *("logical_node_type_id", "gpu_id", "hip_device", "arch_supplied"),
 )
@@ -25,13 +25,13 @@ def agents_frame(agents: Mapping[str, Agent]) -> pl.DataFrame:
 
 
 def _row(key: str, agent: Agent) -> dict[str, Any]:
-    wide = {"handle": agent.handle, "hive_id": agent.recorded.get("hive_id")}
+    unsigned = {"handle": agent.handle, "hive_id": agent.recorded.get("hive_id")}
     return {
         "agent": key,
         "type": agent.type.value,
-        **{name: getattr(agent, name) for name in _PLAIN},
+        **{name: getattr(agent, name) for name in _SAME_NAME_COLUMNS},
         **agent.recorded,
-        **{name: Decimal(value) for name, value in wide.items() if value is not None},
+        **{name: Decimal(value) for name, value in unsigned.items() if value is not None},
         "supplied": [{"name": n, "value": Decimal(v)} for n, v in agent.supplied.items()],
         "implied": [{"name": n, "value": Decimal(v)} for n, v in agent.implied.items()],
     }
@@ -45,7 +45,7 @@ def agents_of(frame: pl.DataFrame) -> dict[str, Agent]:
             recorded={name: int(row[name]) for name in PROPERTIES if row[name] is not None},
             supplied={item["name"]: int(item["value"]) for item in row["supplied"]},
             implied={item["name"]: int(item["value"]) for item in row["implied"]},
-            **{name: row[name] for name in _PLAIN},
+            **{name: row[name] for name in _SAME_NAME_COLUMNS},
         )
         for row in frame.iter_rows(named=True)
     }

@@ -1,8 +1,8 @@
-"""The tables of stage 2, and the diagnostics that both stages write."""
+"""The tables of metrics that analysis writes, and the diagnostics that import writes too."""
 
 from roclake.lake.tables.file_list import FILES
 from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION
-from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, Table
+from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, declare_table
 
 ANALYSIS = Column("analysis_id", TEXT, "The row of analyses that commits this row")
 _METRIC = Column("metric", TEXT, "The metric")
@@ -10,9 +10,9 @@ _VALUE = Column("value", FLOAT, "In the unit that metric_status gives; null wher
 _BASIS = Column("basis", TEXT, "exact, recorded, estimated or cross_pass: the weakest that applies")
 _PASS = Column("pass_index", INT32, "The pass that gave every input; null for none or several")
 _OUT_OF_RANGE = Column("out_of_range", FLAG, "True where the value is outside the metric's range")
-_HASH = Column("definition_hash", TEXT, "Names the fully expanded formula")
+_HASH = Column("definition_hash", TEXT, "A hash of the fully expanded formula")
 
-ANALYSES = Table(
+ANALYSES = declare_table(
     "analyses",
     "analysed",
     "analysis; this row commits the run's analysed tables",
@@ -21,8 +21,8 @@ ANALYSES = Table(
         Column("created_ns", INT64, "When it was made, since 1970", "ns"),
         Column("roclake_version", TEXT, "The release that made it"),
         Column("content_hash", TEXT, "The run's content hash at that time"),
-        Column("definitions_hash", TEXT, "Names all the formulas that it tried"),
-        Column("request_hash", TEXT, "Names the release, definitions, rules and options"),
+        Column("definitions_hash", TEXT, "A hash of all the formulas that it tried"),
+        Column("request_hash", TEXT, "A hash of the release, definitions, rules and options"),
         Column("definition_files", TEXTS, "Each --definitions"),
         Column("rule_files", TEXTS, "Each --rules"),
         Column("metrics", TEXTS, "Each -m"),
@@ -35,14 +35,14 @@ ANALYSES = Table(
     ),
 )
 
-DISPATCH_METRICS = Table(
+DISPATCH_METRICS = declare_table(
     "dispatch_metrics",
     "analysed",
     "dispatch and metric whose inputs it has",
     (DISPATCH, _METRIC, _VALUE, _BASIS, _PASS, _OUT_OF_RANGE, _HASH, ANALYSIS),
 )
 
-INSTANCE_METRICS = Table(
+INSTANCE_METRICS = declare_table(
     "instance_metrics",
     "analysed",
     "dispatch, metric and coordinate, for a -m metric that keeps dimensions",
@@ -69,19 +69,19 @@ KERNEL_VALUES = (
     ANALYSIS,
 )
 
-KERNEL_METRICS = Table(
+KERNEL_METRICS = declare_table(
     "kernel_metrics", "analysed", "kernel, agent and metric", (KERNEL_NAME, AGENT, *KERNEL_VALUES)
 )
 
-METRIC_STATUS = Table(
+METRIC_STATUS = declare_table(
     "metric_status",
     "analysed",
     "metric and agent",
     (
         _METRIC,
         AGENT,
-        Column("available", FLAG, "True where the run answers it"),
-        Column("reason", TEXT, "Why not and what to collect, or what limits the answer"),
+        Column("available", FLAG, "True where it can be computed for this run"),
+        Column("reason", TEXT, "Why it is unavailable and what to collect, or a caveat"),
         Column("basis", TEXT, "The basis of its first choice of passes"),
         Column("unit", TEXT, "The unit of its values"),
         Column("range_min", FLOAT, "The least value that makes sense"),
@@ -95,15 +95,17 @@ METRIC_STATUS = Table(
     ),
 )
 
-KERNEL_SUMMARY = Table(
+KERNEL_SUMMARY = declare_table(
     "kernel_summary",
     "analysed",
     "kernel and agent",
     (
         KERNEL_NAME,
         AGENT,
-        Column("calls", INT64, "Launches, each counted once over the passes"),
-        Column("timed_calls", INT64, "Those whose duration is known; the times are theirs"),
+        Column("calls", INT64, "Dispatches, each counted once over the passes"),
+        Column(
+            "timed_calls", INT64, "Dispatches with a known duration; the times cover only these"
+        ),
         Column("total_ns", INT64, "Sum of the durations", "ns"),
         Column("mean_ns", FLOAT, "Mean duration", "ns"),
         Column("min_ns", INT64, "Shortest duration", "ns"),
@@ -115,7 +117,7 @@ KERNEL_SUMMARY = Table(
     ),
 )
 
-DIAGNOSTICS = Table(
+DIAGNOSTICS = declare_table(
     "diagnostics",
     "both",
     "anomaly",

@@ -1,4 +1,4 @@
-"""The tables of stage 1 that hold what happened around the kernels."""
+"""The raw tables of API calls, copies, allocations, markers, sensors and benchmarks."""
 
 from roclake.lake.tables.raw import (
     AGENT,
@@ -11,13 +11,13 @@ from roclake.lake.tables.raw import (
     STREAM,
     THREAD,
 )
-from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, Table, records
+from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, declare_table, records
 
-_WHERE_AND_WHEN = (PASS_INDEX, PROCESS, THREAD, START, END, CORRELATION)
+_EVENT_COLUMNS = (PASS_INDEX, PROCESS, THREAD, START, END, CORRELATION)
 _CALL = Column("call", INT64, "The row of api_calls that caused it")
 _BYTES = Column("bytes", INT64, "Its size", "B")
 
-API_CALLS = Table(
+API_CALLS = declare_table(
     "api_calls",
     "raw",
     "HIP, HSA or RCCL call",
@@ -25,7 +25,7 @@ API_CALLS = Table(
         Column("call", INT64, "The call's key in the run"),
         Column("domain", TEXT, "HIP, HIP_COMPILER, HSA, RCCL, or another library's name"),
         Column("function", TEXT, "The function"),
-        *_WHERE_AND_WHEN,
+        *_EVENT_COLUMNS,
         Column("parent", INT64, "The call inside which this one was made"),
         Column("status", INT64, "The number that it returned; 0 is success"),
         Column("status_name", TEXT, "A HIP status by name, such as hipErrorOutOfMemory"),
@@ -46,7 +46,7 @@ API_CALLS = Table(
     ),
 )
 
-MEMORY_COPIES = Table(
+MEMORY_COPIES = declare_table(
     "memory_copies",
     "raw",
     "copy made by a copy engine",
@@ -57,35 +57,35 @@ MEMORY_COPIES = Table(
         Column("destination_agent", TEXT, "The agent that it wrote to"),
         Column("source_address", INT64, "The address that it read from"),
         Column("destination_address", INT64, "The address that it wrote to"),
-        *_WHERE_AND_WHEN,
+        *_EVENT_COLUMNS,
         STREAM,
         _CALL,
     ),
 )
 
-MEMORY_ALLOCATIONS = Table(
+MEMORY_ALLOCATIONS = declare_table(
     "memory_allocations",
     "raw",
     "allocation or release",
     (
-        Column("operation", TEXT, "allocate, free, or the like"),
+        Column("operation", TEXT, "allocate, free, or another operation as recorded"),
         Column("space", TEXT, "real, virtual or scratch"),
         AGENT,
         Column("address", INT64, "Where the memory starts"),
         _BYTES,
-        *_WHERE_AND_WHEN,
+        *_EVENT_COLUMNS,
         _CALL,
     ),
 )
 
-MARKERS = Table(
+MARKERS = declare_table(
     "markers",
     "raw",
-    "named range, or mark whose start and end are one",
-    (Column("name", TEXT, "The program's own text"), *_WHERE_AND_WHEN),
+    "named range, or instant mark whose start equals its end",
+    (Column("name", TEXT, "The program's own text"), *_EVENT_COLUMNS),
 )
 
-TELEMETRY = Table(
+TELEMETRY = declare_table(
     "telemetry",
     "raw",
     "reading of one sensor",
@@ -103,7 +103,7 @@ TELEMETRY = Table(
     ),
 )
 
-CEILINGS = Table(
+CEILINGS = declare_table(
     "ceilings",
     "raw",
     "GPU of the machine and rate that rocprof-compute's benchmark measured on it",

@@ -62,6 +62,6 @@ def files_from_value(value: Any) -> list[StoredFile]:
     return msgspec.convert(value, list[StoredFile])
 
 
-def unlisted_tables(commit_row: Mapping[str, Any]) -> frozenset[str]:
+def expected_tables(commit_row: Mapping[str, Any]) -> frozenset[str]:
     """Return the tables that must have a file, for a commit that has no list of files."""
     return _ALWAYS_WRITTEN if commit_row["roclake_version"] == "0.1.0" else _WRITTEN_AFTER_0_1

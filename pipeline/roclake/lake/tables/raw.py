@@ -1,4 +1,4 @@
-"""The tables of stage 1 that describe a run, its dispatches and its counters."""
+"""The raw tables that describe a run, its dispatches and its counters."""
 
 import polars as pl
 
@@ -14,15 +14,15 @@ from roclake.lake.tables.schema import (
     TEXT,
     TEXTS,
     Column,
-    Table,
+    declare_table,
     records,
 )
 
-# What one process and one pass add to the key of a dispatch or call.
+# The key of a dispatch or call grows by these amounts with each process and each pass.
 PROCESS_STRIDE, PASS_STRIDE = 2**32, 2**52
 
 AGENT = Column("agent", TEXT, "The agent's key in the run, such as gpu0 or node7/gpu0")
-DISPATCH = Column("dispatch", INT64, "The launch's key in the run: process * 2^32 + sequence")
+DISPATCH = Column("dispatch", INT64, "The dispatch's key in the run: process * 2^32 + sequence")
 PASS_INDEX = Column("pass_index", INT32, "The pass, counted from 0")
 PROCESS = Column("process", INT32, "The process's number in the run, the same in every pass")
 KERNEL_NAME = Column("kernel_name", TEXT, "The kernel, demangled where possible, without .kd")
@@ -44,7 +44,7 @@ COORDINATES = (
     Column("instance", INT16, "Instance of the block, such as an L2 channel within its die"),
 )
 
-RUNS = Table(
+RUNS = declare_table(
     "runs",
     "raw",
     "run; this row commits the run's raw tables",
@@ -61,14 +61,14 @@ RUNS = Table(
         Column("arch", TEXT, "The architectures of the GPUs that ran kernels"),
         Column("passes", INT32, "Number of passes"),
         Column("processes", INT32, "Number of processes"),
-        Column("dispatches", INT64, "Number of launches, each counted once over the passes"),
+        Column("dispatches", INT64, "Number of dispatches, each counted once over the passes"),
         Column("samples", INT64, "Rows in counter_samples"),
         FILES,
     ),
     is_rewritten=True,
 )
 
-PASSES = Table(
+PASSES = declare_table(
     "passes",
     "raw",
     "execution of the workload",
@@ -82,7 +82,7 @@ PASSES = Table(
     ),
 )
 
-PROCESSES = Table(
+PROCESSES = declare_table(
     "processes",
     "raw",
     "process and pass",
@@ -98,7 +98,7 @@ PROCESSES = Table(
     ),
 )
 
-AGENTS = Table(
+AGENTS = declare_table(
     "agents",
     "raw",
     "CPU or GPU of a host",
@@ -122,17 +122,17 @@ AGENTS = Table(
             for name, (unit, description) in PROPERTIES.items()
         ),
         Column("arch_supplied", FLAG, "True where arch came from --arch"),
-        Column("supplied", records(name=TEXT, value=ID64), "Given with --property; these win"),
+        Column("supplied", records(name=TEXT, value=ID64), "Overrides given with --property"),
         Column(
             "implied",
             records(name=TEXT, value=ID64),
-            "Contradicted properties, as the data has them",
+            "Properties that the samples contradict, with the values that the samples imply",
         ),
     ),
     is_rewritten=True,
 )
 
-DISPATCHES = Table(
+DISPATCHES = declare_table(
     "dispatches",
     "raw",
     "dispatch and pass",
@@ -169,7 +169,7 @@ DISPATCHES = Table(
     ),
 )
 
-COUNTERS = Table(
+COUNTERS = declare_table(
     "counters",
     "raw",
     "counter, agent and pass",
@@ -179,33 +179,38 @@ COUNTERS = Table(
         PASS_INDEX,
         Column("kind", TEXT, "instances, total (their sum), or derived (by the profiler)"),
         Column("expression", TEXT, "What the profiler computed, where the recording says"),
-        Column("extents", records(dimension=TEXT, extent=INT32), "In record order, last fastest"),
+        Column(
+            "extents",
+            records(dimension=TEXT, extent=INT32),
+            "Its dimensions; the last varies fastest",
+        ),
         Column("has_coordinates", FLAG, "True where its samples have their coordinates set"),
-        Column("values_per_dispatch", INT32, "Values of a dispatch that has them all"),
+        Column("values_per_dispatch", INT32, "How many values a complete dispatch has"),
         Column("channels", pl.List(INT32), "The positions that X[i] columns gave"),
         Column("dispatches", INT64, "Dispatches that have all its values"),
         Column("samples", INT64, "Its rows in counter_samples"),
-        Column("dead", FLAG, "True where it reads 0 throughout, though it cannot be 0"),
-        Column("problem", TEXT, "Why its values are kept but not computed with"),
+        Column("dead", FLAG, "True where it always reads 0, which is physically impossible"),
+        Column("problem", TEXT, "Why its values are stored but not used in metrics"),
     ),
     is_rewritten=True,
 )
 
-COUNTER_SAMPLES = Table(
+COUNTER_SAMPLES = declare_table(
     "counter_samples",
     "raw",
     "value",
     (
         DISPATCH,
         PASS_INDEX,
-        Column("counter", TEXT, "The counter, as in the counters table"),
+        Column("counter", TEXT, "The counter, as in the counters table", is_dictionary=True),
         POSITION,
         *COORDINATES,
-        Column("value", FLOAT, "The value"),
+        # Counts repeat, and Polars decodes them six times as fast from a dictionary.
+        Column("value", FLOAT, "The value", is_dictionary=True),
     ),
 )
 
-DEFINITIONS = Table(
+DEFINITIONS = declare_table(
     "definitions",
     "raw",
     "derived counter that came with the recording, and architecture",

@@ -1,19 +1,17 @@
 """Every table of the lake, by name."""
 
-from roclake.errors import UsageError, did_you_mean
-from roclake.lake.tables import analysed as analysed_tables
-from roclake.lake.tables import dataflow as dataflow_tables
-from roclake.lake.tables import events as event_tables
-from roclake.lake.tables import raw as raw_tables
-from roclake.lake.tables import summaries as summary_tables
-from roclake.lake.tables.schema import Table
+from collections.abc import Mapping
 
-TABLES: dict[str, Table] = {
-    table.name: table
-    for module in (raw_tables, event_tables, analysed_tables, summary_tables, dataflow_tables)
-    for table in vars(module).values()
-    if isinstance(table, Table)
-}
+from roclake.errors import UsageError, did_you_mean
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.raw import RUNS
+from roclake.lake.tables.schema import DECLARED, Table
+
+TABLES: Mapping[str, Table] = DECLARED
+RAW_TABLES = [table for table in TABLES.values() if table.stage != "analysed" and table is not RUNS]
+"""The tables that a row of `runs` commits."""
+ANALYSED_TABLES = [t for t in TABLES.values() if t.stage != "raw" and t is not ANALYSES]
+"""The tables that a row of `analyses` commits."""
 
 
 def table_named(name: str) -> Table:

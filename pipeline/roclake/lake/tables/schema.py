@@ -1,4 +1,4 @@
-"""How a table is declared, and the schemas that follow from a declaration."""
+"""The types with which tables and columns are declared."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 FORMAT_VERSION = 1
+Stage = Literal["raw", "analysed", "both"]
 
 TEXT = pl.String()
 FLAG = pl.Boolean()
@@ -15,7 +16,7 @@ INT16 = pl.Int16()
 INT32 = pl.Int32()
 INT64 = pl.Int64()
 FLOAT = pl.Float64()
-ID64 = pl.Decimal(20, 0)  # holds any unsigned 64-bit id in a type that Spark has
+ID64 = pl.Decimal(20, 0)  # This holds any unsigned 64-bit id, in a type that Spark has.
 TEXTS = pl.List(TEXT)
 
 
@@ -29,13 +30,16 @@ class Column:
     type: pl.DataType
     description: str
     unit: str | None = None
+    is_dictionary: bool = False
+    """True to store it with dictionary encoding, and the table's unmarked columns without."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
-    stage: Literal["raw", "analysed", "both"]
+    stage: Stage
     row: str
+    """What one row describes, to follow the words "one row for each"."""
     columns: tuple[Column, ...]
     is_rewritten: bool = False
     """True if its one small file may be replaced in place after the commit."""
@@ -59,7 +63,7 @@ class Table:
         )
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The declared columns in their order and types, null where the frame has none."""
+        """Return the declared columns in order and type, with nulls for any that are absent."""
         self.refuse_undeclared(frame.columns)
         if frame.is_empty():
             return self.empty()
@@ -71,3 +75,15 @@ class Table:
     def refuse_undeclared(self, names: Iterable[str]) -> None:
         if undeclared := set(names) - set(self.schema):
             raise KeyError(f"{self.name} declares no column {sorted(undeclared)}")
+
+
+DECLARED: dict[str, Table] = {}
+
+
+def declare_table(
+    name: str, stage: Stage, row: str, columns: tuple[Column, ...], *, is_rewritten: bool = False
+) -> Table:
+    """Add a table to the lake. Runs that were committed without it read it as empty."""
+    assert name not in DECLARED, f"the table {name} is declared twice"
+    DECLARED[name] = Table(name, stage, row, columns, is_rewritten)
+    return DECLARED[name]

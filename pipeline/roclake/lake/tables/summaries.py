@@ -1,8 +1,8 @@
-"""The tables of stage 2 that sum up what happened around the kernels, and what it means."""
+"""The analysed tables that summarise calls, copies, GPUs and ranges, and the findings."""
 
 from roclake.lake.tables.analysed import ANALYSIS, KERNEL_VALUES
 from roclake.lake.tables.raw import AGENT, KERNEL_NAME, PASS_INDEX
-from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, Table, records
+from roclake.lake.tables.schema import FLOAT, INT32, INT64, TEXT, Column, declare_table, records
 
 _TIMES = (
     Column("total_ns", INT64, "Sum of the durations", "ns"),
@@ -12,10 +12,10 @@ _TIMES = (
 )
 _RANGE = Column("range", TEXT, "The marker range's text")
 
-API_SUMMARY = Table(
+API_SUMMARY = declare_table(
     "api_summary",
     "analysed",
-    "function, in the one pass that is summed up",
+    "function, in the one pass that is summarised",
     (
         Column("domain", TEXT, "As in api_calls"),
         Column("function", TEXT, "The function"),
@@ -25,19 +25,19 @@ API_SUMMARY = Table(
         Column("percent", FLOAT, "Its share of its domain's time", "%"),
         Column("errors", INT64, "Calls that failed; null where no status was recorded"),
         Column("blocking_calls", INT64, "Calls that make the host wait for the GPU"),
-        Column("blocking_ns", INT64, "Their time", "ns"),
+        Column("blocking_ns", INT64, "Time spent in those calls", "ns"),
         ANALYSIS,
     ),
 )
 
-COPY_SUMMARY = Table(
+COPY_SUMMARY = declare_table(
     "copy_summary",
     "analysed",
-    "direction of copy, in the one pass that is summed up",
+    "direction of copy, in the one pass that is summarised",
     (
         Column("direction", TEXT, "As in memory_copies"),
         PASS_INDEX,
-        Column("copies", INT64, "How many"),
+        Column("copies", INT64, "Number of copies"),
         Column("bytes", INT64, "Their size; null unless that of each is known", "B"),
         *_TIMES,
         Column("bandwidth", FLOAT, "Bytes over time, of the copies that have both", "GB/s"),
@@ -45,14 +45,14 @@ COPY_SUMMARY = Table(
     ),
 )
 
-AGENT_SUMMARY = Table(
+AGENT_SUMMARY = declare_table(
     "agent_summary",
     "analysed",
-    "GPU that ran kernels or was sampled, in the one pass that is summed up",
+    "GPU that ran kernels or was sampled, in the one pass that is summarised",
     (
         AGENT,
         PASS_INDEX,
-        Column("dispatches", INT64, "Its launches"),
+        Column("dispatches", INT64, "Number of dispatches"),
         Column("span_ns", INT64, "From its first kernel's start to its last one's end", "ns"),
         Column(
             "busy_ns", INT64, "Time in which any kernel ran: the union of their intervals", "ns"
@@ -80,10 +80,10 @@ AGENT_SUMMARY = Table(
     ),
 )
 
-RANGE_SUMMARY = Table(
+RANGE_SUMMARY = declare_table(
     "range_summary",
     "analysed",
-    "marker range's text",
+    "marker range name",
     (
         _RANGE,
         PASS_INDEX,
@@ -100,14 +100,14 @@ RANGE_SUMMARY = Table(
     ),
 )
 
-RANGE_METRICS = Table(
+RANGE_METRICS = declare_table(
     "range_metrics",
     "analysed",
-    "marker range's text, agent and metric, as in kernel_metrics",
+    "marker range name, agent and metric, as in kernel_metrics",
     (_RANGE, AGENT, *KERNEL_VALUES),
 )
 
-FINDINGS = Table(
+FINDINGS = declare_table(
     "findings",
     "analysed",
     "rule that holds for a kernel on an agent, or for a buffer",
@@ -117,13 +117,15 @@ FINDINGS = Table(
         Column("rank", INT32, "1 for the kernel's limiter; further ones follow; null for a buffer"),
         Column("rule", TEXT, "The rule; undetermined where none holds"),
         Column("limiter", TEXT, "What limits the kernel, such as memory bandwidth"),
-        Column("evidence", TEXT, "The values that the rule rests on"),
+        Column("evidence", TEXT, "The values that made the rule hold"),
         Column(
-            "values", records(metric=TEXT, value=FLOAT, unit=TEXT, basis=TEXT), "The same, as data"
+            "values",
+            records(metric=TEXT, value=FLOAT, unit=TEXT, basis=TEXT),
+            "The evidence, as data",
         ),
         Column("basis", TEXT, "The weakest basis among them"),
         Column("next_step", TEXT, "What to look at next"),
-        Column("command", TEXT, "The collect command that would settle what could not be tested"),
+        Column("command", TEXT, "A collect command that records what the untested rules need"),
         Column("buffer", INT64, "The row of buffers that it concerns"),
         Column("call", INT64, "The row of api_calls at which it first shows"),
         Column("other_call", INT64, "The earlier call that is involved"),

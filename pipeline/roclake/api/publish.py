@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import polars as pl
 
-from roclake.api.arguments import Location, Texts, existing_runs, listed
+from roclake.api.arguments import Location, Texts, as_list, existing_runs
 from roclake.errors import UsageError
 from roclake.lake.commit.replacements import replaced_ids
 from roclake.lake.reading import committed_ids, retry_on_conflict
@@ -21,8 +21,7 @@ def publish_delta(
 
     Replaces the `runs` that are named, or else those that are new or changed. A partial run that
     a batch replaced is deleted, and with `prune` so is any other that the lake no longer has.
-    Returns a row for each table that was changed: `table`, and
-    how many `runs` and `rows` were written and how many runs were `pruned`.
+    Returns a row for each changed `table`: the `runs` and `rows` written, and the runs `pruned`.
     """
     if not find_spec("deltalake"):
         raise UsageError(
@@ -30,18 +29,18 @@ def publish_delta(
         )
     if not os.fspath(url):
         raise UsageError("--delta needs a folder or an s3:// URL")
-    from roclake.lake.delta import IN_ORDER, DeltaTables
+    from roclake.lake.delta import PUBLISH_ORDER, DeltaTables
 
-    store, names = Store(lake), listed(runs)
+    store, names = Store(lake), as_list(runs)
     opened = existing_runs(store, names)
     target = DeltaTables(open_storage(url), opened)
-    present = {table: target.run_ids(table) for table in IN_ORDER}
+    present = {table: target.run_ids(table) for table in PUBLISH_ORDER}
     due = {run.id for run in opened} if names else target.outdated()
     kept, rows = set(committed_ids(store)), []
     replaced = replaced_ids(store, {run.id for run in opened})
-    for table, there in present.items():
-        chosen = [run for run in opened if there is None or run.id in due]
-        dropped = sorted(each for each in (there or set()) - kept if prune or each in replaced)
+    for table, published in present.items():
+        chosen = [run for run in opened if published is None or run.id in due]
+        dropped = sorted(each for each in (published or set()) - kept if prune or each in replaced)
         if chosen or dropped:
             written = target.replace(table, chosen, dropped)
             rows.append((table.name, len(chosen), written, len(dropped)))

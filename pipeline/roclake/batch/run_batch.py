@@ -1,10 +1,10 @@
-"""The public function of a batch."""
+"""The Python API of `roclake batch`."""
 
 import os
 
 import polars as pl
 
-from roclake.api.arguments import Location, Locations, Properties, Texts, listed
+from roclake.api.arguments import Location, Locations, Properties, Texts, as_list
 from roclake.batch.outcomes import outcomes_frame
 from roclake.batch.rounds import Round
 from roclake.batch.settings import settings_from
@@ -61,4 +61,4 @@ def run_batch(
 
 
 def _texts(values: Locations | None) -> list[str] | None:
-    return None if values is None else [os.fspath(each) for each in listed(values)]
+    return None if values is None else [os.fspath(each) for each in as_list(values)]

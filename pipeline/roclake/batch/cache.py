@@ -1,6 +1,6 @@
-"""What earlier rounds found, so that an idle round reads no recording and no table.
+"""A cache of what earlier rounds found, so that an idle round reads no recording or table.
 
-It only saves work. A round that finds it missing, damaged or out of date ends with the same lake.
+A round gives the same lake if the cache is missing, damaged or out of date.
 """
 
 import hashlib
@@ -15,8 +15,8 @@ from roclake.errors import LakeError
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 
-LEDGERS = "_batch"
-_SAVE_EVERY = 10
+CACHE_FOLDER = "_batch"
+_SAVE_EVERY_SECONDS = 10
 
 Value = TypeVar("Value")
 
@@ -25,12 +25,12 @@ def short_hash(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
 
 
-class Ledger(Generic[Value]):
+class Cache(Generic[Value]):
     def __init__(self, store: Store, name: str, kind: type[Value]) -> None:
-        self._storage, self._key = store.storage, f"{LEDGERS}/{name}.json"
+        self._storage, self._key = store.storage, f"{CACHE_FOLDER}/{name}.json"
         self.entries: dict[str, Value] = {}
         self._saved, self._saved_at = b"{}", time.monotonic()
-        if f"{name}.json" in self._storage.names(LEDGERS):
+        if f"{name}.json" in self._storage.names(CACHE_FOLDER):
             self._saved = self._storage.read(self._key)
             with suppress(msgspec.DecodeError, UnicodeError):
                 self.entries = msgspec.json.decode(self._saved, type=dict[str, kind])  # type: ignore[valid-type]
@@ -46,8 +46,8 @@ class Ledger(Generic[Value]):
         except StorageUnreachable:
             raise
         except LakeError:
-            pass  # as on a full disk, which the work itself reports
+            pass  # The tasks themselves report a full or read-only disk.
 
-    def save_now_and_then(self) -> None:
-        if time.monotonic() - self._saved_at > _SAVE_EVERY:
+    def save_periodically(self) -> None:
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
             self.save()

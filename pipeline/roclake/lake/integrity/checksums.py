@@ -31,7 +31,7 @@ def embed_checksum(file: BinaryIO) -> str:
     return _finish(body, _replace(found, digits))
 
 
-def verify_checksums(file: BinaryIO, listed: str | None) -> bool:
+def verify_checksum(file: BinaryIO, listed: str | None) -> bool:
     """Raise ValueError unless the file has the listed checksum, or else its embedded one.
 
     Return False if there is neither.

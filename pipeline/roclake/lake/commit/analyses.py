@@ -1,0 +1,83 @@
+"""Committing an analysis of a run."""
+
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from roclake.errors import LakeError
+from roclake.lake.commit.deletion import delete_analyses
+from roclake.lake.commit.rows import provenance, write_commit
+from roclake.lake.commit.write_lease import write_lease
+from roclake.lake.parquet import write_file
+from roclake.lake.reading import ANALYSIS_PREFIX, Run
+from roclake.lake.storage.store import Store
+from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.registry import ANALYSED_TABLES
+from roclake.lake.tables.schema import Table
+
+Rows = pl.DataFrame | Iterable[pl.DataFrame]
+
+
+def write_analysis(
+    store: Store, run_id: str, frames: Mapping[Table, Rows], analysis: Mapping[str, Any]
+) -> str:
+    """Write and commit the analysed tables, delete the previous analysis, and return the new id.
+
+    Tables are written in the order given, so a generator may depend on the ones before it.
+    """
+    frames = {**frames, **{table: [] for table in ANALYSED_TABLES if table not in frames}}
+    with write_lease(store, run_id) as lease:
+        Run(store, run_id).check_unchanged()
+        analysis_id = _next_analysis_id(store, run_id)
+        name, files = f"{ANALYSIS_PREFIX}{analysis_id}.parquet", []
+        id_column = pl.lit(analysis_id, pl.Enum([analysis_id])).alias("analysis_id")
+        for table, rows in frames.items():
+            batches = [rows] if isinstance(rows, pl.DataFrame) else rows
+            labelled = (batch.with_columns(id_column) for batch in batches if batch.height)
+            lease.check()
+            files.append(write_file(store, table, run_id, name, labelled))
+        lease.check()
+        row = {**analysis, **provenance(), "analysis_id": analysis_id}
+        write_commit(store, ANALYSES, run_id, name, row, files)
+        try:
+            lease.check()
+        except LakeError:
+            store.delete(ANALYSES.name, run_id, name)  # The new holder may have deleted its files.
+            raise
+        delete_analyses(lease, run_id, keep=name)
+    return analysis_id
+
+
+def amend_analysis(
+    run: Run,
+    added: Mapping[Table, pl.DataFrame],
+    replaced: Mapping[Table, pl.Expr],
+    changes: Mapping[str, Any],
+) -> str:
+    """Commit a copy of the run's analysis with some rows changed, and return its id.
+
+    The rows that `replaced` selects are dropped, those in `added` are appended, and `changes` are
+    made to the row of `analyses`.
+    """
+
+    def amended(table: Table) -> Iterator[pl.DataFrame]:
+        for batch in run.batches(table):
+            rows = batch.drop_nulls("analysis_id")  # The import's rows stay in their own file.
+            yield rows.remove(replaced[table]) if table in replaced else rows
+        if table in added:
+            yield added[table]
+
+    assert run.analysis_row, "the run has no analysis"
+    frames = {table: amended(table) for table in ANALYSED_TABLES}
+    return write_analysis(run.store, run.id, frames, run.analysis_row | dict(changes))
+
+
+def _next_analysis_id(store: Store, run_id: str) -> str:
+    """Start the id with a serial number, so that ids sort correctly even if clocks disagree."""
+    serials = (re.match(rf"{ANALYSIS_PREFIX}(\d+)", n) for n in store.files(ANALYSES.name, run_id))
+    serial = max((int(match[1]) for match in serials if match), default=0) + 1
+    return f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(3)}"

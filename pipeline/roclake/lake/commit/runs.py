@@ -1,0 +1,91 @@
+"""Committing a run's raw tables."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from roclake.agents import Agent
+from roclake.errors import LakeError
+from roclake.lake.commit.deletion import delete_analyses, delete_run
+from roclake.lake.commit.rows import provenance, write_commit
+from roclake.lake.commit.write_lease import write_lease
+from roclake.lake.parquet import write_file
+from roclake.lake.reading import FIRST_PART, Run, find_run
+from roclake.lake.run_ids import HASH_DIGITS
+from roclake.lake.samples import write_samples
+from roclake.lake.storage.store import ORIGINS, Store
+from roclake.lake.tables.agent_rows import agents_frame
+from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
+from roclake.lake.tables.registry import RAW_TABLES
+from roclake.lake.tables.schema import FORMAT_VERSION, Table
+
+
+def write_run(
+    store: Store,
+    run_id: str,
+    frames: Mapping[Table, pl.DataFrame],
+    samples: Iterable[pl.DataFrame],
+    run: Mapping[str, Any],
+) -> None:
+    """Write every raw table, empty where there is no frame, and then the row that commits them.
+
+    A frame of `samples` has rows of one large counter, or all those of some small ones. Analysis
+    is fastest if each counter's rows are in the order of dispatch and position.
+    """
+    files = write_samples(store, run_id, samples)
+    for table in RAW_TABLES:
+        if table is not COUNTER_SAMPLES:
+            rows = [frames[table]] if table in frames else []
+            files.append(write_file(store, table, run_id, FIRST_PART, rows))
+    row = {**run, "format_version": FORMAT_VERSION, **provenance()}
+    write_commit(store, RUNS, run_id, FIRST_PART, row, files)
+
+
+def find_by_content(store: Store, run_id: str, content_hash: str, is_named: bool) -> Run | None:
+    """Return the run that already holds this content.
+
+    Unless the user chose the id, that run may have another readable name before its hash.
+    """
+    ending = f"-{content_hash[:HASH_DIGITS]}"
+    ids = [run_id] if is_named else [n for n in store.run_ids(RUNS.name) if n.endswith(ending)]
+    run = next(filter(None, (find_run(store, each) for each in ids)), None)
+    if run and run.row["content_hash"] != content_hash:
+        raise LakeError(
+            f"the lake {store} already has a different run named {run.id}: choose another name "
+            "with --run"
+        )
+    return run
+
+
+def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
+    """Copy a run from a scratch lake, completely or not at all.
+
+    Return the run in `target`, and False if another writer had stored it first.
+    """
+    source, run_id = staged.store, staged.id
+    with write_lease(target, run_id) as lease:
+        if existing := find_by_content(target, run_id, staged.row["content_hash"], is_named):
+            return existing, False
+        delete_run(lease, run_id)  # An earlier run with this id may have left files.
+
+        def copy(file: tuple[str, str]) -> None:
+            lease.check()
+            target.copy_from(source, file[0], run_id, file[1])
+
+        folders = (ORIGINS, *(table.name for table in RAW_TABLES))
+        target.storage.each(copy, [(f, n) for f in folders for n in source.files(f, run_id, "")])
+        copy((RUNS.name, FIRST_PART))
+    return Run(target, run_id), True
+
+
+def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
+    """Replace a run's agents, after deleting the analyses that used the old ones."""
+    archs = {agents[key].arch for key in run.read(DISPATCHES, ["agent"])["agent"].unique()}
+    row = run.row | {"arch": ", ".join(sorted(filter(None, archs))) or None}
+    with write_lease(run.store, run.id) as lease:
+        Run(run.store, run.id).check_unchanged()
+        delete_analyses(lease, run.id)
+        # The agents are written last, so that a retry after a crash repeats every step.
+        write_commit(run.store, RUNS, run.id, FIRST_PART, row, run.commit.files)
+        write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])

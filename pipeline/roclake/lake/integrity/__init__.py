@@ -1,0 +1,1 @@
+"""Detecting damaged files before Polars reads them."""

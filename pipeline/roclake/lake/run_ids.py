@@ -1,0 +1,28 @@
+"""The rules for a run's id."""
+
+import re
+
+from roclake.errors import UsageError
+
+HASH_DIGITS = 10
+"""A generated id ends in this many digits of the run's content hash."""
+
+
+def checked_run_id(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,119}", name):
+        raise UsageError(
+            f"{name!r} cannot name a run: use up to 120 letters, digits and . _ + -, "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def run_id_stem(name: str) -> str:
+    """Turn any name into the readable start of a run id."""
+    return re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._")[:60].rstrip("-._") or "run"
+
+
+def hash_suffix(run_id: str) -> str | None:
+    """Return the digits of the content hash that end a generated id."""
+    found = re.fullmatch(rf".*-([0-9a-f]{{{HASH_DIGITS}}})", run_id)
+    return found[1] if found else None
