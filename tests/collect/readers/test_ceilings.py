@@ -25,7 +25,7 @@ def imported(folder, text):
     return roclake.read_table("ceilings").drop("run_id").rows()
 
 
-def test_every_cell_of_the_real_file_is_stored(recordings):
+def test_every_value_of_the_real_file_is_stored(recordings):
     roclake.import_recordings(recordings / "workload-mi200")
     with (recordings / "workload-mi200/roofline.csv").open() as file:
         expected = {
@@ -39,7 +39,7 @@ def test_every_cell_of_the_real_file_is_stored(recordings):
     assert sorted(stored) == sorted((*key, *values) for key, values in expected.items())
 
 
-def test_what_the_gpu_cannot_do_is_no_ceiling(tmp_path):
+def test_a_rate_of_zero_is_not_stored(tmp_path):
     assert imported(tmp_path, "device,HBMBw,MFMAF8Flops,FP32Flops,MFMAI8Ops\n3,1.5,0,20,30\n") == [
         (3, "Memory", 1.5, None, None, "GB/s"),
         (3, "VectorF32", 20, None, None, "GFLOP/s"),
@@ -48,7 +48,7 @@ def test_what_the_gpu_cannot_do_is_no_ceiling(tmp_path):
 
 
 @pytest.mark.parametrize("text", ["", "device,HBMBw,L2Bw\n0,fast,1\n", "device,HBMBw,L2Bw\n0,13"])
-def test_a_damaged_file_costs_only_the_ceilings(tmp_path, text):
+def test_a_damaged_file_loses_only_the_ceilings(tmp_path, text):
     assert imported(tmp_path, text) == []
     assert roclake.list_runs()["samples", "complete"].rows() == [(1, True)]
     assert "no ceilings were read" in str(roclake.read_table("diagnostics")["message"].to_list())

@@ -1,4 +1,4 @@
-"""Seeded cuts and damage: a right result or a clear error, and never a lost or shifted row."""
+"""A randomly truncated or damaged file gives the right result or a clear error."""
 
 import gzip
 import json
@@ -53,8 +53,8 @@ def file(request, tmp_path):
     return request.param, write_rocpd(tmp_path, PROCESS, recordings=recordings).read_bytes()
 
 
-def attempt(folder, name, data, salvage=False):
-    """The values, whether the run is complete, and its diagnostics; None for a refusal."""
+def try_import(folder, name, data, salvage=False):
+    """Return the values, whether the run is complete, and its diagnostics, or None if refused."""
     lake = folder / "lake"
     try:
         runs = roclake.import_recordings(save(folder, data, name), lake=lake, salvage=salvage)
@@ -66,71 +66,73 @@ def attempt(folder, name, data, salvage=False):
     return sorted(samples["value"]), runs["complete"].all(), set(notes["code"])
 
 
-def test_a_cut_file_is_refused_or_gives_its_first_records(tmp_path, file):
+def test_a_truncated_file_is_refused_or_gives_its_first_records(tmp_path, file):
     name, data = file
-    assert attempt(tmp_path / "whole", name, data) == (VALUES, True, set())
-    draw = random.Random(name)
-    for size in draw.sample(range(len(data)), min(ROUNDS, len(data))):
-        salvage = draw.random() < 0.5
-        if result := attempt(tmp_path / str(size), name, data[:size], salvage):
-            found, is_complete, _ = result
-            assert found == VALUES[: len(found)], size
+    assert try_import(tmp_path / "whole", name, data) == (VALUES, True, set())
+    rng = random.Random(name)
+    for size in rng.sample(range(len(data)), min(ROUNDS, len(data))):
+        salvage = rng.random() < 0.5
+        if result := try_import(tmp_path / str(size), name, data[:size], salvage):
+            stored, is_complete, _ = result
+            assert stored == VALUES[: len(stored)], size
             assert is_complete or salvage, size
-            if is_complete and found != VALUES:
-                # A CSV that is cut between two rows is a shorter, valid one.
+            if is_complete and stored != VALUES:
+                # A CSV that is truncated between two rows is a shorter, valid one.
                 assert name.endswith(".csv"), size
                 assert b"\n" in data[size - 1 : size + 1], size
 
 
 def test_a_damaged_byte_is_refused_or_costs_at_most_its_own_value(tmp_path, file):
     name, data = file
-    draw = random.Random(name)
+    rng = random.Random(name)
     filled = [at for at, byte in enumerate(data) if byte]
     for number in range(ROUNDS):
-        at, junk = draw.choice(filled), draw.choice(JUNK)
+        at, junk = rng.choice(filled), rng.choice(JUNK)
         damaged = data[:at] + junk + data[at + 1 :]
-        if result := attempt(tmp_path / str(number), name, damaged):
-            found, _, notes = result
-            lost = set(VALUES) - set(found)
+        if result := try_import(tmp_path / str(number), name, damaged):
+            stored, _, notes = result
+            lost = set(VALUES) - set(stored)
             assert len(lost) <= (not name.endswith(HAS_CHECKSUM)) or notes, (at, junk)
-            assert len(found) == len(VALUES) or notes, (at, junk)
+            assert len(stored) == len(VALUES) or notes, (at, junk)
 
 
 def test_a_json_key_that_is_lost_or_retyped_never_drops_a_value_silently(tmp_path):
-    def places(node):
+    def keys_of(node):
         for key, child in list(node.items() if isinstance(node, dict) else enumerate(node)):
             if isinstance(node, dict):
                 yield node, key
             if isinstance(child, dict | list):
-                yield from places(child)
+                yield from keys_of(child)
 
-    draw = random.Random(1)
+    rng = random.Random(1)
     for number in range(2 * ROUNDS):
         document = json.loads(JSON)
-        node, key = draw.choice(list(places(document)))
-        node[key] = junk = draw.choice([None, -1, 2**63 - 1, 2**70, 0.5, "", "x", {}, [[]], True])
-        if result := attempt(tmp_path / str(number), "1_results.json", json.dumps(document)):
-            found, _, notes = result
-            assert len(found) == len(VALUES) or notes, (key, junk)
+        node, key = rng.choice(list(keys_of(document)))
+        node[key] = junk = rng.choice([None, -1, 2**63 - 1, 2**70, 0.5, "", "x", {}, [[]], True])
+        if result := try_import(tmp_path / str(number), "1_results.json", json.dumps(document)):
+            stored, _, notes = result
+            assert len(stored) == len(VALUES) or notes, (key, junk)
 
 
-def test_a_database_cell_that_is_lost_or_retyped_never_drops_a_value_silently(tmp_path, recordings):
+def test_a_database_value_that_is_lost_or_retyped_never_drops_a_value_silently(
+    tmp_path, recordings
+):
     image = write_rocpd(tmp_path, PROCESS, recordings=recordings).read_bytes()
-    draw = random.Random(2)
+    rng = random.Random(2)
     tables = ("pmc_event", "kernel_dispatch", "info_pmc", "info_agent", "info_process", "event")
     for number in range(2 * ROUNDS):
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
             db.deserialize(image)
             query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB ?"
-            (table,) = db.execute(query, [f"rocpd_{draw.choice(tables)}_0*"]).fetchone()
-            column = draw.choice(db.execute(f'PRAGMA table_info("{table}")').fetchall()[2:])[1]
-            junk = draw.choice([None, -1, 2**63 - 1, 0.5, "", "x", '{"type": []}', b"\xff"])
+            (table,) = db.execute(query, [f"rocpd_{rng.choice(tables)}_0*"]).fetchone()
+            column = rng.choice(db.execute(f'PRAGMA table_info("{table}")').fetchall()[2:])[1]
+            junk = rng.choice([None, -1, 2**63 - 1, 0.5, "", "x", '{"type": []}', b"\xff"])
             last = f'SELECT max(id) FROM "{table}"'
             db.execute(f'UPDATE OR IGNORE "{table}" SET "{column}" = ? WHERE id = ({last})', [junk])
             damaged = db.serialize()
-        if result := attempt(tmp_path / str(number), "1_results.db", damaged):
-            found, _, notes = result
-            assert len(found) == len(VALUES) or notes, (table, column, junk)
+        if result := try_import(tmp_path / str(number), "1_results.db", damaged):
+            stored, _, notes = result
+            assert len(stored) == len(VALUES) or notes, (table, column, junk)
 
 
 def test_a_page_of_counter_rows_that_overwrote_another_is_refused(tmp_path, recordings):
@@ -148,10 +150,10 @@ def test_counter_rows_with_gaps_among_their_ids_are_all_read(tmp_path, recording
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         query = "SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_pmc_event_0*'"
         db.execute(f'UPDATE "{db.execute(query).fetchone()[0]}" SET id = id * id * id << 50')
-    assert attempt(tmp_path / "gaps", path.name, path.read_bytes()) == (VALUES, True, set())
+    assert try_import(tmp_path / "gaps", path.name, path.read_bytes()) == (VALUES, True, set())
 
 
-def test_counter_rows_that_were_copied_in_another_order_keep_their_places(tmp_path, recordings):
+def test_counter_rows_that_were_copied_in_another_order_keep_their_positions(tmp_path, recordings):
     process = Process([Launch(counters={"GRBM_COUNT": list(range(8))})])
     path = write_rocpd(tmp_path, process, recordings=recordings)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:

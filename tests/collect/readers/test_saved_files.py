@@ -39,13 +39,19 @@ SAME_AS_CLEAN = {
     "gzip": gzip.compress(CLEAN.encode()),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": written(delimiter="\t").encode("utf-16"),
+    "UTF-16, big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "UTF-16, no byte-order mark": CLEAN.encode("utf-16-le"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "UTF-32, big-endian": f"\ufeff{CLEAN}".encode("utf-32-be"),
+    "spaces around quotes": written(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "a delimiter after each row": HEADER + "\n" + BODY.lstrip().replace("\n", ",\n"),
     "CRLF, all quoted": written(quoting=csv.QUOTE_ALL),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
     "decimal comma": SEMICOLONS.replace("12.5", "12,5"),
     "thousands points": SEMICOLONS.replace("12.5", "12,5").replace("131072", "131.072"),
     "thousands commas": CLEAN.replace("131072", '"131,072"'),
-    "headings as words": HEADER.lower().replace("_", " ").replace(",", " , ") + BODY,
+    "column names as words": HEADER.lower().replace("_", " ").replace(",", " , ") + BODY,
     "counters in lower case": CLEAN.replace("SQ_WAVES", "sq_waves"),
     "counters as words": CLEAN.replace("SQ_WAVES", "Sq Waves").replace("CacheHit", " Cache Hit"),
     "columns reversed": written([row[::-1] for row in TABLE]),
@@ -126,8 +132,8 @@ def test_case_18_a_short_row_is_named(tmp_path):
 @pytest.mark.parametrize("is_escaped", [True, False], ids=["escaped", "as rocprofv3 writes it"])
 @pytest.mark.parametrize("name", ['f<"a", 1>(int, char)', "g<a, '\"', b>", 'h(1,"x",2)'])
 def test_case_18_a_name_with_commas_and_quotes_round_trips(tmp_path, name, is_escaped):
-    cell = name.replace('"', '""') if is_escaped else name
-    roclake.import_recordings(save(tmp_path, CLEAN.replace("scale", f'"{cell}"')))
+    field = name.replace('"', '""') if is_escaped else name
+    roclake.import_recordings(save(tmp_path, CLEAN.replace("scale", f'"{field}"')))
     assert values() == [*CLEAN_VALUES[:2], (name, *CLEAN_VALUES[2][1:])]
 
 
@@ -144,9 +150,30 @@ def test_a_row_without_its_pid_stays_with_its_process(tmp_path):
     assert column("dispatches", "pid") == [70, 70]
 
 
-def test_a_very_long_name_is_read_beside_a_blank_row(tmp_path):
+@pytest.mark.parametrize("escape", ['"', '""'])
+def test_a_name_that_ends_in_a_quote_does_not_swallow_the_next_row(tmp_path, escape):
+    text = f'{HEADER}\n1,2,"a{escape}",SQ_WAVES,1,5,9\n2,2,"b",SQ_WAVES,2,15,19\n'
+    roclake.import_recordings(save(tmp_path, text))
+    assert values() == [('a"', 5, 4, "SQ_WAVES", 1), ("b", 15, 4, "SQ_WAVES", 2)]
+
+
+def test_a_quote_left_open_in_the_last_field_is_refused(tmp_path):
+    text = f'{HEADER},Note\n1,2,k,SQ_WAVES,1,5,9,"a\n'
+    refused(save(tmp_path, text), "line 2: the row has unbalanced quotes")
+
+
+def test_only_invalid_bytes_are_counted_as_replaced(tmp_path):
+    data = CLEAN.replace("scale", "\ufffd@é@").encode().replace(b"@", b"\xff")
+    roclake.import_recordings(save(tmp_path, data))
+    assert column("dispatches", "kernel_name")[-1] == "\ufffd\ufffdé\ufffd"
+    assert column("diagnostics", "count", code="invalid_bytes") == [2]
+
+
+def test_a_very_long_name_is_read_without_changing_the_csv_modules_limit(tmp_path):
+    limit = csv.field_size_limit()
     roclake.import_recordings(save(tmp_path, CLEAN.replace("scale", "k" * 200_000) + " \n"))
     assert [len(name) for name in column("dispatches", "kernel_name")] == [9, 200_000]
+    assert csv.field_size_limit() == limit < 200_000
 
 
 def test_the_limit_on_a_line(tmp_path):

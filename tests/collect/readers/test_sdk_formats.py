@@ -32,13 +32,13 @@ each_format = pytest.mark.parametrize("format", FORMATS)
 
 
 def generated():
-    draw = random.Random(3)
+    rng = random.Random(3)
     sizes = {"GRBM_GUI_ACTIVE": 8, "SQ_WAVES": 32, "TCC_HIT": 128, "TCC_MISS": 128}
     launches = [
         Launch(
             name,
-            {counter: [draw.randint(1, 10**6) for _ in range(n)] for counter, n in sizes.items()},
-            duration=draw.randint(1000, 9000),
+            {counter: [rng.randint(1, 10**6) for _ in range(n)] for counter, n in sizes.items()},
+            duration=rng.randint(1000, 9000),
         )
         for name in ("a", "b", "a")
     ]
@@ -228,7 +228,7 @@ def test_json_that_names_an_unlisted_gpu_is_refused(tmp_path):
 
 
 def test_csv_converted_from_two_databases(tmp_path):
-    """Two hosts' processes with one pid, at one time, on different GPUs: only the guid differs."""
+    """Two processes have the same pid and overlap in time, so only the guid tells them apart."""
     a, b = "0000aaaa-1111", "0000bbbb-2222"
     files = {
         "agent_info": f"""Guid,Node_Id,Logical_Node_Id,Agent_Type,Cu_Count,Name
@@ -334,7 +334,7 @@ def test_only_the_allow_list_of_the_environment_reaches_the_lake(tmp_path, recor
     assert "API_TOKEN" not in stored
 
 
-def test_unknown_json_keys_are_passed_over(tmp_path):
+def test_unknown_json_keys_are_ignored(tmp_path):
     path = write_json(tmp_path, one(5))
     text = path.read_text().replace('"value":', '"new": {"a": [1]}, "value":')
     save(tmp_path, json.dumps(json.loads(text), indent=2, sort_keys=True), path.name)

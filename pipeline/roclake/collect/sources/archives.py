@@ -91,7 +91,8 @@ def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
             if stream:
                 yield member.name, stream
             elif not member.isdir():
-                source.note(Code.FILE_PASSED_OVER, f"passed over {member.name}, a link or device")
+                message = f"skipped {member.name}, which is a link or a device"
+                source.note(Code.FILE_PASSED_OVER, message)
         # tarfile does not notice truncation between two members. The real end is a zero block.
         assert archive.fileobj is not None
         archive.fileobj.seek(archive.offset)

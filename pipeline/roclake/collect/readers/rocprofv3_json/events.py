@@ -19,7 +19,6 @@ _NO_STATUS = (
 )
 _CALLS = ("hip_api", "hsa_api", "rccl_api", "marker_api", "rocdecode_api", "rocjpeg_api")
 _ALLOCATIONS = ("memory_allocation", "scratch_memory")
-_ARGUMENTS = pa.list_(pa.struct(dict.fromkeys(("name", "type", "value"), pa.string())))
 
 
 def handle_of(value: schema.Handle | None) -> int | None:
@@ -153,13 +152,17 @@ def _status(call: schema.Call) -> int | None:
 
 
 def _arguments(calls: list[schema.Call]) -> pl.Series:
-    listed = [
-        None
-        if call.args is None
-        else [(a.name, a.type, None if a.value is None else str(a.value)) for a in call.args]
-        for call in calls
-    ]
-    return pl.Series(pa.array(listed, _ARGUMENTS))
+    """Return each call's list of arguments. Building it from flat columns is much the fastest."""
+    flat = [argument for call in calls for argument in call.args or ()]
+    fields = {
+        "name": [argument.name for argument in flat],
+        "type": [argument.type for argument in flat],
+        "value": [None if argument.value is None else str(argument.value) for argument in flat],
+    }
+    items = pl.DataFrame(fields, dict.fromkeys(fields, pl.String)).to_struct().to_arrow()
+    offsets = pl.Series([0, *(len(call.args or ()) for call in calls)]).cum_sum().to_arrow()
+    is_null = pl.Series([call.args is None for call in calls]).to_arrow()
+    return pl.Series(pa.LargeListArray.from_arrays(offsets, items, mask=is_null))
 
 
 def _address(written: schema.Handle | str | int | None) -> int | None:

@@ -33,32 +33,32 @@ def salvaged(path, match):
 
 
 @pytest.mark.parametrize("lost", [2, 17, 18, 45])
-def test_a_cut_csv_keeps_its_whole_rows(tmp_path, lost):
+def test_a_truncated_csv_keeps_its_complete_rows(tmp_path, lost):
     salvaged(save(tmp_path, CLEAN[:-lost]), "line 4")
     assert values() == CLEAN_VALUES[:2]
 
 
 @pytest.mark.parametrize("end", ["131", "131072.", ""])
-def test_a_cut_within_the_last_counter_is_noticed(tmp_path, end):
+def test_truncation_within_the_last_counter_is_noticed(tmp_path, end):
     salvaged(save(tmp_path, WIDE.replace("131072.000000\n", end), "results.csv"), "line 3")
     assert column("counter_samples", "value") == [64]
 
 
-def test_a_cut_before_the_only_rows_end_time_is_noticed(tmp_path):
+def test_truncation_before_the_only_rows_end_time_is_noticed(tmp_path):
     refused(save(tmp_path, CLEAN[: CLEAN.index("9007199254741193")]), "line 2: .* is cut short")
 
 
-def test_a_cut_within_the_header_is_no_empty_recording(tmp_path):
+def test_truncation_within_the_header_is_refused(tmp_path):
     refused(save(tmp_path, CLEAN[:70]), "line 1: the file is truncated")
 
 
-def test_a_cut_gzip_keeps_its_whole_rows(tmp_path):
+def test_a_truncated_gzip_keeps_its_complete_rows(tmp_path):
     stored = gzip.compress(CLEAN.encode(), compresslevel=0)
     salvaged(save(tmp_path, stored[:-20], f"{NAME}.gz"), f"byte {len(CLEAN) - 12}")
     assert values() == CLEAN_VALUES[:2]
 
 
-def test_a_cut_json_keeps_its_whole_dispatches(tmp_path):
+def test_a_truncated_json_keeps_its_complete_dispatches(tmp_path):
     path = write_json(tmp_path, Process([waves(1), waves(2), waves(3)]))
     text = path.read_text()
     path.write_text(text[: text.rindex('"value"')])
@@ -74,7 +74,7 @@ def test_a_process_that_wrote_nothing_makes_its_run_incomplete(tmp_path):
     assert roclake.import_recordings(tmp_path, salvage=True)["complete"].to_list() == [False]
 
 
-def test_a_cut_database_is_refused_even_with_salvage(tmp_path, recordings):
+def test_a_truncated_database_is_refused_even_with_salvage(tmp_path, recordings):
     path = write_rocpd(tmp_path, one(), recordings=recordings)
     path.write_bytes(path.read_bytes()[:50_000])
     refused(path, "byte 50,000: the file is truncated", salvage=True)
@@ -127,7 +127,7 @@ def test_links_are_not_followed_and_are_listed(tmp_path):
     assert values() == CLEAN_VALUES
     assert "65" in outside.read_text()
     (message,) = column("diagnostics", "message", code="file_passed_over")
-    assert message.endswith("a.tar: passed over link, a link or device")
+    assert message.endswith("a.tar: skipped link, which is a link or a device")
 
 
 @pytest.mark.parametrize(
@@ -152,16 +152,16 @@ def test_the_limit_on_nested_archives(tmp_path):
 
 
 @pytest.mark.parametrize(("size", "place"), [(1024, "after"), (1100, "after"), (1600, "in")])
-def test_a_cut_tar_keeps_its_whole_members(tmp_path, size, place):
+def test_a_truncated_tar_keeps_its_complete_members(tmp_path, size, place):
     salvaged(save(tmp_path, ARCHIVES["a.tar"][:size], "a.tar"), f"{place} its member run/pmc_")
     assert column("passes", "name") == ["pmc_1"]
 
 
-def test_a_cut_zip_is_refused(tmp_path):
+def test_a_truncated_zip_is_refused(tmp_path):
     refused(save(tmp_path, ARCHIVES["a.zip"][:-30], "a.zip"), "damaged or truncated", salvage=True)
 
 
-def test_a_compressed_log_beside_a_recording_is_passed_over(tmp_path):
+def test_a_compressed_log_beside_a_recording_is_skipped(tmp_path):
     save(tmp_path, CLEAN)
     save(tmp_path, b"\xfd7zXZ\0 some log", "log.xz")
     roclake.import_recordings(tmp_path)
