@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_ISDIR
 
-from roclake.collect.assemble.executions import PASS_FOLDER
+from roclake.collect.assemble.processes import PASS_FOLDER
 from roclake.collect.readers import rocprofv3_csv
 from roclake.collect.readers.workload import reader as workload
 from roclake.errors import UsageError

@@ -1,6 +1,7 @@
-"""Importing in two steps, so that bad input anywhere leaves the lake as it was.
+"""Imports recordings in two steps, so that bad input anywhere leaves the lake unchanged.
 
-Every run is first written to a scratch lake, and copied to the real one only when all are good.
+Every run is first written to a staging lake in the scratch folder. The runs are copied to the real
+lake only after all of them have been read.
 """
 
 import os
@@ -23,6 +24,7 @@ from roclake.lake.commit.protocol import (
     checked_run_id,
     publish_run,
     redescribe_run,
+    run_id_stem,
     stored_as,
 )
 from roclake.lake.diagnostics import Code
@@ -37,9 +39,9 @@ from roclake.text import listing
 @dataclass(frozen=True)
 class ImportSettings:
     run: str | None = None
-    supplied: AgentOverrides = field(default_factory=AgentOverrides)
+    overrides: AgentOverrides = field(default_factory=AgentOverrides)
     keeps_overrides: bool = True
-    """False keeps only what fills a gap of a new run, as analysis may change no raw table."""
+    """If False, overrides only fill the gaps of new runs, because analysis changes no raw table."""
     salvage: bool = False
     max_unpacked: int = DEFAULT_MAX_UNPACKED
 
@@ -47,18 +49,18 @@ class ImportSettings:
 @dataclass(frozen=True)
 class Staged:
     run: Run
-    """In the scratch lake where it is new, and otherwise in the real one."""
+    """A new run is in the staging lake, and a known one in the real lake."""
     is_new: bool
     settings: ImportSettings
 
     def commit(self, store: Store) -> "Staged":
-        """The run in the real lake. It is not new if another writer stored it meanwhile."""
+        """Publish the run to the real lake. It is not new if another writer stored it first."""
         run, is_new = self.run, False
         if self.is_new:
             run, is_new = publish_run(run, store, self.settings.run is not None)
         if self.settings.keeps_overrides and not is_new:
             before = agents_of(run.read(AGENTS))
-            agents = {key: self.settings.supplied.apply(agent) for key, agent in before.items()}
+            agents = {key: self.settings.overrides.apply(agent) for key, agent in before.items()}
             if agents != before:
                 redescribe_run(run, agents)
         return Staged(Run(store, run.id), is_new, self.settings)
@@ -68,6 +70,7 @@ class Staged:
 def stage(
     paths: Sequence[str | os.PathLike[str]], store: Store, settings: ImportSettings
 ) -> Iterator[list[Staged]]:
+    """Read the recordings and yield their runs, which must be committed inside the block."""
     name = None if settings.run is None else checked_run_id(settings.run)
     with scratch_folder() as scratch:
         mirror = Mirror(scratch)
@@ -91,31 +94,29 @@ def _stage(
     for recording in recordings:
         _note_missing_passes(recording, _attach_input_file(recording, discovery))
     if name:
-        distinct = {content_hash(each): each for each in reversed(recordings)}.values()
-        recordings = [
-            as_one_run(
-                [each for each in recordings if any(each is kept for kept in distinct)], name
-            )
-        ]
+        distinct: dict[str, Recording] = {}
+        for recording in recordings:
+            distinct.setdefault(content_hash(recording), recording)
+        recordings = [as_one_run(list(distinct.values()), name)]
     unused = discovery.unused_sources({source for each in recordings for source in each.sources})
     staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, assign_to_nearest_runs(unused, recordings), strict=True):
         digest = content_hash(recording)
-        run_id = name or f"{_readable(recording.name)}-{digest[:HASH_DIGITS]}"
+        run_id = name or f"{run_id_stem(recording.name)}-{digest[:HASH_DIGITS]}"
         if digest in staged:
             continue
         if existing := stored_as(store, run_id, digest, name is not None):
             staged[digest] = Staged(existing, False, settings)
         else:
             gaps_only = not settings.keeps_overrides
-            store_recording(recording, staging, run_id, digest, settings.supplied, gaps_only, near)
+            store_recording(recording, staging, run_id, digest, settings.overrides, gaps_only, near)
             staged[digest] = Staged(Run(staging, run_id), True, settings)
     return list(staged.values())
 
 
 def _attach_input_file(recording: Recording, discovery: Discovery) -> list[str]:
-    """The file given to `rocprofv3 -i` says what each pass was asked for. Returns their names."""
+    """Take the requested counters from the file given to `rocprofv3 -i`, and return its passes."""
     names = [each.name for each in recording.passes]
     if any(capture.requested for capture in recording.captures) or not names[0].startswith("pmc_"):
         return []
@@ -134,15 +135,15 @@ def _attach_input_file(recording: Recording, discovery: Discovery) -> list[str]:
 
 
 def _note_missing_passes(recording: Recording, listed: list[str]) -> None:
-    """Those of the input file, and those that the numbering of the folders skips."""
+    """Note the absent passes that the input file lists or that the folders' numbers skip."""
     names = [each.name for each in recording.passes]
     numbered = [re.fullmatch(r"((?:pmc|pass)_)([1-9]\d{0,3})", name) for name in names]
-    if recording.captures[0].own_pass is None and (first := numbered[0]) and (last := numbered[-1]):
+    if (
+        recording.captures[0].pass_name is None
+        and (first := numbered[0])
+        and (last := numbered[-1])
+    ):
         between = (f"{first[1]}{number}" for number in range(int(first[2]), int(last[2])))
         if missing := [name for name in dict.fromkeys([*listed, *between]) if name not in names]:
             message = f"{recording.name} has no recording of {listing(missing)}"
             recording.sources[0].notes.add(Code.COUNTER_ABSENT, message, len(missing))
-
-
-def _readable(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._")[:60].rstrip("-._") or "run"

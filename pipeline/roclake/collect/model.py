@@ -1,13 +1,12 @@
-"""What every reader makes: one process's records in one pass, in the process's own numbering."""
+"""What every reader returns: the records of one process in one pass."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.samples.spill import Samples
+from roclake.collect.assemble.samples import Samples
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
@@ -22,28 +21,31 @@ class CounterInfo:
     expression: str | None = None
     derived: bool = False
     extents: Extents | None = None
-    extents_are_sure: bool = True
-    """False where the file gives one size for a dimension, whatever the counter."""
+    extents_are_exact: bool = True
+    """False if the file gives each dimension one size for all counters, which may not fit."""
 
 
 @dataclass(eq=False, kw_only=True)
 class Capture:
+    """The records of one process in one pass, with the process's own numbers and agent names."""
+
     format: str
     sources: list[Source]
-    """The main one first."""
+    """The files that were read. The first is the main one."""
     prefix: str = ""
     """The part of the file names that tells processes or runs apart."""
-    own_pass: str | None = None
-    """Set where the files themselves hold several passes."""
+    pass_name: str | None = None
+    """The name of the pass, if the same files hold several passes."""
     is_whole_run: bool = False
-    """True where all that was read from its folder is one run."""
+    """True if all captures from this folder belong to one run."""
     merged: bool = False
+    """True if the counters may come from several passes that the file does not tell apart."""
     requested: list[str] = field(default_factory=list)
 
     host: str | None = None
     pid: int | None = None
     guid: str | None = None
-    """rocpd's name for the process, which unlike its pid is unique among hosts."""
+    """rocpd's id for the process. Unlike a pid, it is unique across hosts."""
     rank: int | None = None
     job_id: str | None = None
     visible_devices: str | None = None
@@ -52,23 +54,23 @@ class Capture:
     lifetime: tuple[int, int] | None = None
 
     agents: dict[str, Agent] = field(default_factory=dict)
-    """By the text that the agent columns below hold."""
+    """The keys are the values of the agent columns in `dispatches` and `events`."""
     dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty().clone)
-    """Here `dispatch` is unique in the capture, and not far above the count of dispatches."""
+    """`dispatch` is unique within the capture, and small enough to index an array."""
     samples: Samples = field(default_factory=Samples)
-    """Those of a number that `dispatches` lacks are not the capture's."""
+    """Samples whose dispatch is not in `dispatches` belong to another capture."""
     per_instance: bool = False
-    described: dict[tuple[str, str], CounterInfo] = field(default_factory=dict)
-    """By agent and counter."""
+    counter_info: dict[tuple[str, str], CounterInfo] = field(default_factory=dict)
+    """The keys are pairs of an agent and a counter."""
     channels: dict[str, list[int]] = field(default_factory=dict)
-    """The positions of each counter that came as X[i] columns."""
+    """The positions of each counter that was recorded as channels, X[i]."""
     definitions: list[Definition] = field(default_factory=list)
     replays: Mapping[int, "Capture"] = field(default_factory=dict)
-    """While reading: the counters of each time that the profiler replayed the kernels."""
+    """A reader keeps the dispatches and samples of each kernel replay here until it splits them."""
     events: dict[Table, pl.DataFrame] = field(default_factory=dict)
-    """Here a call's `parent` is a correlation id."""
+    """An API call's `parent` is still a correlation id here."""
 
-    @cached_property
+    @property
     def counters(self) -> frozenset[str]:
         return self.samples.counters
 
@@ -78,7 +80,7 @@ class Capture:
 
     @property
     def span(self) -> tuple[int, int] | None:
-        """When the process is known to have been running."""
+        """The first and last time at which the process is known to have been running."""
         frames = [f for f in (self.dispatches, *self.events.values()) if "start_ns" in f.columns]
         times = [
             time
@@ -96,13 +98,13 @@ class Capture:
         self.events[table] = pl.concat([*earlier, table.conform(frame)])
 
 
-def rises(numbers: pl.Series) -> bool:
-    """Whether each is above the one before, which is far cheaper to see than that all differ."""
+def is_increasing(numbers: pl.Series) -> bool:
+    """Return whether each number exceeds the one before, which is a fast proof that all differ."""
     return not numbers.has_nulls() and (numbers.slice(1) > numbers.head(-1)).all()
 
 
 def distinct(rows: pl.DataFrame, column: str) -> pl.Series:
-    """A column's values. Taken out as a series, a constant column would be spelt out for good."""
+    """Return a column's distinct values. `rows[column]` would materialise a constant column."""
     return rows.select(pl.col(column).unique()).to_series()
 
 
@@ -111,8 +113,8 @@ def _least_above_zero(times: pl.Series) -> object:
     return times.filter(times > 0).min() if isinstance(least, int) and least <= 0 else least
 
 
-def gap(one: Capture, other: Capture) -> int | None:
-    """Nanoseconds between two captures: 0 where they overlap, None where one has no times."""
+def time_between(one: Capture, other: Capture) -> int | None:
+    """Return the nanoseconds between captures: 0 if they overlap, or None if one has no times."""
     if (first := one.span) and (second := other.span):
         return max(0, first[0] - second[1], second[0] - first[1])
     return None

@@ -24,13 +24,13 @@ CSV, JSON = "r_counter_collection.csv", "100_results.json"
 def shrink(monkeypatch):
     def to(size, rows=3):
         for name, value in {
-            "collect.sources.CHUNK_BYTES": size,
-            "collect.readers.json_cursor._LEAST_BATCH": size,
-            "collect.readers.rocpd_counters.ROWS_AT_ONCE": rows,
-            "collect.readers.columns._FEW_ROWS": 1,
-            "collect.batches.ROW_GROUP": rows,
-            "collect.batches.LEAST_ROW_GROUP": min(rows, 5),
-            "lake.run_files.LEAST_ROW_GROUP": min(rows, 5),
+            "collect.sources.source.CHUNK_BYTES": size,
+            "collect.readers.rocprofv3_json.cursor._LEAST_BATCH": size,
+            "collect.readers.rocpd.counters.ROWS_AT_ONCE": rows,
+            "collect.readers.dispatch_frames._FEW_ROWS": 1,
+            "collect.assemble.partitions.MOST_ROWS": rows,
+            "collect.assemble.partitions.LEAST_ROWS": min(rows, 5),
+            "lake.samples._LEAST_FILE_ROWS": min(rows, 5),
         }.items():
             monkeypatch.setattr(f"roclake.{name}", value)
 
@@ -208,7 +208,7 @@ def test_a_dispatch_that_spans_several_queries_keeps_its_positions(tmp_path, rec
     ]
 
 
-def test_row_groups_hold_one_counter_in_order_and_any_reader_agrees(tmp_path, lake, shrink):
+def test_files_hold_one_counter_in_order_and_any_reader_agrees(tmp_path, lake, shrink):
     """The second pass has its launches in another order, and the two GPUs differ in shape."""
     gpus, names, expected = (Gpu(), Gpu("gfx942", 4, 16, 152)), ("GRBM_COUNT", "GRBM_SPI_BUSY"), []
     for index, order in enumerate((range(40), random.Random(1).sample(range(40), 40))):
@@ -223,19 +223,13 @@ def test_row_groups_hold_one_counter_in_order_and_any_reader_agrees(tmp_path, la
         write_json(tmp_path / f"pmc_{index + 1}", Process(launches, gpus))
     shrink(2000, rows=50)
     roclake.import_recordings(tmp_path)
-    (path,) = (lake / "counter_samples").glob("*/*.parquet")
+    paths = sorted((lake / "counter_samples").glob("*/*.parquet"))
     columns = ["pass_index", "counter", "dispatch", "position", "xcc", "value"]
-    assert pl.read_parquet(path, columns=columns).rows() == sorted(expected)
-    assert pl.DataFrame(pq.read_table(path, columns=columns)).rows() == sorted(expected)
-    picked = duckdb.read_parquet(str(path)).filter("counter = 'GRBM_COUNT' AND dispatch > 30")
-    assert picked.select(*columns).fetchall() == sorted(
+    assert pl.read_parquet(paths, columns=columns).rows() == sorted(expected)
+    assert pl.DataFrame(pq.read_table(paths, columns=columns)).rows() == sorted(expected)
+    picked = duckdb.read_parquet(list(map(str, paths))).select(*columns)
+    assert picked.filter("counter = 'GRBM_COUNT' AND dispatch > 30").fetchall() == sorted(
         each for each in expected if each[1] == "GRBM_COUNT" and each[2] > 30
     )
-    file = pq.ParquetFile(path)
-    assert file.num_row_groups >= len(expected) / 60
-    for number in range(file.num_row_groups):
-        rows, about = pl.DataFrame(file.read_row_group(number)), file.metadata.row_group(number)
-        assert rows.n_unique(["pass_index", "counter"]) == 1
-        for place, name in enumerate(("dispatch", "pass_index", "counter")):
-            bounds = about.column(place).statistics
-            assert (bounds.min, bounds.max) == (rows[name].min(), rows[name].max())
+    assert len(paths) >= len(expected) / 60
+    assert {pl.read_parquet(path).n_unique(["pass_index", "counter"]) for path in paths} == {1}

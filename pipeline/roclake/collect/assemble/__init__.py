@@ -1,1 +1,6 @@
-"""Grouping files into runs, passes and processes, and building each run's raw tables."""
+"""Groups files into runs, passes and processes, and builds each run's raw tables.
+
+Counter values are never all in memory. A reader writes them to scratch files (`spill`), and returns
+a handle on those (`samples`). They are read back in parts (`partitions`), once to be summarised
+(`counter_statistics`) and once to be stored (`sample_rows`).
+"""

@@ -1,9 +1,10 @@
-"""What each recorded counter holds."""
+"""Works out whether a counter holds instances, totals or derived values, and in what shape."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from roclake.agents import Agent
+from roclake.collect.assemble.counter_statistics import CounterStatistics
 from roclake.collect.model import CounterInfo
 from roclake.metrics.dimensions import Extents, value_count
 from roclake.metrics.naming import block_of, by_convention
@@ -14,46 +15,56 @@ OLD_RECORD_LIMIT = 256
 
 
 @dataclass
-class Layout:
-    """A row of the counters table in the making."""
+class CounterLayout:
+    """A row of the counters table, which the checks may still change."""
 
     counter: str
     agent: str
     pass_index: int
-    kind: str
+    statistics: CounterStatistics
     count: int
-    dispatches: int
-    samples: int
-    total: float
-    expression: str | None = None
+    """The number of values that a dispatch should have."""
+    expression: str | None
+    channels: list[int]
+    kind: str = "instances"
     extents: Extents | None = None
-    channels: list[int] | None = None
     problem: str | None = None
     dead: bool = False
 
     @property
-    def fits(self) -> bool:
+    def dispatches(self) -> int:
+        """The number of dispatches that have the right number of values."""
+        return self.statistics.dispatches_by_count.get(self.count, 0)
+
+    @property
+    def samples(self) -> int:
+        return sum(count * number for count, number in self.statistics.dispatches_by_count.items())
+
+    @property
+    def fits_extents(self) -> bool:
         return self.extents is not None and (
             bool(self.channels) or self.count == value_count(self.extents)
         )
 
     @property
     def has_coordinates(self) -> bool:
-        return self.fits and order_is_known(self.extents or ())
+        return self.fits_extents and order_is_known(self.extents or ())
 
     def row(self) -> dict[str, Any]:
         extents = self.extents and [
             {"dimension": dim.column, "extent": n} for dim, n in self.extents
         ]
         return {
-            **{
-                n: getattr(self, n)
-                for n in ("counter", "agent", "pass_index", "kind", "expression")
-            },
-            **{
-                n: getattr(self, n)
-                for n in ("channels", "dispatches", "samples", "problem", "dead")
-            },
+            "counter": self.counter,
+            "agent": self.agent,
+            "pass_index": self.pass_index,
+            "kind": self.kind,
+            "expression": self.expression,
+            "channels": self.channels or None,
+            "dispatches": self.dispatches,
+            "samples": self.samples,
+            "problem": self.problem,
+            "dead": self.dead,
             "extents": extents,
             "has_coordinates": self.has_coordinates,
             "values_per_dispatch": self.count,
@@ -61,55 +72,62 @@ class Layout:
 
 
 def measured_block(name: str, expression: str | None) -> str | None:
-    """The block of a hardware measurement, plain or accumulated; None for a derived value."""
+    """Return the block of a plain or accumulated hardware counter, or None for a derived one."""
     if expression is None:
         return block_of(name)
-    return (
-        "SQ"
-        if expression.replace(" ", "").startswith("accumulate(") and expression.count("(") == 1
-        else None
+    is_plain_accumulate = (
+        expression.replace(" ", "").startswith("accumulate(") and expression.count("(") == 1
     )
+    return "SQ" if is_plain_accumulate else None
 
 
-def describe(
-    layout: Layout,
+def infer_layout(
+    statistics: CounterStatistics,
+    pass_index: int,
     agent: Agent,
-    described: CounterInfo | None,
+    info: CounterInfo,
+    channels: list[int],
     *,
     per_instance: bool,
     is_capped: bool,
-) -> None:
-    """Fill in the kind and the extents. Extents that the count belies are not kept as facts."""
-    described = described or CounterInfo()
-    layout.expression = described.expression
-    rule = by_convention(layout.counter)
-    block = measured_block(layout.counter, described.expression)
-    is_raw = block is not None or (per_instance and not described.derived and not rule)
-    if layout.channels:
-        layout.kind, expected = "instances", block_extents(block or "", agent)
-        layout.extents = (
-            expected if expected and max(layout.channels) < value_count(expected) else None
-        )
-        return
-    is_sum = rule is not None and layout.counter.endswith("_sum") and block_of(rule[0]) is not None
-    layout.kind = (
-        "total" if is_sum or (is_raw and not per_instance) else "instances" if is_raw else "derived"
+) -> CounterLayout:
+    """Return a counter's layout. `is_capped` says that the pass reached OLD_RECORD_LIMIT."""
+    name = statistics.counter
+    count = len(channels) or (_instance_count(statistics) if per_instance else 1)
+    layout = CounterLayout(
+        name, statistics.agent, pass_index, statistics, count, info.expression, channels
     )
-    if not per_instance or is_sum:
-        return
+    rule, block = by_convention(name), measured_block(name, info.expression)
     expected = block_extents(block, agent) if block else None
-    if described.extents and described.extents_are_sure:
-        layout.extents = described.extents
+    if channels:
+        layout.extents = expected if expected and max(channels) < value_count(expected) else None
+        return layout
+    is_raw = block is not None or (per_instance and not info.derived and not rule)
+    is_sum = rule is not None and name.endswith("_sum") and block_of(rule[0]) is not None
+    if is_sum or not per_instance:
+        layout.kind = "total" if is_sum or is_raw else "derived"
+        return layout
+    layout.kind = "instances" if is_raw else "derived"
+    if info.extents and info.extents_are_exact:
+        layout.extents = info.extents
     else:
-        layout.extents = next(
-            (e for e in (expected, described.extents) if e and value_count(e) == layout.count), None
-        )
+        # Extents that are only a guess are kept only if the number of values confirms them.
+        guesses = filter(None, (expected, info.extents))
+        layout.extents = next((guess for guess in guesses if value_count(guess) == count), None)
     reference = layout.extents or (expected if is_capped else None)
-    if reference and layout.count < value_count(reference) and is_raw:
+    if is_raw and reference and count < value_count(reference):
         layout.problem = (
-            f"only {layout.count} of the {value_count(reference)} values of "
-            f"{layout.counter} were recorded"
+            f"only {count} of the {value_count(reference)} values of {name} were recorded"
         )
-    elif is_raw and layout.count == 1 and not layout.extents:
-        # One value where there may be many instances: the profiler has added them up.
+    elif is_raw and count == 1 and not layout.extents:
+        # There is one value where there may be many instances, so the profiler has summed them.
         layout.kind = "total"
+    return layout
+
+
+def _instance_count(statistics: CounterStatistics) -> int:
+    """Return the most common number of values. Analysis ignores dispatches with another number."""
+    by_count = statistics.dispatches_by_count
+    if statistics.last_position >= max(by_count):
+        return statistics.last_position + 1  # Every dispatch lacks some value.
+    return max(by_count, key=lambda count: (by_count[count], count))

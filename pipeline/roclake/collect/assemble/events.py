@@ -1,4 +1,4 @@
-"""A capture's events in the run's numbering, linked to the API calls that caused them."""
+"""Gives a capture's events the run's keys, and links them to the API calls that caused them."""
 
 import polars as pl
 
@@ -9,8 +9,8 @@ from roclake.lake.tables.raw import PASS_STRIDE, PROCESS_STRIDE
 from roclake.lake.tables.schema import Table
 
 
-class Calls:
-    """One capture's API calls, each with its key and the call that it was made in."""
+class ApiCalls:
+    """One capture's API calls, each with its key and the key of its parent call."""
 
     def __init__(self, capture: Capture, pass_index: int, process: int) -> None:
         calls = capture.events.get(API_CALLS, pl.DataFrame())
@@ -25,7 +25,7 @@ class Calls:
         recorded = pl.col("parent").replace_strict(
             known["correlation_id"], known["call"], default=None
         )
-        # CSV files give no parents, but a call made inside another lies within it on its thread.
+        # CSV files record no parents, but a parent's time span contains its child's on a thread.
         in_hip = _enclosing(calls, domain == "HSA", is_hip)
         in_library = _enclosing(calls, is_hip, ~is_hip & ~domain.is_in(["HSA", "ROCTX"]))
         calls = calls.with_columns(recorded=pl.when(recorded != pl.col("call")).then(recorded))
@@ -41,7 +41,7 @@ class Calls:
         )
 
     def cause(self) -> pl.Expr:
-        """The HIP call behind a correlation id, even where the id names an HSA call within it."""
+        """Return the `call` of a correlation id. For an HSA call it is the enclosing HIP call."""
         if self._causes is None:
             return pl.lit(None, pl.Int64).alias("call")
         ids, calls = self._causes["correlation_id"], self._causes["cause"]
@@ -53,10 +53,10 @@ class Calls:
 
 
 def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series:
-    """For each inner call, the outermost of the outer calls on its thread that spans it."""
-    reach = pl.col("end_ns").cum_max().shift().over("thread_id")
+    """Return for each inner call the outermost outer call that contains it on its thread."""
+    latest_end = pl.col("end_ns").cum_max().shift().over("thread_id")
     outers = calls.filter(outer).drop_nulls(["start_ns", "end_ns"])
-    outers = outers.filter((pl.col("end_ns") > reach).fill_null(True))
+    outers = outers.filter((pl.col("end_ns") > latest_end).fill_null(True))
     outers = outers.select("thread_id", "start_ns", outer_end="end_ns", outer="call")
     inners = (
         calls.filter(inner).drop_nulls("start_ns").select("call", "thread_id", "start_ns", "end_ns")
@@ -67,7 +67,7 @@ def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series
 
 
 def event_rows(
-    capture: Capture, calls: Calls, agent_keys: dict[str, str], pass_index: int, process: int
+    capture: Capture, calls: ApiCalls, agent_keys: dict[str, str], pass_index: int, process: int
 ) -> dict[Table, pl.DataFrame]:
     rows = {}
     typed = with_typed_columns(calls.frame) if calls.frame.height else calls.frame
@@ -77,8 +77,10 @@ def event_rows(
         changes = [
             pl.col(name).replace(agent_keys) for name in frame.columns if name.endswith("agent")
         ]
-        places = {"pass_index": pass_index, "process": process}
-        changes += [pl.lit(number).alias(name) for name, number in places.items() if name in frame]
+        constants = {"pass_index": pass_index, "process": process}
+        changes += [
+            pl.lit(number).alias(name) for name, number in constants.items() if name in frame
+        ]
         if "call" in frame.columns and table is not API_CALLS:
             changes.append(calls.cause())
         rows[table] = table.conform(frame.with_columns(changes))

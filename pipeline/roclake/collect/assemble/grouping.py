@@ -1,12 +1,13 @@
-"""Which captures are one run, and which of them are its passes."""
+"""Groups captures into runs, and the captures of a run into passes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from roclake.collect.assemble.executions import Execution, executions_of
-from roclake.collect.assemble.process_groups import Launch, launches_of
+from roclake.collect.assemble.duplicates import without_duplicates
+from roclake.collect.assemble.process_groups import ProcessGroup, process_groups
+from roclake.collect.assemble.processes import RecordedProcess, recorded_processes
 from roclake.collect.model import Capture
 from roclake.collect.sources.source import Source
 from roclake.text import name_as_text, natural_order
@@ -24,7 +25,7 @@ class Pass:
 
 @dataclass
 class Recording:
-    """All that one run is made from."""
+    """The captures that make up one run."""
 
     name: str
     root: Path
@@ -40,40 +41,40 @@ class Recording:
 
 
 def group_runs(captures: Sequence[Capture]) -> list[Recording]:
-    folders: dict[tuple[Path, bool], dict[str, list[Launch]]] = {}
-    for launch in launches_of(executions_of(captures)):
-        first = launch[0]
+    folders: dict[tuple[Path, bool], dict[str, list[ProcessGroup]]] = {}
+    for group in process_groups(without_duplicates(recorded_processes(captures))):
+        first = group[0]
         by_pass = folders.setdefault((first.root, bool(first.pass_folder)), {})
-        by_pass.setdefault(first.pass_folder, []).append(launch)
+        by_pass.setdefault(first.pass_folder, []).append(group)
     return [run for (root, _), by_pass in folders.items() for run in _runs_in(root, by_pass)]
 
 
-def _runs_in(root: Path, by_pass: dict[str, list[Launch]]) -> Iterator[Recording]:
-    """Where pass folders hold several runs, they pair up by name and then by start order."""
-    is_single = all(len(launches) == 1 for launches in by_pass.values())
-    runs: dict[tuple[str, int], list[Execution]] = {}
-    for launches in by_pass.values():
+def _runs_in(root: Path, by_pass: dict[str, list[ProcessGroup]]) -> Iterator[Recording]:
+    """Yield a folder's runs. If pass folders hold several, match them by name and start order."""
+    is_single = all(len(groups) == 1 for groups in by_pass.values())
+    runs: dict[tuple[str, int], list[RecordedProcess]] = {}
+    for groups in by_pass.values():
         seen = Counter[str]()
-        for launch in sorted(launches, key=_start):
-            label = "" if is_single else min(each.name for each in launch).strip("-_.0123456789")
+        for group in sorted(groups, key=_start):
+            label = "" if is_single else min(each.name for each in group).strip("-_.0123456789")
             seen[label] += 1
-            runs.setdefault((label, seen[label]), []).extend(launch)
-    for executions in runs.values():
-        yield _recording(root, executions, is_alone=len(runs) == 1)
+            runs.setdefault((label, seen[label]), []).extend(group)
+    for processes in runs.values():
+        yield _recording(root, processes, is_alone=len(runs) == 1)
 
 
-def _start(launch: Launch) -> int:
-    return min((each.span[0] for each in launch if each.span), default=0)
+def _start(group: ProcessGroup) -> int:
+    return min((each.span[0] for each in group if each.span), default=0)
 
 
-def _recording(root: Path, executions: list[Execution], is_alone: bool) -> Recording:
+def _recording(root: Path, processes: list[RecordedProcess], is_alone: bool) -> Recording:
     passes: dict[str, Pass] = {}
-    for execution in sorted(executions, key=lambda each: natural_order(each.pass_folder)):
-        for capture in execution.captures:
-            name = "/".join(filter(None, (execution.pass_folder, capture.own_pass)))
+    for process in sorted(processes, key=lambda each: natural_order(each.pass_folder)):
+        for capture in process.captures:
+            name = "/".join(filter(None, (process.pass_folder, capture.pass_name)))
             passes.setdefault(name, Pass(name or "pass_0", [])).processes.append(capture)
-    first = executions[0]
-    if len({each.root for each in executions}) > 1:
+    first = processes[0]
+    if len({each.root for each in processes}) > 1:
         root = root.parent
     top = first.top.name if first.top in root.parents else ""
     words = (top, root.name, "" if is_alone else first.name)
@@ -82,7 +83,7 @@ def _recording(root: Path, executions: list[Execution], is_alone: bool) -> Recor
 
 
 def as_one_run(runs: Sequence[Recording], name: str) -> Recording:
-    """Runs that measured the same counters become processes; others become further passes."""
+    """Merge runs. Those with the same counters become processes, and the others further passes."""
     if len(runs) == 1:
         return Recording(name, runs[0].root, runs[0].passes)
     passes: list[Pass] = []
@@ -90,10 +91,10 @@ def as_one_run(runs: Sequence[Recording], name: str) -> Recording:
         free = list(passes)
         for each in run.passes:
             has_kernels = any(capture.dispatches.height for capture in each.processes)
-            home = next((p for p in free if p.counters == each.counters or not has_kernels), None)
-            if home:
-                home.processes.extend(each.processes)
-                free.remove(home)
+            same = next((p for p in free if p.counters == each.counters or not has_kernels), None)
+            if same:
+                same.processes.extend(each.processes)
+                free.remove(same)
             else:
                 label = f"{run.name}/{each.name}" if len(run.passes) > 1 else run.name
                 passes.append(Pass(label, list(each.processes)))

@@ -1,16 +1,16 @@
-"""What mpirun, srun and their like tell a process about its place in a job."""
+"""Reads a process's rank and job from the variables that launchers such as mpirun and srun set."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-# (rank, number of ranks), the most specific launcher first: mpirun may itself run under Slurm.
+# Each pair names a rank and a number of ranks. Slurm is last, because mpirun may run under it.
 _RANK_VARIABLES = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
     ("RANK", "WORLD_SIZE"),
     ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
-    # SLURM_NTASKS would not do: a batch script has it too, and is one process.
+    # SLURM_NTASKS is not used, because it is also set in a batch script, which is one process.
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
@@ -25,7 +25,7 @@ MOST_RANKS = 2**19
 
 @dataclass(frozen=True)
 class Job:
-    """All of an environment that may reach the lake. The rest can hold secrets."""
+    """The only parts of an environment that are stored in the lake. The rest may hold secrets."""
 
     rank: int | None = None
     ranks: int | None = None
@@ -40,8 +40,8 @@ class Job:
                 int(text) if text.isdecimal() and len(text) < 8 and int(text) < MOST_RANKS else None
             )
 
-        places = ((number(rank), number(ranks)) for rank, ranks in _RANK_VARIABLES)
-        rank, ranks = next((place for place in places if place[0] is not None), (None, None))
+        pairs = ((number(rank), number(ranks)) for rank, ranks in _RANK_VARIABLES)
+        rank, ranks = next((pair for pair in pairs if pair[0] is not None), (None, None))
         job_id = next((environment[name] for name in _JOB_VARIABLES if environment.get(name)), None)
         visible = [
             f"{name}={environment[name]}" for name in VISIBILITY_VARIABLES if environment.get(name)

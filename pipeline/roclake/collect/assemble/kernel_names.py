@@ -1,4 +1,4 @@
-"""One name for a kernel, whichever profiler recorded it."""
+"""Gives a kernel the same name whichever profiler recorded it."""
 
 import re
 import shutil
@@ -12,6 +12,7 @@ _DEMANGLERS = (("llvm-cxxfilt",), ("c++filt", "-i"))
 
 
 def plain_names(recorded: Iterable[str]) -> dict[str, str]:
+    """Map each recorded name to its demangled form, without the descriptor suffix .kd."""
     names = {name: _DESCRIPTOR.sub("", name.strip()) or name for name in recorded}
     demangled = _demangle(sorted({name for name in names.values() if _MANGLED.fullmatch(name)}))
     return {name: demangled.get(bare, bare) for name, bare in names.items()}

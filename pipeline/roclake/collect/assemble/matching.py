@@ -7,7 +7,7 @@ import polars as pl
 from roclake.collect.assemble.grouping import Pass
 from roclake.collect.assemble.kernel_names import plain_names
 from roclake.collect.assemble.run_agents import RunAgents
-from roclake.collect.model import Capture, distinct, rises
+from roclake.collect.model import Capture, distinct, is_increasing
 from roclake.lake.tables.raw import DISPATCHES, PROCESS_STRIDE
 
 _IDENTITY = ["agent", "kernel_name", "grid_size", "workgroup_size"]
@@ -104,7 +104,7 @@ class Matcher:
 
     def _numbered(self, capture: Capture, process: int) -> pl.DataFrame:
         rows, start, end = capture.dispatches, pl.col("start_ns"), pl.col("end_ns")
-        if not rises(rows["dispatch_id"]):
+        if not is_increasing(rows["dispatch_id"]):
             rows = rows.sort("dispatch_id", "dispatch")
         rows = rows.with_columns(
             pl.col("agent").replace(self._agents.keys_of(capture)),

@@ -1,16 +1,16 @@
-"""One pass's samples in the run's numbering, and the layout of each of its counters."""
+"""Gathers the samples of a pass from its processes, and works out each counter's layout."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, Layout, describe
+from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, CounterLayout, infer_layout
+from roclake.collect.assemble.counter_statistics import counter_statistics
 from roclake.collect.assemble.run_agents import RunAgents
-from roclake.collect.checks.plausibility import LONG_KERNEL_NS, WATCHED
-from roclake.collect.model import Capture
-from roclake.collect.samples.batches import Numbered, numbering
-from roclake.collect.samples.statistics import Tallies, tally
+from roclake.collect.assemble.samples import Samples
+from roclake.collect.checks.plausibility import MUST_COUNT
+from roclake.collect.model import Capture, CounterInfo
 
 
 @dataclass
@@ -19,11 +19,10 @@ class PassSamples:
     name: str
     captures: Sequence[Capture]
     dispatches: pl.DataFrame
-    """The pass's rows of that table, in order."""
-    samples: list[Numbered]
-    """Their dispatches are numbered as those rows."""
-    tallies: Tallies
-    layouts: list[Layout]
+    """The pass's rows of the dispatches table, in order."""
+    samples: Samples
+    """These number their dispatches as the rows of `dispatches`."""
+    layouts: list[CounterLayout]
 
 
 def gather_pass(
@@ -33,61 +32,42 @@ def gather_pass(
     matched: Mapping[Capture, pl.DataFrame],
     agents: RunAgents,
 ) -> PassSamples:
-    """`matched` has each capture's dispatches, in the order of their keys."""
-    samples, first = [], 0
+    """Combine the captures of a pass. `matched` has each one's dispatches, sorted by key."""
+    parts, first = [], 0
     for capture, rows in matched.items():
-        places = pl.int_range(first, first + rows.height, eager=True)
-        samples.append(Numbered(capture.samples, numbering(rows["row"], places)))
+        numbers = pl.int_range(first, first + rows.height, eager=True)
+        parts.append(capture.samples.renumber(rows["row"], numbers))
         first += rows.height
-    dispatches = pl.concat(matched.values()).drop("row")
+    samples, dispatches = Samples.concat(parts), pl.concat(matched.values()).drop("row")
     per_instance = any(capture.per_instance for capture in captures if capture.samples)
-    facts = dispatches.select("agent", is_long=pl.col("duration_ns") >= LONG_KERNEL_NS)
-    tallies = tally(samples, facts, WATCHED, per_instance)
-    layouts = _layouts(index, captures, tallies, agents, per_instance)
-    return PassSamples(index, name, captures, dispatches, samples, tallies, layouts)
-
-
-def _layouts(
-    index: int, captures: Sequence[Capture], tallies: Tallies, agents: RunAgents, per_instance: bool
-) -> list[Layout]:
-    described = {
-        (keys[local], counter): said
-        for capture, keys in ((c, agents.keys_of(c)) for c in captures)
-        for (local, counter), said in capture.described.items()
-        if local in keys
-    }
+    statistics, value_counts = counter_statistics(samples, dispatches, MUST_COUNT, per_instance)
+    infos, is_capped = _counter_info(captures, agents), OLD_RECORD_LIMIT in value_counts
     channels: dict[str, set[int]] = {}
     for capture in captures:
         for counter, positions in capture.channels.items():
             channels.setdefault(counter, set()).update(positions)
-    is_capped = OLD_RECORD_LIMIT in tallies.values_per_dispatch
-    layouts = []
-    for (counter, agent), found in sorted(tallies.counters.items()):
-        # Where dispatches disagree on the count, the commonest stands. The others go unused.
-        by_count = found.dispatches_by_count
-        own = sorted(channels.get(counter, ())) or None
-        usual = max(by_count, key=lambda count: (by_count[count], count))
-        count = len(own) if own else usual if per_instance else 1
-        if per_instance and not own and found.last_position + 1 > max(by_count):
-            count = found.last_position + 1  # every dispatch has a hole
-        samples = sum(count * dispatches for count, dispatches in by_count.items())
-        layout = Layout(
-            counter,
-            agent,
+    layouts = [
+        infer_layout(
+            each,
             index,
-            "",
-            count,
-            by_count.get(count, 0),
-            samples,
-            found.total,
-            channels=own,
-        )
-        describe(
-            layout,
-            agents.by_key[agent],
-            described.get((agent, counter)),
+            agents.by_key[each.agent],
+            infos.get((each.agent, each.counter), CounterInfo()),
+            sorted(channels.get(each.counter, ())),
             per_instance=per_instance,
             is_capped=is_capped,
         )
-        layouts.append(layout)
-    return layouts
+        for each in statistics
+    ]
+    return PassSamples(index, name, captures, dispatches, samples, layouts)
+
+
+def _counter_info(
+    captures: Sequence[Capture], agents: RunAgents
+) -> dict[tuple[str, str], CounterInfo]:
+    """Return what the captures say about their counters, by the run's agent key and the counter."""
+    return {
+        (keys[agent], counter): info
+        for capture, keys in ((each, agents.keys_of(each)) for each in captures)
+        for (agent, counter), info in capture.counter_info.items()
+        if agent in keys
+    }

@@ -1,4 +1,4 @@
-"""One registry of agents for each host, from the lists that its processes gave."""
+"""Merges the agent lists of a run's processes into one registry for each host."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,15 +10,14 @@ from roclake.lake.tables.agent_rows import agent_key
 
 class RunAgents:
     def __init__(
-        self, captures: Sequence[Capture], supplied: AgentOverrides, gaps_only: bool
+        self, captures: Sequence[Capture], overrides: AgentOverrides, gaps_only: bool
     ) -> None:
         listed = [(capture, agent) for capture in captures for agent in capture.agents.values()]
-        described = {
+        self._by_logical_id = {
             (c.host, a.logical_node_id): _identity(c, a)
             for c, a in reversed(listed)
             if a.node_id is not None
         }
-        self._described = described
         distinct: dict[object, Agent] = {}
         for capture, agent in sorted(listed, key=lambda pair: pair[1].node_id is None):
             distinct.setdefault(self._identity(capture, agent), replace(agent, host=capture.host))
@@ -28,29 +27,30 @@ class RunAgents:
         for identity, agent in sorted(distinct.items(), key=lambda item: _order(item[1])):
             numbered = registries.setdefault(agent.host, AgentRegistry()).insert(agent)
             self._keys[identity] = agent_key(numbered)
-            self.by_key[agent_key(numbered)] = supplied.apply(numbered, gaps_only=gaps_only)
+            self.by_key[agent_key(numbered)] = overrides.apply(numbered, gaps_only=gaps_only)
 
     def keys_of(self, capture: Capture) -> dict[str, str]:
-        """The run's key for each of the capture's own names of agents."""
+        """Map the capture's own agent names to the run's agent keys."""
         return {
             name: self._keys[self._identity(capture, agent)]
             for name, agent in capture.agents.items()
         }
 
-    def dispute(self, key: str, **implied: int) -> None:
+    def set_implied(self, key: str, **implied: int) -> None:
+        """Store properties that the counts imply and that differ from the recorded ones."""
         agent = self.by_key[key]
         self.by_key[key] = replace(agent, implied={**agent.implied, **implied})
 
     def _identity(self, capture: Capture, agent: Agent) -> object:
         if agent.node_id is None and agent.logical_node_id is not None:
-            return self._described.get((capture.host, agent.logical_node_id)) or _identity(
+            return self._by_logical_id.get((capture.host, agent.logical_node_id)) or _identity(
                 capture, agent
             )
         return _identity(capture, agent)
 
 
 def _identity(capture: Capture, agent: Agent) -> object:
-    """The node id, where there is one: logical ids differ between processes under cgroups."""
+    """Identify an agent by its node id if possible, because cgroups change the logical ids."""
     numbers = (agent.logical_node_id, agent.logical_node_type_id, agent.gpu_id)
     number = numbers if agent.node_id is None else agent.node_id
     return capture.host, agent.type, number, agent.arch, agent.recorded.get("simd_count")

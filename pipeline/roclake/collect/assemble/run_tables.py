@@ -1,4 +1,4 @@
-"""A recording's captures, joined into the raw tables of one run."""
+"""Joins the captures of a recording into the raw tables of one run."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from roclake.agents import AgentOverrides
-from roclake.collect.assemble.events import Calls, event_rows
+from roclake.collect.assemble.channels import gather_channels
+from roclake.collect.assemble.events import ApiCalls, event_rows
 from roclake.collect.assemble.grouping import Recording
 from roclake.collect.assemble.matching import Matcher, number_processes
 from roclake.collect.assemble.pass_samples import PassSamples, gather_pass
@@ -16,7 +17,6 @@ from roclake.collect.checks.counters import check_counters
 from roclake.collect.checks.dispatches import check_dispatches
 from roclake.collect.checks.topology import check_topology
 from roclake.collect.model import distinct
-from roclake.collect.readers.counter_names import gather_channels
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.tables import raw as raw_tables
 from roclake.lake.tables.agent_rows import agents_frame
@@ -29,14 +29,16 @@ from roclake.text import listing
 _PROCESS_FACTS = ("host", "pid", "rank", "job_id", "visible_devices", "command")
 
 
-class Assembly:
+class RunTables:
+    """Matches a recording's dispatches and checks its counters, adding to `notes`."""
+
     def __init__(
-        self, recording: Recording, supplied: AgentOverrides, gaps_only: bool, notes: Diagnostics
+        self, recording: Recording, overrides: AgentOverrides, gaps_only: bool, notes: Diagnostics
     ) -> None:
         self._recording, self._notes = recording, notes
-        self._agents = RunAgents(recording.captures, supplied, gaps_only)
+        self._agents = RunAgents(recording.captures, overrides, gaps_only)
         self._processes = number_processes(recording.passes)
-        self._parts: dict[Table, list[pl.DataFrame]] = {}
+        self._events: dict[Table, list[pl.DataFrame]] = {}
         self._matcher = Matcher(recording.captures, self._agents)
         self._passes = [self._add_pass(index) for index in range(len(recording.passes))]
         self._dispatches = pl.concat(each.dispatches for each in self._passes)
@@ -45,7 +47,7 @@ class Assembly:
             check_counters(each, self._agents.by_key, notes)
         check_dispatches(self._dispatches, self._matcher.count, recording.passes, notes)
         if self._dispatches.is_empty() and not any(
-            frame.height for frame in self._parts.get(TELEMETRY, [])
+            frame.height for frame in self._events.get(TELEMETRY, [])
         ):
             files = listing(capture.sources[0].label for capture in recording.captures)
             has_events = any(capture.record_count for capture in recording.captures)
@@ -59,13 +61,13 @@ class Assembly:
         for capture in each.processes:
             process = self._processes[capture]
             gather_channels(capture)
-            calls = Calls(capture, index, process)
+            calls = ApiCalls(capture, index, process)
             matched[capture] = self._matcher.match(capture, index, process).with_columns(
                 calls.cause()
             )
             rows = event_rows(capture, calls, self._agents.keys_of(capture), index, process)
             for table, frame in rows.items():
-                self._parts.setdefault(table, []).append(frame)
+                self._events.setdefault(table, []).append(frame)
         in_order = {c: matched[c] for c in sorted(matched, key=self._processes.__getitem__)}
         return gather_pass(index, each.name, each.processes, in_order, self._agents)
 
@@ -73,6 +75,7 @@ class Assembly:
         return (rows for each in self._passes for rows in sample_rows(each))
 
     def tables(self) -> dict[Table, pl.DataFrame]:
+        """Return the raw tables other than counter_samples and runs."""
         passes = list(enumerate(self._recording.passes))
         definitions = {
             (definition.name, arch): definition
@@ -110,7 +113,7 @@ class Assembly:
             ),
         }
         return {
-            **{table: pl.concat(frames) for table, frames in self._parts.items()},
+            **{table: pl.concat(frames) for table, frames in self._events.items()},
             **{table: table.from_rows(listed) for table, listed in rows.items()},
             raw_tables.DISPATCHES: self._dispatches,
             raw_tables.AGENTS: agents_frame(self._agents.by_key),
@@ -118,7 +121,7 @@ class Assembly:
         }
 
     def summary(self) -> dict[str, Any]:
-        """The columns of the runs row that describe its contents."""
+        """Return the columns of the run's row in `runs` that describe its contents."""
         captures = self._recording.captures
         archs = {self._agents.by_key[key].arch for key in distinct(self._dispatches, "agent")}
         return {

@@ -1,61 +1,50 @@
-"""A pass's rows of counter_samples, with their keys and coordinates."""
+"""Builds a pass's rows of the counter_samples table, with dispatch keys and coordinates."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from roclake.collect.assemble.counter_layout import CounterLayout
+from roclake.collect.assemble.partitions import partitions
 from roclake.collect.assemble.pass_samples import PassSamples
-from roclake.collect.samples.batches import batches
 from roclake.metrics.dimensions import Extents, strides, value_count
 
 
 def sample_rows(each: PassSamples) -> Iterator[pl.DataFrame]:
-    """One frame for each row group."""
-    keys, agents = each.dispatches["dispatch"].rechunk(), sorted({x.agent for x in each.layouts})
-    known = {(x.counter, x.agent): x.extents for x in each.layouts if x.has_coordinates}
-    for batch in batches(each.samples):
-        rows = batch.load()
-        shapes = [known.get((counter, agent)) for counter in batch.counters for agent in agents]
-        shape = pl.col("counter") * len(agents) if len(set(shapes)) > 1 else None
-        if shape is not None and len(agents) > 1:
-            agent = each.dispatches["agent"].gather(rows["dispatch"]).cast(pl.Enum(agents))
-            shape += agent.to_physical()
-        names = pl.lit(pl.Series(batch.counters, dtype=pl.Enum(batch.counters)))
-        yield rows.with_columns(
-            keys.gather(rows["dispatch"]),
-            *_coordinates(shapes, shape, rows),
-            counter=names.gather("counter") if len(batch.counters) > 1 else names.first(),
-            pass_index=pl.lit(each.index, pl.Int32),
-        )
+    """Yield one frame for each row group."""
+    key = pl.lit(each.dispatches["dispatch"].rechunk()).gather("dispatch")
+    layouts: dict[str, list[CounterLayout]] = {}
+    for layout in each.layouts:
+        layouts.setdefault(layout.counter, []).append(layout)
+    for partition in partitions(each.samples):
+        if (rows := partition.read()).height:
+            own = [layout for name in partition.counters for layout in layouts.get(name, ())]
+            yield rows.drop("channel").with_columns(
+                *_coordinates(own, each.dispatches),
+                dispatch=key,
+                pass_index=pl.lit(each.index, pl.Int32),
+            )
 
 
-def _coordinates(
-    shapes: list[Extents | None], shape: pl.Expr | None, rows: pl.DataFrame
-) -> pl.DataFrame:
-    """`shape` gives each row's place among the shapes. A position beyond them gets nulls."""
-    position = rows["position"]
-    distinct = [extents for extents in dict.fromkeys(shapes) if extents]
-    if not distinct:
-        return pl.DataFrame()
-    if shape is None:
-        return pl.DataFrame([c.gather(position, null_on_oob=True) for c in _grid(distinct[0])])
-    which = rows.select(shape).to_series()
-    sizes = [value_count(extents) for extents in distinct]
-    starts = {extents: sum(sizes[:place]) for place, extents in enumerate(distinct)}
-    start = pl.Series([starts[e] if e else None for e in shapes], dtype=pl.Int32).gather(which)
-    size = pl.Series([value_count(e) if e else 0 for e in shapes], dtype=pl.Int32).gather(which)
-    places = (start + position).set(position >= size, None)
-    return pl.DataFrame([c.gather(places) for c in pl.concat(map(_grid, distinct), how="diagonal")])
-
-
-@lru_cache(maxsize=32)
-def _grid(extents: Extents) -> pl.DataFrame:
-    """The coordinates of each position."""
-    position = pl.int_range(value_count(extents), eager=True)
-    return pl.DataFrame(
-        {
-            dim.column: (position // stride % extent).cast(pl.Int16)
-            for dim, (stride, extent) in strides(extents).items()
-        }
-    )
+def _coordinates(layouts: Sequence[CounterLayout], dispatches: pl.DataFrame) -> list[pl.Expr]:
+    """Return an expression for each dimension. It is null for a position beyond the extents."""
+    by_extents: dict[Extents, dict[str, list[str]]] = {}
+    for layout in layouts:
+        extents = layout.extents if layout.has_coordinates and layout.extents else ()
+        by_extents.setdefault(extents, {}).setdefault(layout.agent, []).append(layout.counter)
+    columns: dict[str, list[pl.Expr]] = {}
+    for extents, counters_by_agent in by_extents.items():
+        position = pl.col("position")
+        if extents and len(by_extents) > 1:
+            agent = pl.lit(dispatches["agent"]).gather("dispatch")
+            has_these_extents = pl.any_horizontal(
+                (agent == key) & pl.col("counter").is_in(counters)
+                for key, counters in counters_by_agent.items()
+            )
+            position = pl.when(has_these_extents).then(position)
+        # Looking a coordinate up is faster than dividing on every row.
+        positions = pl.int_range(value_count(extents), dtype=pl.Int32)
+        for dim, (stride, extent) in strides(extents).items():
+            lookup = (positions // stride % extent).cast(pl.Int16)
+            columns.setdefault(dim.column, []).append(lookup.gather(position, null_on_oob=True))
+    return [pl.coalesce(options).alias(name) for name, options in columns.items()]

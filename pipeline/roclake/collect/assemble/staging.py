@@ -1,10 +1,10 @@
-"""A recording's identity, and its tables in a scratch lake."""
+"""Hashes a recording, and writes its tables to the staging lake."""
 
 import hashlib
 
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording
-from roclake.collect.assemble.run_tables import Assembly
+from roclake.collect.assemble.run_tables import RunTables
 from roclake.collect.sources.file_notes import file_notes, with_archives
 from roclake.collect.sources.source import Source
 from roclake.lake.commit.raw_run import write_run
@@ -12,7 +12,7 @@ from roclake.lake.storage.store import Store
 
 
 def content_hash(recording: Recording) -> str:
-    """Of what was read and how it was arranged, so that moving the folder changes nothing."""
+    """Hash the files' contents and their grouping. Paths are left out, so a folder may be moved."""
     parts = sorted(
         f"{index} {capture.pid} {capture.rank} {capture.span} "
         f"{sorted(source.digest for source in capture.sources)}"
@@ -27,16 +27,16 @@ def store_recording(
     staging: Store,
     run_id: str,
     digest: str,
-    supplied: AgentOverrides,
+    overrides: AgentOverrides,
     gaps_only: bool,
     unused: list[Source],
 ) -> None:
     sources = recording.sources
     notes = file_notes(sources, unused)
-    assembly = Assembly(recording, supplied, gaps_only, notes)
-    row = assembly.summary() | {
+    run = RunTables(recording, overrides, gaps_only, notes)
+    row = run.summary() | {
         "complete": not any(source.is_truncated for source in with_archives([*sources, *unused])),
         "sources": [source.label for source in sources],
         "content_hash": digest,
     }
-    write_run(staging, run_id, assembly.tables(), assembly.samples(), row)
+    write_run(staging, run_id, run.tables(), run.samples(), row)

@@ -1,1 +1,1 @@
-"""Checks for what a recording cannot truly have measured."""
+"""Checks a recording for values that are missing, inconsistent or physically impossible."""

@@ -1,20 +1,19 @@
-"""What is wrong with a pass's counters."""
+"""Reports the counters of a pass that are absent, incomplete or wrong."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 from roclake.agents import Agent
-from roclake.collect.assemble.counter_layout import Layout, measured_block
+from roclake.collect.assemble.counter_layout import CounterLayout, measured_block
 from roclake.collect.assemble.pass_samples import PassSamples
-from roclake.collect.checks.plausibility import dead_counters, impossible_counts
-from roclake.collect.readers.counter_names import base_name
-from roclake.collect.readers.csv.wide_table import ACCUMULATOR
+from roclake.collect.checks.plausibility import impossible_counts, mark_dead_counters
+from roclake.collect.readers.counter_names import ACCUMULATOR, base_name
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics.dimensions import value_count
 from roclake.metrics.topology import block_extents
 from roclake.text import counted, listing
 
-_UNUSED = "values of {}, which are not computed with"
+_UNUSED = "values of {}, so no metric uses those values"
 
 
 def check_counters(each: PassSamples, agents: Mapping[str, Agent], notes: Diagnostics) -> None:
@@ -26,23 +25,28 @@ def check_counters(each: PassSamples, agents: Mapping[str, Agent], notes: Diagno
     layouts = each.layouts
     report(Code.COUNTER_ABSENT, "asked for and not recorded: {}", _absent(each))
     report(Code.RECORD_COUNT, "{}", (x.problem for x in layouts if x.problem and not x.channels))
-    report(Code.LEVEL_SPOILT, "an accumulator overwrote the values of {}", _mark_spoilt(layouts))
-    misfits = (x.counter for x in layouts if _does_not_fit(x, agents[x.agent]))
-    report(Code.EXTENTS_DO_NOT_FIT, "the number of values does not fit the extents of {}", misfits)
+    report(
+        Code.LEVEL_SPOILT, "an accumulator overwrote the values of {}", _mark_overwritten(layouts)
+    )
+    wrong_size = (x.counter for x in layouts if _does_not_fit(x, agents[x.agent]))
+    report(
+        Code.EXTENTS_DO_NOT_FIT, "the number of values does not fit the extents of {}", wrong_size
+    )
     uneven = [x for x in layouts if x.samples != x.count * x.dispatches]
     repeated = [x.counter for x in uneven if x.kind != "instances" and x.count == 1]
     ragged = [x.counter for x in uneven if x.counter not in repeated]
     report(Code.CONFLICTING_RECORDS, f"some dispatches have several {_UNUSED}", repeated)
     report(Code.RECORD_COUNT, f"some dispatches have too few or too many {_UNUSED}", ragged)
-    dead, dispatches = dead_counters(layouts, each.tallies, agents)
+    dead, dispatches = mark_dead_counters(layouts, agents)
     zeros = f"{{}} read 0 on {counted(dispatches, 'dispatch')} where 0 is impossible"
     report(Code.DEAD_COUNTERS, f"{zeros}: they were not counting", dead, dispatches)
-    report(Code.IMPLAUSIBLE_COUNTS, "{}", impossible_counts(layouts, each.tallies))
+    report(Code.IMPLAUSIBLE_COUNTS, "{}", impossible_counts(layouts))
 
 
 def _absent(each: PassSamples) -> list[str]:
+    """Return the counters that were requested but not recorded."""
     present = {layout.counter for layout in each.layouts}
-    present |= {f"{layout.counter}[{i}]" for layout in each.layouts for i in layout.channels or ()}
+    present |= {f"{layout.counter}[{i}]" for layout in each.layouts for i in layout.channels}
     present |= {ACCUMULATOR} if any(name.endswith("_ACCUM") for name in present) else set()
     requested = (
         name for capture in each.captures if capture.dispatches.height for name in capture.requested
@@ -51,7 +55,7 @@ def _absent(each: PassSamples) -> list[str]:
     return [name if "[" not in name else f"channels of {base_name(name)}" for name in absent]
 
 
-def _does_not_fit(layout: Layout, agent: Agent) -> bool:
+def _does_not_fit(layout: CounterLayout, agent: Agent) -> bool:
     if layout.kind != "instances" or layout.channels or layout.problem:
         return False
     extents = layout.extents or block_extents(
@@ -60,19 +64,19 @@ def _does_not_fit(layout: Layout, agent: Agent) -> bool:
     return extents is not None and value_count(extents) != layout.count
 
 
-def _mark_spoilt(layouts: list[Layout]) -> list[str]:
-    """ROCm 7.0 and 7.1 write an accumulator's values over those of its gauge."""
+def _mark_overwritten(layouts: list[CounterLayout]) -> list[str]:
+    """Mark and return the gauges that hold their accumulator's values, as in ROCm 7.0 and 7.1."""
     by_name = {(layout.agent, layout.counter): layout for layout in layouts}
-    spoilt = []
+    overwritten = []
     for layout in layouts:
         match = re.fullmatch(r"\s*accumulate\s*\(\s*(\w+)\s*,.*", layout.expression or "")
         gauge = by_name.get(
             (layout.agent, match[1] if match else layout.counter.removesuffix("_ACCUM"))
         )
-        if gauge and gauge is not layout and gauge.total == layout.total != 0:
+        if gauge and gauge is not layout and gauge.statistics.total == layout.statistics.total != 0:
             gauge.problem = (
                 f"{gauge.counter} holds the values of its accumulator, {layout.counter}: "
                 "collect it in a pass without that"
             )
-            spoilt.append(gauge.counter)
-    return spoilt
+            overwritten.append(gauge.counter)
+    return overwritten

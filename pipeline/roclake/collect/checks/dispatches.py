@@ -1,4 +1,4 @@
-"""What is wrong with a run's dispatches and their times."""
+"""Reports a run's dispatches that are missing from some passes or have unusable timestamps."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from roclake.text import clipped, counted, listing
 def check_dispatches(
     dispatches: pl.DataFrame, count: int, passes: Sequence[Pass], notes: Diagnostics
 ) -> None:
-    """`count` is that of the distinct dispatches."""
+    """Add the diagnostics. `dispatches` has a row for each pass, and `count` distinct keys."""
 
     def report(code: Code, rows: pl.DataFrame, message: str) -> None:
         if found := rows["dispatch"].n_unique():

@@ -1,28 +1,28 @@
-"""Whether the counts agree with the topology that the recording declares."""
+"""Checks that the counts agree with the number of dies and channels that a recording declares."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
 from roclake.agents import channels_per_die
-from roclake.collect.assemble.counter_layout import Layout
+from roclake.collect.assemble.counter_layout import CounterLayout
+from roclake.collect.assemble.partitions import partitions
 from roclake.collect.assemble.pass_samples import PassSamples
 from roclake.collect.assemble.run_agents import RunAgents
-from roclake.collect.samples.batches import batches
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics.definition_files import CHANNEL_NAME
 from roclake.metrics.dimensions import Dim
 from roclake.metrics.naming import block_of
 from roclake.text import counted
 
-_ENOUGH_TO_TELL = 1000
+# A channel that counts less than this is too noisy to estimate the number of channels from.
+_LEAST_CHANNEL_COUNT = 1000
 
 
 def check_topology(passes: Sequence[PassSamples], agents: RunAgents, notes: Diagnostics) -> None:
-    """Record what the data implies on the agent. Analysis reports it until the user settles it."""
-    by_agent: dict[str, list[Layout]] = {}
+    """Store conflicting values on the agent. Analysis warns until the user sets the property."""
+    by_agent: dict[str, list[CounterLayout]] = {}
     for layout in (layout for each in passes for layout in each.layouts):
         by_agent.setdefault(layout.agent, []).append(layout)
     for key, layouts in by_agent.items():
@@ -30,82 +30,89 @@ def check_topology(passes: Sequence[PassSamples], agents: RunAgents, notes: Diag
         dies = {
             dict(each.extents or ()).get(Dim.XCC)
             for each in layouts
-            if each.fits and not each.channels
+            if each.fits_extents and not each.channels
         }
         seen = max(filter(None, dies), default=None)
         if seen and seen != agent.recorded.get("num_xcc", seen):
-            agents.dispute(key, num_xcc=seen)
-        channelled = [each for each in layouts if each.channels and block_of(each.counter) == "TCC"]
+            agents.set_implied(key, num_xcc=seen)
+        with_channels = [
+            each for each in layouts if each.channels and block_of(each.counter) == "TCC"
+        ]
         per_die = channels_per_die(agent.arch)
-        declared = agent.recorded.get("l2_channels") or (per_die or 0) * agent.recorded.get(
-            "num_xcc", 0
-        )
-        if not (channelled and per_die and declared):
+        declared_dies = agent.recorded.get("num_xcc", 0)
+        declared = agent.recorded.get("l2_channels") or (per_die or 0) * declared_dies
+        if not (with_channels and per_die and declared):
             continue
-        implied = per_die * math.ceil(
-            (max(max(each.channels or [0]) for each in channelled) + 1) / per_die
-        )
+        highest = max(max(each.channels) for each in with_channels)
+        implied = per_die * math.ceil((highest + 1) / per_die)
         if implied > declared or (
-            implied < declared and _no_more_exist(implied, channelled, layouts, passes)
+            implied < declared and _has_no_more_channels(implied, with_channels, layouts, passes)
         ):
             found = {"l2_channels": implied, "num_xcc": implied // per_die}
-            agents.dispute(key, **{n: v for n, v in found.items() if agent.recorded.get(n, v) != v})
-            _distrust_channels(channelled, implied, declared, notes)
+            agents.set_implied(
+                key, **{n: v for n, v in found.items() if agent.recorded.get(n, v) != v}
+            )
+            _drop_channel_coordinates(with_channels, implied, declared, notes)
 
 
-def _no_more_exist(
+def _has_no_more_channels(
     implied: int,
-    channelled: Sequence[Layout],
-    layouts: Sequence[Layout],
+    with_channels: Sequence[CounterLayout],
+    layouts: Sequence[CounterLayout],
     passes: Sequence[PassSamples],
 ) -> bool:
-    """Further channels were asked for and never came, or evenly loaded ones add up without them."""
+    """Return whether the GPU has only `implied` channels, and not just that many were requested.
+
+    That is so if further channels were requested but not recorded, or if the recorded channels
+    already add up to the counters' totals.
+    """
     requested = (name for each in passes for capture in each.captures for name in capture.requested)
     if any(
         (match := CHANNEL_NAME.fullmatch(name)) and int(match[2]) >= implied for name in requested
     ):
         return True
-    means = {each.counter: each.total / each.dispatches for each in layouts if each.dispatches}
+    means = {
+        each.counter: each.statistics.total / each.dispatches for each in layouts if each.dispatches
+    }
     ratios = []
-    for each in channelled:
+    for each in with_channels:
         typical = _typical_channel(passes[each.pass_index], each)
-        if typical >= _ENOUGH_TO_TELL and f"{each.counter}_sum" in means:
+        if typical >= _LEAST_CHANNEL_COUNT and f"{each.counter}_sum" in means:
             ratios.append(means[f"{each.counter}_sum"] / typical)
     return sum(abs(ratio / implied - 1) < 0.05 for ratio in ratios) > len(ratios) / 2
 
 
-def _typical_channel(each: PassSamples, layout: Layout) -> float:
-    """The median of the channels' means."""
-    own = [replace(part, samples=part.samples.only({layout.counter})) for part in each.samples]
+def _typical_channel(each: PassSamples, layout: CounterLayout) -> float:
+    """Return the median of the channels' means."""
+    own = each.samples.filter(lambda key: key.name == layout.counter)
     is_own = each.dispatches["agent"] == layout.agent
     sums = pl.concat(
-        batch.load()
+        partition.read()
         .filter(pl.lit(is_own).gather("dispatch"))
         .group_by("position")
         .agg(pl.sum("value"), pl.len())
-        for batch in batches(own)
+        for partition in partitions(own)
     )
     means = sums.group_by("position").agg(pl.sum("value") / pl.sum("len"))
     return float(means.select(pl.median("value")).item())
 
 
-def _distrust_channels(
-    channelled: Sequence[Layout], implied: int, declared: int, notes: Diagnostics
+def _drop_channel_coordinates(
+    with_channels: Sequence[CounterLayout], implied: int, declared: int, notes: Diagnostics
 ) -> None:
-    """Holes among the channels mean that the profiler put values under other channels' names."""
-    has_holes = any(len(each.channels or ()) < implied for each in channelled)
-    for each in channelled:
+    """Remove the extents. If channels are missing too, the profiler has mislabelled the rest."""
+    has_gaps = any(len(each.channels) < implied for each in with_channels)
+    for each in with_channels:
         each.extents = None
-        if has_holes:
+        if has_gaps:
             each.problem = (
                 f"the channel columns of {each.counter} are mislabelled: the recording declares "
                 f"{declared} L2 channels, its counts imply {implied}, and some are missing"
             )
-    if has_holes:
+    if has_gaps:
         message = (
-            f"{channelled[0].agent}: the channel columns of {counted(len(channelled), 'counter')} "
-            "are "
-            f"mislabelled (they stop at {implied} of {declared}, with holes), so they are not "
-            "computed with"
+            f"{with_channels[0].agent}: the channel columns of "
+            f"{counted(len(with_channels), 'counter')} are mislabelled (they stop at {implied} of "
+            f"{declared}, with holes), so they are not computed with"
         )
-        notes.add(Code.CHANNELS_MISLABELLED, message, len(channelled))
+        notes.add(Code.CHANNELS_MISLABELLED, message, len(with_channels))

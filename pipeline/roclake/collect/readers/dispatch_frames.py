@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from roclake.collect.model import rises
+from roclake.collect.model import is_increasing
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.text import counted
@@ -31,7 +31,7 @@ def only_value(values: Iterable[int | None]) -> int | None:
 
 def has_duplicate_ids(rows: pl.DataFrame) -> bool:
     ids = rows["dispatch_id"]
-    return not rises(ids) and ids.n_unique() < ids.len()
+    return not is_increasing(ids) and ids.n_unique() < ids.len()
 
 
 def with_details(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:

@@ -1,108 +1,119 @@
-"""A table with a row for each counter of each dispatch."""
+"""Reads a long table, which has a row for each counter of each dispatch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import polars as pl
 
-from roclake.collect.readers import dispatch_frames
-from roclake.collect.readers.counter_names import usual_spelling
-from roclake.collect.readers.csv import dispatch_columns as columns
+from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
+from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, spill_rows
+from roclake.collect.checks.values import check_values
+from roclake.collect.readers.counter_names import group_channels, usual_spelling
 from roclake.collect.readers.csv.batch import CsvBatch
+from roclake.collect.readers.csv.dispatch_columns import (
+    DISPATCH_HEADINGS,
+    concat_dispatches,
+    read_dispatches,
+)
 from roclake.collect.readers.csv.file import CsvFile
-from roclake.collect.samples.batches import Numbered, numbering
-from roclake.collect.samples.normalise import normalise
-from roclake.collect.samples.spill import CHANNELS, Samples, spill_rows
+from roclake.collect.readers.dispatch_frames import compact, has_duplicate_ids
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.raw import DISPATCHES
-from roclake.metrics.definition_files import CHANNEL_NAME
 
-_OF_A_DISPATCH = {*columns.DISPATCH_HEADINGS, "agentid", "guid", "replaypass"}
+_RECORD_HEADINGS = {*DISPATCH_HEADINGS, "agentid", "guid", "replaypass"}
 _IDENTITY = ["dispatch_id", "agent", "kernel_name", "grid_size", "workgroup_size"]
 
 
 @dataclass(frozen=True)
-class LongRows:
-    stretches: pl.DataFrame
-    """A row for each stretch of rows that describe one dispatch alike, numbered in `dispatch`."""
+class LongTable:
+    """A record is a series of adjacent rows that differ only in the counter and its value."""
+
+    records: pl.DataFrame
+    """A row of dispatch columns for each record, numbered in `dispatch`."""
     values: Samples
-    """By those numbers, and with the missing ones."""
+    """These are on the numbers of the records, and have not been checked."""
 
 
-def read_long_rows(
+def read_long_table(
     file: CsvFile,
-    spellings: dict[str, str] | None = None,
-    more: Callable[[CsvBatch], Mapping[str, pl.Series]] = lambda _: {},
-) -> LongRows:
-    """`more` gives further columns of a dispatch."""
+    spellings: Mapping[str, str] | None = None,
+    extra_columns: Callable[[CsvBatch], Mapping[str, pl.Series]] = lambda _: {},
+) -> LongTable:
+    """Read the records, with any `extra_columns`, and spill the values."""
+    spelling = cache(partial(usual_spelling, known=spellings))
 
-    @cache
-    def placed(written: str) -> tuple[str, int]:
-        channel = CHANNEL_NAME.fullmatch(name := usual_spelling(written, spellings))
-        return (channel[1] + CHANNELS, int(channel[2])) if channel else (name, 0)
-
-    def read(sheet: CsvBatch) -> LongRows:
-        codes, names = sheet.categories("countername")
-        place = sheet.index_of("countervalue")
-        if place is None:
-            raise sheet.source.error(
-                "the header has no Counter_Value column", f"line {sheet.header.line}"
-            )
-        distinct, stretch = sheet.collapse_repeats(_OF_A_DISPATCH)
-        stretches = dispatch_frames.compact(
-            columns.read_dispatches(distinct).with_columns(**more(distinct))
+    def read(batch: CsvBatch) -> tuple[pl.DataFrame, int, dict[CounterKey, SpilledBatch]]:
+        codes, written = batch.categories("countername")
+        if (value_index := batch.index_of("countervalue")) is None:
+            message = "the header has no Counter_Value column"
+            raise batch.source.error(message, f"line {batch.header.line}")
+        first_rows, record = batch.collapse_repeats(_RECORD_HEADINGS)
+        records = compact(read_dispatches(first_rows).with_columns(**extra_columns(first_rows)))
+        keys, counters = _counter_keys([spelling(name) for name in written])
+        # Batches are read in parallel, so the number of records above this one is not known yet.
+        rows = counters[codes].with_columns(
+            record=record + batch.row_offset, value=batch.numbers([value_index])
         )
-        places = [placed(name) for name in names]
-        labels = {label: code for code, label in enumerate(dict(places))}
-        counters = pl.DataFrame(
-            [(labels[label], position) for label, position in places],
-            {"counter": pl.UInt32, "position": pl.Int32},
-            orient="row",
-        )
-        rows = counters[codes].with_columns(dispatch=stretch, value=sheet.numbers([place]))
-        return LongRows(stretches, spill_rows(sheet.source.context.scratch, rows, list(labels)))
+        return records, batch.row_offset, spill_rows(batch.source.context.scratch, rows, keys)
 
-    frames: list[pl.DataFrame] = []
-    values, count, last = [], 0, None
-    for part in file.map(read):
-        # A stretch may go on in the next sheet.
-        goes_on = part.stretches.height > 0 and part.stretches.row(0) == last
-        values.append(part.values.shifted(count - goes_on))
-        frames.append(part.stretches.slice(int(goes_on)))
+    results = file.map(read)
+    frames, spilled_as, numbers, count, previous = [], [], [], 0, None
+    for records, offset, _ in results:
+        # A record may continue from one batch into the next.
+        continues = int(records.height > 0 and records.row(0) == previous)
+        index = pl.int_range(records.height, dtype=pl.UInt32, eager=True)
+        spilled_as.append(index + offset)
+        numbers.append(index + (count - continues))
+        frames.append(records.slice(continues))
         count += frames[-1].height
-        last = part.stretches.row(-1) if part.stretches.height else last
-    return LongRows(columns.concat_dispatches(file, frames), Samples.concat(values))
+        previous = records.row(-1) if records.height else previous
+    batches = batches_by_key(spilled for _, _, spilled in results)
+    values = Samples.of_file(ValueKind.TOTALS, batches, pl.concat(spilled_as), pl.concat(numbers))
+    return LongTable(concat_dispatches(file, frames), values)
 
 
-def totals_of(
+def _counter_keys(names: Sequence[str]) -> tuple[list[CounterKey], pl.DataFrame]:
+    """Return the keys, and for each name the index of its key and of its channel in that key."""
+    groups = group_channels(names)
+    indices = {
+        name: (counter, channel)
+        for counter, own in enumerate(groups.values())
+        for channel, name in enumerate(own)
+    }
+    schema = {"counter": pl.UInt32, "channel": pl.Int32}
+    return list(groups), pl.DataFrame([indices[name] for name in names], schema, orient="row")
+
+
+def split_table(
     groups: Sequence[pl.DataFrame], values: Iterable[tuple[Samples, pl.Expr]], source: Source
 ) -> list[tuple[pl.DataFrame, Samples]]:
-    """The dispatches and samples of each group of stretches, which is one process in one pass.
+    """Return the dispatches and samples of each group of records, which is a process in a pass.
 
-    Each of `values` counts in the stretches that its expression picks.
+    Each item of `values` has some counters, and a predicate for the records that they belong to.
     """
     frames, numbered, count = [], [], 0
     for group in groups:
         rows = group.select(name for name in group.columns if name in DISPATCHES.schema)
-        rows, numbers = _dispatches(rows)
+        rows, numbers = _merge_records(rows)
         frames.append(DISPATCHES.conform(rows))
         numbered.append(group.with_columns(number=numbers + count))
         count += rows.height
-    stretches, parts = pl.concat(numbered, rechunk=False).lazy(), []
-    for samples, is_picked in values:
-        own = stretches.filter(is_picked).select("dispatch", "number").collect()
-        parts.append(Numbered(samples, numbering(own["dispatch"], own["number"])))
-    settled = normalise(parts, [rows.height for rows in frames], source, are_totals=True)
-    return list(zip(frames, settled, strict=True))
+    records = pl.concat(numbered, rechunk=False).lazy()
+    samples = Samples.concat(
+        own.renumber(*records.filter(predicate).select("dispatch", "number").collect())
+        for own, predicate in values
+    )
+    checked = check_values(samples, [rows.height for rows in frames], source)
+    return list(zip(frames, checked, strict=True))
 
 
-def _dispatches(stretches: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-    """The first stretch of each dispatch, numbered from 0, and each stretch's number."""
-    numbers = pl.int_range(stretches.height, eager=True)
-    if dispatch_frames.has_duplicate_ids(stretches):
-        rows = stretches.select(_IDENTITY).with_row_index("row")
+def _merge_records(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the first record of each dispatch, and the number of each record's dispatch."""
+    numbers = pl.int_range(records.height, eager=True)
+    if has_duplicate_ids(records):
+        rows = records.select(_IDENTITY).with_row_index("row")
         first = rows.select(pl.col("row").min().over(_IDENTITY)).to_series()
         is_first = first == numbers
-        stretches, numbers = stretches.filter(is_first), (is_first.cum_sum() - 1).gather(first)
-    return stretches.with_columns(dispatch=pl.int_range(pl.len())), numbers.cast(pl.Int64)
+        records, numbers = records.filter(is_first), (is_first.cum_sum() - 1).gather(first)
+    return records.with_columns(dispatch=pl.int_range(pl.len())), numbers.cast(pl.Int64)

@@ -208,9 +208,9 @@ class _Process:
         for key, agent in capture.agents.items():
             counter_info = CounterInfo(expression, bool(expression or info["is_derived"]))
             if owner and owner.arch != agent.arch:
-                capture.described.setdefault((key, name), counter_info)
+                capture.counter_info.setdefault((key, name), counter_info)
                 continue
-            capture.described[key, name] = counter_info
+            capture.counter_info[key, name] = counter_info
             if expression and agent.arch and not info["is_constant"]:
                 capture.definitions.append(
                     recorded_definition(

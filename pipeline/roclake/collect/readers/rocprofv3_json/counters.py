@@ -1,4 +1,4 @@
-"""The dispatches and counter values of rocprofv3's JSON."""
+"""Reads the dispatches and counter values of rocprofv3's JSON."""
 
 from array import array
 from collections.abc import Sequence
@@ -9,45 +9,41 @@ import polars as pl
 import pyarrow as pa
 
 from roclake.agents import AgentType
+from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
+from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, rekey, spill_rows
+from roclake.collect.checks.values import check_values
 from roclake.collect.model import Capture
 from roclake.collect.readers import dispatch_frames
-from roclake.collect.readers.rocprofv3_json import schema as json_model
+from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.events import event_columns, handle_of
-from roclake.collect.samples.batches import Numbered, batches, numbering
-from roclake.collect.samples.normalise import normalise
-from roclake.collect.samples.spill import Samples, spill_rows, spread
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
 
-def launch_rows(records: Sequence[json_model.Dispatch]) -> pl.DataFrame:
-    """What the records say by themselves, as the lists that they refer to may come later."""
-    launches = [record.dispatch_info for record in records]
-    whole: dict[str, Sequence[int | None]] = {
-        "dispatch_id": [launch.dispatch_id for launch in launches],
-        "kernel_id": [launch.kernel_id for launch in launches],
-        "queue_id": [handle_of(launch.queue_id) for launch in launches],
+def launch_rows(records: Sequence[schema.Dispatch]) -> pl.DataFrame:
+    """Return the records as rows. The agents and kernels that they name may not be read yet."""
+    infos = [record.dispatch_info for record in records]
+    integers: dict[str, Sequence[int | None]] = {
+        "dispatch_id": [info.dispatch_id for info in infos],
+        "kernel_id": [info.kernel_id for info in infos],
+        "queue_id": [handle_of(info.queue_id) for info in infos],
         "stream_id": [handle_of(record.stream_id) for record in records],
-        **{f"grid_{a}": [getattr(launch.grid_size, a) for launch in launches] for a in "xyz"},
-        **{
-            f"workgroup_{a}": [getattr(launch.workgroup_size, a) for launch in launches]
-            for a in "xyz"
-        },
-        "lds_bytes": [launch.group_segment_size for launch in launches],
-        "scratch_bytes": [launch.private_segment_size for launch in launches],
+        **{f"grid_{a}": [getattr(info.grid_size, a) for info in infos] for a in "xyz"},
+        **{f"workgroup_{a}": [getattr(info.workgroup_size, a) for info in infos] for a in "xyz"},
+        "lds_bytes": [info.group_segment_size for info in infos],
+        "scratch_bytes": [info.private_segment_size for info in infos],
     }
-    agents = pl.Series([str(launch.agent_id.handle) for launch in launches], dtype=pl.String)
-    return dispatch_frames.compact(event_columns(records, **whole).with_columns(agent=agents))
+    agents = pl.Series([str(info.agent_id.handle) for info in infos], dtype=pl.String)
+    return dispatch_frames.compact(event_columns(records, **integers).with_columns(agent=agents))
 
 
-def dispatch_rows(
-    launches: pl.DataFrame, capture: Capture, process: json_model.Process
-) -> pl.DataFrame:
-    """Launches with their kernels looked up, numbered by row."""
+def dispatch_rows(records: pl.DataFrame, capture: Capture, process: schema.Process) -> pl.DataFrame:
+    """Look up the kernels of rows from `launch_rows`, and return dispatches numbered by row."""
     symbols = {symbol.kernel_id: symbol for symbol in process.kernel_symbols}
-    first = launches.select("agent", "kernel_id", "dispatch_id").unique(
+    first = records.select("agent", "kernel_id", "dispatch_id").unique(
         ["agent", "kernel_id"], keep="first", maintain_order=True
     )
     for handle, kernel, number in first.iter_rows():
@@ -70,14 +66,14 @@ def dispatch_rows(
         },
         orient="row",
     )
-    rows = launches.drop("kernel_id").hstack(kernels[ids.search_sorted(launches["kernel_id"])])
+    rows = records.drop("kernel_id").hstack(kernels[ids.search_sorted(records["kernel_id"])])
     return DISPATCHES.conform(
         rows.with_columns(dispatch=pl.int_range(pl.len()), timing=pl.lit("measured"))
     )
 
 
-def _kernel_name(symbol: json_model.Symbol) -> str:
-    """The formatted name is what the CSV has, but --truncate-kernels cuts it to one word."""
+def _kernel_name(symbol: schema.Symbol) -> str:
+    """Return the formatted name, which the CSV has too, unless --truncate-kernels shortened it."""
     formatted, demangled = symbol.formatted_kernel_name, symbol.demangled_kernel_name
     is_truncated = "(" not in formatted and "(" in demangled.removesuffix(" (.kd)")
     name = demangled if is_truncated else formatted
@@ -85,70 +81,96 @@ def _kernel_name(symbol: json_model.Symbol) -> str:
 
 
 class CounterRecords:
-    """One process's records. Until its counters are known, values are stored by their handles."""
+    """Collects one process's counter records.
+
+    The names of the counters may come later in the file, so values are spilled under the handles
+    of their agent and their counter.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._launches: list[pl.DataFrame] = []
-        self._values: list[Samples] = []
+        self._dispatches: list[pl.DataFrame] = []
+        self._spilled: list[dict[tuple[int, int], SpilledBatch]] = []
         self._count = 0
 
-    def add(self, records: list[json_model.CounterRecord]) -> None:
+    def add(self, records: list[schema.CounterRecord]) -> None:
         for record in records:
-            launch = record.dispatch_data
-            launch.thread_id, launch.stream_id = record.thread_id, record.stream_id
-        launches = launch_rows([record.dispatch_data for record in records])
-        self._values.append(self._spilt(records, launches["agent"]))
+            dispatch = record.dispatch_data
+            dispatch.thread_id, dispatch.stream_id = record.thread_id, record.stream_id
+        dispatches = launch_rows([record.dispatch_data for record in records])
+        self._spilled.append(self._spill(records, dispatches["agent"]))
         replays = pl.Series([record.replay_pass for record in records], dtype=pl.Int32)
-        self._launches.append(launches.with_columns(replay=replays))
+        self._dispatches.append(dispatches.with_columns(replay=replays))
         self._count += len(records)
 
-    def _spilt(self, records: list[json_model.CounterRecord], agents: pl.Series) -> Samples:
-        """Each counter is named by its agent's handle and its own."""
+    def _spill(
+        self, records: list[schema.CounterRecord], agents: pl.Series
+    ) -> dict[tuple[int, int], SpilledBatch]:
         try:
             listed = array("Q", [v.counter_id.handle for each in records for v in each.records])
         except OverflowError:
-            raise self._source.error("a counter's handle is no 64-bit number") from None
+            raise self._source.error("a counter's handle is not a 64-bit number") from None
         handles = pa.Array.from_buffers(pa.uint64(), len(listed), [None, pa.py_buffer(listed)])
-        handles, owners = handles.dictionary_encode(), agents.to_arrow().dictionary_encode()
-        lengths = [len(record.records) for record in records]
+        handles, agent_handles = handles.dictionary_encode(), agents.unique(maintain_order=True)
+        keys = list(product(map(int, agent_handles), handles.dictionary.to_pylist()))
+        lengths = pl.Series([len(record.records) for record in records], dtype=pl.UInt32)
         values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
-        codes = pl.Series(handles.indices).cast(pl.UInt32)
-        if len(owners.dictionary) > 1:
-            codes += spread(owners.indices.to_pylist(), lengths) * len(handles.dictionary)
+        repeated = pl.int_range(len(records)).repeat_by(pl.lit(lengths)).explode().drop_nulls()
+        index = pl.select(repeated).to_series()
+        agent = agents.cast(pl.Enum(agent_handles)).to_physical().cast(pl.Int32).gather(index)
         rows = {
-            "dispatch": spread(range(self._count, self._count + len(records)), lengths),
-            "counter": codes,
+            "record": index + self._count,
+            "counter": agent * len(handles.dictionary) + pl.Series(handles.indices),
             "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
         }
-        names = product(owners.dictionary.to_pylist(), handles.dictionary.to_pylist())
-        labels = [f"{agent} {handle}" for agent, handle in names]
-        return spill_rows(self._source.context.scratch, pl.DataFrame(rows), labels)
+        return spill_rows(self._source.context.scratch, pl.DataFrame(rows), keys)
 
-    def by_replay(self, capture: Capture, process: json_model.Process) -> dict[int, Capture]:
+    def by_replay(self, capture: Capture, process: schema.Process) -> dict[int, Capture]:
+        """Return a copy of the capture, with dispatches and samples, for each kernel replay."""
         if not self._count:
             return {}
-        records = pl.concat(self._launches).with_row_index("record")
-        values = Samples.concat(self._values)
+        records = pl.concat(self._dispatches).with_row_index("record")
+        batches = self._named_batches(process, records["dispatch_id"])
+        values = Samples.of_file(ValueKind.INSTANCES, batches, records["record"], records["record"])
         groups = sorted(records.partition_by("replay", as_dict=True).items())
-        distinct = [self._distinct(own, values) for _, own in groups]
+        distinct = [self._without_repeats(rows, values) for _, rows in groups]
         frames = [dispatch_rows(own.drop("record", "replay"), capture, process) for own in distinct]
-        old = pl.concat(own["record"] for own in distinct)
-        named = self._named(values, process, records["dispatch_id"])
-        listed = Numbered(named, numbering(old, pl.int_range(old.len(), eager=True)))
-        settled = normalise([listed], [f.height for f in frames], self._source, are_totals=False)
+        kept = pl.concat(own["record"] for own in distinct)
+        values = values.renumber(kept, pl.int_range(kept.len(), eager=True))
+        checked = check_values(values, [frame.height for frame in frames], self._source)
         return {
             replay: replace(capture, dispatches=dispatches, samples=samples)
-            for ((replay,), _), dispatches, samples in zip(groups, frames, settled, strict=True)
+            for ((replay,), _), dispatches, samples in zip(groups, frames, checked, strict=True)
         }
 
-    def _distinct(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
+    def _named_batches(
+        self, process: schema.Process, dispatch_ids: pl.Series
+    ) -> dict[CounterKey, tuple[SpilledBatch, ...]]:
+        names: dict[int | None, dict[int, str]] = {}
+        for info in process.counters:
+            names.setdefault(handle_of(info.agent_id), {})[info.id.handle] = info.name
+            names.setdefault(None, {}).setdefault(info.id.handle, info.name)
+        batches = batches_by_key(self._spilled)
+
+        def named(handles: tuple[int, int]) -> CounterKey:
+            agent, handle = handles
+            if (name := (names.get(agent) or names.get(None, {})).get(handle)) is None:
+                place = f"dispatch {dispatch_ids[batches[handles][0].records.start]}"
+                message = f"counters[] has no counter with the handle {handle}"
+                raise self._source.error(message, place)
+            return CounterKey(name)
+
+        return rekey(batches, named)
+
+    def _without_repeats(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
+        """Keep one of the equal records of a dispatch, and refuse records that differ."""
         repeats = records.height - records["dispatch_id"].n_unique()
         if not repeats:
             return records
-        twins = records.filter(pl.col("dispatch_id").is_duplicated())
-        twins = twins.join(_fingerprints(values, twins["record"]), on="record", how="left")
-        variants = twins.sort("record").drop("record").unique(maintain_order=True)
+        repeated = records.filter(pl.col("dispatch_id").is_duplicated())
+        hashes = _value_hashes(values.renumber(repeated["record"], repeated["record"]))
+        repeated = repeated.join(hashes, on="record", how="left", maintain_order="left")
+        variants = repeated.drop("record").unique(maintain_order=True)
         if (later := variants.filter(~pl.col("dispatch_id").is_first_distinct())).height:
             place = f"dispatch {later['dispatch_id'][0]}"
             raise self._source.error("two counter records disagree", place)
@@ -156,30 +178,13 @@ class CounterRecords:
         self._source.note(Code.DUPLICATE_RECORDS, message, repeats)
         return records.filter(pl.col("dispatch_id").is_first_distinct())
 
-    def _named(self, values: Samples, process: json_model.Process, ids: pl.Series) -> Samples:
-        known: dict[int | None, dict[int, str]] = {}
-        for info in process.counters:
-            known.setdefault(handle_of(info.agent_id), {})[info.id.handle] = info.name
-            known.setdefault(None, {}).setdefault(info.id.handle, info.name)
-        pieces = []
-        for piece in values.pieces:
-            agent, handle = map(int, piece.counter.split())
-            if (name := (known.get(agent) or known.get(None, {})).get(handle)) is None:
-                message = f"counters[] has no counter with the handle {handle}"
-                raise self._source.error(message, f"dispatch {ids[piece.low]}")
-            pieces.append(piece._replace(counter=name))
-        return Samples(tuple(pieces))
 
-
-def _fingerprints(values: Samples, records: pl.Series) -> pl.DataFrame:
-    """A number for each record, which differs where its values do."""
-    parts = [pl.DataFrame(schema={"dispatch": pl.UInt32, "values": pl.UInt64})]
-    for batch in batches([Numbered(values, numbering(records, records))]):
-        value = pl.struct(
-            pl.lit(pl.Series(batch.counters)).gather("counter"),
-            pl.int_range(pl.len()).over("counter", "dispatch").alias("position"),
-            "value",
-        )
-        hashes = batch.load().select("dispatch", values=value.hash())
-        parts.append(hashes.group_by("dispatch").sum())
-    return pl.concat(parts).group_by(record="dispatch").agg(pl.sum("values"))
+def _value_hashes(values: Samples) -> pl.DataFrame:
+    """Return a hash of each record's values and their order."""
+    position = pl.int_range(pl.len()).over("counter", "dispatch").alias("position")
+    hashed = pl.struct(pl.col("counter").cast(pl.String), position, "value").hash()
+    sums = [pl.DataFrame(schema={"dispatch": pl.UInt32, "hash": pl.UInt64})]
+    for partition in partitions(values):
+        rows = partition.read_recorded(*partition.files)
+        sums.append(rows.select("dispatch", hash=hashed).group_by("dispatch").sum())
+    return pl.concat(sums).group_by(record="dispatch").agg(pl.sum("hash"))

@@ -134,7 +134,7 @@ def _describe_counters(capture: Capture, process: schema.Process) -> None:
         )
         keys = [str(info.agent_id.handle)] if info.agent_id else list(capture.agents)
         for key in keys:
-            capture.described[key, info.name] = counter_info
+            capture.counter_info[key, info.name] = counter_info
             arch = capture.agents[key].arch if key in capture.agents else None
             if expression and arch and not info.is_constant:
                 capture.definitions.append(

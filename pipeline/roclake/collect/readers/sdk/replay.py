@@ -1,4 +1,4 @@
-"""Kernel replay measures one dispatch several times within a process. Each time is a pass."""
+"""Splits a capture by kernel replay, which runs each dispatch once for each pass in one process."""
 
 from dataclasses import replace
 
@@ -6,16 +6,16 @@ from roclake.collect.model import Capture
 
 
 def split_replays(capture: Capture) -> list[Capture]:
-    """The capture's own dispatches are those of its first replay, which keeps the traces."""
+    """Return a capture for each replay. The first keeps the given dispatches and the events."""
     if not capture.replays:
         return [capture]
     (first, _), *later = capture.replays.items()
     return [
-        replace(capture, own_pass=f"replay_{first}", replays={}),
+        replace(capture, pass_name=f"replay_{first}", replays={}),
         *(
             replace(
                 capture,
-                own_pass=f"replay_{number}",
+                pass_name=f"replay_{number}",
                 dispatches=part.dispatches,
                 samples=part.samples,
                 replays={},

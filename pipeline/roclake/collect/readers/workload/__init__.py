@@ -1,1 +1,5 @@
-"""The reader of rocprof-compute's workload folders."""
+"""Reads rocprof-compute's workload folders."""
+
+from roclake.collect.readers.workload.reader import read, recognise
+
+__all__ = ["read", "recognise"]

@@ -1,4 +1,4 @@
-"""rocprof-compute's roofline.csv: the rates that its benchmark reached on each GPU."""
+"""Reads roofline.csv, which has the rates that rocprof-compute's benchmark reached on each GPU."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _MISSPELT = {"mfmai8opslow": "mfmafi8opslow"}
 
 
 def add_ceilings(capture: Capture, nearby: Sequence[Source]) -> None:
-    """Read the file beside the capture's own. A damaged one does not cost the run its counters."""
+    """Read the roofline.csv beside the capture's file. If it is damaged, only add a diagnostic."""
     own = capture.sources[0]
     for source in nearby:
         if source.name == "roofline.csv" and source.path.parent == own.path.parent:
@@ -40,17 +40,17 @@ def _ceilings(source: Source) -> pl.DataFrame:
     return CsvFile(source, header).read_all(_rates)
 
 
-def _rates(sheet: CsvBatch) -> pl.DataFrame:
+def _rates(batch: CsvBatch) -> pl.DataFrame:
     def numbers(key: str) -> pl.Series | None:
-        place = sheet.index_of(key, _MISSPELT.get(key, key))
-        return None if place is None else sheet.numbers([place])
+        index = batch.index_of(key, _MISSPELT.get(key, key))
+        return None if index is None else batch.numbers([index])
 
     parts = [CEILINGS.empty()]
-    for key in dict.fromkeys(sheet.header.keys):
-        if known := _named(key):
+    for key in dict.fromkeys(batch.header.keys):
+        if known := _ceiling_of(key):
             ends = {"low": numbers(f"{key}low"), "high": numbers(f"{key}high")}
             rows = pl.DataFrame(
-                {"device": sheet.integers("device", required=True), "value": numbers(key)}
+                {"device": batch.integers("device", required=True), "value": numbers(key)}
                 | {name: values for name, values in ends.items() if values is not None}
             )
             labels = {"ceiling": pl.lit(known[0]), "unit": pl.lit(known[1])}
@@ -59,8 +59,8 @@ def _rates(sheet: CsvBatch) -> pl.DataFrame:
     return pl.concat(parts).filter(pl.col("value") > 0).sort("device", maintain_order=True)
 
 
-def _named(key: str) -> tuple[str, str] | None:
-    """The ceiling and unit of a folded heading."""
+def _ceiling_of(key: str) -> tuple[str, str] | None:
+    """Return the ceiling and unit that a column's key stands for."""
     if key in _LEVELS:
         return _LEVELS[key], "GB/s"
     if match := re.fullmatch(r"(mfma)?(fp?|bf|i)(\d+)(flops|ops)", key):

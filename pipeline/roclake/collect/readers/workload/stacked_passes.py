@@ -1,99 +1,97 @@
-"""Taking a long table that stacks several passes apart again."""
+"""Splits a long table that holds the rows of several passes into those passes.
+
+An execution is one dispatch in one pass. Its rows are recognised by their equal timestamps.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from roclake.collect.readers.csv.long_table import LongRows, totals_of
+from roclake.collect.assemble.partitions import RECORDED_NAME, partitions
+from roclake.collect.assemble.samples import Samples
+from roclake.collect.readers.csv.joined_passes import UNLISTED, passes_of_counters
+from roclake.collect.readers.csv.long_table import LongTable, split_table
 from roclake.collect.readers.pass_lists import PassList
-from roclake.collect.readers.workload.joined_passes import UNLISTED, certain_homes
-from roclake.collect.samples.batches import Numbered, batches
-from roclake.collect.samples.spill import Samples, name_of
 from roclake.collect.sources.source import Source
 
 _EXECUTION = ["agent", "dispatch_id", "start_ns", "end_ns"]
 
 
 def split_rows(
-    rows: LongRows, lists: Sequence[PassList], source: Source
+    table: LongTable, lists: Sequence[PassList], source: Source
 ) -> dict[str, tuple[pl.DataFrame, Samples]]:
-    """The dispatches and samples of each pass. Rows of one execution share their timestamps."""
-    certain = certain_homes(rows.values.counters, lists)
-    stretches = rows.stretches.with_columns(execution=pl.col("dispatch").min().over(_EXECUTION))
-    measured = _measured(Numbered(rows.values, stretches["execution"].cast(pl.UInt32)))
-    if certain:
-        stretches = _joined(stretches, _by_lists(measured, certain))
-    elif stretches["start_ns"].has_nulls():
-        stretches = stretches.with_columns(own=pl.lit(UNLISTED), takes_rest=True)
+    """Return the dispatches and samples of each pass, by its name."""
+    pass_of = passes_of_counters(table.values.counters, lists)
+    records = table.records.with_columns(execution=pl.col("dispatch").min().over(_EXECUTION))
+    pairs = _execution_counters(table.values.renumber(records["dispatch"], records["execution"]))
+    if not pass_of and records["start_ns"].has_nulls():
+        records = records.with_columns(pass_name=pl.lit(UNLISTED), takes_rest=True)
     else:
-        stretches = _joined(stretches, _by_counters(measured))
-    passes = _without_overlap(stretches.partition_by("own", as_dict=True))
-    if not (certain or UNLISTED in passes):
-        passes = {f"pass_{number}": own for number, own in enumerate(passes.values())}
-    passes = passes or {"pass_0": stretches}
-    values = [(rows.values.only(rows.values.counters - set(certain)), pl.col("takes_rest"))]
-    for name in set(certain.values()):
-        own = {counter for counter, home in certain.items() if home == name}
-        values.append((rows.values.only(own), pl.col("own") == name))
-    return dict(zip(passes, totals_of(list(passes.values()), values, source), strict=True))
+        labels = _label_by_lists(pairs, pass_of) if pass_of else _label_by_counters(pairs)
+        records = records.join(labels, on="execution", maintain_order="left_right")
+    passes = _merge_multiplexed(records.partition_by("pass_name", as_dict=True))
+    if not (pass_of or UNLISTED in passes):
+        passes = {f"pass_{number}": rows for number, rows in enumerate(passes.values())}
+    passes = passes or {"pass_0": records}
+
+    def listed_in(name: str | None) -> Samples:
+        return table.values.filter(lambda key: pass_of.get(key.recorded_names[0]) == name)
+
+    values = [(listed_in(None), pl.col("takes_rest"))]
+    values += [(listed_in(name), pl.col("pass_name") == name) for name in set(pass_of.values())]
+    return dict(zip(passes, split_table(list(passes.values()), values, source), strict=True))
 
 
-def _measured(values: Numbered) -> Iterator[pl.DataFrame]:
-    """Each pair of an execution and a counter, once."""
+def _execution_counters(values: Samples) -> Iterator[pl.DataFrame]:
+    """Yield each pair of an execution and a counter once, after an empty frame of such pairs."""
     yield pl.DataFrame(schema={"execution": pl.Int64, "counter": pl.String})
-    for batch in batches([values]):
-        pairs = batch.rows_of(values).drop("value").unique()
-        seen = pairs.select("counter", "position").unique()
-        names = [name_of(batch.counters[code], position) for code, position in seen.iter_rows()]
-        pairs = pairs.join(
-            seen.with_columns(name=pl.Series(names, dtype=pl.String)), on=["counter", "position"]
-        )
-        yield pairs.select(execution=pl.col("dispatch").cast(pl.Int64), counter="name")
+    for partition in partitions(values):
+        rows = pl.concat(map(partition.read_recorded, partition.files)).drop("value").unique()
+        yield rows.select(execution=pl.col("dispatch").cast(pl.Int64), counter=RECORDED_NAME)
 
 
-def _by_lists(measured: Iterator[pl.DataFrame], certain: dict[str, str]) -> pl.DataFrame:
-    """A counter that several passes list, or none, goes with its neighbours where those agree."""
-    home = pl.col("counter").replace_strict(certain, default=None, return_dtype=pl.String)
-    homes = next(measured).select("execution", own=home)
-    for pairs in measured:
-        homes = pl.concat([homes, pairs.select("execution", own=home)]).unique()
-    neighbours = pl.col("own").drop_nulls()
-    agreed = pl.when(neighbours.len() == 1).then(neighbours.first()).over("execution")
-    labels = homes.select(
+def _label_by_lists(pairs: Iterator[pl.DataFrame], pass_of: dict[str, str]) -> pl.DataFrame:
+    """Return the passes of each execution, according to the pass lists.
+
+    A counter that several passes list, or none, joins the execution's other counters if those are
+    all of one pass. `takes_rest` marks the pass that gets such counters.
+    """
+    name = pl.col("counter").replace_strict(pass_of, default=None, return_dtype=pl.String)
+    labels = next(pairs).select("execution", pass_name=name)
+    for rows in pairs:
+        labels = pl.concat([labels, rows.select("execution", pass_name=name)]).unique()
+    known = pl.col("pass_name").drop_nulls()
+    only_pass = pl.when(known.len() == 1).then(known.first()).over("execution")
+    labels = labels.select(
         "execution",
-        own=pl.coalesce("own", agreed, pl.lit(UNLISTED)),
-        takes_rest=pl.col("own").is_null(),
+        pass_name=pl.coalesce("pass_name", only_pass, pl.lit(UNLISTED)),
+        takes_rest=pl.col("pass_name").is_null(),
     )
-    return labels.group_by("execution", "own").agg(pl.any("takes_rest")).sort("own")
+    return labels.group_by("execution", "pass_name").agg(pl.any("takes_rest")).sort("pass_name")
 
 
-def _by_counters(measured: Iterator[pl.DataFrame]) -> pl.DataFrame:
-    """Executions with the same set of counters are of one pass."""
-    sets = next(measured).select("execution", own=pl.col("counter").hash())
-    for pairs in measured:
-        sets = pl.concat([sets, pairs.select("execution", own=pl.col("counter").hash())])
-        sets = sets.group_by("execution").agg(pl.sum("own"))
-    return sets.with_columns(pl.col("own").cast(pl.String), takes_rest=True)
+def _label_by_counters(pairs: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    """Return a pass for each execution. Executions with the same set of counters share one."""
+    hashes = next(pairs).select("execution", pass_name=pl.col("counter").hash())
+    for rows in pairs:
+        hashes = pl.concat([hashes, rows.select("execution", pass_name=pl.col("counter").hash())])
+        hashes = hashes.group_by("execution").agg(pl.sum("pass_name"))
+    return hashes.with_columns(pl.col("pass_name").cast(pl.String), takes_rest=True)
 
 
-def _joined(stretches: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    return stretches.join(labels, on="execution", maintain_order="left_right")
-
-
-def _without_overlap(groups: dict[tuple[str, ...], pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Groups that take turns within one execution are one pass: they share no dispatch."""
+def _merge_multiplexed(groups: dict[tuple[str, ...], pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Merge groups that overlap in time and share no dispatch: they alternated in one process."""
     passes: dict[str, pl.DataFrame] = {}
-    for (name,), rows in sorted(
-        groups.items(), key=lambda item: item[1].select(pl.min("start_ns")).item() or 0
-    ):
+    for (name,), rows in sorted(groups.items(), key=lambda item: _start(item[1])):
         last = next(reversed(passes), None)
         if last and passes[last].join(rows, on="dispatch_id", how="semi").is_empty():
-            start, end = (
-                rows.select(pl.min("start_ns")).item(),
-                passes[last].select(pl.max("end_ns")).item(),
-            )
-            if start and end and start < end:
+            end = passes[last].select(pl.max("end_ns")).item() or 0
+            if 0 < _start(rows) < end:
                 passes[last] = pl.concat([passes[last], rows])
                 continue
         passes[name] = rows
     return passes
+
+
+def _start(rows: pl.DataFrame) -> int:
+    return int(rows.select(pl.min("start_ns")).item() or 0)

@@ -1,4 +1,4 @@
-"""rocprof-compute's description of the machine."""
+"""Reads sysinfo.csv, in which rocprof-compute describes the machine."""
 
 import re
 from dataclasses import dataclass, field
@@ -34,24 +34,24 @@ class Machine:
     rocm_version: str | None = None
 
 
-def read_machine(sheet: CsvBatch) -> Machine:
-    if not sheet.height:
-        raise sheet.source.error("there is no row below the header")
-    if sheet.height > 1 and sheet.row_hashes().n_unique() > 1:
-        raise sheet.error(1, "it describes more than one machine")
-    cells = {name: sheet.integers(key)[0] for name, key in _PROPERTIES.items()}
-    known = {name: value for name, value in cells.items() if value}
-    arch = (sheet.text("gpuarch")[0] or "").lower().partition(":")[0] or None
+def read_machine(batch: CsvBatch) -> Machine:
+    if not batch.height:
+        raise batch.source.error("there is no row below the header")
+    if batch.height > 1 and batch.row_hashes().n_unique() > 1:
+        raise batch.error(1, "it describes more than one machine")
+    fields = {name: batch.integers(key)[0] for name, key in _PROPERTIES.items()}
+    known = {name: value for name, value in fields.items() if value}
+    arch = (batch.text("gpuarch")[0] or "").lower().partition(":")[0] or None
     if match := re.fullmatch(r"gfx(\d+)(\d)([0-9a-f])", arch or ""):
         known["gfx_target_version"] = (
             int(match[1]) * 10000 + int(match[2]) * 100 + int(match[3], 16)
         )
         if match[1] == "9":
             known["simd_arrays_per_engine"] = 1
-    gpu = Agent(type=AgentType.GPU, arch=arch, name=sheet.text("gpumodel")[0], recorded=known)
+    gpu = Agent(type=AgentType.GPU, arch=arch, name=batch.text("gpumodel")[0], recorded=known)
     return Machine(
         Agent(type=gpu.type, arch=arch, name=gpu.name, recorded=gpu.properties),
-        sheet.text("hostname")[0],
-        sheet.text("command")[0],
-        sheet.text("rocmversion")[0],
+        batch.text("hostname")[0],
+        batch.text("command")[0],
+        batch.text("rocmversion")[0],
     )

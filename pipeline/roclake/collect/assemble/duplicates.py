@@ -1,0 +1,118 @@
+"""Keeps one recording of a process that was saved in several formats or copied."""
+
+from collections.abc import Sequence
+
+from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.processes import RecordedProcess
+from roclake.collect.assemble.samples import Samples
+from roclake.collect.model import Capture
+from roclake.lake.diagnostics import Code
+
+_FORMAT_PREFERENCE = {"rocprofv3 CSV": 1, "rocpd": 2, "rocprofv3 JSON": 3}
+_DISPATCH_KEYS = ["dispatch_id", "agent", "thread_id", "start_ns", "end_ns"]
+_EVENT_KEYS = ["correlation_id", "thread_id", "start_ns"]
+
+
+def without_duplicates(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:
+    """Return the most complete recording of each process, in the given order."""
+    kept: dict[RecordedProcess, None] = {}
+    for each in sorted(processes, key=_completeness, reverse=True):
+        better = next((other for other in kept if _is_same_process(each, other)), None)
+        if better is None:
+            kept[each] = None
+        else:
+            # JSON is preferred to rocpd, but only rocpd records the environment.
+            facts = ("rank", "job_id", "visible_devices")
+            better.fill_in(**{name: getattr(each.first, name) for name in facts})
+    return [each for each in processes if each in kept]
+
+
+def _completeness(process: RecordedProcess) -> tuple[bool, int, int, int, bool]:
+    capture = process.first
+    kinds = sum(frame.height > 0 for frame in (capture.dispatches, *capture.events.values()))
+    preference = _FORMAT_PREFERENCE.get(capture.format, 0)
+    knows_arch = any(agent.arch for agent in capture.agents.values())
+    return bool(capture.samples), kinds, preference, capture.record_count, knows_arch
+
+
+def _is_same_process(worse: RecordedProcess, better: RecordedProcess) -> bool:
+    one, other = worse.first, better.first
+    if worse.pass_folder != better.pass_folder:
+        return False
+    if _differ(one.pid, other.pid) or _differ(one.rank, other.rank):
+        return False
+    hosts_differ = _differ(one.host, other.host)
+    if hosts_differ and worse.host_is_recorded and better.host_is_recorded:
+        return False
+    is_nearby = worse.folder == better.folder or (worse.root == better.root and not hosts_differ)
+    if one.format == other.format:
+        if one.sources[0] is other.sources[0] or not _is_copy(worse, better):
+            return False
+        if hosts_differ and not is_nearby:
+            message = f"has the records of {other.sources[0].label}, and is read as another host"
+            one.sources[0].note(Code.DUPLICATE_RECORDS, message, one.record_count)
+        return is_nearby
+    if not one.record_count:
+        return worse.folder == better.folder and one.prefix == other.prefix
+    # A converted file may be in any folder, but it has the original's timestamps.
+    return worse.overlaps(better) and (
+        (is_nearby and one.prefix == other.prefix) or _share_a_record(one, other)
+    )
+
+
+def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
+    """Return whether a file adds nothing to another, even if it was sorted or shortened."""
+    one, other = worse.first, better.first
+    if not one.record_count or not worse.overlaps(better) or not one.counters <= other.counters:
+        return (
+            one.record_count > 0
+            and one.sources[0].digest == other.sources[0].digest
+            and one.counters == other.counters
+        )
+    pairs = [(one.dispatches, other.dispatches, _DISPATCH_KEYS)] + [
+        (rows, other.events.get(table, rows.clear()), _EVENT_KEYS)
+        for table, rows in one.events.items()
+        if "start_ns" in rows
+    ]
+    return all(
+        mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
+        for mine, theirs, keys in pairs
+    ) and _has_no_other_values(one, other)
+
+
+def _has_no_other_values(one: Capture, other: Capture) -> bool:
+    """Return whether the other capture has each of the first one's samples."""
+    ids = other.dispatches["dispatch_id"].unique().sort()
+    mine, theirs = (
+        each.samples.renumber(
+            each.dispatches["dispatch"], ids.search_sorted(each.dispatches["dispatch_id"])
+        )
+        for each in (one, other)
+    )
+    # Only instances have an order. Totals may have been sorted.
+    keys = ["counter", "dispatch", "position" if one.per_instance else "channel", "value"]
+    for partition in partitions(Samples(mine.files + theirs.files)):
+        for file in set(partition.files) & set(mine.files):
+            rows = partition.read_samples(file)
+            for known in set(partition.files) & set(theirs.files):
+                rows = rows.join(partition.read_samples(known), keys, "anti", nulls_equal=True)
+            if rows.height:
+                return False
+    return True
+
+
+def _differ(one: object, other: object) -> bool:
+    """Return whether both are known and are not equal."""
+    return None not in (one, other) and one != other
+
+
+def _share_a_record(one: Capture, other: Capture) -> bool:
+    pairs = [(one.dispatches, other.dispatches, "dispatch_id")] + [
+        (frame, other.events[table], "correlation_id")
+        for table, frame in one.events.items()
+        if table in other.events and "correlation_id" in frame.columns
+    ]
+    return any(
+        mine.join(theirs, on=[key, "start_ns", "end_ns"], how="semi").height
+        for mine, theirs, key in pairs
+    )

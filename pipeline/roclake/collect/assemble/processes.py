@@ -1,0 +1,124 @@
+"""Finds a process's pass, host and rank in the names of its folders and files."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from roclake.collect.model import Capture
+
+PASS_FOLDER = re.compile(r"(?i)(pmc|pass)_\d+")
+_NAMED_RANK = re.compile(r"(?i)(?<![a-z])rank[-_.]?(\d{1,7})")
+_NUMBERED = re.compile(r"(.+)[-_.](\d{1,7})")
+
+
+@dataclass(eq=False)
+class RecordedProcess:
+    captures: list[Capture]
+    """There are several only if the process's own files hold several passes."""
+    root: Path = field(init=False)
+    """The folder above the pass, host and rank folders."""
+    pass_folder: str = ""
+    job_name: str | None = None
+    """The file or folder name without the rank, which all ranks of a job share."""
+    host_is_recorded: bool = False
+    """False if the host is unknown, or is only guessed from the name of a folder."""
+
+    def __post_init__(self) -> None:
+        self.root, self.host_is_recorded = self.folder, self.first.host is not None
+        if not self.first.is_whole_run:
+            parts = list(self.folder.parts)
+            self._take_host(parts)
+            self._take_pass(parts)
+            self._take_rank(parts)
+            self.root = Path(*parts)
+
+    @property
+    def first(self) -> Capture:
+        return self.captures[0]
+
+    @property
+    def folder(self) -> Path:
+        return self.first.sources[0].path.parent
+
+    @property
+    def top(self) -> Path:
+        """The folder that the user named."""
+        return self.first.sources[0].top
+
+    @property
+    def name(self) -> str:
+        return self.first.prefix if self.job_name is None else self.job_name
+
+    @cached_property
+    def span(self) -> tuple[int, int] | None:
+        return self.first.span
+
+    @cached_property
+    def main_thread(self) -> int | None:
+        return self.first.pid or next(iter(self.first.dispatches.head(1)["thread_id"]), None)
+
+    def fill_in(self, **facts: object) -> None:
+        """Set the attributes of the captures that the recording left unknown."""
+        for capture in self.captures:
+            vars(capture).update({n: v for n, v in facts.items() if getattr(capture, n) is None})
+
+    def overlaps(self, other: "RecordedProcess") -> bool:
+        mine, theirs = self.span, other.span
+        return bool(mine and theirs and mine[0] <= theirs[1] and theirs[0] <= mine[1])
+
+    def _take_host(self, parts: list[str]) -> None:
+        # rocprofv3 writes HOST/PID_..., inside the pass's folder if there is one.
+        capture, name = self.first, parts[-1]
+        if PASS_FOLDER.fullmatch(name) or _NAMED_RANK.search(name):
+            return
+        is_pid_named = capture.prefix.isdecimal() and capture.pid in (None, int(capture.prefix))
+        is_in_pass = any(map(PASS_FOLDER.fullmatch, parts[-3:-1]))
+        if name == capture.host or is_in_pass or (is_pid_named and self.top in self.folder.parents):
+            self.fill_in(host=parts.pop())
+
+    def _take_pass(self, parts: list[str]) -> None:
+        for at in reversed(range(len(parts))):
+            if at >= len(self.folder.parts) - 3 and PASS_FOLDER.fullmatch(parts[at]):
+                self.pass_folder = parts.pop(at)
+                return
+
+    def _take_rank(self, parts: list[str]) -> None:
+        prefix, pid = self.first.prefix, self.first.pid
+        if rank := _NAMED_RANK.search(prefix):
+            self.job_name = _NAMED_RANK.sub("", re.sub(rf"\b{pid}\b|_{pid}", "", prefix))
+        elif rank := _NAMED_RANK.search(parts[-1]):
+            self.job_name = _NAMED_RANK.sub("", parts.pop())
+        if rank:
+            self.fill_in(rank=int(rank[1]))
+
+
+def recorded_processes(captures: Sequence[Capture]) -> list[RecordedProcess]:
+    """Group the captures by process. A process that was saved twice appears twice."""
+    by_process: dict[object, list[Capture]] = {}
+    for capture in captures:
+        by_process.setdefault(_process_key(capture), []).append(capture)
+    processes = [RecordedProcess(own) for own in by_process.values()]
+    _find_numbered_ranks(processes)
+    return processes
+
+
+def _process_key(capture: Capture) -> object:
+    if capture.is_whole_run:
+        return capture.sources[0].path.parent
+    return (capture.sources[0], capture.pid, capture.guid) if capture.pass_name else capture
+
+
+def _find_numbered_ranks(processes: Iterable[RecordedProcess]) -> None:
+    """Take out-0 and out-1 for ranks, but not run_1 and run_2, because they have no rank 0."""
+    jobs: dict[tuple[Path, str, str], dict[RecordedProcess, int]] = {}
+    for each in processes:
+        match = _NUMBERED.fullmatch(each.first.prefix)
+        if match and each.job_name is None and int(match[2]) != each.first.pid:
+            jobs.setdefault((each.root, each.pass_folder, match[1]), {})[each] = int(match[2])
+    for (_, _, stem), ranks in jobs.items():
+        if min(ranks.values()) == 0 < max(ranks.values()):
+            for each, rank in ranks.items():
+                each.job_name = stem
+                each.fill_in(rank=rank)
