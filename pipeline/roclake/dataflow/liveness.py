@@ -75,9 +75,9 @@ def _release_depths(trace: Trace[Record]) -> dict[int, int]:
             continue
         first = records[0].control
         shared = bisect_right(path, trace.steps[first], key=trace.steps.__getitem__)
-        depth = (
-            shared - 1 if shared and _spans_branches(trace, path[shared - 1], records) else shared
-        )
+        depth = shared
+        if shared and _spans_branches(trace, path[shared - 1], records):
+            depth -= 1
         if loop_depths and _may_be_read_first(trace, records, branches):
             depth = min(depth, loop_depths[0])
         release_depths[record.coordinate] = depth
@@ -133,10 +133,8 @@ def _innermost_branches(trace: Trace[Record]) -> list[_ConditionalBranch | None]
         branches.append(outer := open_branches[-1] if open_branches else None)
         if node in trace.graph.choices:
             body = _ConditionalBranch(trace.walk.bodies.get(node, range(0)).stop, outer)
-            open_branches += (
-                _ConditionalBranch(trace.last_step(node) + 1, outer, alternative=body),
-                body,
-            )
+            otherwise = _ConditionalBranch(trace.last_step(node) + 1, outer, alternative=body)
+            open_branches += otherwise, body
     return branches
 
 

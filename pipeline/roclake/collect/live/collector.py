@@ -18,7 +18,7 @@ from roclake.errors import RoclakeError
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.scratch import keep_folder, scratch_folder
 
-_SIGNAL_STATUS_BASE = 128
+_SIGNAL_BASE = 128
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,7 @@ class Collector:
                 )
             except RoclakeError as error:
                 self._failure = self._failure or str(error)
-        return CollectionResult(
-            status if status >= 0 else _SIGNAL_STATUS_BASE - status, self._failure
-        )
+        return CollectionResult(status if status >= 0 else _SIGNAL_BASE - status, self._failure)
 
     def _run_pass(self, launcher: Launcher, index: int) -> tuple[int, bool]:
         """Return the program's status, and whether the pass was stored completely."""
@@ -158,6 +156,5 @@ class Collector:
         else:
             return
         rest = "" if index == self._setup.passes[-1] else ", so the later passes were not run"
-        self._live.diagnostics.add(
-            Code.PROGRAM_FAILED, f"the program {how} in pass {index + 1}{rest}"
-        )
+        message = f"the program {how} in pass {index + 1}{rest}"
+        self._live.diagnostics.add(Code.PROGRAM_FAILED, message)

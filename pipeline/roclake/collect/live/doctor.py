@@ -28,14 +28,14 @@ _INSTALL = "Install ROCm 6.2 or later with rocprofiler-sdk, or set ROCM_PATH to 
 
 
 @dataclass(frozen=True)
-class MachineCheck:
+class Check:
     check: str
     status: Literal["ok", "warning", "missing"]
     detail: str
     remedy: str | None = None
 
 
-def run_checks(root: Path) -> list[MachineCheck]:
+def run_checks(root: Path) -> list[Check]:
     """Return the result of each check. Those that need a GPU are skipped if none is visible."""
     agents = kfd.read_agents(root, os.environ)
     gpus = kfd.visible_gpus(agents)
@@ -72,20 +72,20 @@ def summarise_checks(statuses: Mapping[str, str]) -> str:
     return f"Can be collected here: {listing(can)}." + f" Cannot: {listing(cannot)}." * bool(cannot)
 
 
-def _driver(root: Path) -> MachineCheck:
+def _driver(root: Path) -> Check:
     if next(kfd.node_folders(root), None) is None:
         remedy = "On a machine with an AMD GPU, load the driver: sudo modprobe amdgpu"
-        return MachineCheck("driver", "missing", f"no nodes in {root / kfd.NODES}", remedy)
+        return Check("driver", "missing", f"no nodes in {root / kfd.NODES}", remedy)
     version = kfd.read_text(root / "module/amdgpu/version")
-    return MachineCheck("driver", "ok", f"amdgpu {version or 'is loaded'}")
+    return Check("driver", "ok", f"amdgpu {version or 'is loaded'}")
 
 
-def _devices(root: Path, agents: Sequence[Agent]) -> MachineCheck:
+def _devices(root: Path, agents: Sequence[Agent]) -> Check:
     present, visible = sum(a.type is AgentType.GPU for a in agents), kfd.visible_gpus(agents)
     visibility = Job.of(os.environ).visible_devices
     if not present:
         unreadable = len(list(kfd.node_folders(root))) - len(agents)
-        return MachineCheck(
+        return Check(
             "devices",
             "missing",
             "no AMD GPU" + f"; {counted(unreadable, 'node')} cannot be read" * bool(unreadable),
@@ -95,9 +95,7 @@ def _devices(root: Path, agents: Sequence[Agent]) -> MachineCheck:
         )
     if not visible:
         detail = f"{counted(present, 'GPU')}, all hidden by {visibility}"
-        return MachineCheck(
-            "devices", "missing", detail, "Unset it, or list GPUs by their numbers from 0"
-        )
+        return Check("devices", "missing", detail, "Unset it, or list GPUs by their numbers from 0")
     kinds = [
         f"{gpu.arch} ({gpu.name})" if gpu.name != gpu.arch else gpu.arch or "unknown"
         for gpu in visible
@@ -107,11 +105,11 @@ def _devices(root: Path, agents: Sequence[Agent]) -> MachineCheck:
         detail += f"; {len(visible)} of {present} visible with {visibility}"
     if os.environ.get("ROCR_VISIBLE_DEVICES") == "":
         detail += "; but ROCR_VISIBLE_DEVICES is empty, which hides every GPU from the runtime"
-        return MachineCheck("devices", "warning", detail, "unset ROCR_VISIBLE_DEVICES")
-    return MachineCheck("devices", "ok", detail)
+        return Check("devices", "warning", detail, "unset ROCR_VISIBLE_DEVICES")
+    return Check("devices", "ok", detail)
 
 
-def _permissions(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
+def _permissions(root: Path, gpus: Sequence[Agent]) -> Check:
     dev = kfd.sysfs_sibling(root, "dev")
     minors = sorted({gpu.recorded.get("drm_render_minor", 0) for gpu in gpus})
     files = [dev / "kfd", *(dev / f"dri/renderD{minor}" for minor in minors)]
@@ -119,7 +117,7 @@ def _permissions(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
     denied = [f for f in files if f not in absent and not os.access(f, os.R_OK | os.W_OK)]
     if not absent and not denied:
         detail = f"{files[0]} and {counted(len(minors), 'render node')} can be read and written"
-        return MachineCheck("permissions", "ok", detail)
+        return Check("permissions", "ok", detail)
     problems, remedies = [], []
     if absent:
         problems.append(f"not there: {listing(absent, 3)}")
@@ -131,7 +129,7 @@ def _permissions(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
     unusable = {*absent, *denied}
     is_partial = files[0] not in unusable and len(unusable) < len(minors)
     status: Literal["warning", "missing"] = "warning" if is_partial else "missing"
-    return MachineCheck("permissions", status, "; ".join(problems), ". ".join(remedies))
+    return Check("permissions", status, "; ".join(problems), ". ".join(remedies))
 
 
 def _group(file: Path) -> str:
@@ -142,7 +140,7 @@ def _group(file: Path) -> str:
         return str(number)
 
 
-def _architectures(gpus: Sequence[Agent]) -> MachineCheck:
+def _architectures(gpus: Sequence[Agent]) -> Check:
     archs = sorted({gpu.arch or "an unnamed architecture" for gpu in gpus})
     unknown = []
     for arch in archs:
@@ -151,7 +149,7 @@ def _architectures(gpus: Sequence[Agent]) -> MachineCheck:
         except UsageError:
             unknown.append(arch)
     if unknown:
-        return MachineCheck(
+        return Check(
             "architecture",
             "missing" if unknown == archs else "warning",
             f"the counter slots of {listing(unknown)} are not known",
@@ -159,28 +157,22 @@ def _architectures(gpus: Sequence[Agent]) -> MachineCheck:
         )
     if len(archs) > 1:
         remedy = "Counters are planned for one: choose with --arch or ROCR_VISIBLE_DEVICES"
-        return MachineCheck(
-            "architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy
-        )
-    return MachineCheck("architecture", "ok", f"counters can be planned for {archs[0]}")
+        return Check("architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy)
+    return Check("architecture", "ok", f"counters can be planned for {archs[0]}")
 
 
-def _sensors(root: Path, gpus: Sequence[Agent]) -> MachineCheck:
+def _sensors(root: Path, gpus: Sequence[Agent]) -> Check:
     rows = Sensors(root, {str(gpu.node_id): gpu for gpu in gpus}).read()
     unreadable = [row["sensor"] for row in rows if row["value"] is None]
     if len(unreadable) == len(rows):
         remedy = "Mount all of /sys in a container; a virtual GPU or a partition may have none"
-        return MachineCheck(
-            "sensors", "missing", f"none can be read under {root / 'class/drm'}", remedy
-        )
+        return Check("sensors", "missing", f"none can be read under {root / 'class/drm'}", remedy)
     # Few cards have every sensor, so a missing one is not a problem.
     gaps = f"; null: {listing(dict.fromkeys(unreadable), 10)}" * bool(unreadable)
-    return MachineCheck(
-        "sensors", "ok", f"{len(rows) - len(unreadable)} of {len(rows)} can be read{gaps}"
-    )
+    return Check("sensors", "ok", f"{len(rows) - len(unreadable)} of {len(rows)} can be read{gaps}")
 
 
-def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[MachineCheck]:
+def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
     """Yield the check of the power level, which matters only on gfx11 and gfx12."""
     levels = {
         folder / _LEVEL_FILE: kfd.read_text(folder / _LEVEL_FILE) or "unknown"
@@ -190,87 +182,83 @@ def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[MachineChec
     }
     if wrong := {file: level for file, level in levels.items() if level != _STABLE}:
         found = listing(f"{level} on {file.parents[1].name}" for file, level in wrong.items())
-        yield MachineCheck(
+        yield Check(
             "performance level",
             "warning",
             f"{found}: gfx11 and gfx12 may count zero unless it is stable_std",
             f"echo {_STABLE} | sudo tee {' '.join(map(str, wrong))}",
         )
     elif levels:
-        yield MachineCheck("performance level", "ok", "stable_std")
+        yield Check("performance level", "ok", "stable_std")
 
 
-def _rocm() -> MachineCheck:
+def _rocm() -> Check:
     root, version = rocm.rocm_root(), rocm.rocm_version()
     for name in rocm.ROOT_VARIABLES:
         if (value := os.environ.get(name)) and not os.access(value, os.F_OK):
             detail = f"{name} is {value}, which does not exist"
-            return MachineCheck("ROCm", "warning" if root else "missing", detail, f"Correct {name}")
+            return Check("ROCm", "warning" if root else "missing", detail, f"Correct {name}")
     if root is None:
         detail = f"not at $ROCM_PATH, $ROCM_HOME or {rocm.DEFAULT_ROOT}"
-        return MachineCheck("ROCm", "missing", detail, _INSTALL)
+        return Check("ROCm", "missing", detail, _INSTALL)
     if version is None:
         detail = f"{root} has no .info/version, so it may be only a part of ROCm"
-        return MachineCheck("ROCm", "warning", detail, _INSTALL)
+        return Check("ROCm", "warning", detail, _INSTALL)
     if tuple(map(int, version.split(".")[:2])) < (6, 4):
         remedy = "Upgrade to 6.4 or later: before it, accumulate() cannot be collected"
-        return MachineCheck("ROCm", "warning", f"{version} at {root}", remedy)
-    return MachineCheck("ROCm", "ok", f"{version} at {root}")
+        return Check("ROCm", "warning", f"{version} at {root}", remedy)
+    return Check("ROCm", "ok", f"{version} at {root}")
 
 
-def _rocprofv3() -> MachineCheck:
+def _rocprofv3() -> Check:
     program = rocm.find_rocprofv3()
     if program is None:
-        return MachineCheck("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
+        return Check("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
     try:
         version = profiler_version(program)
     except ProbeFailed as failure:
         remedy = "It is a Python script: see that python3 runs, or reinstall rocprofiler-sdk"
-        return MachineCheck("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
+        return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
     version_text = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
-    return MachineCheck("rocprofv3", "ok", f"{program}, {version_text}")
+    return Check("rocprofv3", "ok", f"{program}, {version_text}")
 
 
-def _definitions(gpus: Sequence[Agent]) -> MachineCheck:
+def _definitions(gpus: Sequence[Agent]) -> Check:
     try:
         definitions = rocm.installed_definitions()
     except DefinitionError as error:
-        return MachineCheck("definitions", "missing", str(error), "Reinstall rocprofiler-sdk")
+        return Check("definitions", "missing", str(error), "Reinstall rocprofiler-sdk")
     if not definitions:
         detail = "ROCm has no counter_defs.yaml or config.yaml; only roclake's own metrics apply"
-        return MachineCheck(
-            "definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE"
-        )
+        return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")
     file, archs = rocm.definitions_file(), sorted({gpu.arch for gpu in gpus if gpu.arch})
     if unlisted := [a for a in archs if not any(each.applies_to(a) for each in definitions)]:
-        return MachineCheck(
+        return Check(
             "definitions",
             "missing" if unlisted == archs else "warning",
             f"{file} has no counters for {listing(unlisted)}",
             "Upgrade to a ROCm that supports this GPU",
         )
     names = {each.name for each in definitions}
-    return MachineCheck("definitions", "ok", f"{counted(len(names), 'name')} in {file}")
+    return Check("definitions", "ok", f"{counted(len(names), 'name')} in {file}")
 
 
-def _hip(gpus: Sequence[Agent]) -> Iterator[MachineCheck]:
+def _hip(gpus: Sequence[Agent]) -> Iterator[Check]:
     version = hip_python_version()
     if version is None:
         remedy = "pip install hip-python (Linux on x86-64 only)"
-        yield MachineCheck("hip-python", "missing", "not installed", remedy)
+        yield Check("hip-python", "missing", "not installed", remedy)
         return
-    yield MachineCheck("hip-python", "ok", version)
+    yield Check("hip-python", "ok", version)
     try:
         runtime, devices = load_hip()
     except ProbeFailed as failure:
         remedy = "Set ROCM_PATH to a ROCm that has lib/libamdhip64.so, or add to LD_LIBRARY_PATH"
-        yield MachineCheck(
-            "HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy
-        )
+        yield Check("HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy)
         return
     detail = f"{runtime}, which sees {counted(devices, 'GPU')}"
     if devices == len(gpus):
-        yield MachineCheck("HIP runtime", "ok", detail)
+        yield Check("HIP runtime", "ok", detail)
     else:
         remedy = "Check the permissions, and that this ROCm supports the GPU: rocminfo has details"
-        yield MachineCheck("HIP runtime", "warning", f"{detail}; sysfs shows {len(gpus)}", remedy)
+        yield Check("HIP runtime", "warning", f"{detail}; sysfs shows {len(gpus)}", remedy)

@@ -184,22 +184,16 @@ class LiveRun:
     def number_hip_devices(self, ordinals: Mapping[tuple[int, ...], int]) -> None:
         """Set each GPU's HIP device number from `ordinals`, unless its PCI address is shared."""
         with self._lock:
-            by_address: dict[tuple[int, int, int], list[str]] = {}
-            for key, agent in self.manifest.agents.items():
+            agents = self.manifest.agents
+            by_address: dict[tuple[int, ...], list[str]] = {}
+            for key, agent in agents.items():
                 if agent.type is AgentType.GPU and (location := agent.recorded.get("location_id")):
-                    by_address.setdefault(
-                        (
-                            agent.recorded.get("domain", 0),
-                            location >> 8 & 0xFF,
-                            location >> 3 & 0x1F,
-                        ),
-                        [],
-                    ).append(key)
+                    domain = agent.recorded.get("domain", 0)
+                    bus, device = location >> 8 & 0xFF, location >> 3 & 0x1F
+                    by_address.setdefault((domain, bus, device), []).append(key)
             for address, (key, *partitions) in by_address.items():
                 if address in ordinals and not partitions:
-                    self.manifest.agents[key] = replace(
-                        self.manifest.agents[key], hip_device=ordinals[address]
-                    )
+                    agents[key] = replace(agents[key], hip_device=ordinals[address])
 
     def process(
         self, pass_index: int, pid: int | None, host: str | None = None, identity: object = None

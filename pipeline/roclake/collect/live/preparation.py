@@ -26,6 +26,7 @@ from roclake.metrics.resolve import check_names
 from roclake.text import listing
 
 _DOCTOR = "run `roclake doctor` for details"
+_DEFINITION_COLUMNS = ("name", "expression", "description", "source")
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,11 @@ def prepare(
         _store_definitions(live, plan, [*installed, *options.library.added])
         _report_plan_gaps(live.diagnostics, plan, options.sysfs, gpus)
     if options.interval is not None and not gpus:
-        live.diagnostics.add(
-            Code.NO_SENSORS, f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
-        )
+        message = f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
+        live.diagnostics.add(Code.NO_SENSORS, message)
     if len(own_passes) > 1 and (live.job.ranks or 1) > 1:
-        live.diagnostics.add(
-            Code.RANKS_REPEAT,
-            f"each rank runs the program {len(own_passes)} times, which most MPI libraries refuse",
-        )
+        message = f"each rank runs the program {len(own_passes)} times"
+        live.diagnostics.add(Code.RANKS_REPEAT, f"{message}, which most MPI libraries refuse")
     return live, setup
 
 
@@ -110,7 +108,7 @@ def _why_no_gpu(sysfs: Path) -> str:
 def _report_plan_gaps(
     diagnostics: Diagnostics, plan: CounterPlan, sysfs: Path, gpus: Sequence[Agent]
 ) -> None:
-    """Add a diagnostic for each reason that some requested counters will be missing or zero."""
+    """Add a diagnostic for each reason that some requested counters will be missing or less exact."""
     for check in performance_level(sysfs, gpus):
         if check.status != "ok":
             diagnostics.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")
@@ -162,8 +160,7 @@ def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocpr
         what = "counters" if plan else "kernels"
         raise UsageError(
             f"recording {what} needs rocprofv3, which is not on PATH or under $ROCM_PATH or "
-            "/opt/rocm; "
-            f"--hip-api and --telemetry work without it; {_DOCTOR}"
+            f"/opt/rocm; --hip-api and --telemetry work without it; {_DOCTOR}"
         )
     return None
 
@@ -171,14 +168,9 @@ def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocpr
 def _store_definitions(live: LiveRun, plan: CounterPlan, definitions: Sequence[Definition]) -> None:
     """Store the definitions with the run. Every rank writes the same file, so races are safe."""
     rows = {
-        d.name: {
-            "name": d.name,
-            "expression": d.expression,
-            "description": d.description,
-            "source": d.source,
-        }
-        for d in definitions
-        if d.expression and d.applies_to(plan.arch)
+        each.name: {column: getattr(each, column) for column in _DEFINITION_COLUMNS}
+        for each in definitions
+        if each.expression and each.applies_to(plan.arch)
     }
     rows |= {
         name: {"name": name, "expression": text, "source": "the plan"}

@@ -49,11 +49,8 @@ class OperationSpec:
     is_loop: bool = False
 
 
-_CONDITION, _TRACKED, _ADDRESSING = (
-    ExpressionReads("condition"),
-    OtherReads("tracked"),
-    OtherReads("addressing"),
-)
+_CONDITION = ExpressionReads("condition")
+_TRACKED, _ADDRESSING = OtherReads("tracked"), OtherReads("addressing")
 _TILE, _LDS = ("MacroTile",), ("LDS",)
 _CONTAINER = OperationSpec(branches=(BODY,))
 

@@ -1,6 +1,6 @@
 """Traces one process of one pass, and runs the checks that its recording supports."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,11 +33,7 @@ class ProcessContext:
 class ProcessTrace:
     def __init__(self, calls: pl.DataFrame, context: ProcessContext) -> None:
         self.calls, self.context = calls, context
-        functions = calls["function"].cast(pl.Categorical)
-        names = dict(zip(functions.unique().to_physical(), functions.unique(), strict=True))
-        self.replay = Replay(
-            [names[code] for code in functions.to_physical()], self._device_numbers(names.values())
-        )
+        self.replay = Replay(calls["function"], self._device_numbers())
         self.replay.play(each_call(calls))
         self.memory = self.replay.memory
         self.pairing = FreePairing(self.memory)
@@ -51,11 +47,11 @@ class ProcessTrace:
     def defects(self) -> list[Defect]:
         return list(self.replay.defects.kept.values())
 
-    def _device_numbers(self, functions: Iterable[str]) -> list[int] | None:
+    def _device_numbers(self) -> list[int] | None:
         """Return the devices that the process selected, or None if they cannot be known."""
         if self.context.has_one_gpu:
             return [0]
-        if any(effect_of(name) is Effect.SET_CONTEXT for name in functions):
+        if any(effect_of(name) is Effect.SET_CONTEXT for name in self.calls["function"].unique()):
             return None
         succeeded = self.calls.filter(pl.col("status").fill_null(0) == 0)
         chosen = succeeded.filter(function="hipSetDevice")["first"]
@@ -78,9 +74,8 @@ class ProcessTrace:
         ):
             return "device memory is used that no recorded call allocated"
         launches = replay.counts.launches + replay.unknown_functions.total()
-        if not replay.counts.graph_launches and self.context.dispatches > launches * len(
-            replay.streams.devices
-        ):
+        most_dispatches = launches * len(replay.streams.devices)
+        if not replay.counts.graph_launches and self.context.dispatches > most_dispatches:
             return "more kernels ran than the recorded calls launched"
         return None
 
@@ -99,16 +94,12 @@ class ProcessTrace:
             yield from lifetimes.never_freed(self.memory, self.pairing, self.calls)
         for buffer in filter(self._sees_every_use, buffers):
             if lifetimes.may_be_held_idle(buffer, self.calls):
-                accesses = trace.by_coordinate.get(buffer.number, [])
-                schedule = self.replay.schedule
-                yield from lifetimes.held_idle(
-                    buffer, accesses, self._definite, schedule, self.calls
-                )
+                uses, schedule = trace.by_coordinate.get(buffer.number, []), self.replay.schedule
+                yield from lifetimes.held_idle(buffer, uses, self._definite, schedule, self.calls)
 
     def _hazards(self, buffer: Buffer, accesses: list[MemoryAccess]) -> Iterator[Defect]:
-        history = BufferHistory(buffer, self._possible, self._sees_every_use(buffer)).replay(
-            accesses
-        )
+        checks_contents = self._sees_every_use(buffer)
+        history = BufferHistory(buffer, self._possible, checks_contents).replay(accesses)
         yield from history.conflicts
         if history.contents and not history.conflicts and self._definite is not self._possible:
             history = BufferHistory(buffer, self._definite, checks_contents=True).replay(accesses)
@@ -119,21 +110,17 @@ class ProcessTrace:
     def _sees_every_use(self, buffer: Buffer) -> bool:
         """Return whether every access to the buffer is either recorded or by a wildcard."""
         memory = self.memory
-        is_exposed = buffer.is_exposed or (
-            memory.are_addressless_exposed and not buffer.is_address_recorded
-        )
+        may_be_exposed = memory.are_addressless_exposed and not buffer.is_address_recorded
         is_certain = bool(buffer.allocation and buffer.allocation.is_private and buffer.bytes)
         is_certain &= buffer.start is not None and not buffer.is_uncertain
         is_process_certain = self.replay.knows_devices and not (
             self.missing_calls or self.context.outside_access or memory.are_all_exposed
         )
-        return is_certain and is_process_certain and not is_exposed
+        return is_certain and is_process_certain and not (buffer.is_exposed or may_be_exposed)
 
     def _order(self, after: Sequence[Sequence[int]]) -> HappensBefore:
-        reachability = Reachability(after, range(len(after)))
-        return HappensBefore(
-            reachability, OperationSet(reachability, self.replay.accesses.wildcards)
-        )
+        index = Reachability(after, range(len(after)))
+        return HappensBefore(index, OperationSet(index, self.replay.accesses.wildcards))
 
     @cached_property
     def _definite(self) -> HappensBefore:

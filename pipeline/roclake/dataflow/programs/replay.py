@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+import polars as pl
+
 from roclake.dataflow.programs.calls import OUTSIDE_HIP, HipCall
 from roclake.dataflow.programs.checks.defects import DefectSet
 from roclake.dataflow.programs.effects import Effect, effect_of, takes_stream
@@ -16,7 +18,7 @@ _INVALID_POINTER = (1, 17)
 
 
 class Replay:
-    def __init__(self, functions: list[str], device_numbers: Iterable[int] | None) -> None:
+    def __init__(self, functions: pl.Series, device_numbers: Iterable[int] | None) -> None:
         """`device_numbers` is None if it is not known which device each call went to."""
         self._sync = sync = SyncCalls(device_numbers or [0])
         self.schedule, self.streams, self.counts = sync.schedule, sync.streams, sync.counts

@@ -34,7 +34,7 @@ _DIRECT_HSA = (
         "^hsa_(amd_)?(memory_(async_)?copy|memory_fill|ipc_|portable_)"
     ),
 )
-_SEVERITY = {rule.value: key for key, rule in enumerate(DefectKind)}
+_SEVERITY = {rule.value: rank for rank, rule in enumerate(DefectKind)}
 
 
 def run_tables(run: Run) -> dict[Table, pl.DataFrame]:
@@ -42,14 +42,8 @@ def run_tables(run: Run) -> dict[Table, pl.DataFrame]:
     findings: dict[tuple[object, ...], dict[str, Any]] = {}
     diagnostics = DiagnosticCounts()
     with readable([run], [API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES, DISPATCHES]):
-        processes = (
-            run.scan(API_CALLS)
-            .filter(IS_HIP)
-            .select(_PROCESS_KEY)
-            .unique()
-            .sort(_PROCESS_KEY)
-            .collect()
-        )
+        keys = run.scan(API_CALLS).filter(IS_HIP).select(_PROCESS_KEY)
+        processes = keys.unique().sort(_PROCESS_KEY).collect()
         for key in processes.iter_rows(named=True):
             _add_process(run, key, parts, findings, diagnostics)
     notes = diagnostics.summary()
@@ -70,19 +64,15 @@ def _add_process(
     findings: dict[tuple[object, ...], dict[str, Any]],
     diagnostics: DiagnosticCounts,
 ) -> None:
-    is_this_process = (pl.col("pass_index") == key["pass_index"]) & (
-        pl.col("process") == key["process"]
-    )
-    process = ProcessTrace(read_calls(run, is_this_process), _context(run, is_this_process))
+    in_process = pl.all_horizontal(pl.col(name) == value for name, value in key.items())
+    process = ProcessTrace(read_calls(run, in_process), _context(run, in_process))
     first_key = key["pass_index"] * PASS_STRIDE + key["process"] * PROCESS_STRIDE
     accesses = access_rows(process, first_key)
+    peak_rows = peaks(process.memory, not process.missing_calls)
     for table, rows in (
         (ACCESSES, accesses),
         (BUFFERS, buffer_rows(process, first_key, accesses)),
-        (
-            MEMORY_SUMMARY,
-            MEMORY_SUMMARY.from_rows(peaks(process.memory, not process.missing_calls)),
-        ),
+        (MEMORY_SUMMARY, MEMORY_SUMMARY.from_rows(peak_rows)),
     ):
         labelled = rows.with_columns(pl.lit(value).alias(name) for name, value in key.items())
         parts[table].append(table.conform(labelled))
@@ -99,19 +89,15 @@ def _add_process(
             findings[*kind, seen[kind]] = formatter.row(defect)
 
 
-def _context(run: Run, is_this_process: pl.Expr) -> ProcessContext:
+def _context(run: Run, in_process: pl.Expr) -> ProcessContext:
     gpus = run.read(AGENTS).filter(type="GPU")
     outside = None
-    if run.read(PROCESSES).filter(is_this_process)["rank"].count():
+    if run.read(PROCESSES).filter(in_process)["rank"].count():
         outside = "MPI"
     elif gpus["name"].str.contains("MI300A").any():
         outside = "an MI300A's host"
-    elif (
-        run.scan(API_CALLS).filter(is_this_process, *_DIRECT_HSA).select(pl.len()).collect().item()
-    ):
+    elif run.scan(API_CALLS).filter(in_process, *_DIRECT_HSA).select(pl.len()).collect().item():
         outside = "HSA"
-    is_runtime_kernel = pl.col("kernel_name").str.starts_with("__amd_rocclr_")
-    dispatches = (
-        run.scan(DISPATCHES).filter(is_this_process, ~is_runtime_kernel).select(pl.len()).collect()
-    )
+    is_internal = pl.col("kernel_name").str.starts_with("__amd_rocclr_")
+    dispatches = run.scan(DISPATCHES).filter(in_process, ~is_internal).select(pl.len()).collect()
     return ProcessContext(bool(run.row["complete"]), gpus.height == 1, dispatches.item(), outside)

@@ -40,9 +40,7 @@ def pack(
     constraints = _Constraints(items, capacity)
     bits = {item: 1 << index for index, item in enumerate(items)}
     weights = Counter(_union(bits[item] for item in group) for group in groups)
-    packable = {
-        g: n for g, n in sorted(weights.items()) if g.bit_count() > 1 and constraints.fits(g)
-    }
+    packable = {g: weights[g] for g in sorted(weights) if g.bit_count() > 1 and constraints.fits(g)}
     passes = constraints.fill(_Search(constraints, packable).best())
     return sorted([items[index] for index in _bit_indices(each)] for each in passes)
 
@@ -78,10 +76,7 @@ class _Constraints:
 
     def cost(self, counters: int) -> int:
         """Return the number of slots that the counters take."""
-        extra = sum(
-            self._items[index].slots - 1 for index in _bit_indices(counters & self._two_slot)
-        )
-        return counters.bit_count() + extra
+        return counters.bit_count() + (counters & self._two_slot).bit_count()
 
     def fits(self, counters: int) -> bool:
         if counters not in self._allowed:
@@ -102,16 +97,13 @@ class _Constraints:
         unplaced = self._all & ~_union(passes)
         for name, block in self._blocks.items():
             if block & changed:
-                needed = self.cost(unplaced & block) + sum(
-                    self.cost(each & block) for each in passes
-                )
+                in_block = tuple(each & block for each in passes)
+                needed = self.cost(unplaced & block) + sum(map(self.cost, in_block))
                 if needed > len(passes) * self._capacity[name]:
                     return False
                 # An unconstrained counter fits any free slot, so the total above decides for it.
                 constrained = unplaced & block & self._constrained
-                if constrained and not self._place_cached(
-                    tuple(each & block for each in passes), constrained
-                ):
+                if constrained and not self._place_cached(in_block, constrained):
                     return False
         return True
 
@@ -119,9 +111,8 @@ class _Constraints:
         """Return the passes with every unplaced counter added. They must have room."""
         unplaced = self._all & ~_union(passes)
         for block in self._blocks.values():
-            placed = self._place_cached(
-                tuple(p & block for p in passes), unplaced & block & self._constrained
-            )
+            in_block = tuple(each & block for each in passes)
+            placed = self._place_cached(in_block, unplaced & block & self._constrained)
             assert placed is not None
             passes = tuple(map(or_, passes, placed))
         filled = list(passes)
@@ -182,9 +173,8 @@ class _Search:
 
     def best(self) -> _Passes:
         """Return the passes that split the least weight of groups, as far as the search finds."""
-        by_size = sorted(
-            self._weights, key=lambda g: (-self._constraints.cost(g), -self._weights[g])
-        )
+        cost, weights = self._constraints.cost, self._weights
+        by_size = sorted(weights, key=lambda group: (-cost(group), -weights[group]))
         for order in (by_size, by_size[::-1]):
             for _ in range(_ROUNDS // 2):
                 if not self._best_split_weight or self._constraints.tries > _TRIES:
@@ -229,8 +219,6 @@ class _Search:
                 yield changed
 
     def _keep_if_best(self, passes: _Passes) -> None:
-        split_weight = sum(
-            weight for group, weight in self._weights.items() if not _is_in_one_pass(passes, group)
-        )
+        split_weight = sum(n for g, n in self._weights.items() if not _is_in_one_pass(passes, g))
         if split_weight < self._best_split_weight:
             self._best, self._best_split_weight = passes, split_weight

@@ -16,18 +16,13 @@ _DEFINITION_FILES = ("counter_defs.yaml", "config.yaml")
 
 
 def find_rocprofv3() -> Path | None:
-    candidates = (
-        "rocprofv3",
-        *(str(root / "bin/rocprofv3") for root in (*_paths_from_variables(), DEFAULT_ROOT)),
-    )
-    found = next(filter(None, map(shutil.which, candidates)), None)
+    in_rocm = (str(root / "bin/rocprofv3") for root in (*_env_paths(), DEFAULT_ROOT))
+    found = next(filter(None, map(shutil.which, ("rocprofv3", *in_rocm))), None)
     return Path(found).absolute() if found else None
 
 
 def rocm_root() -> Path | None:
-    return next(
-        filter(os.path.isdir, (*_paths_from_variables(), *_root_of_rocprofv3(), DEFAULT_ROOT)), None
-    )
+    return next(filter(os.path.isdir, (*_env_paths(), *_root_of_rocprofv3(), DEFAULT_ROOT)), None)
 
 
 def rocm_version() -> str | None:
@@ -39,10 +34,8 @@ def rocm_version() -> str | None:
 def definitions_file() -> Path | None:
     """Return the definitions file that rocprofv3 loads, preferring the one installed with it."""
     roots = filter(None, (*_root_of_rocprofv3(), rocm_root()))
-    folders = [
-        *_paths_from_variables(["ROCPROFILER_METRICS_PATH"]),
-        *(r / "share/rocprofiler-sdk" for r in roots),
-    ]
+    folders = _env_paths(["ROCPROFILER_METRICS_PATH"])
+    folders += (root / "share/rocprofiler-sdk" for root in roots)
     files = (folder / name for folder in folders for name in _DEFINITION_FILES)
     return next(filter(os.path.isfile, files), None)
 
@@ -58,7 +51,7 @@ def has_old_layout() -> bool:
     return file is not None and not re.search(rb"(?m)^rocprofiler-sdk\s*:", file_contents(file))
 
 
-def _paths_from_variables(variables: Iterable[str] = ROOT_VARIABLES) -> list[Path]:
+def _env_paths(variables: Iterable[str] = ROOT_VARIABLES) -> list[Path]:
     return [Path(value) for name in variables if (value := os.environ.get(name))]
 
 

@@ -50,17 +50,10 @@ class Sensors:
         """Return a `telemetry` row for each GPU and sensor. A GPU's rows share one timestamp."""
         rows: list[dict[str, Any]] = []
         for labels, sensors in self._gpus:
-            now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-            rows += (
-                {
-                    "time_ns": now,
-                    **labels,
-                    "sensor": name,
-                    "value": _read_value(files, divisor),
-                    "unit": unit,
-                }
-                for name, files, divisor, unit in sensors
-            )
+            common = labels | {"time_ns": time.clock_gettime_ns(time.CLOCK_BOOTTIME)}
+            for name, files, divisor, unit in sensors:
+                value = _read_value(files, divisor)
+                rows.append(common | {"sensor": name, "value": value, "unit": unit})
         return rows
 
 

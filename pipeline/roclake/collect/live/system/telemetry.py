@@ -18,9 +18,7 @@ class TelemetrySampler:
     """Reads on one thread and writes on another, so that a slow disk does not delay readings."""
 
     def __init__(self, live: LiveRun, pass_index: int, sysfs: Path, interval: float) -> None:
-        gpus = {
-            agent_key(gpu): gpu for gpu in kfd.visible_gpus(list(live.manifest.agents.values()))
-        }
+        gpus = {agent_key(gpu): gpu for gpu in kfd.visible_gpus(live.manifest.agents.values())}
         # When ranks share a GPU, the first to claim it samples it.
         claimed = {
             key: gpu

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+import polars as pl
+
 from roclake.dataflow.graph import Record
 from roclake.dataflow.programs.memory.address_space import Buffer
 
@@ -48,7 +50,7 @@ class Defect:
 class DefectSet:
     """Keeps the first defect for each rule, buffer and pair of functions, and counts repeats."""
 
-    def __init__(self, functions: list[str]) -> None:
+    def __init__(self, functions: pl.Series) -> None:
         self.kept: dict[tuple[object, ...], Defect] = {}
         self._functions = functions
 

@@ -60,7 +60,7 @@ class BufferHistory:
                 self._check_ordered(writer, record)
                 self._unread.pop(writer.control, None)
             if not writer or writer.action == "allocate":
-                unwritten += intervals.starts[index + 1] - intervals.starts[index]
+                unwritten += intervals.length(index)
             others = [each for each in readers if not self._precedes(each.control, node)]
             intervals.values[index] = writer, (*others, record)
         if len(indices) > _MAX_INTERVALS:
@@ -84,9 +84,7 @@ class BufferHistory:
             if writer:
                 self._check_ordered(writer, record)
                 if writer.control in self._unread and record.action == "transfer":
-                    self._overwrite(
-                        writer, record, intervals.starts[index + 1] - intervals.starts[index]
-                    )
+                    self._overwrite(writer, record, intervals.length(index))
         intervals.merge(indices, (record, ()))
 
     def _overwrite(self, earlier: MemoryAccess, later: MemoryAccess, size: int) -> None:
@@ -103,17 +101,14 @@ class BufferHistory:
     def _check_ordered(self, one: MemoryAccess, other: MemoryAccess) -> None:
         if one.control in (other.control, NO_NODE) or self._precedes(one.control, other.control):
             return
-        if (
-            "transfer" not in (one.action, other.action)
-            or (one.control, other.control) in self._pairs
-        ):
+        pair = one.control, other.control
+        if "transfer" not in (one.action, other.action) or pair in self._pairs:
             return
-        self._pairs.add((one.control, other.control))
+        self._pairs.add(pair)
         earlier, later = sorted((one, other), key=lambda each: each.control)
-        if later.action == "free":
-            defect = Defect(
-                DefectKind.USE_AFTER_FREE, self._buffer, earlier.row, later.row, earlier, later
-            )
-        else:
-            defect = Defect(DefectKind.RACE, self._buffer, later.row, earlier.row, later, earlier)
-        self.conflicts.append(defect)
+        is_free = later.action == "free"
+        kind = DefectKind.USE_AFTER_FREE if is_free else DefectKind.RACE
+        subject, related = (earlier, later) if is_free else (later, earlier)
+        self.conflicts.append(
+            Defect(kind, self._buffer, subject.row, related.row, subject, related)
+        )

@@ -9,6 +9,7 @@ import polars as pl
 
 from roclake.dataflow.programs.checks.defects import Defect, DefectKind, MemoryAccess
 from roclake.dataflow.programs.checks.hazards import HappensBefore
+from roclake.dataflow.programs.effects import is_registration
 from roclake.dataflow.programs.memory.address_space import AddressSpace, Buffer
 from roclake.dataflow.programs.memory.pairing import FreePairing
 from roclake.dataflow.programs.streams.schedule import NO_NODE, Schedule
@@ -27,7 +28,7 @@ def never_freed(
         made = buffer.allocation
         if not made or buffer.merged_into or buffer.free_row is not None or buffer.is_uncertain:
             continue
-        if not made.has_succeeded or "Register" in functions[made.row]:
+        if not made.has_succeeded or is_registration(functions[made.row]):
             continue
         if buffer.is_address_recorded or not unpaired:
             yield Defect(DefectKind.NEVER_FREED, buffer, None if made.equivalent else made.row)
@@ -57,12 +58,8 @@ def held_idle(
     """
     assert buffer.allocation and buffer.free_row is not None
     reachability, free = order.reachability, calls.row(buffer.free_row, named=True)
-    latest = {
-        reachability.chains[each.control]: each.control
-        for each in accesses
-        if each.action != "free"
-    }
-    users = list(latest.values())
+    nodes = [each.control for each in accesses if each.action != "free"]
+    users = list({reachability.chains[node]: node for node in nodes}.values())
     for nodes in order.wildcards.by_chain.values():
         if index := bisect_left(nodes, buffer.free_node):
             users.append(nodes[index - 1])

@@ -100,17 +100,14 @@ class AllocationCalls:
         buffer.is_freed_as_pinned = "Host" in call.function
         self._memory.release(buffer, call.row, len(self._sync.schedule.definite))
         if takes_stream(call.function) and self._is_pooled(buffer):
-            self._accesses.record_pool_call(
-                self._sync.enqueue(call, stream), buffer, call.row, "free"
-            )
+            node = self._sync.enqueue(call, stream)
+            self._accesses.record_pool_call(node, buffer, call.row, "free")
             return
-        allocation = buffer.allocation
+        allocation, devices = buffer.allocation, self._sync.streams.devices
         if allocation and not allocation.is_pooled and allocation.device is not None:
-            device = self._sync.streams.devices[allocation.device]
+            device = devices[allocation.device]
             self._sync.schedule.wait_for_device(call.thread_id, device, call.end_ns)
-        elif len(self._sync.streams.devices) == 1 and not (
-            allocation or self._memory.has_addressless_pooled
-        ):
+        elif len(devices) == 1 and not (allocation or self._memory.has_addressless_pooled):
             self._sync.wait_for_device(call)
         self._sync.may_wait_for_all(call)
 

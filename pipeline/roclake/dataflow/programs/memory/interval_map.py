@@ -16,6 +16,9 @@ class IntervalMap(Generic[T]):
     def at(self, address: int) -> T:
         return self.values[bisect_right(self.starts, address) - 1]
 
+    def length(self, index: int) -> int:
+        return self.starts[index + 1] - self.starts[index]
+
     def within(self, start: int, stop: int) -> list[T]:
         return self.values[bisect_right(self.starts, start) - 1 : bisect_left(self.starts, stop)]
 

@@ -17,12 +17,10 @@ class FreePairing:
         """Whether something was freed that no recorded call can have allocated."""
         self.pairs: list[tuple[Buffer, Buffer]] = []
         self._kinds: dict[tuple[object, ...], list[Buffer]] = defaultdict(list)
-        freed = [each for each in memory.buffers if each.free_row is not None]
+        freed = [b for b in memory.buffers if b.free_row is not None and not b.is_address_recorded]
         pending = memory.addressless[::-1]
         unpaired: list[Buffer] = []
-        self.frees = sorted(
-            (e for e in freed if not e.is_address_recorded), key=lambda e: e.free_row or 0
-        )
+        self.frees = sorted(freed, key=lambda each: each.free_row or 0)
         for buffer in self.frees:
             while pending and pending[-1].first_row < buffer.first_row:
                 self._add(pending.pop())
@@ -63,9 +61,8 @@ class FreePairing:
 
     def _add(self, addressless: Buffer) -> None:
         allocation = _allocation(addressless)
-        self._kinds[
-            allocation.bytes, allocation.space, allocation.device, allocation.is_private
-        ].append(addressless)
+        kind = allocation.bytes, allocation.space, allocation.device, allocation.is_private
+        self._kinds[kind].append(addressless)
 
     def _try_pair(self, buffer: Buffer) -> bool:
         fitting = [

@@ -38,10 +38,7 @@ _VERBS = {Access.READ: "reads", Access.WRITE: "writes", Access.READWRITE: "rewri
 class FindingFormatter:
     def __init__(self, process: ProcessTrace, first_key: int) -> None:
         self._process, self._first_key = process, first_key
-        calls = process.calls
-        self._keys, self._functions, self._streams = (
-            calls[name] for name in ("call", "function", "stream")
-        )
+        self._keys, self._functions, self._streams = process.calls["call", "function", "stream"]
 
     def row(self, defect: Defect) -> dict[str, Any]:
         limiter, next_step = _ADVICE[defect.rule]
@@ -49,9 +46,8 @@ class FindingFormatter:
         if defect.occurrences > 1:
             evidence += f" (seen {defect.occurrences:,} times)"
         # If the runtime rejected the second free, no unrecorded call can explain it.
-        is_proven = (
-            defect.rule is DefectKind.DOUBLE_FREE and self._process.calls["status"][defect.row or 0]
-        )
+        statuses = self._process.calls["status"]
+        is_proven = defect.rule is DefectKind.DOUBLE_FREE and statuses[defect.row or 0]
         if is_conditional := self._process.missing_calls and not is_proven:
             evidence += ", unless a call that was not recorded prevents this"
         return {
@@ -70,15 +66,10 @@ class FindingFormatter:
         if not defect.buffer:
             return f"the recording ends with at least {counted(defect.amount, 'buffer')} not freed"
         root = defect.buffer.root()
-        buffer, call, other = (
-            _describe_buffer(root),
-            self._describe_call(defect.row),
-            self._describe_call(defect.other_row),
-        )
-        this, that = (
-            self._describe_access(defect.access, root),
-            self._describe_access(defect.other_access, root),
-        )
+        buffer = _describe_buffer(root)
+        call, other = self._describe_call(defect.row), self._describe_call(defect.other_row)
+        this = self._describe_access(defect.access, root)
+        that = self._describe_access(defect.other_access, root)
         match defect.rule:
             case DefectKind.RACE:
                 return f"in {buffer}, {that} and {this}, and nothing orders the two"
@@ -120,10 +111,8 @@ class FindingFormatter:
         call = self._describe_call(record.row, record.node_row)
         if record.action != "transfer":
             return f"{call} {record.action}s it"
-        size, offset = (
-            counted(record.stop - record.start, "byte"),
-            record.start - (buffer.start or 0),
-        )
+        size = counted(record.stop - record.start, "byte")
+        offset = record.start - (buffer.start or 0)
         return f"{call} {_VERBS[record.access]} {size} at offset {offset:,}"
 
 

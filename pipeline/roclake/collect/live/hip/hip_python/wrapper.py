@@ -25,7 +25,7 @@ class _ThreadId(threading.local):
 
 
 class TracedFunction:
-    """Raises ValueError or TypeError if the function does not match its C prototype."""
+    """A wrapped function. Raises ValueError or TypeError if it does not match its prototype."""
 
     def __init__(self, name: str, original: Any, prototype: Prototype, backlog: Backlog) -> None:
         self.name, self.original, self._prototype = name, original, prototype
