@@ -5,7 +5,7 @@ import pytest
 import roclake
 from roclake.api.arguments import existing_runs
 from roclake.collect.live.live_run import LiveRun
-from roclake.lake.commit.amend import amend_analysis
+from roclake.lake.commit.analyses import amend_analysis
 from roclake.lake.reading import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES

@@ -13,8 +13,8 @@ from roclake.dataflow.kernels.kernel import KernelGraph
 from roclake.dataflow.liveness import LiveRange, live_ranges, peak
 from roclake.dataflow.programs.tables import OWN_ROWS, run_tables
 from roclake.errors import RecordingError, UsageError
-from roclake.lake.commit.amend import amend_analysis
-from roclake.lake.maintenance.garbage_collection import write_lease
+from roclake.lake.commit.analyses import amend_analysis
+from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import Run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.dataflow import ACCESSES, BUFFERS

@@ -16,20 +16,19 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import MOST_RANKS, Job
 from roclake.collect.live.system import kfd, rocm
 from roclake.errors import LakeError
-from roclake.lake.commit.protocol import checked_run_id, run_id_stem
 from roclake.lake.commit.writer_manifests import (
     LIVE_FORMAT,
     WriterManifest,
-    combined,
+    merge_agents,
     publish_manifest,
     read_manifests,
     withdraw_manifest,
 )
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.lake.maintenance.garbage_collection import RAW_PARTS, WRITER_MANIFESTS
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run, find_run
-from roclake.lake.storage.store import Store
+from roclake.lake.run_ids import checked_run_id, run_id_stem
+from roclake.lake.storage.store import WRITER_MANIFESTS, Store
 from roclake.lake.tables.agent_rows import agent_key
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS
@@ -42,6 +41,7 @@ from roclake.lake.tables.raw import (
     PROCESS_STRIDE,
     PROCESSES,
 )
+from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import Table
 
 
@@ -105,7 +105,7 @@ class LiveRun:
             rocm_version=rocm.rocm_version(),
         )
         live.add_agents(kfd.read_agents(kfd.sysfs_root(sysfs), os.environ))
-        for table in RAW_PARTS if is_new else ():
+        for table in RAW_TABLES if is_new else ():
             if table not in (AGENTS, COUNTERS):
                 write_file(store, table, live.id, FIRST_PART, [passes] if table is PASSES else [])
         live.publish()
@@ -178,7 +178,9 @@ class LiveRun:
                 index = agent.device_index if agent.node_id is None else agent.node_id - before
                 agent = replace(agent, host=agent.host or self.host, device_index=index)
                 keys.append(key := agent_key(agent))
-                self.manifest.agents[key] = combined(self.manifest.agents.get(key, agent), agent)
+                self.manifest.agents[key] = merge_agents(
+                    self.manifest.agents.get(key, agent), agent
+                )
         return keys
 
     def number_hip_devices(self, ordinals: Mapping[tuple[int, ...], int]) -> None:

@@ -108,7 +108,7 @@ def _why_no_gpu(sysfs: Path) -> str:
 def _report_plan_gaps(
     diagnostics: Diagnostics, plan: CounterPlan, sysfs: Path, gpus: Sequence[Agent]
 ) -> None:
-    """Add a diagnostic for each reason that some requested counters will be missing or less exact."""
+    """Add a diagnostic for each reason that the counters may fall short of the request."""
     for check in performance_level(sysfs, gpus):
         if check.status != "ok":
             diagnostics.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")

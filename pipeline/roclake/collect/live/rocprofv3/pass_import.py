@@ -74,7 +74,7 @@ class _ImportedPass:
             group.join(keys, on=["pass_index", "dispatch"], maintain_order="left")
             .with_columns(dispatch="key", pass_index=self._index)
             .drop("key")
-            for group in run.row_groups(COUNTER_SAMPLES)
+            for group in run.batches(COUNTER_SAMPLES)
         )
         live.append(COUNTER_SAMPLES, samples)
         dispatches = dispatches.with_columns(rank=pl.lit(live.job.rank)).drop("old_pass", "old_key")
