@@ -10,8 +10,7 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from roclake.collect.assemble.processes import PASS_FOLDER
-from roclake.collect.readers import rocprofv3_csv
-from roclake.collect.readers.workload import reader as workload
+from roclake.collect.sources.file_names import ROCPROFV3_CSV_NAME, WORKLOAD_FILE_NAME
 from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
@@ -113,9 +112,9 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
 
 def _group_key(name: str) -> str:
     """Return a key shared by the files of one process, and by those that differ only in rank."""
-    if workload.FILE_NAME.fullmatch(name.lower().removesuffix(".gz")):
+    if WORKLOAD_FILE_NAME.fullmatch(name.lower().removesuffix(".gz")):
         return _WORKLOAD
-    found = rocprofv3_csv.FILE_ENDING.fullmatch(name) or _PROCESS_FILE.fullmatch(name)
+    found = ROCPROFV3_CSV_NAME.fullmatch(name) or _PROCESS_FILE.fullmatch(name)
     return f"{_RANK.sub('rank', found[1])}*" if found else name
 
 

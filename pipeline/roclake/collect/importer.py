@@ -19,16 +19,10 @@ from roclake.collect.sources.discovery import Discovery
 from roclake.collect.sources.file_notes import assign_to_nearest_runs
 from roclake.collect.sources.s3_mirror import Mirror
 from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
-from roclake.lake.commit.protocol import (
-    HASH_DIGITS,
-    checked_run_id,
-    publish_run,
-    redescribe_run,
-    run_id_stem,
-    stored_as,
-)
+from roclake.lake.commit.runs import find_by_content, publish_run, redescribe_run
 from roclake.lake.diagnostics import Code
 from roclake.lake.reading import Run
+from roclake.lake.run_ids import HASH_DIGITS, checked_run_id, run_id_stem
 from roclake.lake.storage.scratch import scratch_folder
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agents_of
@@ -106,7 +100,7 @@ def _stage(
         run_id = name or f"{run_id_stem(recording.name)}-{digest[:HASH_DIGITS]}"
         if digest in staged:
             continue
-        if existing := stored_as(store, run_id, digest, name is not None):
+        if existing := find_by_content(store, run_id, digest, name is not None):
             staged[digest] = Staged(existing, False, settings)
         else:
             gaps_only = not settings.keeps_overrides

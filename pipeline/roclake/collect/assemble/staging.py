@@ -7,7 +7,7 @@ from roclake.collect.assemble.grouping import Recording
 from roclake.collect.assemble.run_tables import RunTables
 from roclake.collect.sources.file_notes import file_notes, with_archives
 from roclake.collect.sources.source import Source
-from roclake.lake.commit.raw_run import write_run
+from roclake.lake.commit.runs import write_run
 from roclake.lake.storage.store import Store
 
 

@@ -10,7 +10,7 @@ _READERS = {
     "rocpd.reader": "SQLite format 3",
     "rocprofv3_json.reader": '"rocprofiler-sdk-tool"',
     "rocprofv3_csv": "",
-    "workload.reader": "",
+    "workload": "",
     "amd_smi": "",
 }
 
