@@ -161,3 +161,14 @@ def test_a_publisher_that_was_overtaken_doubles_nothing(delta, monkeypatch):
     with pytest.raises(LakeError, match="another writer changed it meanwhile"):
         roclake.publish_delta(delta)
     assert_mirrors(delta, ["dispatches"])
+
+
+def test_a_table_published_without_the_file_lists_gains_that_column(delta, lake):
+    shutil.copytree(ROOT / "tests/release_0_2_lake", lake, dirs_exist_ok=True)
+    for table in ("runs", "analyses"):
+        old = roclake.read_table(table, runs="synthetic-live").drop("files")
+        rows = old.to_arrow(compat_level=pl.CompatLevel.oldest())
+        deltalake.write_deltalake(delta / table, rows, partition_by=["run_id"])
+    roclake.publish_delta(delta)
+    assert_mirrors(delta, ["runs", "analyses"])
+    assert roclake.publish_delta(delta).is_empty()

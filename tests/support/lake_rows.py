@@ -20,3 +20,9 @@ def replace_rows(lake, table, rows):
 def power(time_ns, value, clock="boot"):
     place = {"host": "node", "agent": "node/gpu0", "device": 0, "clock": clock}
     return place | {"time_ns": time_ns, "sensor": "socket_power", "value": value, "unit": "W"}
+
+
+def flip_bit(file, offset):
+    data = bytearray(file.read_bytes())
+    data[offset] ^= 1
+    file.write_bytes(data)

@@ -54,8 +54,10 @@ def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> 
         ordered: dict[tuple[str, int], bool] = {}
         for counter, index, first, last, is_ordered in ranges.iter_rows():
             key = counter, index
-            ascends = is_ordered and first > last_dispatch.get(key, first - 1)
-            ordered[key], last_dispatch[key] = ordered.get(key, True) and ascends, last
+            ascends = is_ordered and (key not in last_dispatch or first > last_dispatch[key])
+            ordered[key] = ordered.get(key, True) and ascends
+            if ascends:
+                last_dispatch[key] = last
         counters = tuple(StoredCounter(*key, value) for key, value in ordered.items())
         files.append(msgspec.structs.replace(file, counters=counters))
     return files or [write_file(store, COUNTER_SAMPLES, run_id, FIRST_PART, [])]
@@ -87,7 +89,9 @@ def _key_ranges(rows: pl.DataFrame) -> pl.DataFrame:
     starts = code.ne_missing(code.shift()) | index.ne_missing(index.shift())
     continues = ~starts & (dispatch == dispatch.shift()) & (position == position.shift() + 1)
     opens = (position == 0) & (starts | (dispatch > dispatch.shift()))
-    is_good = ((continues | opens) & pl.col("value").is_not_null()).fill_null(False)
+    is_good = (
+        (continues | opens) & pl.col("value").is_not_null() & dispatch.is_not_null()
+    ).fill_null(False)
     flags = rows.lazy().select(starts=starts, is_good=is_good).collect(engine="in-memory")
     firsts = flags["starts"].arg_true()
     ends = firsts.shift(-1, fill_value=rows.height)

@@ -54,7 +54,10 @@ class SamplePages:
     def _check_chunk(self, source: BinaryIO, file: Any, group: int, column: str) -> Any:
         """Verify one column of a row group, and return its bounds if it has statistics."""
         described = self._metadata.row_group(group)
-        chunk = described.column(self._columns.index(column))
+        chunk = described.column(index := self._columns.index(column))
+        # pyarrow would abort the process on reading the statistics of such a chunk.
+        if chunk.physical_type != file.schema.column(index).physical_type:
+            raise ValueError(f"its footer disagrees with itself on the type of {column}")
         statistics = chunk.statistics
         bounds = (statistics.min, statistics.max) if statistics and statistics.has_min_max else None
         nulls = statistics.null_count if statistics else None
