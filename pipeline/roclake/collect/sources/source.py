@@ -120,8 +120,8 @@ class Source:
         for _ in self.chunks():
             pass
 
-    def text_chunks(self) -> Iterator[tuple[str, bool]]:
-        """Yield the file's text in chunks, each with whether it is the last."""
+    def utf8_chunks(self) -> Iterator[tuple[bytes, bool]]:
+        """Yield the file as valid UTF-8 in chunks, each with whether it is the last."""
         decoder, replaced = None, 0
         for chunk in self.chunks():
             decoder, is_last = decoder or text_decoder(chunk), len(chunk) < CHUNK_BYTES
@@ -130,11 +130,14 @@ class Source:
             replaced += count_replacements(carried + chunk, text)
             if is_last:
                 self.note_invalid_bytes(replaced)
-            yield text, is_last
+            if not (text.isascii() and len(text) == len(chunk)):  # ASCII needs no second copy.
+                chunk = text.encode()
+            del text
+            yield chunk, is_last
 
     def text(self) -> bytes:
         """Return all of a small file as UTF-8."""
-        return "".join(text for text, _ in self.text_chunks()).encode()
+        return b"".join(chunk for chunk, _ in self.utf8_chunks())
 
     @contextmanager
     def checking_gzip_on_error(self) -> Iterator[None]:

@@ -10,12 +10,14 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from roclake.collect.readers.csv.header import LINE_BREAK, Header
+from roclake.collect.readers.csv.header import Header
 from roclake.collect.readers.csv.repair import LONGEST_LINE, name_index, repair_rows
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 
 _ROWS_COMPARED = 50
+# pyarrow accepts a quote that is still open at the end. After these line breaks, it costs a row.
+_PADDING = b"\r\n\r\n"
 
 
 @dataclass(frozen=True)
@@ -42,52 +44,59 @@ class Rows:
 
 def read_rows(source: Source, header: Header) -> Iterator[Rows]:
     """Yield the rows below the header, in at least one block."""
-    pending, line = "", 1
+    pending, line = bytearray(), 1
     last_values: list[str] = []
-    for chunk, is_last in source.text_chunks():
-        text, pending = pending + chunk, ""
-        if not is_last or source.gzip_ends_early:
-            # A CR at the end of a chunk may be the first half of a CRLF.
-            end = max(text.rfind("\n"), text.rfind("\r", 0, None if is_last else -1)) + 1
-            text, pending = text[:end], text[end:]
-        while line <= header.line and (line_break := LINE_BREAK.search(text)):
-            text, line = text[line_break.end() :], line + 1
+    for chunk, is_last in source.utf8_chunks():
+        block = pending + chunk
+        # A CR at the end of a chunk may be the first half of a CRLF.
+        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, None if is_last else -1)) + 1
+        lacks_final_break = is_last and end < len(block) and not source.gzip_ends_early
+        pending = bytearray() if lacks_final_break else block[end:]
+        del block[len(block) - len(pending) :]
+        while line <= header.line and (line_break := re.search(rb"\r\n?|\n", block)):
+            block, line = block[line_break.end() :], line + 1
         if is_last and line <= header.line:
             source.report_truncation(f"line {header.line}", "it ends within its header")
-            text = ""
-        table, unread = _parse(source, header, text, line, is_last)
-        lines = pl.int_range(line, line := line + table.num_rows, eager=True)
+            block.clear()
+        table, unread = _parse(source, header, block, line, is_last)
+        del block
+        rows = Rows(table, pl.int_range(line, line + table.num_rows, eager=True))
+        rows, line = _drop_blanks_and_headers(rows, header), line + table.num_rows
         if len(pending) > LONGEST_LINE + 1:
             raise source.error(f"longer than the limit of {LONGEST_LINE >> 20} MiB", f"line {line}")
-        pending = unread + pending
-        rows = _drop_blanks_and_headers(Rows(table, lines), header)
-        last_values = last_values[-_ROWS_COMPARED:]
+        pending[:0] = unread.encode()
         last_values += rows.table.column(len(header.names) - 1)[-_ROWS_COMPARED:].to_pylist()
-        if last_values and not unread and text[-1:] not in "\r\n":
-            rows = _check_last_row(source, header, rows, last_values[-_ROWS_COMPARED:])
+        del last_values[:-_ROWS_COMPARED]
+        if lacks_final_break and last_values and not unread:
+            rows = _check_last_row(source, header, rows, last_values)
         if rows.lines.len() or is_last:
             yield rows
 
 
-def _parse(source: Source, header: Header, text: str, line: int, is_last: bool) -> tuple[Any, str]:
-    """Return a table with one row for each line of the text, and the text left unread."""
-    breaks = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+def _parse(
+    source: Source, header: Header, block: bytearray, line: int, is_last: bool
+) -> tuple[Any, str]:
+    """Return a table with one row for each line of the block, and the text left unread."""
+    lone_crs = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
+    breaks, is_open = block.count(b"\n") + lone_crs, block[-1:] not in b"\r\n"
+    block += _PADDING
     with suppress(pa.ArrowException):
-        # A block should fit the processor's cache, and still hold many rows.
-        table = _read_csv(text, header, max(2**20, 4000 * len(header.names)))
+        # pyarrow's own blocks should fit the processor's cache, and still hold many rows.
+        table = _read_csv(block, header, max(2**20, 4000 * len(header.names)))
         name = name_index(header)
         suspects = table.columns if name is None else [table.column(name)]
+        # With a row for every line break, no stray quote can have joined two lines.
         if table.num_rows == breaks + 2 and not any(map(_contains_quote, suspects)):
-            return table[: breaks + (text[-1:] not in "\r\n")], ""
-    rows, unread = repair_rows(source, header, text, line, is_last)
-    return _read_csv("\n".join(rows), header, 2**31 - 1)[: len(rows)], unread
+            return table[: breaks + is_open], ""
+    rows, unread = repair_rows(source, header, block.removesuffix(_PADDING).decode(), line, is_last)
+    repaired = "\n".join(rows).encode() + _PADDING
+    return _read_csv(repaired, header, len(repaired))[: len(rows)], unread
 
 
-def _read_csv(text: str, header: Header, block_size: int) -> Any:
-    """Parse the text and two more line breaks, so that a quote left open always costs a row."""
+def _read_csv(data: bytes | bytearray, header: Header, block_size: int) -> Any:
     names = [str(index) for index in range(len(header.names))]
     return pyarrow.csv.read_csv(
-        pa.py_buffer(f"{text}\r\n\r\n".encode()),
+        pa.py_buffer(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
         pyarrow.csv.ParseOptions(delimiter=header.delimiter, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(

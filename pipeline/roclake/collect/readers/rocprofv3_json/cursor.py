@@ -32,7 +32,7 @@ class TruncatedError(Exception):
 
 class Cursor:
     def __init__(self, source: Source) -> None:
-        self._source, self._chunks = source, source.text_chunks()
+        self._source, self._chunks = source, source.utf8_chunks()
         self._text, self._at, self._is_exhausted = "", 0, False
         # These measure the text that has been dropped from the start of the window.
         self._lines = self._columns = self._characters = self._bytes = 0
@@ -172,7 +172,7 @@ class Cursor:
         added = 0
         while not self._is_exhausted and added <= len(parts[0]):
             chunk, self._is_exhausted = next(self._chunks)
-            parts.append(chunk)
+            parts.append(chunk.decode())
             added += len(chunk)
         self._text, self._at = "".join(parts), 0
         return True
