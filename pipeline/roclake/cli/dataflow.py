@@ -135,7 +135,7 @@ def _trace_runs(
         rows = roclake.read_table(name, lake=lake, runs=traced["run_id"].to_list())
         return rows.filter(OWN_ROWS[table_named(name)])
 
-    notes = own_rows("diagnostics")
+    diagnostics = own_rows("diagnostics")
     if table or format is not options.Format.TABLE:
         rows = own_rows("memory_summary" if table is DataflowTable.MEMORY else table or "findings")
         kernel_columns = ("kernel_name", "agent", "rank", "values", "command", "analysis_id")
@@ -144,13 +144,13 @@ def _trace_runs(
         memory, findings = own_rows("memory_summary"), own_rows("findings")
         for run in traced.iter_rows(named=True):
             is_own = pl.col("run_id") == run["run_id"]
-            if notes.filter(is_own, code="no_hip_calls").height:
+            if diagnostics.filter(is_own, code="no_hip_calls").height:
                 print(f"Run {run['run_id']}\n  not traced: it has no HIP calls")
                 continue
-            unknowns = notes.filter(is_own, severity="info")["message"]
+            unknowns = diagnostics.filter(is_own, severity="info")["message"]
             parts = memory.filter(is_own), findings.filter(is_own), unknowns
             print(*run_lines(run, *parts, top, screen_width()), sep="\n")
-        notes = notes.filter(severity="warning")
-    show_diagnostics(notes, strict)
+        diagnostics = diagnostics.filter(severity="warning")
+    show_diagnostics(diagnostics, strict)
     if strict and traced["findings"].sum():
         raise Exit(1)

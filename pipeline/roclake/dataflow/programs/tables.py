@@ -40,20 +40,20 @@ _SEVERITY = {rule.value: rank for rank, rule in enumerate(DefectKind)}
 def run_tables(run: Run) -> dict[Table, pl.DataFrame]:
     parts = {table: [table.empty()] for table in (ACCESSES, BUFFERS, MEMORY_SUMMARY)}
     findings: dict[tuple[object, ...], dict[str, Any]] = {}
-    diagnostics = DiagnosticCounts()
+    counts = DiagnosticCounts()
     with readable([run], [API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES, DISPATCHES]):
         keys = run.scan(API_CALLS).filter(IS_HIP).select(_PROCESS_KEY)
         processes = keys.unique().sort(_PROCESS_KEY).collect()
         for key in processes.iter_rows(named=True):
-            _add_process(run, key, parts, findings, diagnostics)
-    notes = diagnostics.summary()
+            _add_process(run, key, parts, findings, counts)
+    diagnostics = counts.summary()
     if processes.is_empty():
-        notes.add(Code.NO_HIP_CALLS, "the run has no HIP calls, so there is nothing to trace")
+        diagnostics.add(Code.NO_HIP_CALLS, "the run has no HIP calls, so there is nothing to trace")
     ordered = sorted(findings.values(), key=lambda row: _SEVERITY[row["rule"]])
     return {
         **{table: pl.concat(frames) for table, frames in parts.items()},
         FINDINGS: FINDINGS.from_rows(ordered),
-        DIAGNOSTICS: notes.frame(),
+        DIAGNOSTICS: diagnostics.frame(),
     }
 
 
@@ -62,7 +62,7 @@ def _add_process(
     key: dict[str, int],
     parts: dict[Table, list[pl.DataFrame]],
     findings: dict[tuple[object, ...], dict[str, Any]],
-    diagnostics: DiagnosticCounts,
+    counts: DiagnosticCounts,
 ) -> None:
     in_process = pl.all_horizontal(pl.col(name) == value for name, value in key.items())
     process = ProcessTrace(read_calls(run, in_process), _context(run, in_process))
@@ -76,7 +76,7 @@ def _add_process(
     ):
         labelled = rows.with_columns(pl.lit(value).alias(name) for name, value in key.items())
         parts[table].append(table.conform(labelled))
-    diagnostics.add(process, key["pass_index"])
+    counts.add(process, key["pass_index"])
     # Addresses differ between passes, so a later pass adds a finding only if it has more of that
     # kind than any earlier pass.
     formatter, functions = FindingFormatter(process, first_key), process.calls["function"]

@@ -22,11 +22,11 @@ class DiagnosticCounts:
         self._counts: dict[tuple[Code, str, str], Counter[int]] = defaultdict(Counter)
 
     def summary(self) -> Diagnostics:
-        notes = Diagnostics()
+        diagnostics = Diagnostics()
         for (code, noun, text), by_pass in self._counts.items():
             count = max(by_pass.values())
-            notes.add(code, f"{counted(count, noun)}: {text}" if noun else text, count)
-        return notes
+            diagnostics.add(code, f"{counted(count, noun)}: {text}" if noun else text, count)
+        return diagnostics
 
     def add(self, process: ProcessTrace, pass_index: int) -> None:
         for code, messages in (
