@@ -57,13 +57,12 @@ def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
         shown += first.height
     notes = rows.filter(pl.col("code").is_in(_NOTE_CODES))["message"].unique(maintain_order=True)
     for message in notes.head(_MAX_PER_CODE):
-        print_message(
-            "note", message if len(message) < 200 else f"{message[:200].rpartition(',')[0]}, ..."
-        )
+        if len(message) >= 200:
+            message = f"{message[:200].rpartition(',')[0]}, ..."
+        print_message("note", message)
         shown += 1
     if rows.height > shown:
-        print_message(
-            "note", f"`roclake diagnostics` lists {counted(rows.height - shown, 'more diagnostic')}"
-        )
+        rest = counted(rows.height - shown, "more diagnostic")
+        print_message("note", f"`roclake diagnostics` lists {rest}")
     if strict and warnings.height:
         raise typer.Exit(1)

@@ -71,10 +71,8 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
         messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
         for message in messages[:_MAX_WARNINGS]:
             print_message("warning", message)
-        if len(messages) > _MAX_WARNINGS:
-            print_message(
-                "warning", f"and {len(messages) - _MAX_WARNINGS} more; choose runs with --run"
-            )
+        if rest := len(messages[_MAX_WARNINGS:]):
+            print_message("warning", f"and {rest} more; choose runs with --run")
         if messages and options.get("strict"):
             raise typer.Exit(1)
 

@@ -62,17 +62,13 @@ class Comparison:
                 lines += [next(cells) for _ in rows]
                 for note in self._kernel_notes(name):
                     lines += wrap(f"note: {note}", width, "  ")
-            lines += [f"and {counted(self._hidden, 'more kernel')}: {_SEE_CSV}"] * bool(
-                self._hidden
-            )
+            if self._hidden:
+                lines.append(f"and {counted(self._hidden, 'more kernel')}: {_SEE_CSV}")
         for kind, entries, more in self._unpaired():
             lines += ["", f"{kind}:", *(f"  {labels[name]}  ({what})" for name, what in entries)]
             lines += [f"  and {more:,} more: {_SEE_CSV}"] * bool(more)
-        for block in (
-            [f"note: {note}" for note in self._common_notes],
-            self._legend(),
-            self._gates(),
-        ):
+        notes = [f"note: {note}" for note in self._common_notes]
+        for block in (notes, self._legend(), self._gates()):
             lines += [""] * bool(block) + [part for line in block for part in wrap(line, width)]
         return "\n".join(lines)
 
@@ -104,9 +100,8 @@ class Comparison:
                 "\n".join(items + [f"- and {more:,} more"] * bool(more)),
             ]
         notes = [f"- {_escaped(note)}" for note in (*self._common_notes, *warnings[:_MAX_KERNELS])]
-        notes += [
-            f"- {labels[k]}: {_escaped(n)}" for k in self._shown for n in self._kernel_notes(k)
-        ]
+        for name in self._shown:
+            notes += [f"- {labels[name]}: {_escaped(note)}" for note in self._kernel_notes(name)]
         blocks += ["**Notes**", "\n".join(notes)] * bool(notes)
         return "\n\n".join(filter(None, [*blocks, " ".join(map(_escaped, self._legend()))]))
 
@@ -133,9 +128,8 @@ class Comparison:
         widths = column_widths([_HEADER, *rows])
         room = width - sum(widths[1:]) - 2
         body = [["  " + name if len(name) <= room else "", *rest] for name, *rest in rows]
-        header, *lines = aligned(["", *_HEADER[1:columns]], body, _RIGHT_ALIGNED[:columns]).split(
-            "\n"
-        )
+        table = aligned(["", *_HEADER[1:columns]], body, _RIGHT_ALIGNED[:columns])
+        header, *lines = table.split("\n")
         # Metric names often differ only at the end, so a long one gets a line of its own instead of
         # being truncated.
         return [header] + [
@@ -161,7 +155,7 @@ class Comparison:
         rows = [row for each in self._shown.values() for row in each]
         lines = _legend({row[f"{side}_basis"] for row in rows for side in SIDES}) if rows else []
         if any(_noise(row) == "unknown" for row in rows):
-            lines.append("The noise is unknown where a run has too few dispatches to estimate it.")
+            lines.append("The noise is unknown where it cannot be estimated, as with one dispatch.")
         return lines
 
     def _gates(self) -> list[str]:
@@ -202,11 +196,8 @@ def history_text(rows: pl.DataFrame, width: int) -> str:
         [[run, *cells] for run, cells in zip(runs, body, strict=True)],
         [False, False, True, True, True, True],
     ).split("\n")
-    lines = [
-        printable(f"{metric} of {kernel_labels([name], width - len(metric) - 4)[name]}"),
-        "",
-        top,
-    ]
+    label = kernel_labels([name], width - len(metric) - 4)[name]
+    lines = [printable(f"{metric} of {label}"), "", top]
     for line, notes in zip(table, rows["note"], strict=True):
         lines += [line, *(part for note in _split_notes(notes) for part in wrap(note, width, "  "))]
     legend = [part for line in _legend(set(rows["basis"])) for part in wrap(line, width)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roclake.dataflow.graph import Access, Record
-from roclake.dataflow.kernels.kernel import Kernel
+from roclake.dataflow.kernels.kernel import KernelGraph
 from roclake.text import printable
 
 _NAME_FIELDS = ("loopName", "conditionName", "assertName", "argumentName")
@@ -14,13 +14,13 @@ _ARROWS = {
 }
 
 
-def graphviz(kernel: Kernel, records: list[Record]) -> str:
+def graphviz(kernel: KernelGraph, records: list[Record]) -> str:
     """Draw each operation as a box, and each access as a dashed arrow that follows the data."""
     lines = [*_operations(kernel), *_coordinates(kernel, records)]
     return "\n".join(["digraph dataflow {", *(f"  {line};" for line in lines), "}", ""])
 
 
-def _operations(kernel: Kernel) -> Iterator[str]:
+def _operations(kernel: KernelGraph) -> Iterator[str]:
     graph = kernel.trace.graph
     for node, tag in enumerate(kernel.tags):
         label = _label(graph.name(node), kernel.control.elements[tag].fields)
@@ -34,7 +34,7 @@ def _operations(kernel: Kernel) -> Iterator[str]:
                 yield f'"op{tag}" -> "op{kernel.tags[head]}" [label={branch.kind}, style=bold]'
 
 
-def _coordinates(kernel: Kernel, records: list[Record]) -> Iterator[str]:
+def _coordinates(kernel: KernelGraph, records: list[Record]) -> Iterator[str]:
     for coordinate in sorted({record.coordinate for record in records}):
         element = kernel.coordinates.elements[coordinate]
         yield f'"co{coordinate}" [label={_label(f"{element.type} {coordinate}", element.fields)}]'

@@ -93,9 +93,8 @@ class Summary:
         # A kernel has the same label in every table, so the label must fit in the widest one.
         widest = max(sum(column_widths(block)) for block in (times, *blocks))
         names = [printable(kernel["kernel_name"]) for kernel in self._top]
-        labels = kernel_labels(
-            names, max(_MIN_LABEL_WIDTH, self._width - widest - self._agent_width())
-        )
+        room = max(_MIN_LABEL_WIDTH, self._width - widest - self._agent_width())
+        labels = kernel_labels(names, room)
         yield from ("", self._table(times, [labels[name] for name in names]))
         if hidden := self._kernels.height - len(self._top):
             yield f"and {hidden:,} more: see --top, or the kernel_summary table"
@@ -155,13 +154,10 @@ class Summary:
                 self._display.text(kernel[name], "ns") + symbol for name in ("total_ns", "mean_ns")
             ]
             share = self._display.text(kernel["percent"], "%")
-            verdict = self._verdicts.get((kernel["kernel_name"], kernel["agent"]))
-            limiter = (
-                [clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"])]
-                if verdict
-                else []
-            )
-            return [f"{kernel['calls']:,}", *times, share, *limiter]
+            row = [f"{kernel['calls']:,}", *times, share]
+            if verdict := self._verdicts.get((kernel["kernel_name"], kernel["agent"])):
+                row.append(clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"]))
+            return row
 
         header = ["calls", "total ", "mean ", "share", *[_LIMITER] * bool(self._verdicts)]
         return [header, *map(cells, self._top)]
@@ -209,7 +205,7 @@ class Summary:
         key_cells = [
             [label, kernel["agent"]][:keys] for label, kernel in zip(labels, self._top, strict=True)
         ]
-        body = [[*lead, *row] for lead, row in zip(key_cells, rows, strict=True)]
+        body = [[*first_cells, *row] for first_cells, row in zip(key_cells, rows, strict=True)]
         return aligned(
             [*["kernel", "agent"][:keys], *header],
             body,

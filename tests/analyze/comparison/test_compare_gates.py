@@ -64,7 +64,7 @@ def test_noise(base, new, beyond, passed):
     store("new", new)
     row = row_of("duration", fail_on="duration>5%")
     assert (row["beyond_noise"], row["gate_passed"]) == (beyond, passed)
-    assert ("too few dispatches" in row["gate_reason"]) == (beyond is None)
+    assert ("cannot be tested" in row["gate_reason"]) == (beyond is None)
 
 
 def test_false_positives_are_rare_and_regressions_are_found():

@@ -60,9 +60,8 @@ def compare(base: Compiled, new: Compiled, options: Options) -> pl.DataFrame:
     kernels = list(_paired_rows(pairs, shapes, base.request.metrics, options, cold))
     kernels.sort(key=lambda rows: _importance(rows, pairs), reverse=True)
     rows = [row for each in kernels for row in each]
-    rows += _unpaired_rows(after, pairs, "new", "added") + _unpaired_rows(
-        before, pairs, "base", "removed"
-    )
+    rows += _unpaired_rows(after, pairs, "new", "added")
+    rows += _unpaired_rows(before, pairs, "base", "removed")
     if not pairs:
         rows = [*map(_without_kernels, options.gates), *rows]
     for row in rows:
@@ -99,13 +98,11 @@ def _paired_rows(
     gates = {name: [gate for gate in options.gates if gate.metric == name] for name in shown}
     for kernel, (base, new) in pairs.items():
         notes = [*caveats(base, new), *[_COLD_NOTE] * (kernel in cold)]
-        rows = []
+        rows, by_shape = [], shapes.get(kernel, ())
         for name in shown:
             # The Bonferroni correction keeps false positives rare however many kernels there are.
             level = SIGNIFICANCE_LEVEL / max(1, tests[name])
-            matched = match_shapes(
-                name, base.measures[name], new.measures[name], shapes.get(kernel, ())
-            )
+            matched = match_shapes(name, base.measures[name], new.measures[name], by_shape)
             row = _row(matched.base, matched.new, level, gates[name])
             row["note"] = [*notes, *matched.notes, *row["note"]]
             rows.append(row | {"kernel_name": kernel, "metric": name})
@@ -127,9 +124,8 @@ def _row(base: Measure, new: Measure, level: float, gates: Sequence[Gate]) -> _R
         reasons = [f"missing in {side}: {reason}" for side, reason in missing.items()]
         return row | {"status": "missing", "note": reasons} | _gate_columns(gates, False, *reasons)
     if reason := why_incomparable(base, new):
-        return (
-            row | {"status": "incomparable", "note": [reason]} | _gate_columns(gates, False, reason)
-        )
+        row |= {"status": "incomparable", "note": [reason]}
+        return row | _gate_columns(gates, False, reason)
     change = Change.between(base.value, new.value)
     crossed = [gate for gate in gates if gate.is_crossed(change, base.unit)]
     significant = _is_significant(change, base, new, level, crossed)
@@ -146,7 +142,7 @@ def _row(base: Measure, new: Measure, level: float, gates: Sequence[Gate]) -> _R
     }
     reason = "exceeds the threshold" if crossed else "within the threshold"
     if significant is None:
-        reason += " (too few dispatches to test significance)"
+        reason += " (significance cannot be tested)"
     elif crossed:
         reason += f" {'and is' if significant else 'but is not'} statistically significant"
     return row | _gate_columns(crossed or gates, not crossed or significant is False, reason)

@@ -16,9 +16,7 @@ from roclake.analyze.comparison.noise import Noise
 from roclake.analyze.plan.compilation import Compiled
 from roclake.metrics.inventory import Basis
 
-_POOLED_NOTE = (
-    "all launches are pooled, because most of the time is in shapes that only one run has"
-)
+_POOLED_NOTE = "all launches are pooled, because most time is in shapes that only one run has"
 
 _Shapes = Mapping[Shape, Kernel]
 
@@ -122,6 +120,7 @@ def _weighted_spread(
         return None, None
     within = sum((n - 1) * v for _, n, v in known) / sum(n - 1 for _, n, _ in known)
     variance = sum(w * w * (within if s is None else s * s) / n for w, n, s in parts)
+    # The degrees of freedom come from the Welch-Satterthwaite equation.
     shares = [(w * w * v / n, n - 1) for w, n, v in known]
     inverse = sum(share**2 / degrees for share, degrees in shares)
     degrees = sum(share for share, _ in shares) ** 2 / inverse if inverse else math.inf

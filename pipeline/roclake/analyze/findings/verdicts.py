@@ -1,4 +1,4 @@
-"""Build the findings table by testing each rule against each kernel's metrics."""
+"""Test each rule against each kernel's metrics. A kernel's first finding is its verdict."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,8 +19,10 @@ from roclake.metrics.inventory import Basis
 from roclake.metrics.plan import MetricPlan
 from roclake.text import listing
 
-UNDETERMINED_RULE, UNKNOWN_LIMITER = "undetermined", "unknown"
-"""The `rule` and `limiter` of a kernel for which no rule holds, and some could not be tested."""
+UNDETERMINED_RULE = "undetermined"
+"""The `rule` of a kernel for which no rule holds."""
+UNKNOWN_LIMITER = "unknown"
+"""The `limiter` of such a kernel, if some rules could not be tested."""
 
 _Values = Mapping[str, Mapping[str, Any]]
 """One kernel's rows of kernel_metrics, by metric name."""
@@ -144,9 +146,8 @@ class _RuleTester:
             }
         if not held:
             suggested = [rule for rule in conditions_met if rule in untested]
-            yield {"rule": UNDETERMINED_RULE, "command": command} | self._without_verdict(
-                obstacles, suggested, values
-            )
+            explanation = self._why_no_verdict(obstacles, suggested, values)
+            yield {"rule": UNDETERMINED_RULE, "command": command} | explanation
 
     def _obstacles(self, rule: Rule, values: _Values) -> set[_Obstacle]:
         if rule in self._untestable:
@@ -158,18 +159,16 @@ class _RuleTester:
         if self.plans[metric].to_supply:
             return _Obstacle.PROPERTY
         lacks_time = nodes.DURATION in self.plans and nodes.DURATION not in values
-        return (
-            _Obstacle.DURATION
-            if lacks_time and metric in self._needs_duration
-            else _Obstacle.COUNTERS
-        )
+        if lacks_time and metric in self._needs_duration:
+            return _Obstacle.DURATION
+        return _Obstacle.COUNTERS
 
     @cached_property
     def _needs_duration(self) -> set[str]:
         duration = nodes.Fact(nodes.DURATION)
         return {name for name, plan in self.plans.items() if duration in nodes.walk(plan.resolved)}
 
-    def _without_verdict(
+    def _why_no_verdict(
         self,
         obstacles: Mapping[_Obstacle, Sequence[Rule]],
         suggested: Sequence[Rule],

@@ -155,6 +155,3 @@ def _coordinates_in(expression: YamlMapping) -> list[int]:
         elif part.get("type") not in _OPAQUE_VALUES:
             pending += part.values()
     return sorted(tags)
-
-
-Kernel = KernelGraph  # OLD NAME

@@ -76,12 +76,10 @@ def _cell(value: Value | None) -> _Cell:
 
 def _limiters(kernels: Kernels) -> dict[int, _Cell]:
     first = kernels.run.scan(FINDINGS).filter(rank=1).drop_nulls("limiter")
-    rows = first.join(kernels.keys(kernels.listed), on=["kernel_name", "agent"])
+    rows = first.join(kernels.keys(kernels.listed), on=["kernel_name", "agent"]).collect()
     return {
         number: (limiter, limiter, Value(0, None, qualifiers_of(basis)).symbols)
-        for number, limiter, basis in rows.select("kernel_number", "limiter", "basis")
-        .collect()
-        .iter_rows()
+        for number, limiter, basis in rows["kernel_number", "limiter", "basis"].iter_rows()
     }
 
 

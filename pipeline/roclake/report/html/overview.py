@@ -24,15 +24,14 @@ def summary(kernels: Kernels) -> Iterator[Html]:
     names = used.select(pl.coalesce("name", "arch").unique(maintain_order=True).drop_nulls())
     warnings = run.read(DIAGNOSTICS).filter(severity="warning").height
     gpus = clipped(listing(names.to_series(), 2), 40) if names.height else number_text(None)
+    link = "a.warning" if warnings else "a"
     tiles = {
         counted(used.height, "GPU") if used.height > 1 else "GPU": gpus,
         "Kernel time": _kernel_time(kernels.summary),
         "Kernels": number_text(kernels.summary["kernel_name"].n_unique()),
         "Dispatches": number_text(run.row["dispatches"]),
         "Passes": number_text(run.row["passes"]),
-        "Warnings": tag(
-            "a" + ".warning" * bool(warnings), number_text(warnings), href="#diagnostics"
-        ),
+        "Warnings": tag(link, number_text(warnings), href="#diagnostics"),
     }
     if not run.row["complete"]:
         yield tag("p.alert", "The recording is incomplete: every total covers only a part of it.")

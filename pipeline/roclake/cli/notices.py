@@ -1,4 +1,0 @@
-# OLD NAME
-from roclake.cli.diagnostics import show_diagnostics
-
-__all__ = ["show_diagnostics"]
