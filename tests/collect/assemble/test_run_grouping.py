@@ -182,9 +182,9 @@ def test_each_run_lists_only_the_unread_files_that_concern_it(tmp_path):
     roclake.import_recordings(tmp_path)
     pids = dict(rows("processes", "run_id", "pid"))
     assert {pids[run]: text for run, text in rows("diagnostics", "run_id", "message")} == {
-        100: "passed over 2 files: gemm_stats.csv, notes.md",
-        200: "passed over 2 files: gemm_big_stats.csv, notes.md",
-        300: "passed over 2 files: notes.md, log.txt",
+        100: "skipped 2 files: gemm_stats.csv, notes.md",
+        200: "skipped 2 files: gemm_big_stats.csv, notes.md",
+        300: "skipped 2 files: notes.md, log.txt",
     }
 
 

@@ -216,7 +216,7 @@ def test_ruined_timestamps_give_one_diagnostic_and_no_rates(recordings):
     metrics = ["waves=reduce(SQ_WAVES, sum)", "rate=reduce(SQ_WAVES, sum) / duration_ns"]
     roclake.analyze_runs(recordings / "workload-mi300x-bad-times", metrics=metrics, only=True)
     (message,) = column("diagnostics", "message", code="bad_times")
-    assert message.endswith("8.1097E+14, so durations are unknown; so too in 6 other files")
+    assert message.endswith("8.1097E+14, so durations are unknown; likewise in 6 other files")
     assert column("dispatch_metrics", "value", metric="waves") == [16384] * 3
     assert set(column("dispatch_metrics", "value", metric="rate")) <= {None}
 

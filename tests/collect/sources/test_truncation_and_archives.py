@@ -165,4 +165,4 @@ def test_a_compressed_log_beside_a_recording_is_skipped(tmp_path):
     save(tmp_path, CLEAN)
     save(tmp_path, b"\xfd7zXZ\0 some log", "log.xz")
     roclake.import_recordings(tmp_path)
-    assert column("diagnostics", "message") == ["passed over 1 file: log.xz"]
+    assert column("diagnostics", "message") == ["skipped 1 file: log.xz"]

@@ -22,10 +22,7 @@ def assign_to_nearest_runs(
     assigned: list[list[Source]] = [[] for _ in runs]
     for source in unused:
         label = PurePath(source.label)
-        nearness = [
-            max(_nearness(label, *location) for location in run_locations)
-            for run_locations in locations
-        ]
+        nearness = [max(_nearness(label, *each) for each in of_run) for of_run in locations]
         nearest = max(nearness)
         for files, near in zip(assigned, nearness, strict=True):
             if near == nearest:
@@ -38,6 +35,7 @@ def _locations(run: Recording) -> set[tuple[tuple[str, ...], str]]:
 
 
 def _nearness(label: PurePath, folder: tuple[str, ...], prefix: str) -> tuple[int, int]:
+    """Return how many leading folders are shared, and how much of the file name."""
     has_prefix = label.name.startswith((f"{prefix}_", f"{prefix}."))
     common = takewhile(lambda pair: pair[0] == pair[1], zip(label.parts, folder, strict=False))
     return len(list(common)), has_prefix * len(prefix)
@@ -62,10 +60,10 @@ def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
         messages = [key for key in notes.counts if key[0] is code]
         if len(messages) > 1:
             files = sum(any(key in source.notes.counts for key in messages) for source in reported)
-            others = f"; so too in {counted(files - 1, 'other file')}" if files > 1 else ""
+            others = f"; likewise in {counted(files - 1, 'other file')}" if files > 1 else ""
             notes.add(code, messages[0][1] + others, sum(map(notes.counts.pop, messages)))
     if unused:
         names = listing((PurePath(source.label).name for source in unused), _MAX_LISTED)
-        message = f"passed over {counted(len(unused), 'file')}: {names}"
+        message = f"skipped {counted(len(unused), 'file')}: {names}"
         notes.add(Code.FILE_PASSED_OVER, message, len(unused))
     return notes

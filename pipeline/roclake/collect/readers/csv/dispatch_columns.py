@@ -75,9 +75,7 @@ def _without_rounded_times(rows: pl.DataFrame, file: CsvFile) -> pl.DataFrame:
     times = pl.concat([rows["start_ns"], rows["end_ns"]], rechunk=False).drop_nulls()
     if times.is_empty() or times[0] % 10**8 or not ((times >= 10**13) & (times % 10**8 == 0)).all():
         return rows
-    count = sum(
-        file.map(lambda batch: batch.timestamps(*START).count() + batch.timestamps(*END).count())
-    )
+    count = sum(file.map(lambda b: b.timestamps(*START).count() + b.timestamps(*END).count()))
     message = f"timestamps are rounded, as in {times[0]}, so durations are unknown"
     file.source.note(Code.BAD_TIMES, message, count)
     return rows.drop("start_ns", "end_ns")
@@ -105,10 +103,8 @@ def read_agent_keys(batch: CsvBatch, *keys: str, required: bool = False) -> pl.S
             r"(?i)(?:agent|(cpu|gpu))?[\s_-]*(\d{1,9}(?:[, ]\d{3})?)(?:[.,]0+)?", field
         )
         if not match:
-            raise batch.error(
-                int((fields == field).arg_true()[0]), f"{field[:40]!r} does not name an agent"
-            )
-        agent_keys[field] = (
-            f"{(match[1] or '').upper()} {int(re.sub('[, ]', '', match[2]))}".strip()
-        )
+            row = int((fields == field).arg_true()[0])
+            raise batch.error(row, f"{field[:40]!r} does not name an agent")
+        kind, number = (match[1] or "").upper(), int(re.sub("[, ]", "", match[2]))
+        agent_keys[field] = f"{kind} {number}".strip()
     return fields.replace(agent_keys)

@@ -68,11 +68,8 @@ class _Parser(Generic[_Sink]):
             processes = msgspec.convert(root["$"], Document, strict=False).processes
         except msgspec.ValidationError as error:
             raise self._cursor.schema_error(error) from None
-        return list(
-            zip(
-                processes if isinstance(processes, list) else [processes], self._sinks, strict=False
-            )
-        )
+        processes = processes if isinstance(processes, list) else [processes]
+        return list(zip(processes, self._sinks, strict=False))
 
     def _check_trailing_text(self) -> None:
         line = self._cursor.line
@@ -85,11 +82,9 @@ class _Parser(Generic[_Sink]):
     def _member(self, parent: dict[str, Any], key: str, model: Any, path: str, depth: int) -> None:
         start, is_processes = self._cursor.peek(), (key, depth) == (_TOOL, 1)
         if is_processes:
-            self._sinks = []
+            model, self._sinks = Process, []
         if start == "{":
-            self._object(
-                parent.setdefault(key, {}), Process if is_processes else model, path, depth
-            )
+            self._object(parent.setdefault(key, {}), model, path, depth)
         elif start == "[" and is_processes:
             self._processes(parent.setdefault(key, []), path, depth)
         elif start == "[":
@@ -105,11 +100,10 @@ class _Parser(Generic[_Sink]):
         has_more = not cursor.accept("}")
         while has_more:
             key = cursor.key()
-            members.pop(key, None)
+            members.pop(key, None)  # As in other parsers, the last of two equal keys wins.
             if model in (CallbackRecords, BufferRecords) and key in fields and cursor.peek() == "[":
-                self._list(
-                    partial(self._sinks[-1].add, key), fields[key], f"{path}.{key}", depth + 1
-                )
+                consume = partial(self._sinks[-1].add, key)
+                self._list(consume, fields[key], f"{path}.{key}", depth + 1)
             else:
                 self._member(members, key, fields.get(key), f"{path}.{key}", depth + 1)
             has_more = cursor.next_item("}")
