@@ -29,12 +29,14 @@ __all__ = [
     "list_metrics",
     "list_runs",
     "metric_history",
+    "metric_plan",
     "plan_passes",
     "publish_delta",
     "read_table",
     "record",
     "remove_runs",
     "run_batch",
+    "scan_table",
     "sql",
     "trace_graph",
     "trace_runs",
@@ -43,38 +45,38 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from roclake.api.analysing import analyze_runs
-    from roclake.api.collecting import collect_run
-    from roclake.api.comparing import compare_runs, metric_history
+    from roclake.api.analyze import analyze_runs
+    from roclake.api.collect import collect_run
+    from roclake.api.compare import compare_runs, metric_history
     from roclake.api.dataflow import trace_graph, trace_runs
     from roclake.api.definitions import Definitions
     from roclake.api.doctor import check_machine
     from roclake.api.importing import import_recordings
     from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
-    from roclake.api.planning import plan_passes
+    from roclake.api.plan import plan_passes
     from roclake.api.publish import publish_delta
-    from roclake.api.query import evaluate, explain, list_metrics
-    from roclake.api.recording import record
-    from roclake.api.reporting import write_report
-    from roclake.api.tables import export_table, list_agents, list_runs, read_table, sql
+    from roclake.api.query import evaluate, explain, list_metrics, metric_plan
+    from roclake.api.record import record
+    from roclake.api.report import write_report
+    from roclake.api.tables import export_table, list_agents, list_runs, read_table, scan_table, sql
     from roclake.batch.run_batch import run_batch
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
 else:
     _HOMES = {
-        "api.analysing": "analyze_runs",
-        "api.query": "evaluate explain list_metrics",
-        "api.collecting": "collect_run",
-        "api.comparing": "compare_runs metric_history",
+        "api.analyze": "analyze_runs",
+        "api.query": "evaluate explain list_metrics metric_plan",
+        "api.collect": "collect_run",
+        "api.compare": "compare_runs metric_history",
         "api.dataflow": "trace_graph trace_runs",
         "api.definitions": "Definitions",
         "api.doctor": "check_machine",
         "api.importing": "import_recordings",
-        "api.planning": "plan_passes",
+        "api.plan": "plan_passes",
         "api.publish": "publish_delta",
-        "api.recording": "record",
-        "api.reporting": "write_report",
-        "api.tables": "export_table list_agents list_runs read_table sql",
+        "api.record": "record",
+        "api.report": "write_report",
+        "api.tables": "export_table list_agents list_runs read_table scan_table sql",
         "api.maintenance": "clean_lake remove_runs verify_lake",
         "batch.run_batch": "run_batch",
         "errors": "RoclakeError",

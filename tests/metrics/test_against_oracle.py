@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+import roclake
 from support.compiler_harness import (
     SEEDS,
     SMALL,
     Workload,
     analyse,
     assert_same,
+    evaluate,
     random_workload,
     write_definitions,
 )
@@ -93,7 +95,7 @@ def test_random_expressions_give_the_oracles_tables(tmp_path, kind, seed):
         tree = workload.parse(name, metrics)
         expected = workload.expected(tree)
         assert_same(found[name], expected, tree)
-        seen.update(grain for grain, rows in vars(expected).items() if rows)
+        seen.update(level for level, rows in vars(expected).items() if rows)
         if not (expected.dispatch or expected.instance or expected.kernel):
             seen["refused"] += 1
             assert not found[name].status["available"] or "rotating" in kind
@@ -102,13 +104,33 @@ def test_random_expressions_give_the_oracles_tables(tmp_path, kind, seed):
     assert seen["refused"] > 0
 
 
-def test_tiny_pieces_and_cells_on_disk_give_the_same_tables(tmp_path, monkeypatch):
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", ["two dies", "gfx1100", "rotating and missing"])
+def test_the_lazy_plans_give_the_oracles_tables(tmp_path, kind, seed):
+    rng = random.Random(f"lazy {kind} {seed}")
+    workload = WORKLOADS[kind](rng)
+    metrics = random_metrics(rng, workload, 25)
+    file = write_definitions(tmp_path / "random.yaml", metrics)
+    roclake.import_recordings(workload.write(tmp_path / "run"))
+    definitions, seen = roclake.Definitions(file), Counter()
+
+    for name in metrics:
+        expected = workload.expected(workload.parse(name, metrics))
+        levels = [level for level, rows in vars(expected).items() if rows]
+        assert_same(evaluate(name, levels, definitions=definitions), expected, metrics[name])
+        seen.update(levels)
+    assert min(seen["dispatch"], seen["kernel"], seen["instance"]) > 2
+
+
+def test_a_query_for_each_dispatch_and_inputs_on_disk_give_the_same_tables(tmp_path, monkeypatch):
     rng = random.Random(1)
     workload = WORKLOADS["rotating and missing"](rng)
     folder, metrics = workload.write(tmp_path / "run"), random_metrics(rng, workload, 30)
     file = write_definitions(tmp_path / "random.yaml", metrics)
-    monkeypatch.setattr("roclake.analyze.engine.pieces.PIECE_VALUES", 1)
-    monkeypatch.setattr("roclake.analyze.engine.cell_store.VALUES_IN_MEMORY", 20)
+    monkeypatch.setattr("roclake.analyze.inputs.queries.JOINED_SAMPLES", 1)
+    monkeypatch.setattr("roclake.analyze.inputs.queries.SMALL_QUERY_SAMPLES", 0)
+    monkeypatch.setattr("roclake.analyze.inputs.collected.BYTES_IN_MEMORY", 160)
+    monkeypatch.setattr("roclake.analyze.tables.metrics.ROWS_AT_ONCE", 20)
 
     found = analyse(folder, list(metrics), definitions=file)
 

@@ -1,11 +1,14 @@
 """Where Polars would take a short cut that shows in the last bit."""
 
-from support.compiler_harness import SMALL, analyse
+from support.compiler_harness import SMALL, analyse, evaluate
 from support.synthetic import Launch, Process, write_json
 
 
 def every_value(folder, text, *listed):
     found = analyse(write_json(folder, Process(list(listed), (SMALL,))), {"m": text})["m"]
+    levels = [level for level in ("dispatch", "instance", "kernel") if getattr(found, level)]
+    lazy = evaluate(text, levels)
+    assert str([getattr(lazy, n) for n in levels]) == str([getattr(found, n) for n in levels])
     kernel = found.kernel["kernel"]
     return [*found.values, *(row[0] for row in found.instance.values()), kernel[0], *kernel[2:]]
 

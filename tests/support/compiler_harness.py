@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from dataclasses import dataclass, field
 from functools import cache
 from statistics import median
@@ -10,6 +11,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 import roclake
+from roclake.errors import RoclakeWarning
 from support import oracle
 from support.lake_rows import forget_file_list
 from support.synthetic import Gpu, Launch, write_json, write_passes
@@ -22,6 +24,7 @@ SEEDS = range(int(os.environ.get("ROCLAKE_TEST_SEEDS", "1")))
 
 read_definitions = cache(oracle.read_definitions)
 
+LEVELS = ("dispatch", "instance", "kernel")
 LOCATION = ("position", "xcc", "aid", "shader_engine", "shader_array", "wgp", "instance")
 
 
@@ -36,6 +39,17 @@ class Tables:
     kernel: dict = field(default_factory=dict)
     """name: (value, basis, min, median, max)"""
     status: dict = field(default_factory=dict)
+
+    def add(self, level, row, grids):
+        if level == "kernel":
+            key, columns = row["kernel_name"], ("min", "median", "max")
+        else:
+            key, columns = grids[row["dispatch"]], ("pass_index",)
+        if level == "instance":
+            key = key, frozenset((n.upper(), row[n]) for n in LOCATION if row.get(n) is not None)
+        found = getattr(self, level)
+        assert key not in found, f"{row} is there twice"
+        found[key] = tuple(row[column] for column in ("value", "basis", *columns))
 
     @property
     def values(self):
@@ -54,19 +68,20 @@ def analyse(folder, metrics=(), **options):
 
     grids = {row["dispatch"]: row["grid_size"] for row in rows("dispatches")}
     tables = {row["metric"]: Tables(status=row) for row in rows("metric_status")}
+    for level in LEVELS:
+        for row in rows(f"{level}_metrics"):
+            tables[row["metric"]].add(level, row, grids)
+    return tables
 
-    def add(grain, row, key, *columns):
-        found = getattr(tables[row["metric"]], grain)
-        assert key not in found, f"{row} is there twice"
-        found[key] = tuple(row[column] for column in ("value", "basis", *columns))
 
-    for row in rows("dispatch_metrics"):
-        add("dispatch", row, grids[row["dispatch"]], "pass_index")
-    for row in rows("instance_metrics"):
-        place = frozenset((name.upper(), row[name]) for name in LOCATION if row[name] is not None)
-        add("instance", row, (grids[row["dispatch"]], place), "pass_index")
-    for row in rows("kernel_metrics"):
-        add("kernel", row, row["kernel_name"], "min", "median", "max")
+def evaluate(expression, levels=LEVELS, **options):
+    """One metric's Tables, from the lazy plans of the lake's only run."""
+    grids = dict(roclake.read_table("dispatches").select("dispatch", "grid_size").rows())
+    tables = Tables(status={"reason": "from metric_plan"})
+    with warnings.catch_warnings(action="ignore", category=RoclakeWarning):
+        for level in levels:
+            for row in roclake.metric_plan(expression, by=level, **options).collect().to_dicts():
+                tables.add(level, row, grids)
     return tables
 
 
@@ -184,9 +199,9 @@ def random_workload(rng, extents, value, kernels="aabab", **described):
 
 
 def assert_same(found, expected, subject):
-    for grain in ("dispatch", "instance", "kernel"):
-        ours, theirs = getattr(found, grain), getattr(expected, grain)
-        assert ours.keys() == theirs.keys(), f"{grain}: {subject}: {found.status['reason']}"
+    for level in LEVELS:
+        ours, theirs = getattr(found, level), getattr(expected, level)
+        assert ours.keys() == theirs.keys(), f"{level}: {subject}: {found.status['reason']}"
         for key, row in theirs.items():
             assert all(map(is_close, ours[key], row)), f"{key}: {ours[key]} for {row}: {subject}"
 

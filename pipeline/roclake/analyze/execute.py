@@ -1,8 +1,7 @@
-"""Running a compiled request and writing the analysed tables."""
+"""Running a compiled request, and writing the analysed tables."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import cached_property
 from itertools import chain
@@ -13,16 +12,17 @@ import polars as pl
 
 from roclake.analyze.checks.definitions import note_faulty_definitions, note_redefinitions
 from roclake.analyze.checks.out_of_range import OutOfRange
-from roclake.analyze.engine.cell_store import CellStore
-from roclake.analyze.engine.metric_tables import MetricTables, gathered
 from roclake.analyze.findings.verdicts import findings
-from roclake.analyze.parts import run_cells
+from roclake.analyze.inputs.collected import CollectedInputs, collect_inputs
+from roclake.analyze.inputs.parts import Part, queries_of, results_of
+from roclake.analyze.inputs.queries import run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.agent_summary import agent_summary
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary
 from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import metric_status, note_unavailable
+from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.analyze.tables.ranges import range_tables
 from roclake.lake.commit.protocol import write_analysis
 from roclake.lake.storage.store import Store
@@ -35,13 +35,13 @@ def analyse(
     compiled: Compiled,
     store: Store,
     options: Mapping[str, Any],
-    reduced: Sequence[pl.LazyFrame] | None = None,
+    parts: Sequence[Part] | None = None,
     extra: Mapping[Table, pl.DataFrame] = MappingProxyType({}),
 ) -> dict[str, Any]:
     """Write one analysis into `store`, and return its id and how many metrics it answers.
 
-    `options` are columns of its row in `analyses`. `reduced` is described in `parts`. `extra` are
-    further tables, or further rows for the end of those that it writes anyway.
+    `options` are columns of its row in `analyses`. `parts` come from other workers. `extra` holds
+    further tables, or further rows for the end of the tables that it writes anyway.
     """
     run = compiled.metadata.run
     formulas = {f"{plan.name} {plan.hash}" for group in compiled.groups for plan in group.plans}
@@ -50,14 +50,15 @@ def analyse(
         "content_hash": run.row["content_hash"],
         "definitions_hash": hashlib.sha256("\n".join(sorted(formulas)).encode()).hexdigest(),
     }
-    # These come first, so that what they read is gone before the cells take their room.
-    summed = _summaries(compiled)
-    with run_cells(compiled, reduced) as cells:
-        analysis = _Analysis(compiled, cells, summed[tables.KERNEL_SUMMARY])
+    # The summaries come first, so that what they read is freed before the inputs are collected.
+    summed, metadata = _summaries(compiled), compiled.metadata
+    results = results_of(compiled, parts) if parts else run_queries(metadata, queries_of(compiled))
+    with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
+        analysis = _Analysis(compiled, inputs, summed[tables.KERNEL_SUMMARY])
         frames = analysis.tables() | {table: [rows] for table, rows in summed.items()}
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
-    compiled.metadata.release()
+    metadata.release()
     status = analysis.status
     available = status.filter("available")["metric"].n_unique()
     return {
@@ -77,26 +78,26 @@ def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
 
 
 class _Analysis:
-    """The large tables pass through in pieces, and leave what the later ones need of them."""
+    """The large tables stream to the writer. This keeps what the later tables need of them."""
 
-    def __init__(self, compiled: Compiled, cells: CellStore, kernels: pl.DataFrame) -> None:
-        self._compiled, self._cells, self._kernels = compiled, cells, kernels
-        self._metrics = MetricTables(compiled.groups, cells, compiled.metadata.spine)
+    def __init__(self, compiled: Compiled, inputs: CollectedInputs, kernels: pl.DataFrame) -> None:
+        self._compiled, self._inputs, self._kernels = compiled, inputs, kernels
+        self._metrics = MetricTables(compiled.groups, inputs, compiled.metadata.dispatch_index)
         compiled.metadata.release()
         self._outside = {
             noun: OutOfRange(compiled.groups, noun) for noun in ("dispatch", "instance", "kernel")
         }
         self._answered: set[tuple[str, str]] = set()
-        self._judged: list[pl.DataFrame] = []
+        self._rule_inputs: list[pl.DataFrame] = []
 
     def tables(self) -> dict[Table, Iterable[pl.DataFrame]]:
-        """To be written in this order."""
+        """Return the tables in the order in which they must be written."""
         compiled, metrics, outside = self._compiled, self._metrics, self._outside
-        ranges, range_metrics = range_tables(compiled, self._cells)
+        ranges, range_metrics = range_tables(compiled, self._inputs)
         return {
-            tables.DISPATCH_METRICS: _ahead(outside["dispatch"].watch(metrics.dispatch_rows())),
-            tables.INSTANCE_METRICS: _ahead(outside["instance"].watch(metrics.instance_rows())),
-            tables.KERNEL_METRICS: _ahead(self._kernel_rows()),
+            tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),
+            tables.INSTANCE_METRICS: outside["instance"].watch(metrics.instance_rows()),
+            tables.KERNEL_METRICS: self._kernel_rows(),
             tables.METRIC_STATUS: _later(lambda: self.status),
             summaries.RANGE_SUMMARY: [ranges],
             summaries.RANGE_METRICS: range_metrics,
@@ -105,12 +106,12 @@ class _Analysis:
         }
 
     def _kernel_rows(self) -> Iterator[pl.DataFrame]:
-        judged = {name for rule in self._compiled.request.rules for name in rule.metrics}
+        rule_inputs = {name for rule in self._compiled.request.rules for name in rule.metrics}
         for rows in self._metrics.kernel_rows():
             answered = set(rows.select("agent", "metric").unique().iter_rows())
             self._answered |= answered
-            if names := judged.intersection(name for _, name in answered):
-                self._judged.append(rows.filter(pl.col("metric").is_in(names)))
+            if names := rule_inputs.intersection(name for _, name in answered):
+                self._rule_inputs.append(rows.filter(pl.col("metric").is_in(names)))
             self._outside["kernel"].add(rows.filter("out_of_range", basis="cross_dispatch"))
             yield rows
 
@@ -126,8 +127,8 @@ class _Analysis:
         return metric_status(self._compiled, planned - self._answered)
 
     def _findings(self) -> pl.DataFrame:
-        judged = gathered(tables.KERNEL_METRICS, self._judged)
-        return findings(self._compiled, self._kernels, judged)
+        rule_inputs = concat_rows(tables.KERNEL_METRICS, self._rule_inputs)
+        return findings(self._compiled, self._kernels, rule_inputs)
 
     def _diagnostics(self) -> pl.DataFrame:
         compiled, notes = self._compiled, deepcopy(self._compiled.notes)
@@ -141,12 +142,3 @@ class _Analysis:
 
 def _later(make: Callable[[], pl.DataFrame]) -> Iterator[pl.DataFrame]:
     yield make()
-
-
-def _ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """The next frame is worked out while this one is written."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, frames, None)
-        while (frame := coming.result()) is not None:
-            coming = thread.submit(next, frames, None)
-            yield frame

@@ -1,32 +1,41 @@
-"""One metric's values, on the spot."""
+"""One metric's values on demand, as a single Polars plan from the scan to the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import polars as pl
 
 from roclake.analyze.checks.definitions import note_faulty_definitions
 from roclake.analyze.checks.out_of_range import OutOfRange
-from roclake.analyze.engine.metric_tables import gathered
-from roclake.analyze.parts import tables_for
+from roclake.analyze.inputs.lazy import LazyInputs
+from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.metric_status import metric_status, note_unavailable
+from roclake.analyze.tables.metric_status import metric_status, note_unavailable, unit_of
+from roclake.analyze.tables.metrics import number_kernels
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code
-from roclake.lake.tables.analysed import DISPATCH_METRICS, INSTANCE_METRICS, KERNEL_METRICS
 from roclake.lake.tables.raw import COORDINATES, POSITION
 from roclake.metrics.definition_files import NAME
+from roclake.metrics.lower.dimensions import coordinates
+from roclake.metrics.lower.tables import (
+    ScalarMetrics,
+    instance_inputs,
+    instance_rows,
+    scalar_inputs,
+)
+from roclake.metrics.plan import Answer, MetricPlan
 from roclake.text import counted
 
-By = Literal["dispatch", "kernel", "instance"]
-_LOCATION = [POSITION.name, *(column.name for column in COORDINATES)]
+Level = Literal["dispatch", "kernel", "instance"]
+Selection = Sequence[tuple[Compiled, pl.DataFrame]]
+"""Some runs, each with the chosen rows of its dispatch index."""
+
 _NO_TOTAL = "it keeps dimensions and has no total; reduce it, or use --by instance"
-_SCALAR = "it has one value a dispatch"
-_RESULT = ["value", "unit", "basis"]
+_SCALAR = "it has one value for each dispatch"
 
 
-def check_level(compiled: Sequence[Compiled], by: By) -> None:
-    """A grain that the expression has on no agent is a mistake, not a gap in the data."""
+def check_level(compiled: Sequence[Compiled], by: Level) -> None:
+    """Refuse a level that the expression has on no agent, since that is the user's mistake."""
     plans = [
         plan for each in compiled for group in each.groups for plan in group.plans if plan.answer
     ]
@@ -36,71 +45,121 @@ def check_level(compiled: Sequence[Compiled], by: By) -> None:
         raise UsageError(f"--by {by}: {_NO_TOTAL}")
 
 
-def default_level(compiled: Sequence[Compiled]) -> By:
-    """Instances for an expression that keeps dimensions; the total for a name that has one."""
+def default_level(compiled: Sequence[Compiled]) -> Level:
+    """An expression that keeps dimensions gives instances, but a metric's name gives its total."""
     plans = [plan for each in compiled for group in each.groups for plan in group.plans]
-    is_spread = (
+    has_instances = (
         p.per_instance and not (p.per_dispatch and NAME.fullmatch(p.name) and not p.is_inline)
         for p in plans
     )
-    return "instance" if any(is_spread) else "dispatch"
+    return "instance" if any(has_instances) else "dispatch"
 
 
-def answer(compiled: Compiled, by: By, dispatches: pl.DataFrame) -> pl.DataFrame:
-    """Rows for some rows of a run's spine. What is amiss goes to the compiled run's notes."""
-    status = metric_status(compiled)
-    status = status.filter(pl.col("agent").is_in(dispatches["agent"].unique().implode()))
-    with tables_for(compiled, dispatches, instances=by == "instance") as tables:
-        table, frames = {
-            "dispatch": (DISPATCH_METRICS, tables.dispatch_rows),
-            "kernel": (KERNEL_METRICS, tables.kernel_rows),
-            "instance": (INSTANCE_METRICS, tables.instance_rows),
-        }[by]
-        outliers = OutOfRange(compiled.groups, by)
-        rows = gathered(table, outliers.watch(frames()))
-    status = _at_grain(compiled, by, status)
-    note_unavailable(status, compiled.notes)
-    outliers.note(compiled.notes)
-    note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
-    rows = rows.with_columns(pl.col(name).cast(pl.Int32) for name in _LOCATION if name in rows)
-    units = status.select("agent", "unit")
+def query_plan(selection: Selection, by: Level) -> pl.LazyFrame:
+    """Return the plan for the one metric that the runs were compiled for."""
+    used = {
+        name
+        for compiled, dispatches in selection
+        for _, answer, _ in _answering(compiled, dispatches, by)
+        for name in coordinates(answer.formula.shape)
+    }
+    schema = _schema(by, [c.name for c in (POSITION, *COORDINATES) if c.name in used])
+    runs = [_run_plan(compiled, dispatches, by, schema) for compiled, dispatches in selection]
+    plans = [plan for plan in runs if plan is not None]
+    return pl.concat(plans) if plans else pl.LazyFrame(schema=schema)
+
+
+def _schema(by: Level, location: Sequence[str]) -> pl.Schema:
+    names = dict.fromkeys(("kernel_name", "agent"), pl.String())
+    value = {"value": pl.Float64(), "unit": pl.String(), "basis": pl.String()}
+    columns: dict[str, pl.DataType]
     if by == "kernel":
-        rows = rows.join(units, on="agent", how="left", maintain_order="left")
-        return rows.select(
-            "kernel_name",
-            "agent",
-            *_RESULT,
-            "min",
-            "median",
-            "max",
-            pl.col("dispatches").cast(pl.Int64),
-            "out_of_range",
-        )
-    launches = dispatches.join(units, on="agent")
-    answerable = launches.join(status.filter("available"), on="agent", how="semi")
-    if lacking := answerable.join(rows, on="dispatch", how="anti").height:
-        compiled.notes.add(
-            Code.METRIC_UNAVAILABLE,
-            f"{counted(lacking, 'dispatch')} without all the inputs left out",
-            lacking,
-        )
-    keys = ["dispatch", *(_LOCATION if by == "instance" else ())]
-    rows = rows.join(launches, on="dispatch").sort(keys)
-    return rows.select(
-        "dispatch", "kernel_name", "agent", *keys[1:], *_RESULT, "pass_index", "out_of_range"
-    )
+        spread = dict.fromkeys(("min", "median", "max"), pl.Float64())
+        columns = {**names, **value, **spread, "dispatches": pl.Int64()}
+    else:
+        place = dict.fromkeys(location, pl.Int32())
+        columns = {"dispatch": pl.Int64(), **names, **place, **value, "pass_index": pl.Int32()}
+    return pl.Schema({"run_id": pl.String(), **columns, "out_of_range": pl.Boolean()})
 
 
-def _at_grain(compiled: Compiled, by: By, status: pl.DataFrame) -> pl.DataFrame:
-    """A metric can be available, and still have nothing at the grain that was asked for."""
+def _answering(
+    compiled: Compiled, dispatches: pl.DataFrame, by: Level
+) -> Iterator[tuple[MetricPlan, Answer, pl.DataFrame]]:
+    """Yield the plan and the dispatches of each group of agents that has values at this level."""
+    for group in compiled.groups:
+        rows = dispatches.filter(pl.col("agent").is_in(group.agents))
+        if rows.height and (answer := _answer(group, by)):
+            yield group.plans[0], answer, rows
+
+
+def _answer(group: AgentGroup, by: Level) -> Answer | None:
+    (plan,) = group.plans
+    return plan.per_instance if by == "instance" else plan.per_dispatch
+
+
+def _run_plan(
+    compiled: Compiled, dispatches: pl.DataFrame, by: Level, schema: pl.Schema
+) -> pl.LazyFrame | None:
+    dispatches = number_kernels(dispatches) if by == "kernel" else dispatches
+    if not (groups := list(_answering(compiled, dispatches, by))):
+        return None
+    wanted = [
+        node
+        for plan, _, _ in groups
+        for node in (
+            instance_inputs(plan) if by == "instance" else scalar_inputs(plan, by == "kernel")
+        )
+    ]
+    inputs = LazyInputs(compiled.metadata, wanted, dispatches["dispatch"])
+    plans = []
+    for plan, answer, own in groups:
+        if by == "instance":
+            rows = instance_rows(plan, own, inputs)
+        elif by == "dispatch":
+            rows = ScalarMetrics([plan], own, inputs).dispatch_rows(*own.columns)
+        else:
+            names = own.drop("dispatch").unique("kernel").lazy()
+            rows = ScalarMetrics([plan], own, inputs).kernel_rows().join(names, on="kernel")
+        constants = {"run_id": compiled.metadata.run.id, "unit": unit_of(plan)}
+        absent = {c.name for c in (POSITION, *COORDINATES)} - {*coordinates(answer.formula.shape)}
+        constants |= dict.fromkeys(absent.intersection(schema))
+        plans.append(rows.with_columns(pl.lit(v, schema[n]).alias(n) for n, v in constants.items()))
+    rows = pl.concat(plans, how="diagonal")
+    if by == "kernel":
+        rows = rows.sort("kernel").cast({"dispatches": pl.Int64})
+    elif by == "instance" or len(plans) > 1:
+        rows = rows.sort(
+            "dispatch", *(c.name for c in (POSITION, *COORDINATES) if c.name in schema)
+        )
+    return rows.select(schema.names())
+
+
+def note_plan(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> None:
+    """Add the warnings that are known before the plan runs to the run's notes."""
     reasons: dict[str, str] = {}
     for group in compiled.groups:
-        (plan,) = group.plans
-        if plan.answer and not (plan.per_instance if by == "instance" else plan.per_dispatch):
+        # A metric can be available, and still have no values at the level that was asked for.
+        if (plan := group.plans[0]).answer and not _answer(group, by):
             other = _NO_TOTAL if plan.keeps_dimensions else _SCALAR
             reasons |= dict.fromkeys(group.agents, plan.reason or other)
-    reason = pl.col("agent").replace_strict(
-        reasons, default=pl.col("reason"), return_dtype=pl.String
+    agent = pl.col("agent")
+    status = metric_status(compiled).filter(agent.is_in(dispatches["agent"].unique().implode()))
+    status = status.with_columns(
+        reason=agent.replace_strict(reasons, default=pl.col("reason"), return_dtype=pl.String),
+        available=pl.col("available") & ~agent.is_in(list(reasons)),
     )
-    available = pl.col("available") & ~pl.col("agent").is_in(list(reasons))
-    return status.with_columns(reason=reason, available=available)
+    note_unavailable(status, compiled.notes)
+    note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
+
+
+def note_result(
+    compiled: Compiled, dispatches: pl.DataFrame, by: Level, rows: pl.DataFrame
+) -> None:
+    """Add the warnings about the run's collected rows to its notes."""
+    outside = OutOfRange(compiled.groups, by)
+    outside.add(rows.with_columns(metric=pl.lit(compiled.request.metrics[0])))
+    outside.note(compiled.notes)
+    expected = sum(own.height for *_, own in _answering(compiled, dispatches, by))
+    if by != "kernel" and (lacking := expected - rows["dispatch"].n_unique()):
+        message = f"{counted(lacking, 'dispatch')} without all the inputs left out"
+        compiled.notes.add(Code.METRIC_UNAVAILABLE, message, lacking)

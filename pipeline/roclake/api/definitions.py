@@ -4,26 +4,31 @@ from collections.abc import Iterable
 
 from roclake.agents import checked_arch
 from roclake.analyze.plan.request import read_question
-from roclake.api.arguments import Location, Locations, Texts, listed
+from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME, read_definition_file
 from roclake.metrics.definitions import ANY_ARCH, Definition, Layer
 from roclake.metrics.library import Library
-from roclake.metrics.limits import room_to_recurse
 from roclake.metrics.naming import block_of
 from roclake.metrics.resolve import Resolver, check_library, required_counters
 from roclake.metrics.unparse import unparse
 
 
 class Definitions:
-    """The built-in catalogue, then `files`, then whatever is added. Later ones win.
+    """A set of metric definitions: the built-in catalogue, then `files`, then what is added.
 
-    `counters` names hardware counters that neither the catalogue nor the files know.
+    A later definition of a name overrides an earlier one. `counters` names hardware counters that
+    neither the catalogue nor the files know.
+
+    >>> mine = Definitions()
+    >>> mine.add("PerWave", "SQ_INSTS_VALU_sum / SQ_WAVES_sum", unit="instructions")
+    >>> mine.required_counters("PerWave", arch="gfx942")
+    ['SQ_INSTS_VALU', 'SQ_WAVES']
     """
 
     def __init__(self, files: Locations = (), *, counters: Texts = ()) -> None:
-        self._files = [str(file) for file in listed(files)]
+        self._files = [str(file) for file in as_list(files)]
         declared = (
             Definition(
                 name=name,
@@ -32,7 +37,7 @@ class Definitions:
                 source="Definitions",
                 block=block_of(name),
             )
-            for name in listed(counters)
+            for name in as_list(counters)
         )
         self._library = self._checked(library_of(self._files, declared))
 
@@ -57,7 +62,7 @@ class Definitions:
             expression=expression,
             layer=Layer.INLINE,
             source="Definitions.add",
-            architectures=tuple(map(checked_arch, listed(arch))) or ANY_ARCH,
+            architectures=tuple(map(checked_arch, as_list(arch))) or ANY_ARCH,
             unit=unit,
             range=range,
             description=description,
@@ -65,16 +70,12 @@ class Definitions:
         self._library = self._checked(self._library.extended([definition]))
 
     def expand(self, expression: str, arch: str) -> str:
-        """A metric or expression written out in counters and properties. This also checks it."""
-        with room_to_recurse():
-            return unparse(self._resolved(expression, arch))
+        """Check a metric or expression, and return it in terms of counters and properties."""
+        return unparse(self._resolved(expression, arch))
 
     def required_counters(self, expression: str, arch: str) -> list[str]:
-        """The hardware counters to collect for a metric or expression."""
-        with room_to_recurse():
-            return [
-                unparse(counter) for counter in required_counters(self._resolved(expression, arch))
-            ]
+        """Return the hardware counters to collect for a metric or expression."""
+        return [unparse(each) for each in required_counters(self._resolved(expression, arch))]
 
     def _resolved(self, expression: str, arch: str) -> nodes.Node:
         name, added = read_question(expression)
@@ -86,15 +87,14 @@ class Definitions:
         return resolved
 
     def _checked(self, library: Library) -> Library:
-        with room_to_recurse():
-            check_library(library)
+        check_library(library)
         return library
 
 
 def library_of(definitions: Locations | Definitions, inline: Iterable[Definition] = ()) -> Library:
     if isinstance(definitions, Definitions):
         return definitions._library.extended(inline)
-    files: list[Location] = listed(definitions)
+    files: list[Location] = as_list(definitions)
     return Library([*(each for file in files for each in read_definition_file(file)), *inline])
 
 
@@ -102,5 +102,5 @@ def files_of(definitions: Locations | Definitions) -> list[str]:
     return (
         definitions._files
         if isinstance(definitions, Definitions)
-        else [str(f) for f in listed(definitions)]
+        else [str(f) for f in as_list(definitions)]
     )

@@ -9,8 +9,8 @@ from typing import BinaryIO, Literal
 import polars as pl
 
 from roclake.agents import PROPERTIES, AgentOverrides
-from roclake.api.arguments import Location, Properties, Texts, existing_runs, listed
-from roclake.api.output import whole_file
+from roclake.api.arguments import Location, Properties, Texts, as_list, existing_runs
+from roclake.api.atomic_write import atomic_write
 from roclake.errors import RoclakeWarning, UsageError, did_you_mean
 from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
 from roclake.lake.storage.store import Store
@@ -21,14 +21,17 @@ from roclake.lake.tables.registry import TABLES, table_named
 from roclake.lake.tables.schema import Table
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import for_csv
-from roclake.report.wide import widened
+from roclake.report.wide import pivot_wide
 from roclake.text import listing
 
 
 @retry_on_conflict
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
-    """The committed runs, oldest first, with whether each has been analysed."""
-    return runs_frame(open_runs(Store(lake), listed(runs))).sort("created_ns")
+    """List the committed runs, oldest first, and whether each has been analysed.
+
+    roclake.list_runs(lake="lake").filter(~pl.col("analysed"))
+    """
+    return runs_frame(open_runs(Store(lake), as_list(runs))).sort("created_ns")
 
 
 def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
@@ -50,7 +53,12 @@ def list_agents(
     arch: str | None = None,
     properties: Properties | None = None,
 ) -> pl.DataFrame:
-    """Each run's CPUs and GPUs, with the properties that metrics see: supplied in, disputed out."""
+    """List each run's CPUs and GPUs, with their properties as metrics see them.
+
+    Supplied properties replace recorded ones, and those that the counters contradict are null.
+
+        roclake.list_agents(lake="lake").select("agent", "arch", "cu_count")
+    """
     supplied, frames = AgentOverrides.checked(arch, properties), []
     for run in existing_runs(Store(lake), runs):
         agents = {key: supplied.apply(agent) for key, agent in agents_of(run.read(AGENTS)).items()}
@@ -65,10 +73,30 @@ def list_agents(
     return pl.concat(frames)
 
 
+@retry_on_conflict
+def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.LazyFrame:
+    """Return a table's committed rows across runs as a LazyFrame, with `run_id` first.
+
+    The table's files are verified now. An analysis replaces the files of the one before it, so
+    collect the frame before the runs are analysed again.
+
+        samples = roclake.scan_table("counter_samples", lake="lake")
+        samples.group_by("counter").agg(pl.sum("value")).collect()
+    """
+    declared, opened = table_named(table), existing_runs(Store(lake), runs)
+    _warn_unanalysed(opened, [declared])
+    return scan_runs(opened, declared)
+
+
 def read_table(
     table: str, *, lake: Location | None = None, runs: Texts = (), wide: bool = False
 ) -> pl.DataFrame:
-    """One table across runs, with `run_id` first. `wide` gives each metric or counter a column."""
+    """Read one table across runs, with `run_id` first.
+
+    With `wide`, each metric or counter gets a column of its own.
+
+        roclake.read_table("kernel_metrics", lake="lake", wide=True)
+    """
     return read_in_units(table, lake, runs, wide, DisplayUnits())
 
 
@@ -85,18 +113,18 @@ def read_in_units(
             units = scan_runs(opened, METRIC_STATUS).select(*keys, "unit").unique(keys).collect()
             rows = rows.join(units, on=keys, how="left", maintain_order="left")
         if "value" in rows and "unit" in rows:
-            rows = display.converted(
+            rows = display.convert_rows(
                 rows, *(name for name in ("value", "min", "median", "max") if name in rows)
             )
         if wide:
-            return widened(table, rows, scan_runs(opened, DISPATCHES))
+            return pivot_wide(table, rows, scan_runs(opened, DISPATCHES))
     # A point in time stays in whole nanoseconds: a float cannot hold it.
     amounts = {
         c.name: c.unit
         for c in declared.columns
         if c.name not in ("start_ns", "end_ns", "time_ns", "created_ns")
     }
-    return display.renamed(rows, amounts)
+    return display.convert_columns(rows, amounts)
 
 
 def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
@@ -112,7 +140,10 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
 
 @retry_on_conflict
 def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
-    """Run a query, in Polars' SQL, over the committed tables."""
+    """Run a query over the committed tables, in Polars' dialect of SQL.
+
+    roclake.sql("select kernel_name, total_ns from kernel_summary", lake="lake")
+    """
     opened = existing_runs(Store(lake), runs)
     if change := re.match(r"(?i)\s*(drop|delete|insert|update|truncate|create|alter)\b", query):
         raise UsageError(f"{change[1].upper()} is not possible: queries only read the lake")
@@ -140,7 +171,10 @@ def export_table(
     wide: bool = False,
     format: Literal["csv", "json", "parquet"] | None = None,
 ) -> None:
-    """Write a table to one file, whole or not at all. `format` defaults to the file's ending."""
+    """Write a table to one file, atomically. `format` defaults to the file's extension.
+
+    roclake.export_table("kernel_metrics", "kernels.csv", lake="lake")
+    """
     write_frame(read_table(table, lake=lake, runs=runs, wide=wide), output, format)
 
 
@@ -154,5 +188,5 @@ def write_frame(frame: pl.DataFrame, output: Location, format: str | None) -> No
     }
     if kind not in writers:
         raise UsageError(f"{target}: end its name in .csv, .json or .parquet, or give --format")
-    with whole_file(target) as file:
+    with atomic_write(target) as file:
         writers[kind](file)

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
-from roclake.analyze import parts
+from roclake.analyze.inputs import parts
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.api.analysis_job import AnalysisJob
 from roclake.batch.cache import short_hash
@@ -25,7 +25,7 @@ from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import ORIGINS, Store
-from roclake.lake.storage.work_files import scan_part, write_part
+from roclake.lake.storage.work_files import read_part, write_part
 from roclake.lake.tables.raw import AGENTS
 from roclake.text import listing
 from roclake.version import VERSION
@@ -166,7 +166,7 @@ def analyse_run(
                 return Split(count, _fingerprint(run), may_split[1])
         reduced = None
         if split and split.state == _fingerprint(run):
-            reduced = [scan_part(run, split.part_name(index)) for index in range(split.count)]
+            reduced = [read_part(run, split.part_name(index)) for index in range(split.count)]
         with readable([run], []):
             job.run(compiled, store, reduced)
     return reason

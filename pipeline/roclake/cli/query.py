@@ -7,7 +7,7 @@ import typer
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import complain, screen_width, show, without_sole_run
+from roclake.cli.output import drop_single_run_id, print_message, screen_width, show
 from roclake.errors import UsageError
 from roclake.text import printable
 
@@ -55,7 +55,7 @@ def eval_command(
     strict: options.Strict = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Answer one question on the spot, writing nothing."""
+    """Compute one metric or expression from the raw tables, writing nothing."""
     from roclake.report.display_units import DisplayUnits
 
     display = DisplayUnits.named(time=time_unit, memory=memory_unit, frequency=frequency_unit)
@@ -75,8 +75,8 @@ def eval_command(
         prefer_pass=prefer_pass or (),
     )
     if display.chosen and rows.height and not display.applies_to(rows["unit"].unique()):
-        complain("warning", "nothing was converted: the result has no unit of that kind")
-    rows = display.converted(
+        print_message("warning", "nothing was converted: the result has no unit of that kind")
+    rows = display.convert_rows(
         rows, *(name for name in ("value", "min", "median", "max") if name in rows)
     )
     most = (_TABLE_ROWS if format is options.Format.TABLE else 0) if limit is None else limit
@@ -85,13 +85,13 @@ def eval_command(
             "unit": rows["unit"].is_null().all(),
             "out_of_range": not rows["out_of_range"].any(),
         }
-        rows = without_sole_run(rows, format).drop(
+        rows = drop_single_run_id(rows, format).drop(
             name for name, is_idle in idle.items() if is_idle
         )
     if rows.height or format is not options.Format.TABLE:
         show(rows.head(most or rows.height), format)
     if 0 < most < rows.height:
-        complain(
+        print_message(
             "note",
             f"showing {most:,} of {rows.height:,} rows: use --limit 0, --kernel or --by kernel",
         )
@@ -101,6 +101,7 @@ def explain_command(
     metric: Annotated[
         str, typer.Argument(metavar="METRIC", help="A metric's name, or an expression.")
     ],
+    by: Annotated[By | None, typer.Option(help="Show the plan that `eval --by` runs.")] = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
@@ -114,6 +115,7 @@ def explain_command(
 
     text = roclake.explain(
         metric,
+        by=by.value if by else None,
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),
@@ -159,7 +161,7 @@ def metrics_command(
     if format is not options.Format.TABLE:
         show(rows, format)
     elif rows.is_empty():
-        complain(
+        print_message(
             "note", f"no metric's name or meaning has {text!r}" if text else "there are no metrics"
         )
     elif runs:

@@ -32,7 +32,7 @@ _SDK_PERCENT = re.compile(r"Value range: 0% [^.]*to 100%")
 
 
 def read_definition_file(path: str | os.PathLike[str]) -> list[Definition]:
-    """The definitions of a user's file; `rocm` is the installed ROCm's."""
+    """Read a user's file of definitions. The name `rocm` means the installed ROCm's file."""
     file = _installed() if os.fspath(path) == "rocm" and not Path(path).is_file() else Path(path)
     definitions = read_definitions(file_contents(file), str(file), Layer.FILE)
     if not definitions:
@@ -126,7 +126,7 @@ class _Reader:
         self, name: str, name_item: Item, archs: Item | None, fields: dict[str, Item]
     ) -> Definition:
         subject = f"metric {name}"
-        # The SDK's files gain keys, so only a near miss of one of ours is refused.
+        # The SDK adds keys over time, so only a likely misspelling of ours is refused.
         for key in fields.keys() - _KEYS:
             if hint := did_you_mean(key, {"unit", "range"} - fields.keys()):
                 raise self._error(fields[key], f"{subject} has an unknown key, {key}{hint}")
@@ -168,7 +168,7 @@ class _Reader:
         if item.kind == "list" and all(end.kind == "text" for end in item.children):
             with suppress(ValueError):
                 low, high = (float(end.text) if end.text else None for end in item.children)
-                # Not a number compares false, so it is refused too.
+                # NaN compares false, so it is refused too.
                 if (-math.inf if low is None else low) <= (math.inf if high is None else high):
                     return low, high
         raise self._error(item, f"{subject}: a range is written [0, 100] or [0, null]")

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from roclake.errors import DefinitionError
 
 Position = tuple[int, int]
-"""Line and column within an expression, from 1."""
+"""A line and a column within an expression, counted from 1."""
 
 Range = tuple[float | None, float | None]
 ANY_ARCH = ("*",)
@@ -22,7 +22,7 @@ class Layer(Enum):
 
 
 class ExpressionFault(Exception):
-    """A fault at a position of an expression whose origin the catcher knows."""
+    """An error at a position in an expression. The code that catches it adds file and metric."""
 
     def __init__(self, message: str, at: Position | None) -> None:
         super().__init__(message)
@@ -33,7 +33,7 @@ class ExpressionFault(Exception):
 class Definition:
     name: str
     expression: str | None
-    """None declares a hardware counter."""
+    """A definition with no expression declares a hardware counter."""
     layer: Layer
     source: str
     architectures: tuple[str, ...] = ANY_ARCH
@@ -52,7 +52,7 @@ class Definition:
         )
 
     def place(self, at: Position | None) -> str:
-        """Such as `defs.yaml, line 4: metric A, column 7`."""
+        """Return a location such as `defs.yaml, line 4: metric A, column 7`."""
         place = (
             self.source if self.name == self.expression else f"{self.source}: metric {self.name}"
         )

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 
 class Dim(IntEnum):
-    """Numbered as rocprofiler-sdk numbers them."""
+    """The dimensions, numbered as in rocprofiler-sdk."""
 
     XCC = 1
     AID = 2
@@ -69,7 +69,7 @@ class Unlabelled:
     """The dimensions that the values may have."""
     why: str = field(compare=False)
     can_be_supplied: bool = field(default=False, compare=False)
-    """True where the extents would follow from more facts about the agent."""
+    """This is true where --arch or --property could provide the extents."""
 
     def __str__(self) -> str:
         return f"{self.count or 'an unknown number of'} {self.family} values"
@@ -84,5 +84,5 @@ def value_count(extents: Extents) -> int:
 
 
 def strides(extents: Extents) -> dict[Dim, tuple[int, int]]:
-    """For each dimension, (stride, extent): its coordinate is position // stride % extent."""
+    """Return each dimension's stride and extent. Its coordinate is position // stride % extent."""
     return {dim: (value_count(extents[i + 1 :]), n) for i, (dim, n) in enumerate(extents)}

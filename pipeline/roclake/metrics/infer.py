@@ -1,6 +1,8 @@
-"""Pass 3: give every node its shape on one agent, and put in the agent's properties."""
+"""Pass 3: give every node its shape on one agent, and put in the values of its properties."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from roclake.metrics import nodes, shapes
 from roclake.metrics.definitions import Definition, ExpressionFault, Layer
@@ -8,6 +10,8 @@ from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Inventory
 from roclake.metrics.shapes import Unavailable
 from roclake.metrics.topology import why_unknown
+
+_Infer = Callable[[nodes.Node], nodes.Node]
 
 
 class ShapeError(Unavailable):
@@ -23,57 +27,52 @@ def may_use_recorded(node: nodes.Named, inventory: Inventory) -> bool:
     return node.definition.layer is not Layer.INLINE and inventory.has_recorded(node.name)
 
 
-class Inference:
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
-        self._properties = inventory.agent.properties
-        self._typed: dict[nodes.Node, nodes.Node] = {}
+def shape_inference(inventory: Inventory) -> _Infer:
+    return nodes.bottom_up(partial(_step, inventory))
 
-    def __call__(self, node: nodes.Node) -> nodes.Node:
-        if node not in self._typed:
-            self._typed[node] = self._infer(node)
-        return self._typed[node]
 
-    def _infer(self, node: nodes.Node) -> nodes.Node:
-        match node:
-            case nodes.Counter():
-                return replace(node, shape=self._inventory.shape(node))
-            case nodes.Property(name) if name in self._properties:
-                return nodes.Number(float(self._properties[name]))
-            case nodes.Property(name):
-                raise Unavailable(why_unknown(self._inventory.agent, name))
-            case nodes.Absent(_, reason):
-                raise Unavailable(reason)
-            case nodes.Named():
-                return self._named(node)
-            case nodes.Apply(op, operands):
-                return shapes.apply(op, *[self(operand) for operand in operands], at=node.at)
-            case nodes.Reduce(operand, op, over):
-                is_total = op == "sum" and over is None
-                return shapes.reduce(self(operand) if is_total else self._opened(operand), op, over)
-            case nodes.Select(operand, where):
-                return shapes.select(self._opened(operand), where, node.at)
-        return node
+def _step(inventory: Inventory, node: nodes.Node, infer: _Infer) -> nodes.Node:
+    match node:
+        case nodes.Counter():
+            return replace(node, shape=inventory.shape(node))
+        case nodes.Property(name) if name in inventory.properties:
+            return nodes.Number(float(inventory.properties[name]))
+        case nodes.Property(name):
+            raise Unavailable(why_unknown(inventory.agent, name))
+        case nodes.Absent(_, reason):
+            raise Unavailable(reason)
+        case nodes.Named():
+            return _metric(inventory, node, infer)
+        case nodes.Apply(op, operands):
+            return shapes.apply(op, *map(infer, operands), at=node.at)
+        case nodes.Reduce(operand, "sum", None):
+            return shapes.reduce(infer(operand), "sum")
+        case nodes.Reduce(operand, op, over):
+            return shapes.reduce(_with_known_instances(infer(operand)), op, over)
+        case nodes.Select(operand, where):
+            return shapes.select(_with_known_instances(infer(operand)), where, node.at)
+    return node
 
-    def _named(self, node: nodes.Named) -> nodes.Node:
+
+def _metric(inventory: Inventory, node: nodes.Named, infer: _Infer) -> nodes.Node:
+    try:
         try:
-            try:
-                body = self(node.operand)
-            except ExpressionFault as fault:
-                raise ShapeError(node.definition, fault) from None
-        except Unavailable:
-            if not may_use_recorded(node, self._inventory):
-                raise
-            recorded = nodes.Counter(node.name, recorded=True)
-            return replace(recorded, shape=self._inventory.shape(recorded))
-        return replace(node, operand=body, shape=body.shape)
+            body = infer(node.operand)
+        except ExpressionFault as fault:
+            raise ShapeError(node.definition, fault) from None
+    except Unavailable:
+        if not may_use_recorded(node, inventory):
+            raise
+        recorded = nodes.Counter(node.name, recorded=True)
+        return replace(recorded, shape=inventory.shape(recorded))
+    return replace(node, operand=body, shape=body.shape)
 
-    def _opened(self, operand: nodes.Node) -> nodes.Node:
-        """An operand whose instances are asked about, which a lone recorded number may hide."""
-        typed = self(operand)
-        for node in nodes.walk(typed, lambda each: isinstance(each, nodes.Reduce)):
-            if isinstance(node, nodes.Counter) and node.recorded and node.shape == SCALAR:
-                raise Unavailable(
-                    f"{node.name} was recorded as one number, which may be a total over instances"
-                )
-        return typed
+
+def _with_known_instances(operand: nodes.Node) -> nodes.Node:
+    """Refuse a question about the instances of something that was recorded as one number."""
+    for node in nodes.walk(operand, stop=lambda each: isinstance(each, nodes.Reduce)):
+        if isinstance(node, nodes.Counter) and node.recorded and node.shape == SCALAR:
+            raise Unavailable(
+                f"{node.name} was recorded as one number, which may be a total over instances"
+            )
+    return operand

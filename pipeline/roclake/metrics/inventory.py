@@ -1,4 +1,4 @@
-"""What a run holds for one agent, and which of it answers each input of a metric."""
+"""The counters and durations that a run has for one agent, as sources of a metric's inputs."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,7 @@ from roclake.metrics.unparse import unparse
 
 
 class Basis(IntEnum):
-    """From the strongest to the weakest. The last two occur only for a kernel."""
+    """How a value was obtained, strongest first. The last two occur only for a kernel."""
 
     EXACT = 0
     RECORDED = 1
@@ -57,7 +57,7 @@ class Stored:
 
     @property
     def is_summed(self) -> bool:
-        """Whether one number may stand for many instances."""
+        """Return whether its one number may be a total over many instances."""
         return self.count == 1 and self.channels is None and self.kind != "instances"
 
 
@@ -72,7 +72,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Option:
-    """One way to get an input."""
+    """One pass's way of providing an input."""
 
     pass_index: int
     node: nodes.Node
@@ -83,7 +83,7 @@ class Option:
 def meaning(
     stored: Stored, arch: str | None
 ) -> tuple[nodes.Counter, nodes.Reduction | None] | None:
-    """The measurement that a recorded name holds, and its reduction; None for other formulas."""
+    """Return the hardware counter and reduction behind a recorded name, if it is no more."""
     text = stored.expression
     if text is None:
         built_in, rule = _CATALOGUE.find(stored.name, arch), by_convention(stored.name)
@@ -120,6 +120,7 @@ class Inventory:
         block: Callable[[str], str] = lambda name: block_of(name) or name,
     ) -> None:
         self.agent, self._timings, self._block = agent, timings, block
+        self.properties = agent.properties
         self._held: dict[nodes.Counter, list[tuple[Stored, nodes.Reduction | None]]] = {}
         self._shapes: dict[str, Shape] = {}
         for item in stored:
@@ -133,18 +134,18 @@ class Inventory:
                 self._shapes.setdefault(name, shape_of_extents(name, item.extents))
 
     def holds(self, counter: nodes.Counter) -> bool:
-        return counter.whole in self._held
+        return counter.unselected in self._held
 
     def has_recorded(self, name: str) -> bool:
         return nodes.Counter(name, recorded=True) in self._held
 
     def shape(self, counter: nodes.Counter) -> Shape:
-        """What the counter's own values show, else its block's, else the agent's topology."""
+        """Return the shape of the counter's values, or else that of its block on this agent."""
         block = self._block(counter.name)
         if block not in self._shapes and not counter.recorded:
             self._shapes[block] = block_shape(block, self.agent)
         expected = SCALAR if counter.recorded else self._shapes[block]
-        for item, op in self._held.get(counter.whole, []):
+        for item, op in self._held.get(counter.unselected, []):
             if op or item.is_summed or item.problem or item.channels:
                 continue
             if item.extents and self._is_whole(item):
@@ -160,14 +161,14 @@ class Inventory:
         return expected
 
     def options(self, need: nodes.Node) -> list[Option]:
-        """Each pass's best answer to a duration, a counter, or a counter's whole reduction."""
+        """Return each pass's best source for a duration, a counter or a counter's reduction."""
         if isinstance(need, nodes.Fact):
             return self._durations()
         op, counter = (need.op, need.operand) if isinstance(need, nodes.Reduce) else (None, need)
         assert isinstance(counter, nodes.Counter)
         best: dict[int, Option] = {}
         refusals = []
-        for item, held_op in self._held.get(counter.whole, []):
+        for item, held_op in self._held.get(counter.unselected, []):
             try:
                 node, basis = self._answer(counter, op, item, held_op)
             except Unavailable as refusal:
@@ -215,8 +216,8 @@ class Inventory:
                 f"{item.name} reads 0 where 0 is impossible: see dead_counters in the diagnostics"
             )
         shape = self.shape(counter)
-        held = item.channels or range(item.count)
-        values = nodes.Samples(item.name, item.pass_index, held, ragged=item.ragged)
+        positions = item.channels or range(item.count)
+        values = nodes.Samples(item.name, item.pass_index, positions, ragged=item.ragged)
         if held_op is None and not item.is_summed:
             if item.channels or item.count == shape.count:
                 instances = self._instances(counter, item, values)
@@ -244,13 +245,13 @@ class Inventory:
         is_estimable = op == "max" and self._block(counter.name) == "GRBM" and not counter.recorded
         if op == "avr" or is_estimable:
             if isinstance(shape, Unlabelled) and shape.count is None:
-                why = f"the {op} of {counter.name} needs its extents: {shape.why}"
-                raise shapes.for_want_of_extents(shape, why)
+                why = f"the {op} of {counter.name} does not follow from its total: {shape.why}"
+                raise shapes.unknown_extents(shape, why)
             mean = shapes.apply("/", total, nodes.Number(float(shape.count or 1)))
             return mean, Basis.ESTIMATED if is_estimable else Basis.EXACT
         question = f"its {op}" if op else "its separate values"
         raise Unavailable(
-            f"only the total of {unparse(counter.whole)} was recorded, which does not give "
+            f"only the total of {unparse(counter.unselected)} was recorded, which does not give "
             f"{question}; {_collect_instances(counter)}"
         )
 
@@ -261,7 +262,7 @@ class Inventory:
         shape = self.shape(counter)
         if item.channels and isinstance(shape, Unlabelled):
             why = f"{counter.name}'s channels may not all be there: {shape.why}"
-            raise shapes.for_want_of_extents(shape, why)
+            raise shapes.unknown_extents(shape, why)
         if isinstance(shape, Unlabelled) or shape == SCALAR:
             return replace(values, shape=shape)
         if shape != shape_of_extents("", extents):
@@ -274,8 +275,8 @@ class Inventory:
                 f"{len(lacking)} of the {len(wanted)} channels of {counter.name} that it needs "
                 f"were not recorded; {_collect_instances(counter)}"
             )
-        positions = None if len(wanted) == item.count else wanted
-        return replace(values, positions=positions, extents=extents, shape=counter.shape)
+        selected = None if len(wanted) == item.count else wanted
+        return replace(values, selected=selected, extents=extents, shape=counter.shape)
 
     @staticmethod
     def _is_whole(item: Stored) -> bool:

@@ -1,4 +1,4 @@
-"""All the definitions in force, in layers of which the later wins."""
+"""All the definitions in force. A later definition of a name overrides an earlier one."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -31,14 +31,14 @@ class Library:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """Every name that means something on some architecture."""
+        """Return every name that means something on some architecture."""
         return hardware_counters() | {*self._by_name, *PROPERTIES, *FACTS}
 
     def defined_for(self, arch: str | None) -> list[str]:
         return [name for name in self._by_name if self.find(name, arch)]
 
     def in_force(self, arch: str | None) -> list[Definition]:
-        """The winning definitions for an architecture; with none, every definition."""
+        """Return the definitions that apply to an architecture, or all of them for None."""
         if arch is None:
             return [definition for variants in self._by_name.values() for definition in variants]
         return [found for name in self._by_name if (found := self.find(name, arch))]
@@ -60,13 +60,14 @@ class Library:
             for d in fitting
             if "*" not in d.architectures and d.source.startswith(f"{file}, line")
         ]
-        return _described(named[-1] if named else last, self.variants(name)[0])
+        return _with_catalogue_unit(named[-1] if named else last, self.variants(name)[0])
 
 
-def _described(definition: Definition, built_in: Definition) -> Definition:
-    """AMD's files give no units or ranges, so a name that the catalogue has takes its.
+def _with_catalogue_unit(definition: Definition, built_in: Definition) -> Definition:
+    """Fill in the catalogue's unit and range, which AMD's files do not give.
 
-    They name each architecture. A definition for all is a user's own, in a unit of their own.
+    AMD's definitions name their architectures. One for all architectures is a user's own, and may
+    be in another unit, so it is left alone.
     """
     is_amds = built_in.layer is Layer.CATALOGUE and "*" not in "".join(definition.architectures)
     if not is_amds or definition.unit not in (None, built_in.unit):

@@ -10,7 +10,7 @@ _HARDWARE = re.compile(rf"({'|'.join(_BLOCKS)})_[A-Z0-9_]+")
 _REDUCED = re.compile(r"(\w+)_(sum|avr|min|max)")
 _ACCUMULATED = re.compile(r"(SQC?_\w+)_ACCUM")
 _PER = re.compile(r"(\w+)_per_(wave|cycle|second)")
-# The divisor, and its symbol in a unit.
+# Each suffix has a divisor, and a symbol for the unit.
 _DIVISORS = {
     "wave": ("Wavefronts", "wave"),
     "cycle": ("ActiveCycles", "cycle"),
@@ -19,7 +19,7 @@ _DIVISORS = {
 
 
 def block_of(name: str) -> str | None:
-    """The block of a hardware counter; None for a name that only a derived metric would have."""
+    """Return a hardware counter's block, or None for the name of a derived metric."""
     match = _HARDWARE.fullmatch(name)
     if not match or name.endswith("_UTIL"):
         return None
@@ -27,7 +27,7 @@ def block_of(name: str) -> str | None:
 
 
 def by_convention(name: str) -> tuple[str, str] | None:
-    """The name that this one is built on, and the expression that its ending stands for."""
+    """For a name with one of AMD's suffixes, return its base name and its expression."""
     if match := _REDUCED.fullmatch(name):
         return match[1], f"reduce({match[1]}, {match[2]})"
     if match := _ACCUMULATED.fullmatch(name):
@@ -36,19 +36,19 @@ def by_convention(name: str) -> tuple[str, str] | None:
 
 
 def by_rule(name: str) -> tuple[str, str] | None:
-    """As `by_convention`, with our own endings too, which mean nothing in a recorded name."""
+    """Do as `by_convention`, and also expand roclake's own suffixes, such as _per_wave."""
     if match := _PER.fullmatch(name):
         return match[1], f"ratio(reduce({match[1]}, sum), {_DIVISORS[match[2]][0]})"
     return by_convention(name)
 
 
 def divisor_symbol(name: str) -> str | None:
-    """What follows the slash in the unit of an amount per wave, cycle or second."""
+    """Return what follows the slash in the unit of an amount per wave, cycle or second."""
     match = _PER.fullmatch(name)
     return _DIVISORS[match[2]][1] if match else None
 
 
 def counted_unit(counter: str) -> str:
-    """What a hardware counter counts. Its name does not tell cycles from fours of them."""
+    """Return a counter's unit. Its name does not tell cycles from quad-cycles."""
     counts_others = re.search("FLOPS|IOPS|MOPS|BANDWIDTH|LEVEL|NORM", counter)
     return "instructions" if counter.startswith("SQ_INSTS") and not counts_others else "counts"

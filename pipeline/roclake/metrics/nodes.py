@@ -1,51 +1,77 @@
-"""The frozen tree that every pass of the compiler reads and writes."""
+"""The immutable tree that every pass of the compiler reads and writes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar, dataclass_transform
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Literal, TypeVar
 
 from roclake.metrics.definitions import Definition, Position
 from roclake.metrics.dimensions import SCALAR, Dim, Extents, Indices, Shape
+from roclake.metrics.traversal import BottomUp
 
 Reduction = Literal["sum", "avr", "min", "max"]
+
 DURATION = "duration_ns"
 FACTS = (DURATION, "grid_size", "workgroup_size")
 
-_T = TypeVar("_T")
+_Result = TypeVar("_Result")
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def _node(cls: type[_T]) -> type[_T]:
-    """A frozen dataclass that remembers its hash: every pass memoises on whole subtrees."""
-    made: Any = dataclass(frozen=True)(cls)
-    compute = made.__hash__
-
-    def remembered(self: Any) -> int:
-        if "_hash" not in self.__dict__:
-            self.__dict__["_hash"] = compute(self)
-        return int(self.__dict__["_hash"])
-
-    made.__hash__ = remembered
-    return made  # type: ignore[no-any-return]
-
-
-@_node
+@dataclass(frozen=True, eq=False)
 class Node:
+    """Two nodes are equal if their attributes and children are. Comparing them never recurses."""
+
     shape: Shape = field(default=SCALAR, kw_only=True)
-    """Meaningful once shapes have been inferred."""
+    """This is meaningful once shapes have been inferred."""
     at: Position | None = field(default=None, kw_only=True, compare=False)
+    attributes: tuple[object, ...] = field(init=False, repr=False, compare=False)
+    """The values of the fields that are compared. The children are not among them."""
+    size: int = field(init=False, repr=False, compare=False)
+    depth: int = field(init=False, repr=False, compare=False)
+    _hash: int = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        values, children = vars(self), self.children
+        attributes = tuple([values[name] for name in _compared_fields(self.__class__)])
+        values.update(
+            attributes=attributes,
+            size=1 + sum([child.size for child in children]),
+            depth=1 + max([child.depth for child in children], default=0),
+            _hash=hash((self.__class__, attributes, children)),
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Node) or self._hash != other._hash:
+            return False
+        pairs = [(self, other)]
+        while pairs:
+            a, b = pairs.pop()
+            if a is not b:
+                if (type(a), a.size, a.attributes) != (type(b), b.size, b.attributes):
+                    return False
+                pairs += zip(a.children, b.children, strict=False)
+        return True
 
     @property
     def children(self) -> tuple["Node", ...]:
         return ()
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
+        """Return a copy in which `change` has been applied to each child."""
         return self
 
 
-@_node
-class _Wrapper(Node):
-    operand: Node
+@cache
+def _compared_fields(kind: type[Node]) -> list[str]:
+    return [each.name for each in fields(kind) if each.compare]
+
+
+@dataclass(frozen=True, eq=False)
+class _Unary(Node):
+    operand: Node = field(compare=False)
 
     @property
     def children(self) -> tuple[Node, ...]:
@@ -55,88 +81,92 @@ class _Wrapper(Node):
         return replace(self, operand=change(self.operand))
 
 
-# What the parser makes.
+# The parser makes these nodes.
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Number(Node):
     value: float
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Name(Node):
     name: str
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Accumulate(Node):
     name: str
     resolution: str
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Apply(Node):
-    """An operator or function, applied value by value."""
+    """An operator or function that is applied value by value."""
 
     op: str
-    operands: tuple[Node, ...]
+    operands: tuple[Node, ...] = field(compare=False)
 
     @property
     def children(self) -> tuple[Node, ...]:
         return self.operands
 
     def map(self, change: Callable[[Node], Node]) -> Node:
-        return replace(self, operands=tuple([change(operand) for operand in self.operands]))
+        return Apply(self.op, tuple(map(change, self.operands)), shape=self.shape, at=self.at)
 
 
-@_node
-class Reduce(_Wrapper):
+@dataclass(frozen=True, eq=False)
+class Reduce(_Unary):
     op: Reduction
     over: frozenset[Dim] | None = None
-    """The dimensions to remove; None removes all."""
+    """The dimensions to remove. None removes them all."""
 
 
-@_node
-class Select(_Wrapper):
+@dataclass(frozen=True, eq=False)
+class Select(_Unary):
     where: Indices
 
 
-# What names resolve to.
+# Names resolve to these nodes.
 
 
-@_node
-class Named(_Wrapper):
+@dataclass(frozen=True, eq=False)
+class Named(_Unary):
     """A metric, with its expansion as the operand."""
 
     name: str
     definition: Definition = field(compare=False)
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Counter(Node):
     name: str
     resolution: str | None = None
-    """Set where the hardware accumulated the counter, which is another measurement."""
+    """This is set where the hardware accumulated the counter, which is another measurement."""
     where: Indices = ()
     recorded: bool = False
-    """True for a metric's value as the profiler computed it."""
+    """This is true for a metric's value as the profiler computed it."""
 
     @property
-    def whole(self) -> "Counter":
+    def unselected(self) -> "Counter":
         return Counter(self.name, self.resolution, recorded=self.recorded)
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Property(Node):
+    """A property of the agent, such as cu_count."""
+
     name: str
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Fact(Node):
+    """A column of the dispatches table, such as grid_size."""
+
     name: str
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Absent(Node):
     """A name that means nothing for this agent."""
 
@@ -144,67 +174,91 @@ class Absent(Node):
     reason: str
 
 
-# What planning binds inputs to.
+# Planning binds a formula's inputs to these nodes.
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Samples(Node):
-    """Rows of counter_samples."""
+    """The rows of counter_samples that belong to one counter in one pass."""
 
     counter: str
     pass_index: int
-    held: range | tuple[int, ...]
-    """The positions of a dispatch that has them all."""
-    positions: tuple[int, ...] | None = None
-    """Those that are wanted, unless all are."""
+    positions: range | tuple[int, ...]
+    """The positions that a complete dispatch has."""
+    selected: tuple[int, ...] | None = None
+    """The positions that a `select` keeps. None keeps them all."""
     extents: Extents = ()
     ragged: bool = False
-    """True where some dispatch has another number of rows."""
+    """This is true where some dispatch has another number of rows."""
 
     @property
     def count(self) -> int:
-        return len(self.positions or self.held)
+        return len(self.selected or self.positions)
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class Duration(Node):
     pass_index: int
 
 
-@_node
+@dataclass(frozen=True, eq=False)
 class FirstOf(Node):
-    """For each dispatch, the first of these ways to get an input that it has."""
+    """For each dispatch, the first of the alternatives whose inputs it has."""
 
-    ways: tuple[Node, ...]
+    alternatives: tuple[Node, ...] = field(compare=False)
 
     @property
     def children(self) -> tuple[Node, ...]:
-        return self.ways
+        return self.alternatives
 
 
-def first_of(ways: Iterable[Node]) -> Node:
-    first, *others = dict.fromkeys(ways)
+def first_of(alternatives: Iterable[Node]) -> Node:
+    first, *others = dict.fromkeys(alternatives)
     return FirstOf((first, *others), shape=first.shape) if others else first
 
 
-def walk(node: Node, stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
-    """Each distinct node once, left to right, without looking inside those that `stop` picks."""
+def is_operand(node: Node) -> bool:
+    """Return whether a node brings in values, as opposed to doing arithmetic on them."""
+    return not isinstance(node, Apply | Number)
+
+
+def walk(*roots: Node, stop: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
+    """Yield each distinct node once, left to right, without entering those that `stop` picks."""
     seen: set[Node] = set()
-    waiting = [node]
-    while waiting:
-        current = waiting.pop()
-        if current not in seen:
-            seen.add(current)
-            yield current
-            if not stop(current):
-                waiting.extend(reversed(current.children))
+    stack = list(reversed(roots))
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            if not stop(node):
+                stack.extend(reversed(node.children))
 
 
 def outermost(node: Node, wanted: Callable[[Node], bool]) -> list[Node]:
-    return [found for found in walk(node, wanted) if wanted(found)]
+    return [found for found in walk(node, stop=wanted) if wanted(found)]
 
 
-def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:
-    if node in replacements:
-        return replacements[node]
-    return node.map(lambda child: substitute(child, replacements))
+def bottom_up(
+    step: Callable[[Node, Callable[[Node], _Result]], _Result],
+    stop: Callable[[Node], bool] = lambda _: False,
+) -> Callable[[Node], _Result]:
+    """Return `step` as a function of whole trees, which enters no node that `stop` picks."""
+    return BottomUp(step, lambda node: () if stop(node) else node.children)
+
+
+def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
+    def step(node: Node, recurse: Callable[[Node], Node]) -> Node:
+        return replacements.get(node) or node.map(recurse)
+
+    return bottom_up(step, replacements.__contains__)(root)
+
+
+def has_measured_divisor(root: Node) -> bool:
+    """Return whether a formula divides by anything but constants."""
+    return any(
+        isinstance(node, Apply)
+        and node.op in ("/", "ratio")
+        and any(map(is_operand, walk(node.operands[1])))
+        for node in walk(root)
+    )

@@ -1,4 +1,4 @@
-"""Pass 1: text to a tree whose names are not yet resolved."""
+"""Pass 1: parse text, with Lark, into a tree whose names are not yet resolved."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
@@ -14,6 +14,7 @@ from roclake.errors import did_you_mean
 from roclake.metrics import limits, nodes
 from roclake.metrics.definitions import ExpressionFault, Position
 from roclake.metrics.dimensions import DIMENSIONS, Dim
+from roclake.metrics.functions import FUNCTIONS
 from roclake.text import clipped
 
 REDUCTIONS: dict[str, nodes.Reduction] = {
@@ -24,15 +25,11 @@ REDUCTIONS: dict[str, nodes.Reduction] = {
     "max": "max",
 }
 _RESOLUTIONS = ("NONE", "LOW_RES", "HIGH_RES")
-_ARITY = {"abs": 1, "min": 2, "max": 2, "ratio": 2}
 _USAGE = {
     "reduce": "reduce(e, sum|avr|min|max) or reduce(e, op, [DIMENSION_XCC, ...])",
     "select": "select(e, [DIMENSION_XCC=[0], DIMENSION_INSTANCE=[0,2,4:7]])",
     "accumulate": "accumulate(COUNTER, NONE|LOW_RES|HIGH_RES)",
-    "abs": "abs(e)",
-    "min": "min(a, b), or reduce(e, min) for the least of a counter's values",
-    "max": "max(a, b), or reduce(e, max) for the greatest of a counter's values",
-    "ratio": "ratio(a, b)",
+    **{name: f"{name}({', '.join(f.parameters)}){f.hint}" for name, f in FUNCTIONS.items()},
 }
 
 
@@ -93,7 +90,7 @@ class _Builder(Transformer[Token, nodes.Node]):
 
     def call(self, function: Token, *arguments: Any) -> nodes.Node:
         at = _at(function)
-        if function in REDUCTIONS and function not in _ARITY:
+        if function in REDUCTIONS and function not in FUNCTIONS:
             raise ExpressionFault(f"{function} is not a function; write reduce(e, {function})", at)
         match _one_of(str(function), at, "a function", _USAGE), arguments:
             case "reduce", (nodes.Node() as operand, nodes.Name() as op, *rest):
@@ -110,7 +107,7 @@ class _Builder(Transformer[Token, nodes.Node]):
             case "accumulate", (nodes.Name() as counter, nodes.Name() as mode):
                 resolution = _one_of(mode.name, mode.at, "a resolution", _RESOLUTIONS)
                 return nodes.Accumulate(counter.name, resolution, at=counter.at)
-            case name, _ if _ARITY.get(name) == len(arguments):
+            case name, _ if name in FUNCTIONS and len(arguments) == len(FUNCTIONS[name].parameters):
                 if all(isinstance(argument, nodes.Node) for argument in arguments):
                     return nodes.Apply(name, arguments, at=at)
         raise ExpressionFault(f"wrong arguments to {function}: write {_USAGE[function]}", at)
@@ -130,15 +127,12 @@ def parse(text: str) -> nodes.Node:
             f"the expression is longer than the limit of {limit:,} characters", None
         )
     try:
-        tree: Any = _parser().parse(text)
+        tree = cast(nodes.Node, _parser().parse(text))
     except UnexpectedInput as error:
         raise _syntax_fault(text, error) from None
-    level = [tree]
-    for _ in range(limits.DEPTH):
-        level = [child for node in level for child in node.children]
-        if not level:
-            return tree  # type: ignore[no-any-return]
-    raise ExpressionFault(f"the expression nests deeper than the limit of {limits.DEPTH}", None)
+    if tree.depth > limits.DEPTH:
+        raise ExpressionFault(f"the expression nests deeper than the limit of {limits.DEPTH}", None)
+    return tree
 
 
 def _syntax_fault(text: str, error: UnexpectedInput) -> ExpressionFault:

@@ -1,4 +1,4 @@
-"""Which pass each input of a metric is taken from."""
+"""Choosing the pass that each input of a metric is taken from."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,18 +12,21 @@ Options = Mapping[nodes.Node, Sequence[Option]]
 @dataclass(frozen=True)
 class PassOrder:
     ranking: tuple[int, ...]
-    """Every pass, the best first: the preferred ones, then the least disturbed."""
+    """All the passes, best first: the preferred ones, and then the least disturbed."""
     preferred: frozenset[int] = frozenset()
     merged: frozenset[int] = frozenset()
-    """Those that join several executions, which cannot be told apart."""
+    """The passes that join several executions, which cannot be told apart."""
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One source for every input. A dispatch takes the first choice that it has all inputs of."""
+    """A source for every input. A dispatch takes the first choice whose inputs it has."""
 
     sources: Mapping[nodes.Node, Option]
     basis: Basis
+
+    def __hash__(self) -> int:
+        return hash((*self.sources.values(), self.basis))
 
     @property
     def pass_index(self) -> int | None:
@@ -39,7 +42,7 @@ class Choice:
 
 
 def choose(options: Options, order: PassOrder) -> tuple[Choice, ...]:
-    """The choices to try, down to the first that serves every dispatch."""
+    """Return the choices to try in turn, down to the first that serves every dispatch."""
     chosen: list[Choice] = []
     for choice in _candidates(options, order):
         if choice not in chosen:
@@ -50,7 +53,7 @@ def choose(options: Options, order: PassOrder) -> tuple[Choice, ...]:
 
 
 def _candidates(options: Options, order: PassOrder) -> Iterator[Choice]:
-    """Each pass that has every input, and then the inputs from wherever each of them is."""
+    """Yield each pass that has every input, and then one choice that mixes passes."""
     offers: dict[int, dict[nodes.Node, Option]] = {index: {} for index in order.ranking}
     for need, listed in options.items():
         for option in listed:
@@ -69,14 +72,14 @@ def _candidates(options: Options, order: PassOrder) -> Iterator[Choice]:
             need: _first_of([offers[i][need] for i in dict.fromkeys(ranked) if need in offers[i]])
             for need in options
         }
-        # No pass is the rate's own, so it takes the duration that kernel_summary shows.
+        # A rate of mixed passes takes the duration that kernel_summary shows.
         if (duration := nodes.Fact(nodes.DURATION)) in options:
             sources[duration] = _first_of([o[duration] for o in offers.values() if duration in o])
         yield _choice(sources, order)
 
 
 def _covering(offers: Mapping[int, Mapping[nodes.Node, Option]], order: PassOrder) -> Iterator[int]:
-    """Passes that each add as many inputs as possible, so that those measured together stay so."""
+    """Yield passes that each add as many inputs as possible, to keep inputs in one pass."""
     fresh = {index: set(offer) for index, offer in offers.items() if offer}
     while fresh:
         best = max(fresh, key=lambda index: (index in order.preferred, len(fresh[index])))
@@ -85,12 +88,12 @@ def _covering(offers: Mapping[int, Mapping[nodes.Node, Option]], order: PassOrde
 
 
 def _first_of(options: Sequence[Option]) -> Option:
-    """One option that falls back on the next where a dispatch lacks it."""
+    """Combine sources into one that falls back on the next wherever a dispatch lacks it."""
     first, *others = options
     if first.in_every_dispatch or not others:
         return first
     rest = _first_of(others)
-    later = rest.node.ways if isinstance(rest.node, nodes.FirstOf) else (rest.node,)
+    later = rest.node.alternatives if isinstance(rest.node, nodes.FirstOf) else (rest.node,)
     node = nodes.first_of([first.node, *later])
     return Option(first.pass_index, node, Basis.CROSS_PASS, rest.in_every_dispatch)
 

@@ -1,17 +1,16 @@
 """Pass 5: decide how a run answers each metric on one agent, or why it cannot."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer, Range
 from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.infer import Inference, ShapeError, may_use_recorded
+from roclake.metrics.infer import ShapeError, may_use_recorded, shape_inference
 from roclake.metrics.inventory import Basis, Inventory, Option
 from roclake.metrics.passes import Choice, Options, PassOrder, choose
 from roclake.metrics.resolve import NO_ARCH
 from roclake.metrics.shapes import Unavailable, Undescribed
-from roclake.metrics.simplify import is_linear, reduced, simplifier
+from roclake.metrics.simplify import Rewrite, is_linear, reduce_all, simplifier
 from roclake.metrics.topology import why_unknown
 from roclake.metrics.unparse import formula_hash, unparse
 from roclake.text import listing
@@ -21,14 +20,14 @@ _NO_TOTAL = "it keeps dimensions and has no total: ask for it with -m"
 
 @dataclass(frozen=True)
 class Answer:
-    """A simplified formula, and where each of its inputs can come from."""
+    """A simplified formula, with the passes that each of its inputs can come from."""
 
     formula: nodes.Node
-    options: Options
+    options: Options = field(compare=False)
     choices: tuple[Choice, ...]
 
     def ranked(self, order: PassOrder) -> "Answer":
-        """For another ranking of the same passes."""
+        """Return the answer for another ranking of the same passes."""
         if all(len(listed) == 1 for listed in self.options.values()):
             return self
         choices = choose(self.options, order)
@@ -49,12 +48,12 @@ class MetricPlan:
     per_instance: Answer | None = None
     keeps_dimensions: bool = False
     reason: str | None = None
-    """Why it is unavailable, or why one of the two answers is missing."""
+    """This says why the metric is unavailable, or why one of its two answers is missing."""
     to_supply: tuple[str, ...] = ()
-    """The parts of the reason that facts about the GPU would settle, unless a counter lacks."""
+    """The parts of the reason that --arch or --property would fix, if no counter is missing."""
     shape_error: ShapeError | None = None
     is_dead: bool = False
-    """True for a recorded name whose zeros are shown as they are, and flagged."""
+    """This is true for a dead counter, whose zeros are shown as they are and flagged."""
 
     def ranked(self, order: PassOrder) -> "MetricPlan":
         total, apart = (a and a.ranked(order) for a in (self.per_dispatch, self.per_instance))
@@ -76,7 +75,7 @@ class MetricPlan:
 
 
 def is_need(node: nodes.Node) -> bool:
-    """Whether a simplified node is something that a pass has or lacks as a whole."""
+    """Return whether a simplified node is something that a pass has or lacks as a whole."""
     match node:
         case nodes.Counter() | nodes.Fact(nodes.DURATION):
             return True
@@ -88,7 +87,7 @@ def is_need(node: nodes.Node) -> bool:
 class Planner:
     def __init__(self, inventory: Inventory, order: PassOrder) -> None:
         self.inventory, self._order = inventory, order
-        self._infer = Inference(inventory)
+        self._infer = shape_inference(inventory)
         self._simplify = simplifier(self._formula_or_recorded)
         self._options: dict[nodes.Node, list[Option]] = {}
 
@@ -98,15 +97,15 @@ class Planner:
         plan = MetricPlan(name, resolved, definition, formula_hash(resolved))
         try:
             formula = self._simplify(self._infer(resolved))
-        except ShapeError as shape_error:
-            return replace(plan, reason=str(shape_error), shape_error=shape_error)
+        except ShapeError as error:
+            return replace(plan, reason=str(error), shape_error=error)
         except Unavailable as refusal:
             return self._refused(plan, refusal)
         plan = replace(plan, keeps_dimensions=formula.shape != SCALAR)
         refusals: list[Unavailable] = []
         if is_linear(formula):
             try:
-                plan = replace(plan, per_dispatch=self._answer(reduced(formula, "sum")))
+                plan = replace(plan, per_dispatch=self._answer(reduce_all(formula, "sum")))
             except Unavailable as refusal:
                 refusals.append(refusal)
         if plan.keeps_dimensions and (instances or not is_linear(formula)):
@@ -135,30 +134,28 @@ class Planner:
                 if not options[need]:
                     raise Unavailable(
                         f"the total of {unparse(counter)} does not tell how its dies differ: "
-                        "collect it "
-                        "per instance (rocprofv3 --output-format json)"
+                        "collect it per instance (rocprofv3 --output-format json)"
                     )
         return Answer(formula, options, choose(options, self._order))
 
-    def _formula_or_recorded(
-        self, metric: nodes.Named, simplified: Callable[[], nodes.Node]
-    ) -> nodes.Node:
+    def _formula_or_recorded(self, metric: nodes.Named, simplify: Rewrite) -> nodes.Node:
         if not may_use_recorded(metric, self.inventory):
-            return simplified()
+            return simplify(metric.operand)
         try:
-            formula = simplified()
-            self._answer(reduced(formula, "sum"))
+            formula = simplify(metric.operand)
+            self._answer(reduce_all(formula, "sum"))
         except Unavailable:
             return nodes.Counter(metric.name, recorded=True, shape=metric.shape)
         return formula
 
     def _refused(self, plan: MetricPlan, refusal: Unavailable) -> MetricPlan:
-        """Names everything that a metric lacks outright, so that one more recording settles it."""
-        inventory, properties = self.inventory, self.inventory.agent.properties
+        """Name everything that a metric lacks, so that one more recording can supply it all."""
+        inventory, properties = self.inventory, self.inventory.properties
         can_be_supplied: dict[str, bool] = {}
         unrecorded = []
         for node in nodes.walk(
-            plan.resolved, lambda n: isinstance(n, nodes.Named) and may_use_recorded(n, inventory)
+            plan.resolved,
+            stop=lambda n: isinstance(n, nodes.Named) and may_use_recorded(n, inventory),
         ):
             if isinstance(node, nodes.Absent):
                 can_be_supplied[node.reason] = node.reason == NO_ARCH

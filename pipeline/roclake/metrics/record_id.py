@@ -9,7 +9,11 @@ _SHIFTS = {dim.column: (dim - 1) * _BITS for dim in Dim}
 
 
 def encode_record_id(counter: int, **coordinates: int) -> int:
-    """The id of one value: `encode_record_id(7, xcc=1, instance=3)`. Other coordinates are 0."""
+    """Return the record id of one value of a counter. Coordinates that are not given are 0.
+
+    >>> hex(encode_record_id(7, xcc=1, instance=3))
+    '0x7003000000001'
+    """
     record_id = _fitting("counter", counter, 64 - _COUNTER_SHIFT) << _COUNTER_SHIFT
     for name, index in coordinates.items():
         if name not in _SHIFTS:
@@ -19,7 +23,12 @@ def encode_record_id(counter: int, **coordinates: int) -> int:
 
 
 def decode_record_id(record_id: int) -> tuple[int, dict[str, int]]:
-    """The counter's number, and the coordinate in each of the seven dimensions."""
+    """Return the counter's number, and its coordinate in each of the seven dimensions.
+
+    >>> counter, coordinates = decode_record_id(0x7003000000001)
+    >>> counter, coordinates["xcc"], coordinates["instance"]
+    (7, 1, 3)
+    """
     _fitting("record id", record_id, 64)
     coordinates = {name: (record_id >> shift) % 2**_BITS for name, shift in _SHIFTS.items()}
     return record_id >> _COUNTER_SHIFT, coordinates

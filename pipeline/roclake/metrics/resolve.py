@@ -1,6 +1,6 @@
-"""Pass 2: every name becomes a counter, a property, a fact, or a metric with its expansion."""
+"""Pass 2: resolve each name to a counter, a property, a dispatch fact or an expanded metric."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Generator, Iterable
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -18,9 +18,12 @@ NO_ARCH = "the GPU's architecture is not known: supply it with --arch"
 _RULE = "catalogue/naming rule"
 _ARCHITECTURES = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")
 
+_Expansion = Generator[str, nodes.Node, nodes.Node]
+"""A generator that yields each name that it needs, is sent its tree, and returns its own tree."""
+
 
 class Resolver:
-    """Resolves names for one architecture, given what a run recorded and brought with it."""
+    """Resolves names for one architecture, given the names and definitions that a run has."""
 
     def __init__(
         self,
@@ -30,13 +33,12 @@ class Resolver:
         brought: Iterable[Definition] = (),
         elsewhere: Collection[str] = (),
     ) -> None:
-        """`elsewhere` are names that other agents or runs have: known, but absent here."""
+        """`elsewhere` are the names of other agents or runs, which are valid but absent here."""
         self.library, self.arch = library, arch
         self._recorded = frozenset(recorded)
         self._brought = {d.name: d for d in brought if d.applies_to(arch)}
         self._known = library.names | {*recorded, *self._brought, *elsewhere}
         self._resolved: dict[str, nodes.Node] = {}
-        self._measures: dict[nodes.Node, tuple[int, int]] = {}
         self._open: list[Definition] = []
 
     def knows(self, name: str) -> bool:
@@ -64,7 +66,7 @@ class Resolver:
         if symbol is None:
             return made
         if name in self._recorded or name in self._brought:
-            # The ending is ours, so a recording's use of it need not mean the same.
+            # The suffix is roclake's own, so a recording that uses it may mean something else.
             return self._brought.get(name)
         unit, bounds = self._amount(rule[0])
         return replace(
@@ -75,7 +77,7 @@ class Resolver:
         )
 
     def _amount(self, name: str) -> tuple[str | None, Range | None]:
-        """The unit and range of a name, or of the one that it reduces."""
+        """Return the unit and range of a name, or of the name that it reduces."""
         if name in nodes.FACTS:
             return "ns" if name == nodes.DURATION else "work-items", (0.0, None)
         found = self.definition(name)
@@ -90,25 +92,56 @@ class Resolver:
         return (declared and declared.block) or block_of(counter) or counter
 
     def metric(self, name: str) -> nodes.Node:
+        """Return the tree of a name, with every metric in it expanded."""
         if not self.knows(name):
             raise DefinitionError(self.unknown(name))
-        if name not in self._resolved:
-            self._resolved[name] = self._meaning(name)
+        # A chain of definitions can be too long for recursion, so the stack is explicit.
+        stack = [] if name in self._resolved else [(name, self._resolve(name))]
+        reply: nodes.Node | Exception | None = None
+        while stack:
+            current, expansion = stack[-1]
+            try:
+                if isinstance(reply, Exception):
+                    needed = expansion.throw(reply)
+                else:
+                    needed = expansion.send(reply) if reply else next(expansion)
+            except StopIteration as finished:
+                reply = self._resolved[current] = finished.value
+                stack.pop()
+            except (ExpressionFault, DefinitionError) as error:
+                reply = error
+                stack.pop()
+            else:
+                if not (reply := self._resolved.get(needed)):
+                    stack.append((needed, self._resolve(needed)))
+        if isinstance(reply, Exception):
+            raise reply
         return self._resolved[name]
 
-    def expand(self, definition: Definition) -> nodes.Named:
+    def _expand(self, definition: Definition) -> _Expansion:
         self._open.append(definition)
         try:
             if len(self._open) > limits.DEPTH // 2:
                 raise ExpressionFault(
                     f"definitions chain deeper than the limit of {limits.DEPTH // 2}", None
                 )
-            body = self._resolve(parse(definition.expression or ""))
-            self._measure(body)
+            tree, references = parse(definition.expression or ""), dict[nodes.Node, nodes.Node]()
+            for node in nodes.walk(tree):
+                if isinstance(node, nodes.Name):
+                    check_reference(self, node)
+                    self._refuse_cycle(node)
+                    references[node] = yield node.name
+                elif isinstance(node, nodes.Accumulate):
+                    check_reference(self, node)
+                    references[node] = nodes.Counter(node.name, node.resolution)
+            body = nodes.substitute(tree, references)
+            if body.size > limits.EXPANDED_NODES or body.depth > limits.DEPTH:
+                bounds = f"{limits.EXPANDED_NODES:,} terms or {limits.DEPTH} levels"
+                raise ExpressionFault(f"the definition expands beyond the limit of {bounds}", None)
             if definition.source == _RULE and divisor_symbol(definition.name):
                 body = _unless_of_a_ratio(body, definition.name)
         except (ExpressionFault, DefinitionError) as fault:
-            # What came with a recording is not the user's to mend, so it stops nothing.
+            # The user cannot fix a definition that came with a recording, so it stops nothing.
             if definition.layer is Layer.RECORDING:
                 cause = str(fault).splitlines()[0]
                 body = nodes.Absent(
@@ -122,14 +155,14 @@ class Resolver:
             self._open.pop()
         return nodes.Named(body, definition.name, definition)
 
-    def _meaning(self, name: str) -> nodes.Node:
+    def _resolve(self, name: str) -> _Expansion:
         if name in nodes.FACTS:
             return nodes.Fact(name)
         if name in PROPERTIES:
             return nodes.Property(name)
         definition = self.definition(name)
         if definition and definition.expression:
-            return self.expand(definition)
+            return (yield from self._expand(definition))
         variants = self.library.variants(name)
         derived = [d for d in variants if d.expression]
         is_hardware = name in hardware_counters() or len(derived) < len(variants)
@@ -149,15 +182,7 @@ class Resolver:
             stand_in = replace(stand_in, unit=derived[0].unit, range=derived[0].range)
         return nodes.Named(absent, name, stand_in)
 
-    def _resolve(self, node: nodes.Node) -> nodes.Node:
-        if isinstance(node, nodes.Accumulate):
-            check_reference(self, node)
-            return nodes.Counter(node.name, node.resolution)
-        if not isinstance(node, nodes.Name):
-            resolved = node.map(self._resolve)
-            self._measure(resolved)
-            return resolved
-        check_reference(self, node)
+    def _refuse_cycle(self, node: nodes.Name) -> None:
         chain = [
             d.name for d in self._open if d.name != d.expression or d.layer is not Layer.INLINE
         ]
@@ -167,19 +192,6 @@ class Resolver:
             raise ExpressionFault(
                 f"the definitions form a cycle: {' -> '.join([*loop, node.name])}", at
             )
-        return self.metric(node.name)
-
-    def _measure(self, node: nodes.Node) -> tuple[int, int]:
-        """The expanded size and depth of a tree, refused where beyond the limits."""
-        if node not in self._measures:
-            below = [self._measure(child) for child in node.children]
-            size = 1 + sum(size for size, _ in below)
-            depth = 1 + max((depth for _, depth in below), default=0)
-            if size > limits.EXPANDED_NODES or depth > limits.DEPTH:
-                bounds = f"{limits.EXPANDED_NODES:,} terms or {limits.DEPTH} levels"
-                raise ExpressionFault(f"the definition expands beyond the limit of {bounds}", None)
-            self._measures[node] = size, depth
-        return self._measures[node]
 
 
 def _unless_of_a_ratio(body: nodes.Node, name: str) -> nodes.Node:
@@ -231,7 +243,7 @@ def check_library(library: Library, recorded: Collection[str] = ()) -> None:
     try:
         TopologicalSorter(uses).prepare()
     except CycleError:
-        # Joined over all architectures there is a loop. See whether any single one has it.
+        # The cycle may span architectures, so it is an error only if a single one has it.
         named = {arch for d in library.added for arch in d.architectures if "*" not in arch}
         for arch in sorted(named | {*_ARCHITECTURES}):
             resolver = Resolver(library, arch, elsewhere=recorded)
@@ -253,6 +265,6 @@ def _names_in(definition: Definition, resolver: Resolver) -> set[str]:
 
 
 def required_counters(node: nodes.Node) -> list[nodes.Counter]:
-    """The hardware measurements behind a resolved metric."""
+    """Return the hardware counters that a resolved metric reads."""
     found = (each for each in nodes.walk(node) if isinstance(each, nodes.Counter))
     return sorted(found, key=lambda counter: (counter.name, counter.resolution or ""))

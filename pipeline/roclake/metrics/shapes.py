@@ -6,14 +6,14 @@ from roclake.metrics.dimensions import SCALAR, Dim, Grid, Indices, Shape, Unlabe
 
 
 class Unavailable(Exception):
-    """The run cannot answer a well-formed question. The message says why."""
+    """The run cannot answer a valid question. The message says why."""
 
 
 class Undescribed(Unavailable):
-    """It could, were it told more about the GPU."""
+    """The run could answer if --arch or --property described the GPU further."""
 
 
-def for_want_of_extents(shape: Unlabelled, message: str | None = None) -> Unavailable:
+def unknown_extents(shape: Unlabelled, message: str | None = None) -> Unavailable:
     return (Undescribed if shape.can_be_supplied else Unavailable)(message or shape.why)
 
 
@@ -34,33 +34,33 @@ def _broadcast(left: Shape, right: Shape, at: Position | None) -> Shape:
         if set(smaller.axes) <= set(larger.axes):
             return larger
         raise ExpressionFault(f"the operands' dimensions do not match: {left} and {right}", at)
-    vague = next(shape for shape in (left, right) if isinstance(shape, Unlabelled))
-    raise for_want_of_extents(vague, f"{left} cannot be aligned with {right}: {vague.why}")
+    unlabelled = next(shape for shape in (left, right) if isinstance(shape, Unlabelled))
+    raise unknown_extents(unlabelled, f"{left} cannot be aligned with {right}: {unlabelled.why}")
 
 
 def reduce(
     operand: nodes.Node, op: nodes.Reduction, over: frozenset[Dim] | None = None
 ) -> nodes.Node:
-    """In the result, `over` is None or names only dimensions that the operand has."""
+    """Build a reduction whose `over` is None or names only dimensions that the operand has."""
     shape = operand.shape
     if shape == SCALAR or (over is not None and not over & shape.dims):
         return operand
     if over is None or shape.dims <= over:
         return nodes.Reduce(operand, op)
     if isinstance(shape, Unlabelled):
-        raise for_want_of_extents(shape)
+        raise unknown_extents(shape)
     kept = Grid(tuple(axis for axis in shape.axes if axis[0] not in over))
     return nodes.Reduce(operand, op, over & shape.dims, shape=kept)
 
 
 def select(operand: nodes.Node, where: Indices, at: Position | None = None) -> nodes.Node:
-    """In the result, `where` names only dimensions that it narrows."""
+    """Build a selection whose `where` names only the dimensions that it narrows."""
     shape = operand.shape
     axes = dict(shape.axes) if isinstance(shape, Grid) else {}
     narrowing = []
     for dim, indices in where:
         if isinstance(shape, Unlabelled) and dim in shape.dims:
-            raise for_want_of_extents(shape)
+            raise unknown_extents(shape)
         present = axes.get(dim, (0,))
         if outside := sorted(set(indices) - set(present)):
             is_whole = present[-1] == len(present) - 1

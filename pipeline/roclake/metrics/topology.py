@@ -54,17 +54,17 @@ def order_is_known(extents: Extents) -> bool:
 
 
 def why_unknown(agent: Agent, name: str) -> str:
-    """Why a property has no value, and how to give it one."""
+    """Say why a property has no value, and how to give it one."""
     if name in agent.implied:
         return (
             f"the recording declares {name} = {agent.recorded.get(name)}, but its counts imply "
-            f"{agent.implied[name]}: settle it with --property {name}=N"
+            f"{agent.implied[name]}: say which is right with --property {name}=N"
         )
     return f"the agent property {name} was not recorded: supply it with --property {name}=N"
 
 
 def block_extents(block: str, agent: Agent) -> Extents | None:
-    """The extents that rocprofiler-sdk gives this block, where they follow from the agent."""
+    """Return the extents that rocprofiler-sdk gives this block, if they follow from the agent."""
     try:
         return _extents(block, agent)
     except _Unknown:
@@ -78,7 +78,7 @@ def block_shape(block: str, agent: Agent) -> Shape:
         family = _GFX9_FAMILY.get(block, block) if _is_gfx9(agent) else block
         dims = _GFX9_DIMS.get(family) if _is_gfx9(agent) else None
         dims = (Dim.XCC,) if block in _PER_DIE else dims
-        why = f"the extents of {block} are not known ({unknown})"
+        why = f"the number of {block} instances is unknown ({unknown})"
         return Unlabelled(
             family, None, frozenset(dims or COORDINATE_DIMS), why, isinstance(unknown, _Unsupplied)
         )

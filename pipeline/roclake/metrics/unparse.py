@@ -1,44 +1,66 @@
-"""A tree as text, with every metric in it expanded."""
+"""Turning a tree back into text, with every metric in it expanded."""
 
 import hashlib
+from collections.abc import Callable
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Indices
 
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2}
+_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
+_ATOM = 3
+
+_Text = tuple[str, int]
+"""Some text, and the precedence of its outermost operator."""
 
 
-def unparse(node: nodes.Node, binding: int = 0) -> str:
+def unparse(node: nodes.Node) -> str:
+    return nodes.bottom_up(_step)(node)[0]
+
+
+def formula_hash(node: nodes.Node) -> str:
+    """Return a hash that follows the formula and the metrics in it, but not spacing or comments."""
+    return hashlib.sha256(unparse(node).encode()).hexdigest()[:12]
+
+
+def _step(node: nodes.Node, recurse: Callable[[nodes.Node], _Text]) -> _Text:
+    def text(child: nodes.Node, least_precedence: int = 0) -> str:
+        own, precedence = recurse(child)
+        return f"({own})" if precedence < least_precedence else own
+
+    match node:
+        case nodes.Named(operand):
+            return recurse(operand)
+        case nodes.Apply(op, (left, right)) if op in _PRECEDENCE:
+            precedence = _PRECEDENCE[op]
+            return f"{text(left, precedence)} {op} {text(right, precedence + 1)}", precedence
+        case nodes.Apply("neg", (operand,)):
+            return f"-{text(operand, _ATOM)}", _ATOM
+        case nodes.Apply(op, operands):
+            return f"{op}({', '.join(map(text, operands))})", _ATOM
+        case nodes.Reduce(operand, op, over):
+            dims = f", [{', '.join(map(str, sorted(over)))}]" if over else ""
+            return f"reduce({text(operand)}, {op}{dims})", _ATOM
+        case nodes.Select(operand, where):
+            return _select(text(operand), where), _ATOM
+        case nodes.FirstOf(alternatives):
+            return f"first_of({', '.join(map(text, alternatives))})", _ATOM
+    return _leaf(node), _ATOM
+
+
+def _leaf(node: nodes.Node) -> str:
     match node:
         case nodes.Number(value):
             return repr(value).removesuffix(".0")
-        case nodes.Named(operand):
-            return unparse(operand, binding)
         case nodes.Counter(name, resolution, where):
             text = f"accumulate({name}, {resolution})" if resolution else name
             return _select(text, where) if where else text
-        case nodes.Apply("neg", (operand,)):
-            return f"-{unparse(operand, 3)}"
-        case nodes.Apply(op, (left, right)) if op in _BINDING:
-            text = f"{unparse(left, _BINDING[op])} {op} {unparse(right, _BINDING[op] + 1)}"
-            return f"({text})" if _BINDING[op] < binding else text
-        case nodes.Apply(op, operands):
-            return f"{op}({', '.join([unparse(operand) for operand in operands])})"
-        case nodes.Reduce(operand, op, over):
-            dims = f", [{', '.join(map(str, sorted(over)))}]" if over else ""
-            return f"reduce({unparse(operand)}, {op}{dims})"
-        case nodes.Select(operand, where):
-            return _select(unparse(operand), where)
-        case nodes.Property(name) | nodes.Fact(name) | nodes.Absent(name):
+        case nodes.Property(name) | nodes.Fact(name) | nodes.Absent(name) | nodes.Samples(name):
             return name
+        case nodes.Duration():
+            return nodes.DURATION
     raise TypeError(f"{type(node).__name__} has no text")
 
 
 def _select(operand: str, where: Indices) -> str:
     chosen = ", ".join(f"{dim}=[{','.join(map(str, indices))}]" for dim, indices in where)
     return f"select({operand}, [{chosen}])"
-
-
-def formula_hash(node: nodes.Node) -> str:
-    """Changes with the formula or any metric in it, and not with spacing or comments."""
-    return hashlib.sha256(unparse(node).encode()).hexdigest()[:12]

@@ -6,7 +6,7 @@ import yaml
 
 from roclake.errors import DefinitionError
 from roclake.metrics import limits
-from roclake.text import to_utf8
+from roclake.text import decode_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"{limits.YAML_DEPTH} levels of nesting"
@@ -16,17 +16,17 @@ _TOO_DEEP = f"{limits.YAML_DEPTH} levels of nesting"
 class Item:
     line: int
     kind: str
-    """text, list or mapping."""
+    """This is "text", "list" or "mapping"."""
     text: str = ""
     children: list["Item"] = field(default_factory=list)
     """A mapping's keys and values alternate."""
     size: int = 1
-    """Nodes in it, with aliases expanded."""
+    """The number of nodes in it, with aliases expanded."""
     depth: int = 1
-    """Its levels of nesting, likewise."""
+    """Its levels of nesting, with aliases expanded."""
 
     def pairs(self) -> list[tuple["Item", "Item"]]:
-        """A mapping's entries, followed by those that `<<` merges in."""
+        """Return a mapping's entries, followed by those that `<<` merges in."""
         given = list(zip(self.children[::2], self.children[1::2], strict=True))
         pairs = [(key, value) for key, value in given if key.text != "<<"]
         for merged in (value for key, value in given if key.text == "<<"):
@@ -38,10 +38,10 @@ class Item:
 
 
 def read_documents(data: bytes, source: str) -> list[Item]:
-    """Built from events, because the library's own builder recurses without a bound."""
+    """Build the trees from parser events, since PyYAML's own builder recurses without a limit."""
     open_items: list[tuple[Item, str | None]] = [(Item(0, "list"), None)]
     anchors: dict[str | None, Item] = {}
-    encoded = to_utf8(data)[0]
+    encoded = decode_text(data).encode()
     try:
         for event in yaml.parse(encoded, Loader=_LOADER):
             line = event.start_mark.line + 1 if event.start_mark else 0
@@ -90,7 +90,7 @@ def read_documents(data: bytes, source: str) -> list[Item]:
 
 
 def _invisible(lines: list[bytes]) -> str:
-    """A hint at a character that looks like a space, and is not one to YAML."""
+    """Return a hint about a character that looks like a space, but is not one to YAML."""
     for character, name in (("\t", "a tab"), ("\xa0", "a no-break space")):
         if any(character.encode() in line for line in lines):
             return f"; the line has {name}: use plain spaces"

@@ -8,7 +8,7 @@ from roclake.text import listing
 
 def check_agents(metadata: RunMetadata, supplied: AgentOverrides, notes: Diagnostics) -> None:
     concerned: dict[tuple[Code, str], list[str]] = {}
-    for key in metadata.launches:
+    for key in metadata.dispatch_counts:
         agent, found = metadata.agents[key], []
         if agent.arch is None and metadata.stored[key]:
             found.append(

@@ -1,17 +1,17 @@
-"""Definitions that run as written, though the user should hear of what they do."""
+"""Warnings about definitions that run as written, but may not do what the user expects."""
 
 from collections.abc import Mapping, Sequence
 
 from roclake.agents import Agent
+from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics import nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Layer
-from roclake.metrics.lower.program import Group
 from roclake.text import listing
 
-# Formulas in AMD's files that are known to be wrong.
-# metric: (the architecture's beginning, the telltale part of the formula, what is wrong)
+# These formulas in AMD's files are known to be wrong. Each entry has the prefix of the
+# architectures, a part of the formula that identifies it, and what is wrong.
 _FAULTS = {
     "FETCH_SIZE": ("gfx950", "TCC_BUBBLE_sum*128", "counts a 128-byte read as 64 bytes on gfx950"),
     "BANDWIDTH_EA": (
@@ -23,12 +23,11 @@ _FAULTS = {
 
 
 def note_faulty_definitions(
-    groups: Sequence[Group], agents: Mapping[str, Agent], notes: Diagnostics
+    groups: Sequence[AgentGroup], agents: Mapping[str, Agent], notes: Diagnostics
 ) -> None:
     for group in groups:
         arch = agents[group.agents[0]].arch or ""
-        answered = nodes.Apply("all", tuple(p.resolved for p in group.plans if p.answer))
-        for node in nodes.walk(answered):
+        for node in nodes.walk(*(plan.resolved for plan in group.plans if plan.answer)):
             if isinstance(node, nodes.Named) and node.name in _FAULTS:
                 family, telltale, fault = _FAULTS[node.name]
                 formula = "".join((node.definition.expression or "").split())
@@ -38,7 +37,7 @@ def note_faulty_definitions(
                     notes.add(Code.FAULTY_DEFINITION, message, len(group.agents))
 
 
-def note_redefinitions(groups: Sequence[Group], notes: Diagnostics) -> None:
+def note_redefinitions(groups: Sequence[AgentGroup], notes: Diagnostics) -> None:
     """A formula given with -m replaces its name everywhere, also within built-in metrics."""
     for group in groups:
         for changed in (plan for plan in group.plans if plan.is_inline):

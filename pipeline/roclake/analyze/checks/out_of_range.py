@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.lower.program import Group
 from roclake.text import counted
 from roclake.units import format_number
 
 
 class OutOfRange:
-    def __init__(self, groups: Sequence[Group], noun: str) -> None:
+    def __init__(self, groups: Sequence[AgentGroup], noun: str) -> None:
         self._noun = noun
         self._dead = [plan.name for group in groups for plan in group.plans if plan.is_dead]
         self._worst: dict[str, tuple[int, float, str]] = {}

@@ -10,6 +10,16 @@ from roclake.lake.tables.raw import PROCESS_STRIDE
 
 SHAPE = ["grid_size", "workgroup_size"]
 Shape = tuple[int | None, ...]
+_COLUMNS = (
+    "dispatch",
+    "pass_index",
+    "dispatch_id",
+    "kernel_name",
+    "agent",
+    "duration_ns",
+    "timing",
+    *SHAPE,
+)
 _LEAST_WARM = 3
 _COLD_FACTOR, _COLD_STDDEVS = 1.1, 5
 
@@ -19,9 +29,8 @@ def launches_of(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
     where enough like it follow, and `cold` such a launch that took far longer than they did.
     """
     duration = pl.col("duration_ns")
-    chosen = compiled.metadata.dispatches.filter(
-        pl.col("kernel_name").str.contains(kernel or "", literal=True)
-    )
+    is_chosen = pl.col("kernel_name").str.contains(kernel or "", literal=True)
+    chosen = compiled.metadata.read_dispatches(lambda rows: rows.filter(is_chosen).select(_COLUMNS))
     launches = (
         each_launch_once(chosen, compiled.order)
         .sort("dispatch")

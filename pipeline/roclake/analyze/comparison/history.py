@@ -57,7 +57,7 @@ def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFram
 
 def _one_kernel(compiled: Sequence[Compiled], text: str) -> str:
     names: set[str] = {
-        name for each in compiled for name in each.metadata.spine["kernel_name"].unique()
+        name for each in compiled for name in each.metadata.dispatch_index["kernel_name"].unique()
     }
     fitting = [text] if text in names else sorted(name for name in names if text in name)
     if len(fitting) == 1:

@@ -8,17 +8,18 @@ from typing import Any
 import polars as pl
 
 from roclake.analyze.comparison.dispatches import SHAPE, Shape, warm_launches
-from roclake.analyze.comparison.noise import NO_NOISE, Noise, scatter
-from roclake.analyze.comparison.outliers import Samples
-from roclake.analyze.engine.metric_tables import gathered
-from roclake.analyze.parts import tables_for
+from roclake.analyze.comparison.noise import NO_NOISE, Noise, spread_statistics
+from roclake.analyze.comparison.robust_tests import Samples
+from roclake.analyze.inputs.collected import collect_inputs
+from roclake.analyze.inputs.queries import plan_queries, run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
+from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Layer
 from roclake.metrics.inventory import Basis
-from roclake.metrics.lower.expressions import is_operand
+from roclake.metrics.lower.tables import scalar_inputs
 from roclake.metrics.plan import MetricPlan
 
 DURATION, CALLS, TOTAL = "duration", "calls", "total_duration"
@@ -101,14 +102,14 @@ def _times(launches: pl.DataFrame) -> dict[str, _Row]:
         agents=pl.col("agent").unique(),
         passes=pl.col("pass_index").unique(),
     )
-    spread = scatter(timed.drop_nulls("value"), ["kernel_name"], SHAPE)
+    spread = spread_statistics(timed.drop_nulls("value"), ["kernel_name"], SHAPE)
     found = rows.join(spread, on="kernel_name", how="left").sort("kernel_name").collect()
     return {row["kernel_name"]: row for row in found.iter_rows(named=True)}
 
 
 def _noise(row: _Row, factor: float = 1) -> Noise | None:
     variance = row.get("variance")
-    return None if variance is None else Noise(variance * factor**2, row["freedom"])
+    return None if variance is None else Noise(variance * factor**2, row["degrees_of_freedom"])
 
 
 def _samples(row: _Row) -> Samples:
@@ -162,7 +163,7 @@ class _Metrics:
             for key, plan in self._plans.items()
         }
         self._units = {key: unit_of(plan) for key, plan in self._plans.items()}
-        self._is_rate = {key: _divides(plan) for key, plan in self._plans.items()}
+        self._is_rate = {key: _is_rate(plan) for key, plan in self._plans.items()}
         self._values: dict[tuple[str, str], list[_Row]] = {}
         if launches.height and any(plan.per_dispatch for plan in self._plans.values()):
             for row in self._computed(compiled, launches).iter_rows(named=True):
@@ -170,20 +171,24 @@ class _Metrics:
 
     def _computed(self, compiled: Compiled, launches: pl.DataFrame) -> pl.DataFrame:
         # Under one agent's name, GPUs that share a plan get one formula on their joint means.
-        chosen = compiled.metadata.spine.drop("kernel_name").join(
+        chosen = compiled.metadata.dispatch_index.drop("kernel_name").join(
             launches.select("dispatch", "kernel_name"), on="dispatch"
         )
         chosen = chosen.with_columns(pl.col("agent").replace(self._leaders))
-        with tables_for(compiled, chosen) as tables:
-            by_dispatch = gathered(DISPATCH_METRICS, tables.dispatch_rows())
-            kernels = gathered(KERNEL_METRICS, tables.kernel_rows())
+        metadata, groups = compiled.metadata, compiled.groups
+        wanted = [node for plan in self._plans.values() for node in scalar_inputs(plan)]
+        results = run_queries(metadata, plan_queries(metadata, wanted, chosen["dispatch"]))
+        with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
+            tables = MetricTables(groups, inputs, chosen.sort("dispatch"))
+            by_dispatch = concat_rows(DISPATCH_METRICS, tables.dispatch_rows())
+            kernels = concat_rows(KERNEL_METRICS, tables.kernel_rows())
         keys = ["kernel_name", "metric"]
         values = (
             by_dispatch.lazy()
             .filter(pl.col("value").is_finite())
             .join(launches.lazy().select("dispatch", "kernel_name", *SHAPE), on="dispatch")
         )
-        spread = scatter(values, keys, SHAPE).collect(engine="in-memory")
+        spread = spread_statistics(values, keys, SHAPE).collect(engine="in-memory")
         return kernels.join(spread, on=keys, how="left").sort("agent")
 
     def of(self, kernel: str, agents: Sequence[str]) -> dict[str, Measure]:
@@ -227,14 +232,8 @@ def _why_absent(plan: MetricPlan) -> str:
     return plan.reason or "it keeps dimensions and has no total: reduce it"
 
 
-def _divides(plan: MetricPlan) -> bool:
-    """Whether a measured value is a divisor, so that a mean of its values would be wrong."""
-    return plan.per_dispatch is not None and any(
-        isinstance(node, nodes.Apply)
-        and node.op in ("/", "ratio")
-        and bool(nodes.outermost(node.operands[1], is_operand))
-        for node in nodes.walk(plan.per_dispatch.formula)
-    )
+def _is_rate(plan: MetricPlan) -> bool:
+    return plan.per_dispatch is not None and nodes.has_measured_divisor(plan.per_dispatch.formula)
 
 
 def _brought_formulas(

@@ -11,24 +11,32 @@ from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.inventory import Inventory, Stored, Timing
 from roclake.metrics.library import Library
-from roclake.metrics.lower.program import Group, Lowering
 from roclake.metrics.passes import PassOrder
 from roclake.metrics.plan import MetricPlan, Planner
 from roclake.metrics.resolve import Resolver
 from roclake.metrics.topology import SHAPING_PROPERTIES
 
-_REMEMBERED = 32
+_CACHED_PLANS = 32
+# A placeholder for the file of a recording's definitions lets runs share their plans.
 _SOME_FILE = "the recording's file"
 
 
 @dataclass(frozen=True)
+class AgentGroup:
+    """Agents that are alike enough to share their plans."""
+
+    agents: tuple[str, ...]
+    plans: Sequence[MetricPlan]
+
+
+@dataclass(frozen=True)
 class _Scope:
-    """All that the meaning of the names depends on."""
+    """Everything that the meaning of the names depends on."""
 
     library: Library
     asked: tuple[str, ...]
     only: bool
-    judged: tuple[str, ...]
+    rule_metrics: tuple[str, ...]
     arch: str | None
     recorded: tuple[str, ...]
     brought: tuple[Definition, ...]
@@ -45,78 +53,81 @@ class _Scope:
             names += self.library.defined_for(self.arch)
             names += [each.name for each in self.brought if each.applies_to(self.arch)]
             names += [name for name in self.recorded if name not in PROPERTIES]
-        return {name: self.resolver.metric(name) for name in dict.fromkeys((*names, *self.judged))}
+        return {
+            name: self.resolver.metric(name) for name in dict.fromkeys((*names, *self.rule_metrics))
+        }
 
     @cached_property
     def properties(self) -> list[str]:
-        """Those that matter."""
-        everything = nodes.walk(nodes.Apply("all", tuple(self.trees.values())))
+        """Return the agent properties that the plans depend on."""
+        everything = nodes.walk(*self.trees.values())
         used = {node.name for node in everything if isinstance(node, nodes.Property)}
         return sorted(used | SHAPING_PROPERTIES)
 
 
 @dataclass(frozen=True)
-class _Case:
-    """All that the plans depend on, but for the ranking of the passes."""
+class _PlanKey:
+    """Everything that the plans depend on, apart from the ranking of the passes."""
 
     scope: _Scope
     stored: tuple[Stored, ...]
     timings: tuple[Timing, ...]
     order: PassOrder
-    traits: object
+    property_values: object
     agent: Agent = field(compare=False)
 
 
 def plan_groups(
     metadata: RunMetadata, request: Request, order: PassOrder, elsewhere: frozenset[str]
-) -> list[Group]:
-    judged = tuple(name for rule in request.rules for name in rule.metrics)
+) -> list[AgentGroup]:
+    rule_metrics = tuple(name for rule in request.rules for name in rule.metrics)
     brought = tuple(replace(each, source=_SOME_FILE) for each in metadata.definitions)
     unranked = replace(order, ranking=tuple(sorted(order.ranking)))
     by_counters: dict[object, list[str]] = {}
-    for key in metadata.launches:
+    for key in metadata.dispatch_counts:
         held = metadata.agents[key].arch, metadata.stored[key], metadata.timings[key]
         by_counters.setdefault(held, []).append(key)
     groups = []
     for keys in by_counters.values():
-        first, asked = keys[0], (request.library, request.metrics, request.only, judged)
+        first, asked = keys[0], (request.library, request.metrics, request.only, rule_metrics)
         arch, recorded = metadata.agents[first].arch, tuple(metadata.recorded_names(first))
-        scope = _remembered(_Scope(*asked, arch, recorded, brought, elsewhere))
+        scope = _interned(_Scope(*asked, arch, recorded, brought, elsewhere))
         own = {each.name: each for each in metadata.definitions if each.applies_to(arch)}
         alike: dict[object, list[str]] = {}
         for key in keys:
-            alike.setdefault(_traits(metadata.agents[key], scope.properties), []).append(key)
-        for traits, members in alike.items():
+            alike.setdefault(_property_values(metadata.agents[key], scope.properties), []).append(
+                key
+            )
+        for property_values, members in alike.items():
             stored, timings = metadata.stored[first], metadata.timings[first]
             agent = metadata.agents[members[0]]
-            plans, lowering = _planned(_Case(scope, stored, timings, unranked, traits, agent))
+            plans = _planned(_PlanKey(scope, stored, timings, unranked, property_values, agent))
             ranked = [_with_own_source(plan.ranked(order), own) for plan in plans]
-            groups.append(Group(tuple(members), ranked, lowering))
+            groups.append(AgentGroup(tuple(members), ranked))
     return groups
 
 
-@lru_cache(_REMEMBERED)
-def _remembered(scope: _Scope) -> _Scope:
+@lru_cache(_CACHED_PLANS)
+def _interned(scope: _Scope) -> _Scope:
     return scope
 
 
-@lru_cache(_REMEMBERED)
-def _planned(case: _Case) -> tuple[list[MetricPlan], Lowering]:
-    definition = case.scope.resolver.definition
-    plans = [p if p.definition else replace(p, definition=definition(p.name)) for p in _plans(case)]
-    return plans, Lowering()
+@lru_cache(_CACHED_PLANS)
+def _planned(key: _PlanKey) -> list[MetricPlan]:
+    definition = key.scope.resolver.definition
+    return [p if p.definition else replace(p, definition=definition(p.name)) for p in _plans(key)]
 
 
-def _plans(case: _Case) -> Iterator[MetricPlan]:
+def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
     """Nothing is computed from a dead counter, but its own zeros are shown."""
-    dead = {item.name for item in case.stored if item.dead}
-    revived = [replace(item, dead=False) for item in case.stored] if dead else []
+    dead = {item.name for item in key.stored if item.dead}
+    as_if_alive = [replace(item, dead=False) for item in key.stored] if dead else []
     planner, lenient = (
-        Planner(Inventory(case.agent, held, case.timings, case.scope.resolver.block), case.order)
-        for held in (case.stored, revived)
+        Planner(Inventory(key.agent, held, key.timings, key.scope.resolver.block), key.order)
+        for held in (key.stored, as_if_alive)
     )
-    for name, tree in case.scope.trees.items():
-        instances = name in case.scope.asked
+    for name, tree in key.scope.trees.items():
+        instances = name in key.scope.asked
         plan = planner.plan(name, tree, instances=instances)
         if name in dead and not plan.answer and not plan.is_inline:
             plan = replace(lenient.plan(name, tree, instances=instances), is_dead=True)
@@ -133,7 +144,7 @@ def _with_own_source(plan: MetricPlan, brought: Mapping[str, Definition]) -> Met
     return replace(plan, resolved=resolved, definition=definition)
 
 
-def _traits(agent: Agent, names: Sequence[str]) -> object:
+def _property_values(agent: Agent, names: Sequence[str]) -> object:
     known, implied = agent.properties, agent.implied
     return tuple(
         (known.get(n), implied.get(n), agent.recorded.get(n) if n in implied else None)

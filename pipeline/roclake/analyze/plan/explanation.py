@@ -1,17 +1,12 @@
 """How a metric is worked out, in words."""
 
-import re
 from collections.abc import Iterator
-
-import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Basis, Option
-from roclake.metrics.lower.arrays import Arrays, column_type, fact_column
-from roclake.metrics.lower.program import Group
 from roclake.metrics.plan import Answer, MetricPlan
 from roclake.metrics.resolve import required_counters
 from roclake.metrics.topology import why_unknown
@@ -28,7 +23,7 @@ def _lines(label: str, texts: list[str]) -> Iterator[str]:
 
 
 def explain_definition(name: str, resolved: nodes.Node) -> Iterator[str]:
-    """What can be said with no run."""
+    """Yield the lines that follow from the definitions alone."""
     yield _line("Metric", name)
     named = [
         n for n in nodes.walk(resolved) if isinstance(n, nodes.Named) and n.definition.expression
@@ -81,22 +76,6 @@ def explain_run(compiled: Compiled) -> Iterator[str]:
         )
         yield from _plan_lines(plan, metadata)
         yield ""
-    if plans := [text for group in compiled.groups for text in _polars_plans(group)]:
-        yield "Polars plan"
-        yield re.sub(r"(?m)^", "  ", "\n".join(plans))
-
-
-def _polars_plans(group: Group) -> Iterator[str]:
-    """From each dispatch's arrays of samples to the cells, and from those to the metric."""
-    for metric in (*group.by_dispatch, *group.by_instance):
-        arrays = Arrays()
-        cells = [arrays.cell(cell).alias(name) for name, cell in metric.cells.items()]
-        schema: dict[str, pl.DataType] = {"dispatch": pl.Int64()}
-        schema |= {fact_column(fact): pl.Float64() for fact in arrays.facts}
-        for source in arrays.sources:
-            schema |= {source.column: column_type(len(source.held)), source.whole: pl.Boolean()}
-        plan = arrays.staged(pl.LazyFrame(schema=schema)).select("dispatch", *cells)
-        yield plan.select("dispatch", value=metric.value).explain(optimized=False)
 
 
 def _plan_lines(plan: MetricPlan, metadata: RunMetadata) -> Iterator[str]:
@@ -126,7 +105,7 @@ def _choice_lines(answer: Answer, metadata: RunMetadata) -> Iterator[str]:
 
 
 def _origin(option: Option) -> str:
-    node = option.node.ways[0] if isinstance(option.node, nodes.FirstOf) else option.node
+    node = option.node.alternatives[0] if isinstance(option.node, nodes.FirstOf) else option.node
     samples = next((each for each in nodes.walk(node) if isinstance(each, nodes.Samples)), None)
     if samples is None:
         is_copy = option.basis is not Basis.EXACT and node is option.node

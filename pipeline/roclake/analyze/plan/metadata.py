@@ -1,4 +1,4 @@
-"""What a run holds, in the terms that the compiler asks in."""
+"""A run's agents, passes, counters and dispatches, in the form that the compiler needs."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -15,14 +15,9 @@ from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import Dim
 from roclake.metrics.inventory import Stored, Timing, meaning
 
-_DISPATCH_COLUMNS = (
-    *("dispatch", "pass_index", "dispatch_id", "kernel_name", "agent"),
-    *("duration_ns", "timing", "grid_size", "workgroup_size"),
-)
-
 
 class RunMetadata:
-    """Tables are read when they are first needed."""
+    """Each table is read when it is first needed."""
 
     def __init__(self, run: Run, supplied: AgentOverrides) -> None:
         self.run = run
@@ -31,15 +26,13 @@ class RunMetadata:
             for key, agent in agents_of(run.read(raw_tables.AGENTS)).items()
         }
         self.passes = run.read(raw_tables.PASSES).sort("pass_index")
-        # Of the files that are there now, however often it is read: a live run gains more.
-        self._dispatches = run.scan(raw_tables.DISPATCHES)
-        self._facts: dict[nodes.Node, pl.Series] = {}
+        # A live run may gain files, so every later read uses this one scan.
+        self.dispatches = run.scan(raw_tables.DISPATCHES)
 
     def release(self) -> None:
         """Free the tables that grow with the run, and keep what planning needs of them."""
         _ = self.stored, self.timings
-        self._facts.clear()
-        for name in ("dispatches", "times", "spine", "counters"):
+        for name in ("times", "dispatch_index", "counters"):
             vars(self).pop(name, None)
 
     @cached_property
@@ -47,63 +40,42 @@ class RunMetadata:
         return self.run.read(raw_tables.COUNTERS)
 
     @cached_property
-    def dispatches(self) -> pl.DataFrame:
-        """An analysis takes `spine` and `times` instead, which need a fraction of the room."""
-        return self._read(lambda rows: rows.select(_DISPATCH_COLUMNS))
-
-    @cached_property
     def times(self) -> pl.DataFrame:
-        """For each dispatch and pass: `agent`, `duration_ns` and `timing`."""
+        """Return the `agent`, `duration_ns` and `timing` of each dispatch in each pass."""
         words = pl.col("agent", "timing").cast(pl.Categorical)
-        return self._read(lambda rows: rows.select("dispatch", "pass_index", nodes.DURATION, words))
+        return self.read_dispatches(
+            lambda rows: rows.select("dispatch", "pass_index", nodes.DURATION, words)
+        )
 
     @cached_property
-    def spine(self) -> pl.DataFrame:
-        """Each launch once, in ascending order, with its `kernel_name` and `agent`."""
+    def dispatch_index(self) -> pl.DataFrame:
+        """Return each dispatch once, in ascending order, with its `kernel_name` and `agent`."""
         first = self.times.select(pl.col("dispatch").arg_unique()).to_series()
         names = pl.col("kernel_name", "agent")
         # The rows of one pass usually come first, and have every dispatch.
-        rows = self._read(
+        rows = self.read_dispatches(
             lambda rows: rows.head(first[-1] + 1 if len(first) else 0).select("dispatch", names)
         )
         rows = rows if rows.height == len(first) else rows[first]
         return rows if rows["dispatch"].is_sorted() else rows.sort("dispatch")
 
-    def _read(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+    def read_dispatches(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
         with readable([self.run], [raw_tables.DISPATCHES]):
-            return query(self._dispatches).collect(engine="streaming").rechunk()
+            return query(self.dispatches).collect(engine="streaming").rechunk()
 
     @cached_property
-    def launches(self) -> dict[str, int]:
-        """For each agent that ran kernels, how many."""
+    def dispatch_counts(self) -> dict[str, int]:
+        """Return the number of dispatches of each agent that has any."""
         launches = self.times.filter(pl.col("dispatch").is_first_distinct())
         counts = dict(launches["agent"].value_counts().iter_rows())
         return {key: counts[key] for key in self.agents if key in counts}
-
-    def fact(self, node: nodes.Duration | nodes.Fact) -> pl.Series:
-        """For each row of the spine; null where it is not known."""
-        if node not in self._facts:
-            if isinstance(node, nodes.Duration):
-                rows = self.times.filter(pass_index=node.pass_index)
-                rows = rows.select("dispatch", value=nodes.DURATION)
-            else:
-                rows = self._read(lambda r: r.group_by("dispatch").agg(value=pl.max(node.name)))
-            self._facts[node] = self.along_spine(rows)["value"].cast(pl.Float64)
-        return self._facts[node]
-
-    def along_spine(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Rows that have a `dispatch` at most once, as one for each of the spine's."""
-        if rows["dispatch"].equals(self.spine["dispatch"]):
-            return rows
-        keys = self.spine.select("dispatch")
-        return keys.join(rows, on="dispatch", how="left", maintain_order="left")
 
     def pass_name(self, index: int) -> str:
         return f"{index} ({self.passes['name'][index]})"
 
     @cached_property
     def stored(self) -> dict[str, tuple[Stored, ...]]:
-        by_agent: dict[str, list[Stored]] = {key: [] for key in self.launches}
+        by_agent: dict[str, list[Stored]] = {key: [] for key in self.dispatch_counts}
         for row in self.counters.iter_rows(named=True):
             extents = row["extents"] and tuple(
                 (Dim[e["dimension"].upper()], e["extent"]) for e in row["extents"]
@@ -119,19 +91,21 @@ class RunMetadata:
                     channels=tuple(row["channels"]) if row["channels"] else None,
                     problem=row["problem"],
                     dead=row["dead"],
-                    in_every_dispatch=row["dispatches"] == self.launches[row["agent"]],
+                    in_every_dispatch=row["dispatches"] == self.dispatch_counts[row["agent"]],
                     ragged=row["samples"] != row["dispatches"] * row["values_per_dispatch"],
                 )
             )
-        return {key: _shared(tuple(listed)) for key, listed in by_agent.items()}
+        return {key: _interned(tuple(listed)) for key, listed in by_agent.items()}
 
     @cached_property
     def timings(self) -> dict[str, tuple[Timing, ...]]:
         timed = self.times.drop_nulls("duration_ns").group_by("agent", "pass_index")
         rows = timed.agg((pl.col("timing") == "measured").all(), pl.len()).sort("pass_index")
-        by_agent: dict[str, list[Timing]] = {key: [] for key in self.launches}
+        by_agent: dict[str, list[Timing]] = {key: [] for key in self.dispatch_counts}
         for agent, pass_index, measured, count in rows.iter_rows():
-            by_agent[agent].append(Timing(pass_index, measured, count == self.launches[agent]))
+            by_agent[agent].append(
+                Timing(pass_index, measured, count == self.dispatch_counts[agent])
+            )
         return {key: tuple(listed) for key, listed in by_agent.items()}
 
     @cached_property
@@ -154,13 +128,13 @@ class RunMetadata:
         )
 
     def implied_names(self, agent: str) -> set[str]:
-        """The counters behind the recorded names: X for X_sum."""
+        """Return the hardware counters behind the recorded names, such as X for X_sum."""
         meanings = (meaning(item, self.agents[agent].arch) for item in self.stored[agent])
         return {found[0].name for found in meanings if found}
 
     @cached_property
     def names(self) -> set[str]:
-        """Every name that this run gives a meaning to."""
+        """Return every name that this run gives a meaning to."""
         names = {definition.name for definition in self.definitions}
         alike = {(self.agents[key].arch, stored): key for key, stored in self.stored.items()}
         for key in alike.values():
@@ -169,6 +143,6 @@ class RunMetadata:
 
 
 @lru_cache(64)
-def _shared(stored: tuple[Stored, ...]) -> tuple[Stored, ...]:
-    """One copy for all the agents and runs that hold the same counters."""
+def _interned(stored: tuple[Stored, ...]) -> tuple[Stored, ...]:
+    """Keep one copy for all the agents and runs that hold the same counters."""
     return stored

@@ -1,4 +1,4 @@
-"""Ranking a run's passes by how much the measuring disturbed them."""
+"""Ranking a run's passes by how much the profiling disturbed them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,13 +8,14 @@ from roclake.analyze.plan.metadata import RunMetadata
 from roclake.errors import UsageError, did_you_mean
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.reading import readable
+from roclake.lake.samples import scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.metrics.passes import PassOrder
 from roclake.text import listing
 
-# The best measure of a pass's length last.
+# The best measure of a pass's length comes last.
 _CYCLE_COUNTERS = ("GRBM_COUNT_sum", "GRBM_COUNT", "GRBM_GUI_ACTIVE_sum", "GRBM_GUI_ACTIVE")
-_TOLERATED = 2
+_TOLERATED_RATIO = 2
 
 
 def order_passes(metadata: RunMetadata, prefer: Sequence[str], notes: Diagnostics) -> PassOrder:
@@ -56,7 +57,9 @@ def _cycles(metadata: RunMetadata) -> dict[int, float]:
     wanted = pl.any_horizontal(
         (pl.col("counter") == name) & (pl.col("pass_index") == i) for i, name in chosen.items()
     )
-    samples = metadata.run.scan(COUNTER_SAMPLES).filter(wanted)
+    samples = scan_samples(metadata.run, [(name, i) for i, name in chosen.items()]).rows.filter(
+        wanted
+    )
     with readable([metadata.run], [COUNTER_SAMPLES]):
         totals = samples.group_by("pass_index", "dispatch").agg(pl.sum("value")).collect()
     # A pass whose counters were dead is not the least disturbed.
@@ -64,7 +67,7 @@ def _cycles(metadata: RunMetadata) -> dict[int, float]:
 
 
 def _comparable(rows: pl.DataFrame) -> dict[int, float]:
-    """Each pass's total over the dispatches that all of them have."""
+    """Return each pass's total over the dispatches that all the passes have."""
     passes = rows["pass_index"].n_unique()
     if rows["dispatch"].n_unique() * passes > rows.height:
         rows = rows.filter(pl.len().over("dispatch") == passes)
@@ -77,7 +80,7 @@ def _check_spread(
     if not totals:
         return False
     least, most = min(totals, key=totals.__getitem__), max(totals, key=totals.__getitem__)
-    if not 0 < _TOLERATED * totals[least] < totals[most]:
+    if not 0 < _TOLERATED_RATIO * totals[least] < totals[most]:
         return False
     notes.add(
         Code.PASSES_DIFFER,

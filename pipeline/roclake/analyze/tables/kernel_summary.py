@@ -8,25 +8,25 @@ from roclake.metrics.passes import PassOrder
 
 
 def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
-    """Each launch's row from the best pass that timed it."""
+    """Return each dispatch's row from the best pass that timed it."""
     passes = len(order.ranking)
     if passes == 1 or dispatches.is_empty():
         return dispatches
     rank = pl.col("pass_index").replace_strict(order.ranking, range(passes), return_dtype=pl.Int32)
     is_derived = (pl.col("timing") != "measured").fill_null(False)
     flaws = 2 * pl.col("duration_ns").is_null().cast(pl.Int32) + is_derived.cast(pl.Int32)
-    demerit = dispatches.select(flaws * passes + rank).to_series()
-    best = dispatches.filter(demerit == demerit.min())
+    penalty = dispatches.select(flaws * passes + rank).to_series()
+    best = dispatches.filter(penalty == penalty.min())
     # Usually one pass is the best for all of them.
-    others = dispatches.with_columns(demerit=demerit).join(best, on="dispatch", how="anti")
-    others = others.sort("demerit").unique("dispatch", keep="first", maintain_order=True)
-    return pl.concat([best, others.drop("demerit")])
+    others = dispatches.with_columns(penalty=penalty).join(best, on="dispatch", how="anti")
+    others = others.sort("penalty").unique("dispatch", keep="first", maintain_order=True)
+    return pl.concat([best, others.drop("penalty")])
 
 
 def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
-    times = metadata.along_spine(each_launch_once(metadata.times, order))
-    duration = pl.col("duration_ns")
-    launches = metadata.spine.hstack(times.select(duration, "timing"))
+    index, duration = metadata.dispatch_index, pl.col("duration_ns")
+    times = each_launch_once(metadata.times, order).select("dispatch", duration, "timing")
+    launches = index.join(times, on="dispatch", how="left", maintain_order="left")
     timed = duration.count()
     is_mean = (pl.col("timing") == "mean").filter(duration.is_not_null()).any()
     summary = launches.group_by("kernel_name", "agent").agg(

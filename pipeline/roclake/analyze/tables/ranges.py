@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from roclake.analyze.engine.cell_store import CellStore
-from roclake.analyze.engine.metric_tables import MetricTables
+from roclake.analyze.inputs.collected import CollectedInputs
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.events import DURATION, best_pass_rows
+from roclake.analyze.tables.metrics import MetricTables
 from roclake.analyze.tables.timeline import launches_of
 from roclake.lake.tables.events import MARKERS
 from roclake.lake.tables.summaries import RANGE_SUMMARY
 
 
 def range_tables(
-    compiled: Compiled, cells: CellStore
+    compiled: Compiled, inputs: CollectedInputs
 ) -> tuple[pl.DataFrame, Iterable[pl.DataFrame]]:
     markers = best_pass_rows(
         compiled, MARKERS, "name", "process", "thread_id", "start_ns", "end_ns"
@@ -39,14 +39,13 @@ def range_tables(
         pl.col("dispatches", "kernel_ns").fill_null(0),
         assigned_by=pl.lit("launch" if by_launch else "start"),
     )
-    metrics = (rows for layer in _layers(members) for rows in _metrics(compiled, cells, layer))
-    return summary.sort(-pl.col("total_ns"), "range"), metrics
+    return summary.sort(-pl.col("total_ns"), "range"), _metrics(compiled, inputs, members)
 
 
 def _members(
     ranges: pl.DataFrame, launches: pl.DataFrame, by_thread: bool
 ) -> Iterator[pl.DataFrame]:
-    """A range holds its own thread's launches; on a thread with none, those of the process."""
+    """Pair each range with its thread's dispatches, or its process's if the thread has none."""
     by_process = launches.partition_by("process", as_dict=True)
     by_place = launches.partition_by("process", "launch_thread", as_dict=True) if by_thread else {}
     for place, own in ranges.partition_by("process", "thread_id", as_dict=True).items():
@@ -61,25 +60,12 @@ def _members(
             yield rows.select("range", dispatch=pl.lit(candidates["dispatch"]).gather("row"))
 
 
-def _layers(members: pl.DataFrame) -> list[pl.DataFrame]:
-    """Sets of ranges that share no dispatch, so that each set can stand in for the kernels."""
-    rivals: dict[str, set[str]] = {}
-    for names in (
-        members.group_by("dispatch").agg(pl.col("range").sort())["range"].unique().to_list()
-    ):
-        for name in names:
-            rivals.setdefault(name, set()).update(names)
-    layers: dict[str, int] = {}
-    for name in sorted(rivals, key=lambda each: (-len(rivals[each]), each)):
-        taken = {layers[rival] for rival in rivals[name] if rival in layers}
-        layers[name] = min(set(range(len(taken) + 1)) - taken)
-    layer = pl.col("range").replace_strict(layers, return_dtype=pl.Int32)
-    return members.with_columns(layer=layer).sort("layer").partition_by("layer", include_key=False)
-
-
-def _metrics(compiled: Compiled, cells: CellStore, layer: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    launches = compiled.metadata.spine.drop("kernel_name").join(
-        layer.rename({"range": "kernel_name"}), on="dispatch", maintain_order="left"
-    )
-    for rows in MetricTables(compiled.groups, cells, launches).kernel_rows():
+def _metrics(
+    compiled: Compiled, inputs: CollectedInputs, members: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    """Group by range as by kernel. A dispatch counts once in each range that holds it."""
+    agents = compiled.metadata.dispatch_index.drop("kernel_name")
+    dispatches = agents.join(members.rename({"range": "kernel_name"}), on="dispatch")
+    tables = MetricTables(compiled.groups, inputs, dispatches.sort("dispatch", "kernel_name"))
+    for rows in tables.kernel_rows():
         yield rows.rename({"kernel_name": "range"})

@@ -26,7 +26,7 @@ def timeline_pass(compiled: Compiled) -> int | None:
     """The pass to sum up: one with times of its own, and if possible with calls."""
     run, ranking = compiled.metadata.run, compiled.order.ranking
     if len(ranking) == 1:
-        return ranking[0] if compiled.metadata.launches else None
+        return ranking[0] if compiled.metadata.dispatch_counts else None
     facts = (
         run.scan(DISPATCHES)
         .group_by("pass_index")

@@ -1,35 +1,33 @@
-"""What workers hand to each other, by way of the lake, when they share one run's analysis."""
+"""The frames that workers hand to each other through the lake when they share an analysis."""
 
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from roclake.lake.parquet import as_arrow
-from roclake.lake.reading import Run, scan_stored
+from roclake.errors import LakeError
+from roclake.lake.reading import Run
 from roclake.lake.storage.store import WORK, Store
 
 
 def write_part(run: Run, name: str, frames: Iterable[pl.DataFrame]) -> None:
-    """There is at least one frame, and all have one schema."""
-    import pyarrow.parquet as pq
-
-    tables = map(as_arrow, frames)
-    first = next(tables)
-    with (
-        run.store.create(WORK, run.id, f"{name}.parquet") as file,
-        pq.ParquetWriter(file, first.schema, compression="zstd") as writer,
-    ):
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+    """Store the frames as Arrow files in one zip file, which keeps a checksum of each."""
+    with run.store.create(WORK, run.id, f"{name}.zip") as file, zipfile.ZipFile(file, "w") as part:
+        for number, frame in enumerate(frames):
+            part.writestr(f"{number}.arrow", frame.write_ipc(None, compression="zstd").getvalue())
 
 
-def scan_part(run: Run, name: str) -> pl.LazyFrame:
-    return scan_stored(run.store, WORK, run.id, [f"{name}.parquet"])
+def read_part(run: Run, name: str) -> Iterator[pl.DataFrame]:
+    try:
+        with run.store.open(WORK, run.id, f"{name}.zip") as file, zipfile.ZipFile(file) as part:
+            yield from (pl.read_ipc(part.read(member)) for member in part.namelist())
+    except zipfile.BadZipFile as error:
+        place = run.store.locate(WORK, run.id, f"{name}.zip")
+        raise LakeError(f"{place} is damaged ({error}); run the batch again") from None
 
 
 def delete_parts(store: Store, run_id: str, label: str) -> None:
-    for name in store.files(WORK, run_id):
+    for name in store.files(WORK, run_id, ""):
         if name.startswith(label):
             store.delete(WORK, run_id, name)
     store.remove_empty_folder(WORK, run_id)

@@ -1,70 +1,42 @@
 """Value-by-value arithmetic as Polars expressions."""
 
-import math
-import operator
 from collections.abc import Callable
 
 import polars as pl
 
 from roclake.metrics import nodes
+from roclake.metrics.functions import FUNCTIONS, OPERATORS
+
+VALUE = pl.col("value")
 
 
-def _extreme(pick: Callable[..., pl.Expr], winner: float) -> Callable[..., pl.Expr]:
-    """Polars skips a null operand, so a value that always wins stands in for it."""
-    return lambda *values: pick(value.fill_null(winner) for value in values).replace(winner, None)
+def expression(formula: nodes.Node, operand: Callable[[nodes.Node], pl.Expr], key: str) -> pl.Expr:
+    """Lower the arithmetic at the top of a formula, over the columns that `operand` returns.
 
-
-# Each names its operands once, or the size of an expression would double with every level.
-_FUNCTIONS: dict[str, Callable[..., pl.Expr]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    # x / 0 is 0. Dividing by infinity gives that.
-    "/": lambda a, b: a / b.replace(0.0, math.inf),
-    "ratio": lambda a, b: a / b.replace(0.0, None),
-    "neg": operator.neg,
-    "abs": abs,
-    "min": _extreme(pl.min_horizontal, -math.inf),
-    "max": _extreme(pl.max_horizontal, math.inf),
-}
-_DIVISIONS = ("/", "ratio")
-_AS_WRITTEN = pl.QueryOptFlags.none()
-
-
-def expression(
-    node: nodes.Node, column: Callable[[nodes.Node], pl.Expr | None], key: pl.Expr | None = None
-) -> pl.Expr:
-    """The formula, over the columns that `column` gives for its inputs.
-
-    `key` is an integer for each value, by default the frame's first column.
+    `key` names any integer column of the frame.
     """
-    if (given := column(node)) is not None:
-        return given
-    if isinstance(node, nodes.Number):
-        return pl.lit(node.value, pl.Float64)
-    assert isinstance(node, nodes.Apply)
-    operands = [expression(operand, column, key) for operand in node.operands]
-    if node.op in _DIVISIONS and not operands[1].meta.root_names():
-        operands[1] = varying(operands[1], pl.nth(0) if key is None else key)
-    return _FUNCTIONS[node.op](*operands)
+
+    def step(node: nodes.Node, lower: Callable[[nodes.Node], pl.Expr]) -> pl.Expr:
+        if isinstance(node, nodes.Number):
+            return pl.lit(node.value, pl.Float64)
+        if not isinstance(node, nodes.Apply):
+            return operand(node)
+        values = [lower(each) for each in node.operands]
+        if node.op in ("/", "ratio") and not values[1].meta.root_names():
+            values[1] = non_constant(values[1], key)
+        return (OPERATORS.get(node.op) or FUNCTIONS[node.op].to_polars)(*values)
+
+    return nodes.bottom_up(step, nodes.is_operand)(formula)
 
 
-def varying(value: pl.Expr, key: pl.Expr) -> pl.Expr:
-    """Polars multiplies by a constant divisor's reciprocal, which makes 49 / 49 less than 1."""
-    return value + 0 * key
+def non_constant(value: pl.Expr, key: str) -> pl.Expr:
+    """Return the same values in a form that Polars does not take for a constant.
+
+    It multiplies by a constant divisor's reciprocal, which would make 49 / 49 less than 1.
+    """
+    return value + 0 * pl.col(key)
 
 
-def is_operand(node: nodes.Node) -> bool:
-    """Whether a node's values come from a frame rather than from an expression."""
-    return not isinstance(node, nodes.Apply | nodes.Number)
-
-
-def finished(value: pl.Expr) -> pl.Expr:
-    """NaN, which carries "undefined" where null means "absent", becomes null; -0 becomes 0."""
-    # Not fill_nan, which computes its operand three times.
-    return value.replace(math.nan, None).replace(0.0, 0.0)
-
-
-def computed(plan: pl.LazyFrame) -> pl.DataFrame:
-    """Of a plan over columns in memory, in which lowering has left nothing to optimise."""
-    return plan.collect(engine="in-memory", optimizations=_AS_WRITTEN)
+def for_output(value: pl.Expr) -> pl.Expr:
+    """Turn NaN into null, and -0 into 0."""
+    return value.fill_nan(None).replace(0.0, 0.0)

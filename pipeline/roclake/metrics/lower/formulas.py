@@ -1,59 +1,173 @@
-"""Formulas as expressions over cells.
+"""A metric as Polars expressions over the columns of its inputs, by dispatch and by kernel."""
 
-A cell is what is left of the samples for each dispatch: a total, a whole reduction, a duration, or
-the array of a metric that keeps dimensions. It is null where the dispatch lacks its inputs, and NaN
-where it is undefined.
-"""
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 from roclake.metrics import nodes
-from roclake.metrics.lower.expressions import expression, is_operand
+from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.lower.expressions import expression
+from roclake.metrics.lower.inputs import column_name, is_aggregate
 from roclake.metrics.plan import Answer
+from roclake.metrics.simplify import is_linear
 
 
-def _is_plain(cell: nodes.Node) -> bool:
-    """Whether nothing was computed on the way to it, so that it cannot be undefined."""
-    return isinstance(cell.operand if isinstance(cell, nodes.Reduce) else cell, nodes.Samples)
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """The mean of one input over a kernel's dispatches. It keeps the input's dimensions."""
+
+    name: str
+    alternatives: tuple[nodes.Node, ...]
+    """The input, as each of the metric's choices of passes provides it."""
+    choice: str | None
+    """The column that picks a dispatch's alternative. With None, it takes the first that it has."""
+    value: pl.Expr | None
+    """The input's value for each dispatch, unless it keeps dimensions."""
+
+    @property
+    def count(self) -> str:
+        return f"count for {self.name}"
 
 
-class Formulas:
-    """Names the cells' columns."""
+@dataclass(frozen=True, eq=False)
+class KernelFormula:
+    """A metric's formula, applied to the means of its inputs."""
 
-    def __init__(self) -> None:
-        self._names: dict[nodes.Node, str] = {}
-        self._used: dict[str, nodes.Node] = {}
+    means: Mapping[nodes.Node, Mean]
+    reductions: Mapping[str, nodes.Node]
+    """The reductions that are taken of instances' means, by the name of their column."""
+    value: pl.Expr
 
-    def used(self) -> dict[str, nodes.Node]:
-        """The cells that were referred to since the last call."""
-        used, self._used = self._used, {}
-        return used
 
-    def cell(self, node: nodes.Node) -> pl.Expr:
-        name = self._names.setdefault(node, f"cell_{len(self._names)}")
-        self._used[name] = node
-        return pl.col(name)
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A metric that has one value for each dispatch."""
 
-    def value(self, bound: nodes.Node) -> pl.Expr:
-        return expression(bound, self._operand)
+    name: str
+    """The column of `value`."""
+    value: pl.Expr
+    choice: pl.Expr | None
+    """The number of each dispatch's choice of passes, or null. With None, all take choice 0."""
+    inputs: tuple[nodes.Node, ...]
+    kernel_inputs: tuple[nodes.Node, ...]
+    kernel: KernelFormula
+    cross_dispatch: KernelFormula | None
+    """This serves the kernels of which no single dispatch has every input."""
+    uses_recorded: bool
 
-    def taken(self, answer: Answer) -> list[pl.Expr]:
-        """For each choice, the dispatches that take it: it is the first that they can."""
-        conditions, free = [], pl.col("dispatch").is_not_null()
-        for choice in answer.choices:
-            cells = nodes.outermost(choice.bind(answer.formula), is_operand)
-            present = [] if choice.in_every_dispatch else [self._present(cell) for cell in cells]
-            conditions.append(pl.all_horizontal(free, *present))
-            free = free & ~pl.all_horizontal(present) if present else pl.lit(False)
-        return conditions
+    @property
+    def choice_column(self) -> str:
+        return _choice_column(self.name)
 
-    def _present(self, node: nodes.Node) -> pl.Expr:
-        found = self.value(node) if isinstance(node, nodes.FirstOf) else self.cell(node)
-        return found.is_not_null()
+    @property
+    def means(self) -> list[Mean]:
+        formulas = filter(None, (self.kernel, self.cross_dispatch))
+        return [mean for formula in formulas for mean in formula.means.values()]
 
-    def _operand(self, node: nodes.Node) -> pl.Expr | None:
-        if isinstance(node, nodes.FirstOf):
-            return pl.coalesce(self.value(way) for way in node.ways)
-        if not is_operand(node):
-            return None
-        return self.cell(node) if _is_plain(node) else self.cell(node).fill_nan(None)
+
+@lru_cache(1 << 13)
+def lower_formula(metric: str, answer: Answer) -> Formula:
+    name, formula, choices = f"value of {metric}", answer.formula, answer.choices
+    bound = [choice.bind(formula) for choice in choices]
+    averaged = nodes.outermost(formula, _is_averaged)
+    sources = {node: tuple(choice.bind(node) for choice in choices) for node in averaged}
+    if choices[0].in_every_dispatch:
+        value, taken, column = _value(bound[0]), None, None
+    else:
+        present = [
+            pl.col("dispatch").is_not_null() if choice.in_every_dispatch else _is_present(each)
+            for choice, each in zip(choices, bound, strict=True)
+        ]
+        column = _choice_column(name)
+        taken = pl.coalesce(pl.when(has).then(n) for n, has in enumerate(present)).alias(column)
+        value = _chosen(bound, column)
+    cross_dispatch = None
+    if not any(choice.in_every_dispatch for choice in choices):
+        cross_dispatch = _on_means(f"cross-dispatch {name}", formula, sources, None)
+    return Formula(
+        name,
+        value,
+        taken,
+        _inputs(bound),
+        _inputs([node for alternatives in sources.values() for node in alternatives]),
+        _on_means(name, formula, sources, column),
+        cross_dispatch,
+        answer.uses_recorded,
+    )
+
+
+def _choice_column(name: str) -> str:
+    return f"choice for {name}"
+
+
+def _inputs(bound: Sequence[nodes.Node]) -> tuple[nodes.Node, ...]:
+    return tuple(filter(_is_input, nodes.walk(*bound, stop=_is_input)))
+
+
+def _is_input(node: nodes.Node) -> bool:
+    is_scalar_input = nodes.is_operand(node) and not isinstance(node, nodes.FirstOf)
+    return is_scalar_input or node.shape != SCALAR
+
+
+def _is_averaged(node: nodes.Node) -> bool:
+    """Return whether a kernel's value takes the mean of this node. It never averages a ratio."""
+    if isinstance(node, nodes.Reduce) and node.shape != SCALAR and is_linear(node):
+        # As in a whole sum, a measured factor is averaged apart from the counters that it scales.
+        return False
+    return nodes.is_operand(node) and not nodes.has_measured_divisor(node)
+
+
+def _value(bound: nodes.Node) -> pl.Expr:
+    return expression(bound, _operand, "dispatch")
+
+
+def _operand(node: nodes.Node) -> pl.Expr:
+    if isinstance(node, nodes.FirstOf):
+        return pl.coalesce(map(_value, node.alternatives))
+    column = pl.col(column_name(node))
+    return column.fill_nan(None) if node.children and not is_aggregate(node) else column
+
+
+def _is_present(bound: nodes.Node) -> pl.Expr:
+    return pl.all_horizontal(
+        (
+            _value(node) if isinstance(node, nodes.FirstOf) else pl.col(column_name(node))
+        ).is_not_null()
+        for node in nodes.outermost(bound, nodes.is_operand)
+    )
+
+
+def _chosen(alternatives: Sequence[nodes.Node], choice: str) -> pl.Expr:
+    return pl.coalesce(
+        pl.when(pl.col(choice) == number).then(_value(each))
+        for number, each in enumerate(alternatives)
+    )
+
+
+def _on_means(
+    name: str,
+    formula: nodes.Node,
+    sources: Mapping[nodes.Node, tuple[nodes.Node, ...]],
+    choice: str | None,
+) -> KernelFormula:
+    means = {node: _mean(alternatives, choice) for node, alternatives in sources.items()}
+    # A ratio inside a reduction is taken of each instance's means, so it is no mean of ratios.
+    nested = [node for node in nodes.outermost(formula, nodes.is_operand) if node not in means]
+    columns = {node: f"reduction {number} for {name}" for number, node in enumerate(nested)}
+    value = expression(
+        formula, lambda node: pl.col(columns.get(node) or means[node].name), "kernel"
+    )
+    return KernelFormula(means, {column: node for node, column in columns.items()}, value)
+
+
+@lru_cache(1 << 13)
+def _mean(alternatives: tuple[nodes.Node, ...], choice: str | None) -> Mean:
+    first = nodes.first_of(alternatives)
+    name = f"mean of {column_name(first)}" + (f" by {choice}" if choice else "")
+    if first.shape != SCALAR:
+        return Mean(name, alternatives, choice, None)
+    return Mean(
+        name, alternatives, choice, _chosen(alternatives, choice) if choice else _value(first)
+    )

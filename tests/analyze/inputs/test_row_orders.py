@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import roclake
-from roclake.analyze.engine import pieces
-from support.compiler_harness import analyse, assert_same, lay_out, random_workload
+from roclake.analyze.inputs import queries
+from support.compiler_harness import analyse, assert_same, evaluate, lay_out, random_workload
 
 TCC = {"XCC": 2, "INSTANCE": 3}
 METRICS = {
@@ -52,16 +52,19 @@ def workload(tmp_path):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_gives_the_oracles_tables(workload, lake, monkeypatch, layout):
-    for size, statistics in ((pieces.PIECE_VALUES, False), (150, True)):
-        monkeypatch.setattr(pieces, "PIECE_VALUES", size)
+    for size, statistics in ((queries.SMALL_QUERY_SAMPLES, False), (0, True)):
+        monkeypatch.setattr(queries, "SMALL_QUERY_SAMPLES", size)
+        monkeypatch.setattr(queries, "JOINED_SAMPLES", size or 50)
         lay_out(lake, LAYOUTS[layout], write_statistics=statistics)
         found = analyse(None, METRICS)
         for name, text in METRICS.items():
             assert_same(found[name], workload.expected(workload.parse(text)), name)
+    worst = workload.expected(workload.parse(METRICS["worst"]))
+    assert_same(evaluate(METRICS["worst"], ["dispatch", "kernel"]), worst, layout)
 
 
 @pytest.mark.parametrize("fault", ["lost", "twice", "twice in two files", "misplaced"])
-def test_a_dispatch_whose_rows_belie_the_counters_table_has_no_total(workload, lake, fault):
+def test_a_dispatch_whose_rows_contradict_the_counters_table_has_no_total(workload, lake, fault):
     third = roclake.read_table("dispatches").filter(grid_size=3)["dispatch"].item()
     own = (pl.col("dispatch") == third) & (pl.col("counter") == "TCC_HIT")
     last = own & (pl.col("position") == 5)
@@ -78,3 +81,4 @@ def test_a_dispatch_whose_rows_belie_the_counters_table_has_no_total(workload, l
     found = analyse(None, METRICS)["total"].dispatch
     expected = workload.expected(workload.parse(METRICS["total"])).dispatch
     assert found == expected | {3: (None, "exact", 0)}
+    assert evaluate(METRICS["total"], ["dispatch"]).dispatch == found

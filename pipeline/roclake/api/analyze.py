@@ -1,4 +1,4 @@
-"""Stage 2, with stage 1 first where paths are given."""
+"""Analysing runs, after importing them if paths are given."""
 
 from collections.abc import Iterable
 
@@ -11,8 +11,8 @@ from roclake.api.arguments import (
     Locations,
     Properties,
     Texts,
+    as_list,
     existing_runs,
-    listed,
     unpack_limit,
 )
 from roclake.api.definitions import Definitions
@@ -39,18 +39,20 @@ def analyze_runs(
 ) -> pl.DataFrame:
     """Write the analysed tables of the recordings at `paths`, or else of `runs`, or else of all.
 
-    Computes every metric that a run supports, plus `metrics` ("NAME" or "NAME=EXPR"); with `only`,
-    just those, and no findings. `rules` are files of further rules for the findings.
-    With `paths`, one name in `runs` makes one run of them. Returns a row for each run:
-    run_id, analysis_id, and how many metrics are `available` and `unavailable`.
+    This computes every metric that a run supports, plus `metrics` ("NAME" or "NAME=EXPR"). With
+    `only` it computes just those, and no findings. `rules` are files of further rules for the
+    findings. With `paths`, one name in `runs` makes one run of them. The result has a row for each
+    run: `run_id`, `analysis_id`, and how many metrics are `available` and `unavailable`.
+
+        roclake.analyze_runs("profile/", lake="lake", metrics="Waves=SQ_WAVES_sum")
     """
-    store, chosen = Store(lake), listed(runs)
-    given = [] if paths is None else listed(paths)
+    store, chosen = Store(lake), as_list(runs)
+    given = [] if paths is None else as_list(paths)
     if paths is not None and not given:
         raise UsageError("the list of paths is empty; leave it out to analyse the lake's runs")
     if given and len(chosen) > 1:
         raise UsageError("with paths, --run names the one run that they become, so give it once")
-    order = AnalysisJob.of(
+    job = AnalysisJob.of(
         metrics=metrics,
         only=only,
         definitions=definitions,
@@ -61,21 +63,19 @@ def analyze_runs(
     )
     limit = unpack_limit(max_unpacked)
     if not given:
-        return _analysed(compile_runs(existing_runs(store, chosen), order.request), order, store)
-    from roclake.collect.importer import ImportSettings, stage  # slow to load, and not always used
+        return _analysed(compile_runs(existing_runs(store, chosen), job.request), job, store)
+    from roclake.collect.importer import ImportSettings, stage  # It is slow to load.
 
     refuse_newer_lake(store)
-    settings = ImportSettings(
-        next(iter(chosen), None), order.request.supplied, False, salvage, limit
-    )
+    settings = ImportSettings(next(iter(chosen), None), job.request.supplied, False, salvage, limit)
     with stage(given, store, settings) as staged:
-        compiled = compile_runs([each.run for each in staged], order.request)
+        compiled = compile_runs([each.run for each in staged], job.request)
         for each in staged:
             each.commit(store)
-        return _analysed(compiled, order, store)
+        return _analysed(compiled, job, store)
 
 
-def _analysed(compiled: Iterable[Compiled], order: AnalysisJob, store: Store) -> pl.DataFrame:
+def _analysed(compiled: Iterable[Compiled], job: AnalysisJob, store: Store) -> pl.DataFrame:
     return pl.DataFrame(
-        [{"run_id": each.metadata.run.id} | order.run(each, store) for each in compiled]
+        [{"run_id": each.metadata.run.id} | job.run(each, store) for each in compiled]
     )

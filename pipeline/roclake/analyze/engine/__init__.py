@@ -1,1 +1,0 @@
-"""Running lowered metrics in bounded pieces: from samples to cells, and from cells to tables."""

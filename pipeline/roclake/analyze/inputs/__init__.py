@@ -1,0 +1,1 @@
+"""Getting the inputs of metrics from a run's samples: lazily, at once, or from other workers."""

@@ -1,0 +1,155 @@
+"""Grouping the inputs of metrics into Polars queries, so that each counter is read once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from roclake.analyze.plan.metadata import RunMetadata
+from roclake.lake.reading import readable
+from roclake.lake.samples import scan_samples
+from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
+from roclake.metrics import nodes
+from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.lower.dimensions import coordinates
+from roclake.metrics.lower.inputs import (
+    CounterKey,
+    CounterScan,
+    InputPlans,
+    column_name,
+    counter_key,
+    is_aggregate,
+    lower_inputs,
+    samples_in,
+)
+
+# A group-by on dispatch streams in little memory. A join does not, so it gets this many samples.
+JOINED_SAMPLES = 4_000_000
+# Queries with at most this many samples share a scan, until it has four times as many.
+SMALL_QUERY_SAMPLES = 250_000
+
+Result = tuple[str, pl.DataFrame]
+"""An input's column name, and some of its rows: `dispatch`, any coordinates, and `value`."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """The inputs that share some counters, over a range of dispatches."""
+
+    inputs: tuple[nodes.Node, ...]
+    counters: tuple[CounterKey, ...]
+    samples: int
+    bounds: tuple[int, int] | None
+    """The first and the last dispatch. None means all of them."""
+
+
+def plan_queries(
+    metadata: RunMetadata, inputs: Iterable[nodes.Node], dispatches: pl.Series | None = None
+) -> list[Query]:
+    """Return the queries in the order of the stored counters. They cover at least `dispatches`."""
+    index = everything = metadata.dispatch_index["dispatch"]
+    if dispatches is not None:
+        index = index.filter(index.is_between(dispatches.min(), dispatches.max()))
+    queries = []
+    for members in _sharing_counters(inputs):
+        widths = {counter_key(each): len(each.positions) for each in samples_in(*members)}
+        width, step = sum(widths.values()), max(1, len(index))
+        if width and not all(map(is_aggregate, members)):
+            step = max(1, JOINED_SAMPLES // width)
+        for own in (index.slice(start, step) for start in range(0, len(index), step)):
+            bounds = (own[0], own[-1]) if len(own) < len(everything) else None
+            queries.append(Query(members, tuple(widths), width * len(own), bounds))
+    return sorted(queries, key=lambda query: sorted(key[::-1] for key in query.counters))
+
+
+def _sharing_counters(inputs: Iterable[nodes.Node]) -> list[tuple[nodes.Node, ...]]:
+    """Split the inputs into the smallest groups that have no counter in common."""
+    parents: dict[object, object] = {}
+
+    def root(item: object) -> object:
+        while (parent := parents.setdefault(item, item)) != item:
+            item = parent
+        return item
+
+    distinct = dict.fromkeys(inputs)
+    for node in distinct:
+        for samples in samples_in(node):
+            parents[root(node)] = root(counter_key(samples))
+    groups: dict[object, list[nodes.Node]] = {}
+    for node in distinct:
+        groups.setdefault(root(node), []).append(node)
+    return [tuple(members) for members in groups.values()]
+
+
+def lower_query(metadata: RunMetadata, query: Query) -> InputPlans:
+    def scan(key: CounterKey) -> CounterScan:
+        stored = scan_samples(metadata.run, [key])
+        rows = stored.rows.filter(*_within(query), counter=key[0], pass_index=key[1])
+        return CounterScan(rows, stored.is_ordered)
+
+    return lower_inputs(query.inputs, scan, metadata.dispatches)
+
+
+def _within(query: Query) -> list[pl.Expr]:
+    return [pl.col("dispatch").is_between(*query.bounds)] if query.bounds else []
+
+
+def run_queries(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[Result]:
+    """Collect the queries one after another, which needs far less memory than all at once."""
+    small: list[Query] = []
+    with readable([metadata.run], [COUNTER_SAMPLES, DISPATCHES]):
+        for query in queries:
+            if small and (
+                query.bounds != small[0].bounds
+                or sum(each.samples for each in small) > 4 * SMALL_QUERY_SAMPLES
+            ):
+                yield from _run_together(metadata, small)
+                small = []
+            if query.samples <= SMALL_QUERY_SAMPLES:
+                small.append(query)
+            else:
+                plans = lower_query(metadata, query)
+                yield from _results(plans, pl.collect_all(plans.values(), engine="streaming"))
+        if small:
+            yield from _run_together(metadata, small)
+
+
+def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[Result]:
+    """Run small queries on one scan, since their counters share files and row groups."""
+    keys = [key for query in queries for key in query.counters]
+    stored = scan_samples(metadata.run, keys)
+    is_wanted = pl.any_horizontal(
+        False,
+        *(
+            (pl.col("pass_index") == index)
+            & pl.col("counter").is_in([name for name, own in keys if own == index])
+            for index in sorted({index for _, index in keys})
+        ),
+    )
+    rows = stored.rows.filter(is_wanted, *_within(queries[0]))
+    found = rows.select("counter", "pass_index", "dispatch", "position", "value").collect()
+    by_counter = found.partition_by("counter", "pass_index", include_key=False, as_dict=True)
+
+    def samples(key: CounterKey) -> pl.DataFrame:
+        return by_counter[key] if key in by_counter else found.clear()
+
+    inputs = []
+    for node in (node for query in queries for node in query.inputs):
+        is_total = isinstance(node, nodes.Samples) and node.positions == range(1)
+        if isinstance(node, nodes.Samples) and is_total and stored.is_ordered and not node.ragged:
+            # Hundreds of totals have one row for each dispatch, and so nothing to group.
+            yield column_name(node), samples(counter_key(node))[:, ["dispatch", "value"]]
+        else:
+            inputs.append(node)
+    plans = lower_inputs(
+        inputs, lambda key: CounterScan(samples(key).lazy(), stored.is_ordered), metadata.dispatches
+    )
+    yield from _results(plans, pl.collect_all(plans.values(), engine="in-memory"))
+
+
+def _results(plans: InputPlans, frames: Sequence[pl.DataFrame]) -> Iterator[Result]:
+    for inputs, frame in zip(plans, frames, strict=True):
+        for node in inputs:
+            keys, name = ["dispatch", *coordinates(node.shape)], column_name(node)
+            rows = pl.DataFrame([*(frame[key] for key in keys), frame[name].alias("value")])
+            yield name, rows if node.shape == SCALAR else rows.sort(keys)

@@ -1,0 +1,78 @@
+"""The dispatch_metrics, instance_metrics and kernel_metrics tables, from collected inputs.
+
+They are computed a few metrics at a time over all dispatches, so a median is exact, and memory does
+not grow with the number of metrics.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from roclake.analyze.inputs.collected import CollectedInputs
+from roclake.analyze.plan.agent_groups import AgentGroup
+from roclake.lake.tables.schema import Table
+from roclake.metrics.lower.labels import label_types
+from roclake.metrics.lower.tables import ScalarMetrics, instance_rows
+
+ROWS_AT_ONCE = 500_000
+_KERNEL = ("kernel_name", "agent")
+
+
+def number_kernels(dispatches: pl.DataFrame) -> pl.DataFrame:
+    """Add `kernel`, which is the row of the first dispatch with that kernel name and agent."""
+    return dispatches.with_row_index("kernel").with_columns(pl.min("kernel").over(_KERNEL))
+
+
+class MetricTables:
+    def __init__(
+        self, groups: Sequence[AgentGroup], inputs: CollectedInputs, dispatches: pl.DataFrame
+    ) -> None:
+        """`dispatches` has `dispatch`, `kernel_name` and `agent`. A dispatch may have two names."""
+        self._inputs, self._names = inputs, dispatches.select(_KERNEL)
+        self._types = label_types([plan for group in groups for plan in group.plans])
+        numbered = number_kernels(dispatches).select("dispatch", "kernel")
+        chosen = ((g.plans, numbered.filter(dispatches["agent"].is_in(g.agents))) for g in groups)
+        self._groups = [(plans, rows) for plans, rows in chosen if rows.height]
+        self._kernel_rows: list[pl.DataFrame] | None = None
+
+    def _batches(self) -> Iterator[ScalarMetrics]:
+        for plans, rows in self._groups:
+            scalar = [plan for plan in plans if plan.per_dispatch]
+            step = max(1, ROWS_AT_ONCE // rows.height)
+            for start in range(0, len(scalar), step):
+                yield ScalarMetrics(scalar[start : start + step], rows, self._inputs, self._types)
+
+    def dispatch_rows(self) -> Iterator[pl.DataFrame]:
+        """Yield the table's rows, and keep those of `kernel_rows`, which need the same values."""
+        kernel_rows = []
+        for batch in self._batches():
+            kernel_rows.append(_collect(batch.kernel_rows()))
+            yield _collect(batch.dispatch_rows("dispatch"))
+        self._kernel_rows = kernel_rows
+
+    def instance_rows(self) -> Iterator[pl.DataFrame]:
+        for plans, rows in self._groups:
+            for plan in (plan for plan in plans if plan.per_instance):
+                found = instance_rows(plan, rows.select("dispatch"), self._inputs, self._types)
+                yield from found.collect_batches(chunk_size=ROWS_AT_ONCE)
+
+    def kernel_rows(self) -> Iterator[pl.DataFrame]:
+        """Yield the table's rows in the order of the kernels' first dispatches."""
+        found = self._kernel_rows or [_collect(batch.kernel_rows()) for batch in self._batches()]
+        self._kernel_rows = None
+        if found:
+            rows = pl.concat(found)
+            order = rows.select(pl.arg_sort_by("kernel", maintain_order=True)).to_series()
+            for start in range(0, rows.height, ROWS_AT_ONCE):
+                part = rows[order.slice(start, ROWS_AT_ONCE)]
+                yield self._names[part["kernel"]].hstack(part.drop("kernel"))
+
+
+def _collect(plan: pl.LazyFrame) -> pl.DataFrame:
+    # The data is in memory already, and the streaming engine is slow to start so many small steps.
+    return plan.collect(engine="in-memory")
+
+
+def concat_rows(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Return the rows of one of the three tables as one frame, in the table's types."""
+    return pl.concat([table.empty(), *map(table.conform, frames)]).drop("analysis_id")

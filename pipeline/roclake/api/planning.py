@@ -1,4 +1,0 @@
-# OLD NAME
-from roclake.api.plan import plan_passes
-
-__all__ = ["plan_passes"]

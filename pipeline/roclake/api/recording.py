@@ -1,4 +1,0 @@
-# OLD NAME
-from roclake.api.record import record
-
-__all__ = ["record"]

@@ -1,0 +1,81 @@
+"""The label columns of the metric tables.
+
+Rows carry an integer key, and the label columns are looked up just before they are output.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+import polars as pl
+
+from roclake.metrics.inventory import Basis
+from roclake.metrics.lower.expressions import VALUE
+from roclake.metrics.plan import Answer, MetricPlan
+
+_ROUNDING = 1e-9
+_BASES = pl.Series("basis", list(map(str, Basis)))
+_COLUMNS = {
+    "metric": pl.String,
+    "definition_hash": pl.String,
+    "basis_number": pl.UInt8,
+    "pass_index": pl.Int32,
+    "low": pl.Float64,
+    "cross_pass_low": pl.Float64,
+    "high": pl.Float64,
+}
+
+
+LabelTypes = Mapping[str, pl.DataType]
+
+
+def label_types(plans: Sequence[MetricPlan]) -> LabelTypes:
+    """Return Enum types for the text labels, which are far quicker to look up and to write."""
+    return {
+        "metric": pl.Enum(list(dict.fromkeys(plan.name for plan in plans))),
+        "definition_hash": pl.Enum(list(dict.fromkeys(plan.hash for plan in plans))),
+        "basis": pl.Enum(_BASES),
+    }
+
+
+class Labels:
+    """Each metric has consecutive keys, one for each of its choices of passes."""
+
+    def __init__(
+        self, metrics: Sequence[tuple[MetricPlan, Answer]], types: LabelTypes | None
+    ) -> None:
+        starts = accumulate((len(answer.choices) for _, answer in metrics), initial=0)
+        self.first_keys = [pl.lit(start, pl.UInt32) for start in starts][:-1]
+        rows = [row for plan, answer in metrics for row in _rows(plan, answer)]
+        self._columns = pl.DataFrame(rows, _COLUMNS, orient="row").to_dict() | {"basis": _BASES}
+        self._columns |= {name: self._columns[name].cast(to) for name, to in (types or {}).items()}
+
+    def get(self, name: str, key: pl.Expr | str = "label") -> pl.Expr:
+        return pl.lit(self._columns[name]).gather(key)
+
+    def columns(self, basis: pl.Expr) -> list[pl.Expr]:
+        """Return the labels of rows that have `value` and `label`. `basis` is a Basis's number."""
+        is_cross = basis >= int(Basis.CROSS_PASS)
+        low = pl.when(is_cross).then(self.get("cross_pass_low")).otherwise(self.get("low"))
+        is_inside = VALUE.is_between(low, self.get("high")).fill_null(True)
+        return [
+            self.get("metric"),
+            self.get("basis", basis),
+            (~is_inside).alias("out_of_range"),
+            self.get("definition_hash"),
+        ]
+
+
+def _rows(plan: MetricPlan, answer: Answer) -> Iterator[tuple[object, ...]]:
+    low, high = plan.range or (None, None)
+    if plan.keeps_dimensions and answer is plan.per_dispatch:
+        # The range is that of one instance, so only its sign carries over to the total.
+        low, high = 0.0 if low is not None and low >= 0 else None, None
+    if plan.is_dead:
+        low = 2 * _ROUNDING
+    low = -math.inf if low is None else low - _ROUNDING * max(1, abs(low))
+    high = math.inf if high is None else high + _ROUNDING * max(1, abs(high))
+    # With no declared range, a negative value is suspect only where its inputs may disagree.
+    cross_pass_low = low if plan.range else max(low, 0.0)
+    for choice in answer.choices:
+        yield plan.name, plan.hash, int(choice.basis), choice.pass_index, low, cross_pass_low, high

@@ -1,0 +1,218 @@
+"""The plans for the rows of dispatch_metrics, instance_metrics and kernel_metrics."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import polars as pl
+
+from roclake.metrics import nodes
+from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.inventory import Basis
+from roclake.metrics.lower.dimensions import coordinates, first_available, lower_dimensions
+from roclake.metrics.lower.expressions import VALUE, for_output
+from roclake.metrics.lower.formulas import Formula, Mean, lower_formula
+from roclake.metrics.lower.labels import Labels, LabelTypes
+from roclake.metrics.plan import MetricPlan
+
+_SPREAD = ("min", "median", "max")
+
+
+class Inputs(Protocol):
+    """Where the plans get the values of their inputs."""
+
+    def join_scalars(self, dispatches: pl.DataFrame, inputs: Sequence[nodes.Node]) -> pl.LazyFrame:
+        """Return the rows of `dispatches` in their order, with a column for each input."""
+
+    def instances(self, node: nodes.Node) -> pl.LazyFrame:
+        """Return `dispatch`, the coordinates and `value` of an input that keeps dimensions."""
+
+    def reuse(self, plan: pl.LazyFrame) -> pl.LazyFrame:
+        """Return a plan's rows in a form that several later plans can read."""
+
+
+def inputs_of(plans: Sequence[MetricPlan]) -> list[nodes.Node]:
+    """Return the inputs of all three tables."""
+    return [node for plan in plans for node in (*scalar_inputs(plan), *instance_inputs(plan))]
+
+
+def scalar_inputs(plan: MetricPlan, by_kernel: bool = True) -> Sequence[nodes.Node]:
+    if not plan.per_dispatch:
+        return ()
+    formula = lower_formula(plan.name, plan.per_dispatch)
+    return formula.inputs + formula.kernel_inputs if by_kernel else formula.inputs
+
+
+def instance_inputs(plan: MetricPlan) -> list[nodes.Node]:
+    answer = plan.per_instance
+    return [choice.bind(answer.formula) for choice in answer.choices] if answer else []
+
+
+def instance_rows(
+    plan: MetricPlan, dispatches: pl.DataFrame, inputs: Inputs, types: LabelTypes | None = None
+) -> pl.LazyFrame:
+    """Return the columns of `dispatches`, then the coordinates, the value and its labels."""
+    assert plan.per_instance
+    labels = Labels([(plan, plan.per_instance)], types)
+    alternatives = [
+        inputs.instances(node).with_columns(label=pl.lit(number, pl.UInt32))
+        for number, node in enumerate(instance_inputs(plan))
+    ]
+    rows = first_available(alternatives, "dispatch").with_columns(for_output(VALUE))
+    return _labelled(rows.join(dispatches.lazy(), on="dispatch", maintain_order="left"), labels)
+
+
+def _labelled(rows: pl.LazyFrame, labels: Labels) -> pl.LazyFrame:
+    columns = labels.columns(labels.get("basis_number"))
+    return rows.with_columns(*columns, labels.get("pass_index")).drop("label")
+
+
+class ScalarMetrics:
+    """Some metrics of agents that share their plans, on some of those agents' dispatches."""
+
+    def __init__(
+        self,
+        plans: Sequence[MetricPlan],
+        dispatches: pl.DataFrame,
+        inputs: Inputs,
+        types: LabelTypes | None = None,
+    ) -> None:
+        """`dispatches` has `dispatch`, and for `kernel_rows` an integer `kernel` to group by."""
+        answers = [(plan, plan.per_dispatch) for plan in plans if plan.per_dispatch]
+        self._formulas = [lower_formula(plan.name, answer) for plan, answer in answers]
+        self._labels, self._dispatches, self._inputs = Labels(answers, types), dispatches, inputs
+        self._means = {mean.name: mean for formula in self._formulas for mean in formula.means}
+
+    @cached_property
+    def _values(self) -> pl.LazyFrame:
+        """A row for each dispatch, with the inputs, and each metric's value and choice."""
+        formulas = self._formulas
+        wanted = dict.fromkeys(n for f in formulas for n in (*f.inputs, *f.kernel_inputs))
+        rows = self._inputs.join_scalars(self._dispatches, [n for n in wanted if n.shape == SCALAR])
+        rows = rows.with_columns(each.choice for each in formulas if each.choice is not None)
+        rows = rows.with_columns(each.value.alias(each.name) for each in formulas)
+        values = for_output(pl.col([each.name for each in formulas]))
+        return self._inputs.reuse(rows.with_columns(values))
+
+    def dispatch_rows(self, *columns: str) -> pl.LazyFrame:
+        """Return these columns of the dispatches, with each metric's value and its labels."""
+        rows = pl.concat(
+            self._values.select(*columns, value=formula.name, label=_label(formula, first))
+            for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
+        )
+        if any(formula.choice is not None for formula in self._formulas):
+            rows = rows.drop_nulls("label")
+        return _labelled(rows, self._labels)
+
+    def kernel_rows(self) -> pl.LazyFrame:
+        """Return each kernel's values: the formula on the means, and the dispatches' spread."""
+        kernels = self._inputs.reuse(self._kernels())
+        rows = pl.concat(
+            kernels.select("kernel", label=first, **self._kernel_columns(formula, first))
+            for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
+        )
+        rows = rows.filter(pl.col("dispatches") > 0).with_columns(for_output(VALUE))
+        return rows.with_columns(self._labels.columns(pl.col("basis"))).drop("label")
+
+    def _kernels(self) -> pl.LazyFrame:
+        """Group by kernel, and take every mean and statistic that any of the metrics needs."""
+        scalars = {name: m.value for name, m in self._means.items() if m.value is not None}
+        counted = {
+            mean.count: pl.count(mean.name)
+            for formula in self._formulas
+            for mean in (formula.cross_dispatch.means.values() if formula.cross_dispatch else ())
+            if mean.name in scalars
+        }
+        bases = {
+            _basis_column(formula): self._labels.get("basis_number", _label(formula, first))
+            for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
+            if formula.choice is not None
+        }
+        values = pl.col([formula.name for formula in self._formulas])
+        rows = self._values.with_columns(**scalars, **bases).group_by("kernel")
+        kernels = rows.agg(
+            pl.col(list(scalars)).mean(),
+            values.min().name.prefix("min "),
+            values.median().name.prefix("median "),
+            values.max().name.prefix("max "),
+            pl.col(list(bases)).max(),
+            pl.col(list(bases)).count().name.prefix("count for "),
+            **counted,
+            dispatches=pl.len(),
+        )
+        return self._with_reductions(kernels)
+
+    def _with_reductions(self, kernels: pl.LazyFrame) -> pl.LazyFrame:
+        """Add the reductions that are taken of each instance's means."""
+        formulas = [
+            each
+            for formula in self._formulas
+            for each in (formula.kernel, formula.cross_dispatch)
+            if each and each.reductions
+        ]
+        if not formulas:
+            return kernels
+        reuse, kernels = self._inputs.reuse, self._inputs.reuse(kernels)
+        means = {
+            name: reuse(self._instance_means(m))
+            for name, m in self._means.items()
+            if m.value is None
+        }
+        columns = [
+            rows.group_by("kernel").agg(pl.max("count").alias(self._means[name].count))
+            for name, rows in means.items()
+        ]
+        for formula in formulas:
+            leaves = {
+                node: means[mean.name].drop("count")
+                if mean.name in means
+                else kernels.select("kernel", value=mean.name)
+                for node, mean in formula.means.items()
+            }
+            lowered = lower_dimensions(formula.reductions.values(), "kernel", leaves)
+            columns += [
+                lowered[node].rename({"value": n}) for n, node in formula.reductions.items()
+            ]
+        for column in columns:
+            kernels = kernels.join(column, on="kernel", how="left")
+        return kernels
+
+    def _instance_means(self, mean: Mean) -> pl.LazyFrame:
+        alternatives = map(self._inputs.instances, mean.alternatives)
+        if mean.choice:
+            taken = self._values.select("dispatch", "kernel", choice=mean.choice)
+            rows = pl.concat(
+                each.join(taken.filter(choice=number), on="dispatch")
+                for number, each in enumerate(alternatives)
+            )
+        else:
+            taken = self._dispatches.lazy().select("dispatch", "kernel")
+            rows = first_available(list(alternatives), "dispatch").join(taken, on="dispatch")
+        location = coordinates(mean.alternatives[0].shape)
+        return rows.group_by("kernel", *location).agg(VALUE.fill_nan(None).mean(), count=pl.len())
+
+    def _kernel_columns(self, formula: Formula, first: pl.Expr) -> dict[str, pl.Expr]:
+        value, count = formula.kernel.value, pl.col("dispatches")
+        basis = self._labels.get("basis_number", first).first()
+        if formula.choice is not None:
+            basis = pl.col(_basis_column(formula))
+            count = pl.col(f"count for {_basis_column(formula)}")
+        if fallback := formula.cross_dispatch:
+            counts = (pl.col(mean.count).fill_null(0) for mean in fallback.means.values())
+            value = pl.when(count > 0).then(value).otherwise(fallback.value)
+            basis = basis.fill_null(int(Basis.CROSS_DISPATCH))
+            count = pl.when(count > 0).then(count).otherwise(pl.min_horizontal(counts))
+        if formula.uses_recorded:
+            basis = pl.lit(int(Basis.RECORDED_MEAN), pl.UInt8)
+        spread = {name: pl.col(f"{name} {formula.name}") for name in _SPREAD}
+        return {"value": value, **spread, "dispatches": count, "basis": basis}
+
+
+def _label(formula: Formula, first: pl.Expr) -> pl.Expr:
+    return (
+        first if formula.choice is None else first + pl.col(formula.choice_column).cast(pl.UInt32)
+    )
+
+
+def _basis_column(formula: Formula) -> str:
+    return f"basis of {formula.name}"
