@@ -111,8 +111,10 @@ def test_explain_shows_expansion_inputs_constants_and_plan(cli, analysed):
         "CU_NUM = cu_count",
         "cu_count = 304",
         "16 values of TCC_HIT in pass 0",
-        ".arr.max()",
-        ".gather(",
+        "Parquet SCAN",
+        'col("position").is_in([[16, 17, … 31]])',
+        'col("value").max()',
+        'BY [col("dispatch")]',
     ):
         assert part in out
 
@@ -212,7 +214,7 @@ def test_diagnostics_can_be_queried(cli, tmp_path):
         (["analyze", "--lake", "{tmp}/empty"], "has no runs"),
         (["eval", "reduce(TCC_HIT, mean)"], "column 17: mean is not a reduction"),
         (["eval", "TCC_HIT", "--kernel", "absent"], "no dispatch fits"),
-        (["eval", "L2CacheHit", "--by", "instance"], "one value a dispatch"),
+        (["eval", "L2CacheHit", "--by", "instance"], "one value for each dispatch"),
         (["eval", "TCC_HIT / TCC_MISS", "--by", "kernel"], "has no total"),
         (["import", "{new}", "--run", "a", "--run", "b"], "give it once"),
         (["sql", "drop table runs"], "only read the lake"),

@@ -24,7 +24,7 @@ from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import metric_status, note_unavailable
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.analyze.tables.ranges import range_tables
-from roclake.lake.commit.protocol import write_analysis
+from roclake.lake.commit.analyses import write_analysis
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables import summaries

@@ -17,7 +17,7 @@ from roclake.analyze.plan.request import Request, read_metric_options
 from roclake.api.arguments import Locations, Properties, Texts, as_list
 from roclake.api.definitions import Definitions, files_of, library_of
 from roclake.errors import UsageError
-from roclake.lake.maintenance.garbage_collection import write_lease
+from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import DamagedFile, Run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.schema import Table

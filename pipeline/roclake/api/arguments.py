@@ -40,6 +40,3 @@ def unpack_limit(size: int | str | None) -> int:
     if limit <= 0:
         raise UsageError(f"--max-unpacked {size}: the size must be greater than 0")
     return limit
-
-
-listed = as_list  # OLD NAME

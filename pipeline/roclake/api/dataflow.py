@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.api.analysing import analyze_runs
+from roclake.api.analyze import analyze_runs
 from roclake.api.arguments import Location, Texts, existing_runs
 from roclake.dataflow.graph import Access, Record
 from roclake.dataflow.kernels.graph_file import kernel_graph

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roclake.api.analysing import analyze_runs
+from roclake.api.analyze import analyze_runs
 from roclake.api.arguments import Location, existing_runs
 from roclake.api.atomic_write import atomic_write
 from roclake.errors import UsageError

@@ -47,6 +47,3 @@ def drop_single_run_id(frame: "pl.DataFrame", format: Format) -> "pl.DataFrame":
     """Drop `run_id` from a terminal table in which every row has the same run."""
     is_single = format is Format.TABLE and frame["run_id"].n_unique() <= 1
     return frame.drop("run_id") if is_single else frame
-
-
-complain, without_sole_run = print_message, drop_single_run_id  # OLD NAME

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from roclake.metrics.definitions import Definition, Position
 from roclake.metrics.dimensions import SCALAR, Dim, Extents, Indices, Shape
@@ -65,7 +65,7 @@ class Node:
 
 
 @cache
-def _compared_fields(kind: type[Node]) -> list[str]:
+def _compared_fields(kind: Any) -> list[str]:
     return [each.name for each in fields(kind) if each.compare]
 
 

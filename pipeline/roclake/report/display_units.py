@@ -61,8 +61,6 @@ class DisplayUnits:
                 frame = frame.rename({name: f"{stem}_{target}"})
         return frame
 
-    converted, renamed = convert_rows, convert_columns  # OLD NAME
-
 
 def _convert(value: pl.Expr, source: Unit, target: Unit) -> pl.Expr:
     factor, shift = source.scale / target.scale, (source.offset - target.offset) / target.scale

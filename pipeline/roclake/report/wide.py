@@ -69,6 +69,3 @@ def _with_bases(wide: pl.DataFrame, rows: pl.DataFrame, keys: list[str]) -> pl.D
         if name in wide or name in bases
     )
     return wide.join(bases, on=keys, how="left", nulls_equal=True).select(paired)
-
-
-widened = pivot_wide  # OLD NAME

@@ -85,7 +85,3 @@ def _incomplete_beta(a: float, b: float, x: float) -> float:
             tail = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / tail
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * tail)
-
-
-def scatter(values: pl.LazyFrame, keys: list[str], shape: list[str]) -> pl.LazyFrame:  # OLD NAME
-    return spread_statistics(values, keys, shape).with_columns(freedom="degrees_of_freedom")

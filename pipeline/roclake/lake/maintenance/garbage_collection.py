@@ -32,7 +32,7 @@ def clean_after_dead_writers(store: Store) -> list[str]:
         with write_lease(store, run_id):
             pass  # Taking the lease rolls back the dead writer's files.
     deleted = store.storage.clear_unfinished(process_identity.is_abandoned)
-    for run_id, files in store.inventory(WORK).items():
+    for run_id, files in store.inventory(WORK, "").items():
         for name, entry in files.items():
             if process_identity.is_abandoned(name, time.time() - entry.modified):
                 store.delete(WORK, run_id, name)

@@ -1,4 +1,0 @@
-# OLD NAME
-from roclake.analyze.comparison.robust_tests import Samples
-
-__all__ = ["Samples"]

@@ -1,4 +1,0 @@
-# OLD NAME
-from roclake.api.atomic_write import atomic_write
-
-whole_file = atomic_write
