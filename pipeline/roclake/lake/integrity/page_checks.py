@@ -16,6 +16,8 @@ from xxhash import xxh3_128_digest
 from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.tables.schema import Table
 
+_KEYS = ["counter", "pass_index"]
+
 
 def check_pages(source: BinaryIO, table: Table) -> None:
     """Verify every page of a file. Its statistics are not verified, so scan it without them."""
@@ -29,16 +31,12 @@ class SamplePages:
 
     def __init__(self, source: BinaryIO) -> None:
         self._verified_chunks: set[tuple[bytes, int, str]] = set()
-        self._unverified_groups: dict[int, tuple[Any, Any]] = {}
+        self._unverified_groups: dict[int, list[Any]] = {}
         with _opened(source, COUNTER_SAMPLES) as file:
             self._metadata, self._columns = file.metadata, file.schema.names
             # A scan skips row groups by the statistics of these columns, so all must be right.
             for group in range(file.num_row_groups):
-                counter, index = (
-                    self._check_chunk(source, file, group, name)
-                    for name in ("counter", "pass_index")
-                )
-                self._unverified_groups[group] = counter, index
+                self._unverified_groups[group] = self._check_group(source, file, group, _KEYS)
 
     def check(self, source: BinaryIO, counters: Collection[tuple[str, int]] | None) -> None:
         """Verify the row groups that may hold these (counter, pass_index), or all of them."""
@@ -47,9 +45,13 @@ class SamplePages:
                 if counters is None or any(
                     _within(names, name) and _within(passes, index) for name, index in counters
                 ):
-                    for column in self._columns:
-                        self._check_chunk(source, file, group, column)
+                    self._check_group(source, file, group, self._columns)
                     self._unverified_groups.pop(group, None)
+
+    def _check_group(self, source: BinaryIO, file: Any, group: int, names: list[str]) -> list[Any]:
+        # On a chunk with invalid metadata, reading raises an error, but `column()` would abort.
+        next(file.iter_batches(1, [group], names, use_threads=False), None)
+        return [self._check_chunk(source, file, group, name) for name in names]
 
     def _check_chunk(self, source: BinaryIO, file: Any, group: int, column: str) -> Any:
         """Verify one column of a row group, and return its bounds if it has statistics."""
@@ -58,13 +60,15 @@ class SamplePages:
         # pyarrow would abort the process on reading the statistics of such a chunk.
         if chunk.physical_type != file.schema.column(index).physical_type:
             raise ValueError(f"its footer disagrees with itself on the type of {column}")
+        if chunk.num_values != described.num_rows:
+            raise ValueError(f"its footer disagrees with itself on the length of {column}")
         statistics = chunk.statistics
         bounds = (statistics.min, statistics.max) if statistics and statistics.has_min_max else None
         nulls = statistics.null_count if statistics else None
         # Keys and coordinates are the same bytes for many counters, and need decoding only once.
         source.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
         digest = xxh3_128_digest(source.read(chunk.total_compressed_size))
-        claims = f"{column} {bounds} {nulls} {chunk.num_values} {chunk.compression}"
+        claims = f"{column} {bounds} {nulls} {chunk.compression}"
         if (identity := (digest, described.num_rows, claims)) not in self._verified_chunks:
             stored = _read(file, group, [column]).column(0).combine_chunks()
             values = pl.Series(stored.dictionary if column == "counter" else stored)
@@ -94,7 +98,7 @@ def _opened(source: BinaryIO, table: Table, metadata: Any = None) -> Iterator[An
             if metadata is None:
                 _check_footer(file, table)
             yield file
-    except pa.ArrowException as error:
+    except (pa.ArrowException, KeyError) as error:
         raise ValueError(str(error)) from None
 
 
