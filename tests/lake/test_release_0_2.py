@@ -98,3 +98,18 @@ def test_a_missing_file_is_noticed(lake, table):
     min(lake.glob(f"{table}/run_id={IMPORTED}/*")).unlink()
     with pytest.raises(LakeError, match="it is missing"):
         roclake.read_table(table)
+
+
+@pytest.mark.parametrize(
+    ("table", "offset", "mask"),
+    [
+        pytest.param("counters", 837, 32, id="a page header that only Polars misreads"),
+        pytest.param("counter_samples", 7740, 4, id="a chunk's type"),
+        pytest.param("counter_samples", 7794, 64, id="whether a column has nulls"),
+        pytest.param("counter_samples", 8091, 64, id="a chunk's length"),
+    ],
+)
+def test_damage_that_page_checksums_miss_is_an_error(lake, table, offset, mask):
+    flip_bit(lake / table / f"run_id={IMPORTED}/part-00000.parquet", offset, mask)
+    with pytest.raises(LakeError, match="is damaged"):
+        roclake.read_table(table)

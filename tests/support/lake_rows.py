@@ -22,7 +22,7 @@ def power(time_ns, value, clock="boot"):
     return place | {"time_ns": time_ns, "sensor": "socket_power", "value": value, "unit": "W"}
 
 
-def flip_bit(file, offset):
+def flip_bit(file, offset, mask=1):
     data = bytearray(file.read_bytes())
-    data[offset] ^= 1
+    data[offset] ^= mask
     file.write_bytes(data)

@@ -226,7 +226,7 @@ class Run:
             return pl.scan_parquet(contents, schema=table.schema, use_statistics=False, **options)
         options["use_statistics"] = all(storage.each(verify, files))
         names = [file.name for file in files]
-        return scan_stored(self.store, table.name, self.id, names, schema=table.schema, **options)
+        return self.store.scan(table.name, self.id, names, schema=table.schema, **options)
 
     @contextmanager
     def _report_damage(self, table: Table, name: str) -> Iterator[None]:
@@ -247,16 +247,7 @@ class Run:
         raise damage from None
 
 
-def scan_stored(
-    store: Store, table: str, run_id: str, names: Sequence[str], **settings: Any
-) -> pl.LazyFrame:
-    return pl.scan_parquet(
-        [store.url(table, run_id, name) for name in names],
-        hive_partitioning=False,
-        glob=False,
-        **store.storage.scan_options(),
-        **settings,
-    )
+scan_stored = Store.scan  # OLD NAME
 
 
 @contextmanager

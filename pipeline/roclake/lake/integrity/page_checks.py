@@ -1,11 +1,13 @@
 """Verifying files that have no checksum of their own, such as those of releases 0.1 and 0.2.
 
-pyarrow checks the checksum of each page that it reads. Nothing protects the footer, so that is
-compared with the declared columns and with the rows. Damage raises ValueError or OSError.
+pyarrow checks the checksum of each page's data. Nothing protects the page headers and the footer,
+so pyarrow's rows are also compared with the footer, and with the rows that Polars reads in `scan`.
+Damage raises ValueError, OSError or an error of Polars.
 """
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -17,26 +19,37 @@ from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.tables.schema import Table
 
 _KEYS = ["counter", "pass_index"]
+_BATCH_ROWS = 8192
 
 
-def check_pages(source: BinaryIO, table: Table) -> None:
+def check_pages(source: BinaryIO, scan: pl.LazyFrame, table: Table) -> None:
     """Verify every page of a file. Its statistics are not verified, so scan it without them."""
     with _opened(source, table) as file:
-        for group in range(file.num_row_groups):
-            _read(file, group)
+        if file.metadata.num_rows <= _BATCH_ROWS:
+            _compare(pl.DataFrame(file.read(use_threads=False)), scan)
+            return
+        # Long names take much memory in pyarrow, so keep only a hash of each row.
+        row_hash = pl.struct(pl.all()).hash()
+        batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
+        _compare(
+            pl.concat(pl.DataFrame(b).select(row_hash) for b in batches), scan.select(row_hash)
+        )
 
 
 class SamplePages:
     """Verifies only the row groups that a query needs, since one file holds every counter."""
 
-    def __init__(self, source: BinaryIO) -> None:
-        self._verified_chunks: set[tuple[bytes, int, str]] = set()
-        self._unverified_groups: dict[int, list[Any]] = {}
+    def __init__(self, source: BinaryIO, scan: pl.LazyFrame) -> None:
+        self._verified_chunks: set[tuple[bytes, str]] = set()
         with _opened(source, COUNTER_SAMPLES) as file:
             self._metadata, self._columns = file.metadata, file.schema.names
+            sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+            self._scans = list(map(scan.slice, accumulate(sizes, initial=0), sizes))
             # A scan skips row groups by the statistics of these columns, so all must be right.
-            for group in range(file.num_row_groups):
-                self._unverified_groups[group] = self._check_group(source, file, group, _KEYS)
+            self._unverified_groups = {
+                group: self._check_group(source, file, group, _KEYS)
+                for group in range(file.num_row_groups)
+            }
 
     def check(self, source: BinaryIO, counters: Collection[tuple[str, int]] | None) -> None:
         """Verify the row groups that may hold these (counter, pass_index), or all of them."""
@@ -49,35 +62,37 @@ class SamplePages:
                     self._unverified_groups.pop(group, None)
 
     def _check_group(self, source: BinaryIO, file: Any, group: int, names: list[str]) -> list[Any]:
+        """Verify some columns of a row group, and return the bounds in their statistics."""
         # On a chunk with invalid metadata, reading raises an error, but `column()` would abort.
         next(file.iter_batches(1, [group], names, use_threads=False), None)
         return [self._check_chunk(source, file, group, name) for name in names]
 
     def _check_chunk(self, source: BinaryIO, file: Any, group: int, column: str) -> Any:
-        """Verify one column of a row group, and return its bounds if it has statistics."""
-        described = self._metadata.row_group(group)
-        chunk = described.column(index := self._columns.index(column))
-        # pyarrow would abort the process on reading the statistics of such a chunk.
-        if chunk.physical_type != file.schema.column(index).physical_type:
-            raise ValueError(f"its footer disagrees with itself on the type of {column}")
-        if chunk.num_values != described.num_rows:
-            raise ValueError(f"its footer disagrees with itself on the length of {column}")
+        described, index = self._metadata.row_group(group), self._columns.index(column)
+        chunk = described.column(index)
+        # pyarrow would also abort on reading the statistics of a chunk of the wrong type.
+        is_of_its_type = chunk.physical_type == file.schema.column(index).physical_type
+        if not is_of_its_type or chunk.num_values != described.num_rows:
+            raise ValueError(f"its footer describes {column} in two ways")
         statistics = chunk.statistics
         bounds = (statistics.min, statistics.max) if statistics and statistics.has_min_max else None
         nulls = statistics.null_count if statistics else None
         # Keys and coordinates are the same bytes for many counters, and need decoding only once.
         source.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
         digest = xxh3_128_digest(source.read(chunk.total_compressed_size))
-        claims = f"{column} {bounds} {nulls} {chunk.compression}"
-        if (identity := (digest, described.num_rows, claims)) not in self._verified_chunks:
-            stored = _read(file, group, [column]).column(0).combine_chunks()
-            values = pl.Series(stored.dictionary if column == "counter" else stored)
-            extremes = {values.min(), values.max()} - {None}
-            if nulls not in (None, stored.null_count) or not all(
-                _within(bounds, value) for value in extremes if value == value
-            ):
-                raise ValueError(f"the statistics of {column} disagree with its values")
-            self._verified_chunks.add(identity)
+        identity = digest, f"{column} {bounds} {nulls} {chunk.num_values} {chunk.compression}"
+        if identity in self._verified_chunks:
+            return bounds
+        stored = file.read_row_group(group, [column], use_threads=False)[0].combine_chunks()
+        values = pl.Series(column, stored.dictionary if column == "counter" else stored)
+        extremes = pl.Series([values.min(), values.max()]).drop_nulls().drop_nans()
+        if nulls not in (None, stored.null_count) or not all(_within(bounds, e) for e in extremes):
+            raise ValueError(f"the statistics of {column} disagree with its values")
+        # A column with only one name in it cannot be misread as another.
+        if column != "counter" or len(values) > 1:
+            rows = values.gather(pl.Series(stored.indices)) if column == "counter" else values
+            _compare(rows.to_frame(), self._scans[group].select(column))
+        self._verified_chunks.add(identity)
         return bounds
 
 
@@ -95,25 +110,18 @@ def _opened(source: BinaryIO, table: Table, metadata: Any = None) -> Iterator[An
             pre_buffer=False,
             page_checksum_verification=True,
         ) as file:
-            if metadata is None:
-                _check_footer(file, table)
+            # An older release wrote fewer columns, but a misspelt one would also read as null.
+            stored = set(file.schema_arrow.names)
+            if (unknown := stored - set(table.schema)) and set(table.schema) - stored:
+                raise ValueError(f"{table.name} has no column {min(unknown)!r}")
+            sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+            if sum(sizes) != file.metadata.num_rows or min(sizes, default=0) < 0:
+                raise ValueError("its footer gives two numbers of rows")
             yield file
     except (pa.ArrowException, KeyError) as error:
         raise ValueError(str(error)) from None
 
 
-def _check_footer(file: Any, table: Table) -> None:
-    # An older release wrote fewer columns, but a column with a damaged name would read as null.
-    stored = set(file.schema_arrow.names)
-    if (unknown := stored - set(table.schema)) and set(table.schema) - stored:
-        raise ValueError(f"{table.name} has no column {min(unknown)!r}")
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    if sum(group.num_rows for group in groups) != file.metadata.num_rows:
-        raise ValueError("its footer disagrees with itself on the number of rows")
-
-
-def _read(file: Any, group: int, columns: list[str] | None = None) -> Any:
-    rows = file.read_row_group(group, columns, use_threads=False)
-    if rows.num_rows != file.metadata.row_group(group).num_rows:
-        raise ValueError("its footer disagrees with its pages on the number of rows")
-    return rows
+def _compare(verified: pl.DataFrame, scan: pl.LazyFrame) -> None:
+    if not verified.equals(scan.collect()):
+        raise ValueError("pyarrow and Polars read different values from it")

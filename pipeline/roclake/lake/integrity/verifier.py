@@ -4,6 +4,8 @@ import io
 from collections.abc import Collection
 from typing import Any, BinaryIO
 
+import polars as pl
+
 from roclake.lake.integrity.checksums import verify_checksum
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.file_list import StoredFile
@@ -15,7 +17,7 @@ Counters = Collection[tuple[str, int]]
 
 
 class Verifier:
-    """Each method raises ValueError or OSError if the file is damaged."""
+    """Each method raises ValueError, OSError or an error of Polars if the file is damaged."""
 
     def __init__(self, store: Store, run_id: str) -> None:
         self._store, self._run_id = store, run_id
@@ -26,7 +28,7 @@ class Verifier:
         """Read a small file in one request, and return its verified bytes."""
         data = self._store.read_bytes(table.name, self._run_id, file.name)
         if not verify_checksum(io.BytesIO(data), file.checksum):
-            self._check_pages(io.BytesIO(data), table, file.name, None)
+            self._check_pages(io.BytesIO(data), pl.scan_parquet(data), table, file.name, None)
         return data
 
     def verify(self, table: Table, file: StoredFile, counters: Counters | None = None) -> None:
@@ -38,7 +40,8 @@ class Verifier:
             if verify_checksum(source, file.checksum):
                 self._has_checksum[key] = True
                 return
-            self._check_pages(source, table, file.name, counters)
+            scan = self._store.scan(table.name, self._run_id, [file.name])
+            self._check_pages(source, scan, table, file.name, counters)
         if counters is None:
             self._has_checksum[key] = False
 
@@ -46,13 +49,18 @@ class Verifier:
         return table is COUNTER_SAMPLES or self._has_checksum[table, file.name]
 
     def _check_pages(
-        self, source: BinaryIO, table: Table, name: str, counters: Counters | None
+        self,
+        source: BinaryIO,
+        scan: pl.LazyFrame,
+        table: Table,
+        name: str,
+        counters: Counters | None,
     ) -> None:
         from roclake.lake.integrity import page_checks  # It imports pyarrow, which loads slowly.
 
         if table is not COUNTER_SAMPLES:
-            page_checks.check_pages(source, table)
+            page_checks.check_pages(source, scan, table)
             return
         if name not in self._sample_pages:
-            self._sample_pages[name] = page_checks.SamplePages(source)
+            self._sample_pages[name] = page_checks.SamplePages(source, scan)
         self._sample_pages[name].check(source, counters)

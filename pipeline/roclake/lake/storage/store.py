@@ -1,9 +1,12 @@
 """The layout of the lake's files in a folder or a bucket."""
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import polars as pl
 
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import Folder
@@ -66,6 +69,12 @@ class Store:
 
     def read_bytes(self, table: str, run_id: str, name: str) -> bytes:
         return self.storage.read(_key(table, run_id, name))
+
+    def scan(self, table: str, run_id: str, names: Sequence[str], **options: Any) -> pl.LazyFrame:
+        """Scan Parquet files as they are. `Run.scan` is the scan that verifies them."""
+        urls = [self.url(table, run_id, name) for name in names]
+        options |= self.storage.scan_options()
+        return pl.scan_parquet(urls, hive_partitioning=False, glob=False, **options)
 
     def claim(self, table: str, run_id: str, name: str, owner: str) -> bool:
         """Try to reserve a name, and return whether `owner` holds it. Only one caller can."""
