@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 import roclake
 from conftest import ROOT
 from roclake.errors import LakeError
+from roclake.lake.integrity import page_checks
 from roclake.lake.reading import DamagedFile, Run
 from roclake.lake.samples import scan_samples
 from roclake.lake.storage.store import Store
@@ -47,8 +48,11 @@ def test_every_stored_value_is_read():
         assert sorted(map(repr, read.rows())) == sorted(map(repr, stored.rows())), table
 
 
-def test_it_verifies():
-    assert roclake.verify_lake()["state"].to_list() == ["ok", "ok"]
+@pytest.mark.parametrize("batch_rows", [100, 10_000])
+def test_it_verifies(monkeypatch, batch_rows):
+    monkeypatch.setattr(page_checks, "_BATCH_ROWS", batch_rows)
+    for old in (STORED, ROOT / "tests/format_1_lake"):
+        assert roclake.verify_lake(lake=old)["state"].to_list() == ["ok", "ok"]
 
 
 @pytest.mark.parametrize("run", [IMPORTED, "synthetic-live"])

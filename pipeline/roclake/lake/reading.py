@@ -52,10 +52,13 @@ class Commit:
     stored: pl.DataFrame
 
     @cached_property
+    def _values(self) -> dict[str, Any]:
+        return self.stored.row(-1, named=True)
+
+    @cached_property
     def row(self) -> dict[str, Any]:
         """The row as a dictionary, without the list of files."""
-        row = self.stored.drop(FILES.name, strict=False).row(-1, named=True)
-        return {name: row.get(name) for name in self.table.schema if name != FILES.name}
+        return {name: self._values.get(name) for name in self.table.schema if name != FILES.name}
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -65,7 +68,7 @@ class Commit:
     @cached_property
     def files(self) -> list[StoredFile] | None:
         """The committed files. Live runs and releases up to 0.2.0 have no such list."""
-        listed = self.stored[FILES.name].to_list()[-1] if FILES.name in self.stored else None
+        listed = self._values.get(FILES.name)
         return None if listed is None else files_from_value(listed)
 
 
@@ -82,7 +85,7 @@ class Run:
     @cached_property
     def commit(self) -> Commit:
         with self._report_damage(RUNS, FIRST_PART):
-            stored = pl.read_parquet(self._verifier.fetch(RUNS, StoredFile(RUNS.name, FIRST_PART)))
+            stored = self._verifier.read_commit(RUNS, FIRST_PART)
             version = stored["format_version"].max()
             if not isinstance(version, int) or version > FORMAT_VERSION:
                 raise NewerFormat(
@@ -104,8 +107,7 @@ class Run:
         if (name := self.analysis_file) is None:
             return None
         with self._report_damage(ANALYSES, name):
-            data = self._verifier.fetch(ANALYSES, StoredFile(ANALYSES.name, name))
-            return Commit(ANALYSES, name, pl.read_parquet(data))
+            return Commit(ANALYSES, name, self._verifier.read_commit(ANALYSES, name))
 
     @property
     def analysis_row(self) -> dict[str, Any] | None:

@@ -22,18 +22,29 @@ _KEYS = ["counter", "pass_index"]
 _BATCH_ROWS = 8192
 
 
+def read_pages(source: BinaryIO) -> pl.DataFrame:
+    """Return the verified rows of a small file."""
+    with _opened(source) as file:
+        return pl.DataFrame(file.read(use_threads=False))
+
+
 def check_pages(source: BinaryIO, scan: pl.LazyFrame, table: Table) -> None:
     """Verify every page of a file. Its statistics are not verified, so scan it without them."""
-    with _opened(source, table) as file:
+    with _opened(source) as file:
+        check_columns(file.schema_arrow.names, table)
         if file.metadata.num_rows <= _BATCH_ROWS:
             _compare(pl.DataFrame(file.read(use_threads=False)), scan)
             return
-        # Long names take much memory in pyarrow, so keep only a hash of each row.
-        row_hash = pl.struct(pl.all()).hash()
-        batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
-        _compare(
-            pl.concat(pl.DataFrame(b).select(row_hash) for b in batches), scan.select(row_hash)
-        )
+        # Long names take much memory in pyarrow, so compare only a digest of each column.
+        digests = pl.all().hash().sum()
+        batches = map(pl.DataFrame, file.iter_batches(_BATCH_ROWS, use_threads=False))
+        _compare(pl.concat(batch.select(digests) for batch in batches).sum(), scan.select(digests))
+
+
+def check_columns(names: Collection[str], table: Table) -> None:
+    """Refuse a misspelt column, which would read as null like one that an older release lacked."""
+    if (unknown := set(names) - set(table.schema)) and set(table.schema) - set(names):
+        raise ValueError(f"{table.name} has no column {min(unknown)!r}")
 
 
 class SamplePages:
@@ -41,7 +52,8 @@ class SamplePages:
 
     def __init__(self, source: BinaryIO, scan: pl.LazyFrame) -> None:
         self._verified_chunks: set[tuple[bytes, str]] = set()
-        with _opened(source, COUNTER_SAMPLES) as file:
+        with _opened(source, read_dictionary=["counter"]) as file:
+            check_columns(file.schema.names, COUNTER_SAMPLES)
             self._metadata, self._columns = file.metadata, file.schema.names
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             self._scans = list(map(scan.slice, accumulate(sizes, initial=0), sizes))
@@ -53,7 +65,7 @@ class SamplePages:
 
     def check(self, source: BinaryIO, counters: Collection[tuple[str, int]] | None) -> None:
         """Verify the row groups that may hold these (counter, pass_index), or all of them."""
-        with _opened(source, COUNTER_SAMPLES, self._metadata) as file:
+        with _opened(source, read_dictionary=["counter"], metadata=self._metadata) as file:
             for group, (names, passes) in list(self._unverified_groups.items()):
                 if counters is None or any(
                     _within(names, name) and _within(passes, index) for name, index in counters
@@ -101,19 +113,11 @@ def _within(bounds: Any, value: object) -> bool:
 
 
 @contextmanager
-def _opened(source: BinaryIO, table: Table, metadata: Any = None) -> Iterator[Any]:
+def _opened(source: BinaryIO, **options: Any) -> Iterator[Any]:
     try:
         with pq.ParquetFile(
-            source,
-            metadata=metadata,
-            read_dictionary=["counter"] if table is COUNTER_SAMPLES else None,
-            pre_buffer=False,
-            page_checksum_verification=True,
+            source, pre_buffer=False, page_checksum_verification=True, **options
         ) as file:
-            # An older release wrote fewer columns, but a misspelt one would also read as null.
-            stored = set(file.schema_arrow.names)
-            if (unknown := stored - set(table.schema)) and set(table.schema) - stored:
-                raise ValueError(f"{table.name} has no column {min(unknown)!r}")
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             if sum(sizes) != file.metadata.num_rows or min(sizes, default=0) < 0:
                 raise ValueError("its footer gives two numbers of rows")

@@ -10,7 +10,7 @@ from roclake.lake.integrity.checksums import verify_checksum
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.file_list import StoredFile
 from roclake.lake.tables.raw import COUNTER_SAMPLES
-from roclake.lake.tables.schema import Table
+from roclake.lake.tables.schema import FORMAT_VERSION, Table
 
 Counters = Collection[tuple[str, int]]
 """Pairs of counter and pass_index."""
@@ -23,6 +23,19 @@ class Verifier:
         self._store, self._run_id = store, run_id
         self._has_checksum: dict[tuple[Table, str], bool] = {}
         self._sample_pages: dict[str, Any] = {}
+
+    def read_commit(self, table: Table, name: str) -> pl.DataFrame:
+        """Return the verified row of `runs` or `analyses`, with the columns that it has."""
+        data = self._store.read_bytes(table.name, self._run_id, name)
+        if verify_checksum(io.BytesIO(data), None):
+            return pl.read_parquet(data)
+        from roclake.lake.integrity import page_checks
+
+        row = page_checks.read_pages(io.BytesIO(data))
+        # A later format may have any columns, and must not be taken for damage.
+        if "format_version" not in row or row["format_version"].to_list() == [FORMAT_VERSION]:
+            page_checks.check_columns(row.columns, table)
+        return row
 
     def fetch(self, table: Table, file: StoredFile) -> bytes:
         """Read a small file in one request, and return its verified bytes."""
