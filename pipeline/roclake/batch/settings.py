@@ -11,7 +11,7 @@ import msgspec
 from roclake import units
 from roclake.errors import UsageError, did_you_mean
 from roclake.lake.storage import is_url
-from roclake.text import to_utf8
+from roclake.text import decode_text
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 _LISTS = ("inboxes", "metrics", "definitions", "rules")
@@ -61,10 +61,10 @@ def settings_from(config: str | os.PathLike[str] | None, given: Mapping[str, Any
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        text, replaced = to_utf8(file.read_bytes())
-        if replaced > 0:
-            raise UsageError(f"{file}: it is not UTF-8 text; save it as UTF-8")
-        document = tomllib.loads(text.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
+        text = decode_text(file.read_bytes(), errors="strict").removeprefix("\ufeff")
+        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except UnicodeDecodeError:
+        raise UsageError(f"{file}: it is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:

@@ -14,7 +14,6 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables.file_list import StoredFile
 from roclake.lake.tables.schema import TEXT, Table
 
-ROW_GROUP = 1_000_000  # OLD NAME
 _POLARS_ROW_GROUP = 250_000
 
 

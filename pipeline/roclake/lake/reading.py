@@ -202,8 +202,6 @@ class Run:
                     for offset in range(0, rows, _BATCH_ROWS):
                         yield scan.slice(offset, _BATCH_ROWS).collect()
 
-    row_groups = batches  # OLD NAME
-
     def _scan(
         self, table: Table, files: Sequence[StoredFile], counters: Counters | None = None
     ) -> pl.LazyFrame:
@@ -247,9 +245,6 @@ class Run:
         if "commit" in self.__dict__ and Run(self.store, self.id).commit.files != self.commit.files:
             raise RunChanged(f"run {self.id} was imported again while it was read: try again")
         raise damage from None
-
-
-scan_stored = Store.scan  # OLD NAME
 
 
 @contextmanager

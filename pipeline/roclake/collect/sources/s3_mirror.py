@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.collect.sources.file_names import needs
+from roclake.collect.sources.file_names import is_companion
 from roclake.errors import RecordingError
 from roclake.lake.commit.rows import write_commit
 from roclake.lake.parquet import write_file
@@ -74,9 +74,9 @@ class Mirror:
         names = folder.names("")
         if name not in names:
             return False
-        wanted = [other for other in names if other == name or needs(name, other)]
+        wanted = [other for other in names if other == name or is_companion(name, other)]
         folder.each(lambda key: self._fetch(folder, key), wanted)
-        if needs(name, "timestamps.csv"):
+        if is_companion(name, "timestamps.csv"):
             self._fetch_folder(folder, "perfmon")
         return True
 

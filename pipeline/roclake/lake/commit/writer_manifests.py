@@ -172,6 +172,3 @@ def _run_row(manifests: Sequence[WriterManifest]) -> dict[str, Any]:
         "samples": sum(row["samples"] for manifest in manifests for row in manifest.counters),
         **provenance(),
     }
-
-
-combined = merge_agents  # OLD NAME

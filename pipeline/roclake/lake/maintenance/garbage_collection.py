@@ -83,8 +83,3 @@ def collect_garbage(store: Store) -> list[tuple[str | None, str]]:
         *((each.run_id, store.locate(each.folder, each.run_id, each.name)) for each in gone),
         *((None, location) for location in temporary),
     ]
-
-
-from roclake.lake.tables.registry import RAW_TABLES as RAW_PARTS  # noqa # OLD NAME
-
-__all__ = ["RAW_PARTS", "WORK", "WRITER_MANIFESTS", "write_lease"]  # OLD NAME
