@@ -112,7 +112,7 @@ def test_explain_shows_expansion_inputs_constants_and_plan(cli, analysed):
         "cu_count = 304",
         "16 values of TCC_HIT in pass 0",
         "Parquet SCAN",
-        'col("position").is_in([[16, 17, … 31]])',
+        'col("position") >= 16',
         'col("value").max()',
         'BY [col("dispatch")]',
     ):

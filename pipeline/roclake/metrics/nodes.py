@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from roclake.metrics.definitions import Definition, Position
 from roclake.metrics.dimensions import SCALAR, Dim, Extents, Indices, Shape
@@ -32,7 +32,7 @@ class Node:
 
     def __post_init__(self) -> None:
         values, children = vars(self), self.children
-        attributes = tuple([values[name] for name in _compared_fields(self.__class__)])
+        attributes = tuple([values[name] for name in _compared_fields(cast(Any, type(self)))])
         values.update(
             attributes=attributes,
             size=1 + sum([child.size for child in children]),

@@ -8,7 +8,7 @@ dispatch lacks the samples. A scalar input is NaN where it is undefined.
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -122,7 +122,13 @@ def _selected(rows: pl.LazyFrame, wanted: Iterable[nodes.Samples]) -> pl.LazyFra
     selections = [node.selected for node in wanted]
     if None in selections:
         return rows
-    return rows.filter(_POSITION.is_in(sorted({at for each in selections for at in each or ()})))
+    return rows.filter(_is_among({at for each in selections for at in each or ()}))
+
+
+def _is_among(positions: Collection[int]) -> pl.Expr:
+    first, last = min(positions), max(positions)
+    is_range = last - first + 1 == len(positions)
+    return _POSITION.is_between(first, last) if is_range else _POSITION.is_in(sorted(positions))
 
 
 def _aggregates(
@@ -138,7 +144,7 @@ def _aggregates(
         (leaf,) = samples_in(node)
         value, position = VALUE, _POSITION
         if leaf.selected and not is_filtered:
-            is_selected = _POSITION.is_in(leaf.selected)
+            is_selected = _is_among(leaf.selected)
             value, position = value.filter(is_selected), position.filter(is_selected)
         name, is_complete = column_name(node), f"{column_name(leaf)} is complete"
         measured[name] = REDUCTIONS[node.op if isinstance(node, nodes.Reduce) else "sum"](value)
