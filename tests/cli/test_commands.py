@@ -112,7 +112,7 @@ def test_explain_shows_expansion_inputs_constants_and_plan(cli, analysed):
         "cu_count = 304",
         "16 values of TCC_HIT in pass 0",
         "Parquet SCAN",
-        'col("position") >= 16',
+        'col("position").is_between([16, 31])',
         'col("value").max()',
         'BY [col("dispatch")]',
     ):
