@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -53,11 +53,16 @@ def _conform(
             schema |= {name: type for name, type in enums.items() if schema[name] == TEXT}
         heights.append(frame.height)
         yield pl.DataFrame(
-            given[name].cast(type) if name in given else pl.Series(name, [], type).clear(len(frame))
+            given[name].cast(type) if name in given else _nulls(name, type, len(frame))
             for name, type in schema.items()
         )
     if not heights:
         yield table.empty()
+
+
+@lru_cache(maxsize=8)
+def _nulls(name: str, type: pl.DataType, rows: int) -> pl.Series:
+    return pl.Series(name, [], type).clear(rows)
 
 
 def _write_with_polars(file: BinaryIO, table: Table, frames: Iterator[pl.DataFrame]) -> None:

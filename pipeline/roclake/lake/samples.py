@@ -43,9 +43,7 @@ def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> 
 
     def write(item: tuple[int, list[pl.DataFrame]]) -> tuple[StoredFile, pl.DataFrame]:
         number, own = item
-        if len(own) > 1:
-            own = [frame.cast({"counter": pl.String}) for frame in own]
-        rows = pl.concat(own, how="diagonal_relaxed")
+        rows = own[0] if len(own) == 1 else _concat(own)
         file = write_file(store, COUNTER_SAMPLES, run_id, f"part-{number:05}.parquet", [rows])
         return file, _key_ranges(rows)
 
@@ -75,6 +73,15 @@ def _frames_by_file(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFram
             waiting = []
     if waiting:
         yield waiting
+
+
+def _concat(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Join frames whose counters may have different Enums, without spelling out each row's name."""
+    names = [frame["counter"].unique(maintain_order=True).cast(pl.String) for frame in frames]
+    common = pl.Enum(pl.concat(names).unique(maintain_order=True))
+    return pl.concat(
+        (frame.cast({"counter": common}) for frame in frames), how="diagonal_relaxed", rechunk=True
+    )
 
 
 def _key_ranges(rows: pl.DataFrame) -> pl.DataFrame:
