@@ -81,7 +81,7 @@ def assert_next_round_recovers(scenario, lake):
     assert strays(lake) == []
 
 
-@pytest.lock.parametrize("part", range(SLICES))
+@pytest.mark.parametrize("part", range(SLICES))
 def test_after_a_kill_the_next_round_ends_as_an_undisturbed_one(scenario, tmp_path, part):
     for point in scenario.points(11)[part::SLICES]:
         lake = shutil.copytree(scenario.before, tmp_path / str(point))
@@ -127,7 +127,7 @@ def batch_on_a_disk_that_fills(inbox, lake, folder):
     assert failed.height and failed["message"].str.contains("No space left on device").all()
 
 
-@pytest.lock.parametrize("folder", ["counters/", "runs/", "kernel_metrics/", "analyses/"])
+@pytest.mark.parametrize("folder", ["counters/", "runs/", "kernel_metrics/", "analyses/"])
 def test_a_full_disk_fails_cleanly_and_the_next_round_recovers(scenario, tmp_path, folder):
     lake = shutil.copytree(scenario.before, tmp_path / "lake")
     assert finish(start(batch_on_a_disk_that_fills, scenario.inbox, lake, folder)) == 0
@@ -149,7 +149,7 @@ def test_writes_that_the_system_cuts_short_leave_no_half_file(scenario, tmp_path
     assert_next_round_recovers(scenario, lake)
 
 
-@pytest.lock.parametrize("place", ["folder", "s3"])
+@pytest.mark.parametrize("place", ["folder", "s3"])
 def test_batches_at_once_end_as_one_does(tmp_path, request, place):
     inbox = tmp_path / "inbox"
     for number in range(1, 4):
@@ -212,7 +212,7 @@ def stopped_batch(inbox, lake, point):
     batch_that_dies(inbox, lake, QUICK, point, sign=signal.SIGSTOP)
 
 
-@pytest.lock.parametrize("point", ["runs/", "kernel_metrics/", "analyses/"])
+@pytest.mark.parametrize("point", ["runs/", "kernel_metrics/", "analyses/"])
 def test_a_writer_that_was_paused_and_lost_its_lease_does_no_harm(
     tmp_path, lake, monkeypatch, point
 ):
