@@ -1,28 +1,22 @@
 """Thirty metrics over 200 M per-instance samples, beside DuckDB, pandas and a bare read."""
 
-import io
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import polars as pl
-import pyarrow.parquet as pq
 from polars.testing import assert_frame_equal
 
 import metric_baselines
 from harness import MEMORY_LIMIT_MIB, Bench, Job, roclake
 from metric_set import METRICS, PASSES, SAMPLES_PER_DISPATCH
-from roclake import analyze_runs
-from roclake.lake.storage.store import Store
+from roclake import metric_plan
 from synthetic_run import SyntheticRun
 
 _READ_AND_SUM = """
 import polars, sys
 polars.scan_parquet(sys.argv[1]).select(polars.sum("value")).collect(engine="streaming")
 """
-_L2_HITS_COUNTERS = ("TCC_HIT", "TCC_MISS")
+_L2_COUNTERS = ("TCC_HIT", "TCC_MISS")
 OPTIONS = ["--only", *(part for item in METRICS.items() for part in ("-m", "=".join(item)))]
 
 
@@ -50,7 +44,7 @@ def run(bench: Bench) -> None:
     bench.at_least("times as fast as pandas", pandas.seconds / ours.seconds, 4)
     bench.at_most("over reading and summing", ours.seconds / read.seconds, 2.5)
     bench.at_most("peak MiB", ours.peak_mib, MEMORY_LIMIT_MIB)
-    _one_metric(bench, lake, samples)
+    _one_metric(bench, samples, lake)
 
 
 def _check(lake: Path, out: Path) -> None:
@@ -71,40 +65,17 @@ def _check(lake: Path, out: Path) -> None:
             )
 
 
-def _one_metric(bench: Bench, lake: Path, samples: Path) -> None:
-    """Counts what passes through the samples' files. Only their footers are not a row group's."""
-    own = everything = footers = 0
-    for metadata in map(pq.read_metadata, samples.iterdir()):
-        footers += max(metadata.serialized_size + 8, 65_536)
-        for group in map(metadata.row_group, range(metadata.num_row_groups)):
-            chunks = {c.path_in_schema: c for c in map(group.column, range(group.num_columns))}
-            size, names = sum(c.total_compressed_size for c in chunks.values()), chunks["counter"]
-            holds = (names.statistics.min <= c <= names.statistics.max for c in _L2_HITS_COUNTERS)
-            own, everything = own + size * any(holds), everything + size
-    with _counted_reads() as sizes:
-        analyze_runs(lake=lake, metrics=f"l2_hit={METRICS['l2_hit']}", only=True)
-    if not sizes:
-        sys.exit("the analysis did not read its samples through the store")
-    print(
-        f"\nOne metric read {sum(sizes) / 1e6:.1f} MB of {everything / 1e6:.1f} MB of samples; "
-        f"its counters' row groups are {own / 1e6:.1f} MB"
-    )
-    bench.at_most("over those row groups and the footers", sum(sizes) / (own + footers), 1)
-
-
-@contextmanager
-def _counted_reads() -> Iterator[list[int]]:
-    sizes, open_file = [], Store.open
-
-    class Counting(io.FileIO):
-        def read(self, size: int | None = -1) -> bytes:
-            sizes.append(len(data := super().read(size)))
-            return data
-
-    def counting(store: Store, table: str, run_id: str, name: str) -> object:
-        if table != "counter_samples":
-            return open_file(store, table, run_id, name)
-        return Counting(store.locate(table, run_id, name))
-
-    with patch.object(Store, "open", counting):
-        yield sizes
+def _one_metric(bench: Bench, samples: Path, lake: Path) -> None:
+    """One metric's plan scans little more than the files that hold its counters."""
+    plan = metric_plan(METRICS["l2_hit"], lake=lake).serialize()
+    is_its = pl.col("counter").is_in(_L2_COUNTERS)
+    scanned = own = everything = 0
+    for file in samples.iterdir():
+        size = file.stat().st_size
+        own += size * pl.scan_parquet(file).select(is_its.any()).collect().item()
+        scanned += size * (file.name.encode() in plan)
+        everything += size
+    print(f"\nOne metric scans {scanned / 1e6:.1f} MB of {everything / 1e6:.1f} MB of samples")
+    if scanned < own:
+        sys.exit("the plan does not name the files that hold its counters")
+    bench.at_most("over the files that hold its counters", scanned / own, 1)

@@ -136,7 +136,9 @@ def test_other_engines_read_every_table_across_runs(lake, recording, sample):
 def test_a_newer_format_is_refused(cli, lake, recording):
     roclake.import_recordings(recording)
     (file,) = lake.glob("runs/*/*")
-    pl.DataFrame({"format_version": [2], "complete": ["a new type"], "new": [1]}).write_parquet(file)
+    pl.DataFrame({"format_version": [2], "complete": ["a new type"], "new": [1]}).write_parquet(
+        file
+    )
     done = cli("analyze")
     assert (done.status, "format version 2" in done.err, "upgrade" in done.err) == (2, True, True)
 

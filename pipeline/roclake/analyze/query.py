@@ -1,6 +1,7 @@
 """One metric's values on demand, as a single Polars plan from the scan to the result."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -14,7 +15,9 @@ from roclake.analyze.tables.metric_status import metric_status, note_unavailable
 from roclake.analyze.tables.metrics import number_kernels
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code
+from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
 from roclake.lake.tables.raw import COORDINATES, POSITION
+from roclake.lake.tables.schema import INT32, TEXT
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.lower.dimensions import coordinates
 from roclake.metrics.lower.tables import (
@@ -57,29 +60,27 @@ def default_level(compiled: Sequence[Compiled]) -> Level:
 
 def query_plan(selection: Selection, by: Level) -> pl.LazyFrame:
     """Return the plan for the one metric that the runs were compiled for."""
-    used = {
-        name
-        for compiled, dispatches in selection
-        for _, answer, _ in _answering(compiled, dispatches, by)
-        for name in coordinates(answer.formula.shape)
-    }
-    schema = _schema(by, [c.name for c in (POSITION, *COORDINATES) if c.name in used])
-    runs = [_run_plan(compiled, dispatches, by, schema) for compiled, dispatches in selection]
-    plans = [plan for plan in runs if plan is not None]
-    return pl.concat(plans) if plans else pl.LazyFrame(schema=schema)
-
-
-def _schema(by: Level, location: Sequence[str]) -> pl.Schema:
-    names = dict.fromkeys(("kernel_name", "agent"), pl.String())
-    value = {"value": pl.Float64(), "unit": pl.String(), "basis": pl.String()}
-    columns: dict[str, pl.DataType]
+    shapes = [answer.formula.shape for run in selection for _, answer, _ in _answering(*run, by)]
+    used = {name for shape in shapes for name in coordinates(shape)}
+    location = [column.name for column in (POSITION, *COORDINATES) if column.name in used]
+    value = ["value", "unit", "basis"]
     if by == "kernel":
-        spread = dict.fromkeys(("min", "median", "max"), pl.Float64())
-        columns = {**names, **value, **spread, "dispatches": pl.Int64()}
+        names = ["kernel_name", "agent", *value, "min", "median", "max", "dispatches"]
     else:
-        place = dict.fromkeys(location, pl.Int32())
-        columns = {"dispatch": pl.Int64(), **names, **place, **value, "pass_index": pl.Int32()}
-    return pl.Schema({"run_id": pl.String(), **columns, "out_of_range": pl.Boolean()})
+        names = ["dispatch", "kernel_name", "agent", *location, *value, "pass_index"]
+    types = {**KERNEL_METRICS.schema, **DISPATCH_METRICS.schema, **dict.fromkeys(location, INT32)}
+    schema = pl.Schema({name: types.get(name, TEXT) for name in ("run_id", *names, "out_of_range")})
+    plans = []
+    for compiled, dispatches in selection:
+        if groups := list(_group_plans(compiled, dispatches, by)):
+            rows = pl.concat(groups, how="diagonal")
+            rows = rows.with_columns(
+                pl.lit(None, INT32).alias(n) for n in used - {*rows.collect_schema()}
+            )
+            if by != "dispatch" or len(groups) > 1:
+                rows = rows.sort("kernel" if by == "kernel" else ["dispatch", *location])
+            plans.append(rows.select(schema.names()))
+    return pl.concat(plans) if plans else pl.LazyFrame(schema=schema)
 
 
 def _answering(
@@ -97,22 +98,16 @@ def _answer(group: AgentGroup, by: Level) -> Answer | None:
     return plan.per_instance if by == "instance" else plan.per_dispatch
 
 
-def _run_plan(
-    compiled: Compiled, dispatches: pl.DataFrame, by: Level, schema: pl.Schema
-) -> pl.LazyFrame | None:
+def _group_plans(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> Iterator[pl.LazyFrame]:
+    """Yield a plan for each group of agents. They share their scans."""
     dispatches = number_kernels(dispatches) if by == "kernel" else dispatches
-    if not (groups := list(_answering(compiled, dispatches, by))):
-        return None
-    wanted = [
-        node
-        for plan, _, _ in groups
-        for node in (
-            instance_inputs(plan) if by == "instance" else scalar_inputs(plan, by == "kernel")
-        )
-    ]
+    groups = list(_answering(compiled, dispatches, by))
+    inputs_of = (
+        instance_inputs if by == "instance" else partial(scalar_inputs, by_kernel=by == "kernel")
+    )
+    wanted = [node for plan, _, _ in groups for node in inputs_of(plan)]
     inputs = LazyInputs(compiled.metadata, wanted, dispatches["dispatch"])
-    plans = []
-    for plan, answer, own in groups:
+    for plan, _, own in groups:
         if by == "instance":
             rows = instance_rows(plan, own, inputs)
         elif by == "dispatch":
@@ -120,18 +115,9 @@ def _run_plan(
         else:
             names = own.drop("dispatch").unique("kernel").lazy()
             rows = ScalarMetrics([plan], own, inputs).kernel_rows().join(names, on="kernel")
-        constants = {"run_id": compiled.metadata.run.id, "unit": unit_of(plan)}
-        absent = {c.name for c in (POSITION, *COORDINATES)} - {*coordinates(answer.formula.shape)}
-        constants |= dict.fromkeys(absent.intersection(schema))
-        plans.append(rows.with_columns(pl.lit(v, schema[n]).alias(n) for n, v in constants.items()))
-    rows = pl.concat(plans, how="diagonal")
-    if by == "kernel":
-        rows = rows.sort("kernel").cast({"dispatches": pl.Int64})
-    elif by == "instance" or len(plans) > 1:
-        rows = rows.sort(
-            "dispatch", *(c.name for c in (POSITION, *COORDINATES) if c.name in schema)
-        )
-    return rows.select(schema.names())
+            rows = rows.cast({"dispatches": pl.Int64})
+        run_id, unit = compiled.metadata.run.id, unit_of(plan)
+        yield rows.with_columns(run_id=pl.lit(run_id), unit=pl.lit(unit, TEXT))
 
 
 def note_plan(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> None:

@@ -20,7 +20,7 @@ from roclake.metrics.dimensions import (
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.parse import parse
-from roclake.metrics.shapes import Unavailable, Undescribed
+from roclake.metrics.shapes import Unavailable, UnknownTopology
 from roclake.metrics.topology import block_extents, block_shape, shape_of_extents
 from roclake.metrics.unparse import unparse
 
@@ -40,7 +40,7 @@ class Basis(IntEnum):
 
 
 @dataclass(frozen=True)
-class Stored:
+class RecordedCounter:
     """A row of the counters table."""
 
     name: str
@@ -62,7 +62,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Timing:
+class PassDurations:
     """The durations that one pass has."""
 
     pass_index: int
@@ -71,7 +71,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Option:
+class InputSource:
     """One pass's way of providing an input."""
 
     pass_index: int
@@ -80,8 +80,8 @@ class Option:
     in_every_dispatch: bool
 
 
-def meaning(
-    stored: Stored, arch: str | None
+def measurement_of(
+    stored: RecordedCounter, arch: str | None
 ) -> tuple[nodes.Counter, nodes.Reduction | None] | None:
     """Return the hardware counter and reduction behind a recorded name, if it is no more."""
     text = stored.expression
@@ -115,29 +115,31 @@ class Inventory:
     def __init__(
         self,
         agent: Agent,
-        stored: Sequence[Stored],
-        timings: Sequence[Timing] = (),
+        stored: Sequence[RecordedCounter],
+        timings: Sequence[PassDurations] = (),
         block: Callable[[str], str] = lambda name: block_of(name) or name,
     ) -> None:
         self.agent, self._timings, self._block = agent, timings, block
         self.properties = agent.properties
-        self._held: dict[nodes.Counter, list[tuple[Stored, nodes.Reduction | None]]] = {}
+        self._recorded: dict[
+            nodes.Counter, list[tuple[RecordedCounter, nodes.Reduction | None]]
+        ] = {}
         self._shapes: dict[str, Shape] = {}
         for item in stored:
-            counter, op = meaning(item, agent.arch) or (
+            counter, op = measurement_of(item, agent.arch) or (
                 nodes.Counter(item.name, recorded=True),
                 None,
             )
-            self._held.setdefault(counter, []).append((item, op))
+            self._recorded.setdefault(counter, []).append((item, op))
             if item.extents and not (op or counter.recorded) and self._is_whole(item):
                 name = block(counter.name)
                 self._shapes.setdefault(name, shape_of_extents(name, item.extents))
 
     def holds(self, counter: nodes.Counter) -> bool:
-        return counter.unselected in self._held
+        return counter.unselected in self._recorded
 
     def has_recorded(self, name: str) -> bool:
-        return nodes.Counter(name, recorded=True) in self._held
+        return nodes.Counter(name, recorded=True) in self._recorded
 
     def shape(self, counter: nodes.Counter) -> Shape:
         """Return the shape of the counter's values, or else that of its block on this agent."""
@@ -145,7 +147,7 @@ class Inventory:
         if block not in self._shapes and not counter.recorded:
             self._shapes[block] = block_shape(block, self.agent)
         expected = SCALAR if counter.recorded else self._shapes[block]
-        for item, op in self._held.get(counter.unselected, []):
+        for item, op in self._recorded.get(counter.unselected, []):
             if op or item.is_summed or item.problem or item.channels:
                 continue
             if item.extents and self._is_whole(item):
@@ -160,40 +162,40 @@ class Inventory:
                 return Unlabelled(block, item.count, COORDINATE_DIMS, why)
         return expected
 
-    def options(self, need: nodes.Node) -> list[Option]:
+    def candidates(self, need: nodes.Node) -> list[InputSource]:
         """Return each pass's best source for a duration, a counter or a counter's reduction."""
         if isinstance(need, nodes.Fact):
             return self._durations()
         op, counter = (need.op, need.operand) if isinstance(need, nodes.Reduce) else (None, need)
         assert isinstance(counter, nodes.Counter)
-        best: dict[int, Option] = {}
+        best: dict[int, InputSource] = {}
         refusals = []
-        for item, held_op in self._held.get(counter.unselected, []):
+        for item, recorded_op in self._recorded.get(counter.unselected, []):
             try:
-                node, basis = self._answer(counter, op, item, held_op)
+                node, basis = self._answer(counter, op, item, recorded_op)
             except Unavailable as refusal:
                 refusals.append(refusal)
                 continue
             basis = max(basis, Basis.RECORDED if counter.recorded else Basis.EXACT)
-            option = Option(item.pass_index, node, basis, item.in_every_dispatch)
+            source = InputSource(item.pass_index, node, basis, item.in_every_dispatch)
             best[item.pass_index] = min(
-                best.get(item.pass_index, option),
-                option,
+                best.get(item.pass_index, source),
+                source,
                 key=lambda o: (o.basis, not o.in_every_dispatch, isinstance(o.node, nodes.Reduce)),
             )
         if not best:
             reasons = "; ".join(dict.fromkeys(map(str, refusals)))
-            is_undescribed = any(isinstance(each, Undescribed) for each in refusals)
-            raise (Undescribed if is_undescribed else Unavailable)(
+            is_topology_unknown = any(isinstance(each, UnknownTopology) for each in refusals)
+            raise (UnknownTopology if is_topology_unknown else Unavailable)(
                 reasons or f"{unparse(counter)} was not recorded"
             )
         return list(best.values())
 
-    def _durations(self) -> list[Option]:
+    def _durations(self) -> list[InputSource]:
         if not self._timings:
             raise Unavailable("no dispatch has a known duration: record with --kernel-trace")
         return [
-            Option(
+            InputSource(
                 timing.pass_index,
                 nodes.Duration(timing.pass_index),
                 Basis.EXACT if timing.measured else Basis.CROSS_PASS,
@@ -206,8 +208,8 @@ class Inventory:
         self,
         counter: nodes.Counter,
         op: nodes.Reduction | None,
-        item: Stored,
-        held_op: nodes.Reduction | None,
+        item: RecordedCounter,
+        recorded_op: nodes.Reduction | None,
     ) -> tuple[nodes.Node, Basis]:
         if item.problem:
             raise Unavailable(item.problem)
@@ -218,7 +220,7 @@ class Inventory:
         shape = self.shape(counter)
         positions = item.channels or range(item.count)
         values = nodes.Samples(item.name, item.pass_index, positions, ragged=item.ragged)
-        if held_op is None and not item.is_summed:
+        if recorded_op is None and not item.is_summed:
             if item.channels or item.count == shape.count:
                 instances = self._instances(counter, item, values)
                 if op == "avr":
@@ -230,9 +232,9 @@ class Inventory:
                 counter, op, shapes.reduce(replace(values, shape=padded), "sum")
             )
         is_single = counter.shape == SCALAR and not counter.where
-        if is_single or (op and op == held_op):
+        if is_single or (op and op == recorded_op):
             return values, Basis.EXACT
-        if held_op in (None, "sum"):
+        if recorded_op in (None, "sum"):
             return self._from_total(counter, op, values)
         raise Unavailable(f"only {item.name} was recorded; {_collect_instances(counter)}")
 
@@ -255,7 +257,9 @@ class Inventory:
             f"{question}; {_collect_instances(counter)}"
         )
 
-    def _instances(self, counter: nodes.Counter, item: Stored, values: nodes.Samples) -> nodes.Node:
+    def _instances(
+        self, counter: nodes.Counter, item: RecordedCounter, values: nodes.Samples
+    ) -> nodes.Node:
         extents = item.extents or ()
         if item.channels and not extents:
             extents = block_extents(self._block(counter.name), self.agent) or ()
@@ -279,7 +283,7 @@ class Inventory:
         return replace(values, selected=selected, extents=extents, shape=counter.shape)
 
     @staticmethod
-    def _is_whole(item: Stored) -> bool:
+    def _is_whole(item: RecordedCounter) -> bool:
         return bool(item.channels) or item.count == value_count(item.extents or ())
 
 

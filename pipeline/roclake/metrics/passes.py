@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from roclake.metrics import nodes
-from roclake.metrics.inventory import Basis, Option
+from roclake.metrics.inventory import Basis, InputSource
 
-Options = Mapping[nodes.Node, Sequence[Option]]
+Candidates = Mapping[nodes.Node, Sequence[InputSource]]
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class PassOrder:
 
 
 @dataclass(frozen=True)
-class Choice:
+class PassChoice:
     """A source for every input. A dispatch takes the first choice whose inputs it has."""
 
-    sources: Mapping[nodes.Node, Option]
+    sources: Mapping[nodes.Node, InputSource]
     basis: Basis
 
     def __hash__(self) -> int:
@@ -30,21 +30,21 @@ class Choice:
 
     @property
     def pass_index(self) -> int | None:
-        passes = [option.pass_index for option in self.sources.values()]
+        passes = [source.pass_index for source in self.sources.values()]
         return passes[0] if passes and self.basis < Basis.CROSS_PASS else None
 
     @property
     def in_every_dispatch(self) -> bool:
-        return all(option.in_every_dispatch for option in self.sources.values())
+        return all(source.in_every_dispatch for source in self.sources.values())
 
     def bind(self, node: nodes.Node) -> nodes.Node:
-        return nodes.substitute(node, {need: option.node for need, option in self.sources.items()})
+        return nodes.substitute(node, {need: source.node for need, source in self.sources.items()})
 
 
-def choose(options: Options, order: PassOrder) -> tuple[Choice, ...]:
+def choose(candidates: Candidates, order: PassOrder) -> tuple[PassChoice, ...]:
     """Return the choices to try in turn, down to the first that serves every dispatch."""
-    chosen: list[Choice] = []
-    for choice in _candidates(options, order):
+    chosen: list[PassChoice] = []
+    for choice in _possible_choices(candidates, order):
         if choice not in chosen:
             chosen.append(choice)
         if choice.in_every_dispatch:
@@ -52,60 +52,62 @@ def choose(options: Options, order: PassOrder) -> tuple[Choice, ...]:
     return tuple(chosen)
 
 
-def _candidates(options: Options, order: PassOrder) -> Iterator[Choice]:
+def _possible_choices(candidates: Candidates, order: PassOrder) -> Iterator[PassChoice]:
     """Yield each pass that has every input, and then one choice that mixes passes."""
-    offers: dict[int, dict[nodes.Node, Option]] = {index: {} for index in order.ranking}
-    for need, listed in options.items():
-        for option in listed:
-            offers[option.pass_index][need] = option
+    offers: dict[int, dict[nodes.Node, InputSource]] = {index: {} for index in order.ranking}
+    for need, listed in candidates.items():
+        for source in listed:
+            offers[source.pass_index][need] = source
     whole = [
         (index, _choice(offer, order))
         for index, offer in offers.items()
-        if len(offer) == len(options)
+        if len(offer) == len(candidates)
     ]
     whole.sort(key=lambda pair: (pair[0] not in order.preferred, pair[1].basis))
     yield from (choice for _, choice in whole)
-    if len(options) > 1:
-        partial = {index: offer for index, offer in offers.items() if len(offer) < len(options)}
+    if len(candidates) > 1:
+        partial = {index: offer for index, offer in offers.items() if len(offer) < len(candidates)}
         ranked = [*_covering(partial, order), *offers]
         sources = {
             need: _first_of([offers[i][need] for i in dict.fromkeys(ranked) if need in offers[i]])
-            for need in options
+            for need in candidates
         }
         # A rate of mixed passes takes the duration that kernel_summary shows.
-        if (duration := nodes.Fact(nodes.DURATION)) in options:
+        if (duration := nodes.Fact(nodes.DURATION)) in candidates:
             sources[duration] = _first_of([o[duration] for o in offers.values() if duration in o])
         yield _choice(sources, order)
 
 
-def _covering(offers: Mapping[int, Mapping[nodes.Node, Option]], order: PassOrder) -> Iterator[int]:
+def _covering(
+    offers: Mapping[int, Mapping[nodes.Node, InputSource]], order: PassOrder
+) -> Iterator[int]:
     """Yield passes that each add as many inputs as possible, to keep inputs in one pass."""
     fresh = {index: set(offer) for index, offer in offers.items() if offer}
     while fresh:
         best = max(fresh, key=lambda index: (index in order.preferred, len(fresh[index])))
         yield best
-        fresh = {index: left for index, needs in fresh.items() if (left := needs - fresh[best])}
+        fresh = {index: left for index, inputs in fresh.items() if (left := inputs - fresh[best])}
 
 
-def _first_of(options: Sequence[Option]) -> Option:
+def _first_of(candidates: Sequence[InputSource]) -> InputSource:
     """Combine sources into one that falls back on the next wherever a dispatch lacks it."""
-    first, *others = options
+    first, *others = candidates
     if first.in_every_dispatch or not others:
         return first
     rest = _first_of(others)
     later = rest.node.alternatives if isinstance(rest.node, nodes.FirstOf) else (rest.node,)
     node = nodes.first_of([first.node, *later])
-    return Option(first.pass_index, node, Basis.CROSS_PASS, rest.in_every_dispatch)
+    return InputSource(first.pass_index, node, Basis.CROSS_PASS, rest.in_every_dispatch)
 
 
-def _choice(sources: Mapping[nodes.Node, Option], order: PassOrder) -> Choice:
-    passes = {option.pass_index for option in sources.values()}
+def _choice(sources: Mapping[nodes.Node, InputSource], order: PassOrder) -> PassChoice:
+    passes = {source.pass_index for source in sources.values()}
     reads = {
         leaf.counter if isinstance(leaf, nodes.Samples) else nodes.DURATION
-        for option in sources.values()
-        for leaf in nodes.walk(option.node)
+        for source in sources.values()
+        for leaf in nodes.walk(source.node)
         if isinstance(leaf, nodes.Samples | nodes.Duration)
     }
     is_cross = len(passes) > 1 or (len(reads) > 1 and bool(passes & order.merged))
     bases = [Basis.CROSS_PASS if is_cross else Basis.EXACT, *(o.basis for o in sources.values())]
-    return Choice(sources, max(bases))
+    return PassChoice(sources, max(bases))

@@ -6,10 +6,10 @@ from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer, Range
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.infer import ShapeError, may_use_recorded, shape_inference
-from roclake.metrics.inventory import Basis, Inventory, Option
-from roclake.metrics.passes import Choice, Options, PassOrder, choose
+from roclake.metrics.inventory import Basis, InputSource, Inventory
+from roclake.metrics.passes import Candidates, PassChoice, PassOrder, choose
 from roclake.metrics.resolve import NO_ARCH
-from roclake.metrics.shapes import Unavailable, Undescribed
+from roclake.metrics.shapes import Unavailable, UnknownTopology
 from roclake.metrics.simplify import Rewrite, is_linear, reduce_all, simplifier
 from roclake.metrics.topology import why_unknown
 from roclake.metrics.unparse import formula_hash, unparse
@@ -23,14 +23,14 @@ class Answer:
     """A simplified formula, with the passes that each of its inputs can come from."""
 
     formula: nodes.Node
-    options: Options = field(compare=False)
-    choices: tuple[Choice, ...]
+    candidates: Candidates = field(compare=False)
+    choices: tuple[PassChoice, ...]
 
     def ranked(self, order: PassOrder) -> "Answer":
         """Return the answer for another ranking of the same passes."""
-        if all(len(listed) == 1 for listed in self.options.values()):
+        if all(len(listed) == 1 for listed in self.candidates.values()):
             return self
-        choices = choose(self.options, order)
+        choices = choose(self.candidates, order)
         return self if choices == self.choices else replace(self, choices=choices)
 
     @property
@@ -74,8 +74,8 @@ class MetricPlan:
         return self.definition.range if self.definition else None
 
 
-def is_need(node: nodes.Node) -> bool:
-    """Return whether a simplified node is something that a pass has or lacks as a whole."""
+def is_input(node: nodes.Node) -> bool:
+    """Return whether a simplified node is an input, which a pass has or lacks as a whole."""
     match node:
         case nodes.Counter() | nodes.Fact(nodes.DURATION):
             return True
@@ -89,7 +89,7 @@ class Planner:
         self.inventory, self._order = inventory, order
         self._infer = shape_inference(inventory)
         self._simplify = simplifier(self._formula_or_recorded)
-        self._options: dict[nodes.Node, list[Option]] = {}
+        self._candidates: dict[nodes.Node, list[InputSource]] = {}
 
     def plan(self, name: str, resolved: nodes.Node, *, instances: bool = False) -> MetricPlan:
         """`instances` also asks for the separate values of a metric that keeps dimensions."""
@@ -121,22 +121,22 @@ class Planner:
         return self._refused(plan, refusals[0]) if refusals else plan
 
     def _answer(self, formula: nodes.Node) -> Answer:
-        needs = nodes.outermost(formula, is_need)
-        for need in needs:
-            if need not in self._options:
-                self._options[need] = self.inventory.options(need)
-        options = {need: self._options[need] for need in needs}
-        counters = [need.operand if isinstance(need, nodes.Reduce) else need for need in needs]
-        for need, counter in zip(needs, counters, strict=True):
+        inputs = nodes.outermost(formula, is_input)
+        for need in inputs:
+            if need not in self._candidates:
+                self._candidates[need] = self.inventory.candidates(need)
+        candidates = {need: self._candidates[need] for need in inputs}
+        counters = [need.operand if isinstance(need, nodes.Reduce) else need for need in inputs]
+        for need, counter in zip(inputs, counters, strict=True):
             if counters.count(counter) > 1:
                 # The estimate assumes that the dies are even, so it cannot tell how even they are.
-                options[need] = [o for o in options[need] if o.basis is not Basis.ESTIMATED]
-                if not options[need]:
+                candidates[need] = [o for o in candidates[need] if o.basis is not Basis.ESTIMATED]
+                if not candidates[need]:
                     raise Unavailable(
                         f"the total of {unparse(counter)} does not tell how its dies differ: "
                         "collect it per instance (rocprofv3 --output-format json)"
                     )
-        return Answer(formula, options, choose(options, self._order))
+        return Answer(formula, candidates, choose(candidates, self._order))
 
     def _formula_or_recorded(self, metric: nodes.Named, simplify: Rewrite) -> nodes.Node:
         if not may_use_recorded(metric, self.inventory):
@@ -166,7 +166,7 @@ class Planner:
         if unrecorded:
             # A new recording describes the GPU too.
             return replace(plan, reason="; ".join([_not_recorded(unrecorded), *can_be_supplied]))
-        reasons = can_be_supplied or {str(refusal): isinstance(refusal, Undescribed)}
+        reasons = can_be_supplied or {str(refusal): isinstance(refusal, UnknownTopology)}
         to_supply = tuple(reason for reason, can in reasons.items() if can)
         return replace(plan, reason="; ".join(reasons), to_supply=to_supply)
 

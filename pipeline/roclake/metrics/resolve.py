@@ -30,14 +30,14 @@ class Resolver:
         library: Library,
         arch: str | None,
         recorded: Collection[str] = (),
-        brought: Iterable[Definition] = (),
+        embedded: Iterable[Definition] = (),
         elsewhere: Collection[str] = (),
     ) -> None:
         """`elsewhere` are the names of other agents or runs, which are valid but absent here."""
         self.library, self.arch = library, arch
         self._recorded = frozenset(recorded)
-        self._brought = {d.name: d for d in brought if d.applies_to(arch)}
-        self._known = library.names | {*recorded, *self._brought, *elsewhere}
+        self._embedded = {d.name: d for d in embedded if d.applies_to(arch)}
+        self._known = library.names | {*recorded, *self._embedded, *elsewhere}
         self._resolved: dict[str, nodes.Node] = {}
         self._open: list[Definition] = []
 
@@ -60,14 +60,14 @@ class Resolver:
             return found
         rule = by_rule(name)
         if rule is None or not self.knows(rule[0]):
-            return self._brought.get(name)
+            return self._embedded.get(name)
         made = Definition(name=name, expression=rule[1], layer=Layer.CATALOGUE, source=_RULE)
         symbol = divisor_symbol(name)
         if symbol is None:
             return made
-        if name in self._recorded or name in self._brought:
+        if name in self._recorded or name in self._embedded:
             # The suffix is roclake's own, so a recording that uses it may mean something else.
-            return self._brought.get(name)
+            return self._embedded.get(name)
         unit, bounds = self._amount(rule[0])
         return replace(
             made,
@@ -175,12 +175,12 @@ class Resolver:
         absent = nodes.Absent(name, reason if derived else f"{name} was not recorded")
         if name not in self._recorded:
             return absent
-        stand_in = Definition(
+        as_recorded = Definition(
             name=name, expression=None, layer=Layer.RECORDING, source="the profiler"
         )
         if derived and derived[0].layer is Layer.CATALOGUE:
-            stand_in = replace(stand_in, unit=derived[0].unit, range=derived[0].range)
-        return nodes.Named(absent, name, stand_in)
+            as_recorded = replace(as_recorded, unit=derived[0].unit, range=derived[0].range)
+        return nodes.Named(absent, name, as_recorded)
 
     def _refuse_cycle(self, node: nodes.Name) -> None:
         chain = [

@@ -9,12 +9,12 @@ class Unavailable(Exception):
     """The run cannot answer a valid question. The message says why."""
 
 
-class Undescribed(Unavailable):
+class UnknownTopology(Unavailable):
     """The run could answer if --arch or --property described the GPU further."""
 
 
 def unknown_extents(shape: Unlabelled, message: str | None = None) -> Unavailable:
-    return (Undescribed if shape.can_be_supplied else Unavailable)(message or shape.why)
+    return (UnknownTopology if shape.can_be_supplied else Unavailable)(message or shape.why)
 
 
 def apply(op: str, *operands: nodes.Node, at: Position | None = None) -> nodes.Node:

@@ -1,4 +1,4 @@
-"""What is missing from, disputed in or supplied to the description of a run's GPUs."""
+"""Diagnostics about GPU properties that are missing, contradicted or overridden."""
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.plan.metadata import RunMetadata
@@ -11,19 +11,11 @@ def check_agents(metadata: RunMetadata, supplied: AgentOverrides, notes: Diagnos
     for key in metadata.dispatch_counts:
         agent, found = metadata.agents[key], []
         if agent.arch is None and metadata.stored[key]:
-            found.append(
-                (
-                    Code.AGENT_UNDESCRIBED,
-                    "the recording does not describe the GPU, so few metrics can be computed",
-                )
-            )
+            message = "the recording does not describe the GPU, so few metrics can be computed"
+            found.append((Code.AGENT_UNDESCRIBED, message))
         if supplied.arch and agent.arch != supplied.arch:
-            found.append(
-                (
-                    Code.ARCH_IGNORED,
-                    f"--arch {supplied.arch} is not used: the recording says {agent.arch}",
-                )
-            )
+            message = f"--arch {supplied.arch} is not used: the recording says {agent.arch}"
+            found.append((Code.ARCH_IGNORED, message))
         if disputed := [name for name in agent.implied if name not in agent.properties]:
             declared = ", ".join(f"{name} = {agent.recorded.get(name)}" for name in disputed)
             implied = " and ".join(str(agent.implied[name]) for name in disputed)

@@ -1,4 +1,4 @@
-"""Warnings of values outside their metrics' ranges, gathered as the rows pass by."""
+"""Warnings about values outside their metrics' ranges, counted while the rows are written."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

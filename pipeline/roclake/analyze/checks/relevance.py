@@ -1,4 +1,4 @@
-"""Which of a run's warnings bear on one question's answer."""
+"""Choosing the warnings of a run that are relevant to one query."""
 
 import re
 
@@ -17,18 +17,20 @@ _IN_THE_REASON = (Code.TOPOLOGY_CONTRADICTED, Code.CHANNELS_MISLABELLED, Code.AG
 
 
 def relevant_warnings(compiled: Compiled) -> pl.DataFrame:
-    """What the import found wrong bears on the answer as much as what this question met."""
+    """Return the relevant warnings, both those of the import and those of this query."""
     imported = compiled.metadata.run.read(DIAGNOSTICS).filter(pl.col("analysis_id").is_null())
     diagnostics, groups = pl.concat([compiled.notes.frame(), imported]), compiled.groups
     answers = [a for g in groups for p in g.plans for a in (p.per_dispatch, p.per_instance) if a]
-    options = [listed for answer in answers for listed in answer.options.values()]
-    leaves = [leaf for listed in options for option in listed for leaf in nodes.walk(option.node)]
+    candidates = [listed for answer in answers for listed in answer.candidates.values()]
+    leaves = [
+        leaf for listed in candidates for source in listed for leaf in nodes.walk(source.node)
+    ]
     read = {leaf.counter for leaf in leaves if isinstance(leaf, nodes.Samples)}
-    spans_passes = any(len(listed) > 1 for listed in options) or any(
+    spans_passes = any(len(listed) > 1 for listed in candidates) or any(
         choice.basis >= Basis.CROSS_PASS for answer in answers for choice in answer.choices
     )
 
-    def bears(code: Code, message: str) -> bool:
+    def is_relevant(code: Code, message: str) -> bool:
         if code in _OF_NAMED_COUNTERS:
             return bool(read & set(re.findall(r"\w+", message))) or (
                 bool(read) and " more" in message
@@ -39,6 +41,7 @@ def relevant_warnings(compiled: Compiled) -> pl.DataFrame:
 
     warnings = diagnostics.filter(severity="warning")
     kept = [
-        bears(Code[code.upper()], text) for code, text in warnings.select("code", "message").rows()
+        is_relevant(Code[code.upper()], text)
+        for code, text in warnings.select("code", "message").rows()
     ]
     return warnings.filter(pl.Series(kept, dtype=pl.Boolean))

@@ -48,7 +48,7 @@ def plan_queries(
 ) -> list[Query]:
     """Return the queries in the order of the stored counters. They cover at least `dispatches`."""
     index = everything = metadata.dispatch_index["dispatch"]
-    if dispatches is not None:
+    if dispatches is not None and len(dispatches):
         index = index.filter(index.is_between(dispatches.min(), dispatches.max()))
     queries = []
     for members in _sharing_counters(inputs):
@@ -118,31 +118,24 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
     """Run small queries on one scan, since their counters share files and row groups."""
     keys = [key for query in queries for key in query.counters]
     stored = scan_samples(metadata.run, keys)
-    is_wanted = pl.any_horizontal(
-        False,
-        *(
-            (pl.col("pass_index") == index)
-            & pl.col("counter").is_in([name for name, own in keys if own == index])
-            for index in sorted({index for _, index in keys})
-        ),
-    )
+    names, passes = {name for name, _ in keys}, {index for _, index in keys}
+    is_wanted = pl.col("counter").is_in(list(names)) & pl.col("pass_index").is_in(list(passes))
     rows = stored.rows.filter(is_wanted, *_within(queries[0]))
     found = rows.select("counter", "pass_index", "dispatch", "position", "value").collect()
     by_counter = found.partition_by("counter", "pass_index", include_key=False, as_dict=True)
 
-    def samples(key: CounterKey) -> pl.DataFrame:
-        return by_counter[key] if key in by_counter else found.clear()
-
+    rows_of = {key: by_counter[key] if key in by_counter else found.clear() for key in keys}
     inputs = []
     for node in (node for query in queries for node in query.inputs):
-        is_total = isinstance(node, nodes.Samples) and node.positions == range(1)
-        if isinstance(node, nodes.Samples) and is_total and stored.is_ordered and not node.ragged:
-            # Hundreds of totals have one row for each dispatch, and so nothing to group.
-            yield column_name(node), samples(counter_key(node))[:, ["dispatch", "value"]]
-        else:
-            inputs.append(node)
+        if stored.is_ordered and isinstance(node, nodes.Samples) and node.positions == range(1):
+            own = rows_of[counter_key(node)]
+            if own["position"].max() == 0:
+                # Hundreds of totals have just one row for each dispatch, and so nothing to group.
+                yield column_name(node), own[:, ["dispatch", "value"]]
+                continue
+        inputs.append(node)
     plans = lower_inputs(
-        inputs, lambda key: CounterScan(samples(key).lazy(), stored.is_ordered), metadata.dispatches
+        inputs, lambda key: CounterScan(rows_of[key].lazy(), stored.is_ordered), metadata.dispatches
     )
     yield from _results(plans, pl.collect_all(plans.values(), engine="in-memory"))
 

@@ -9,7 +9,7 @@ from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.plan.request import Request
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer
-from roclake.metrics.inventory import Inventory, Stored, Timing
+from roclake.metrics.inventory import Inventory, PassDurations, RecordedCounter
 from roclake.metrics.library import Library
 from roclake.metrics.passes import PassOrder
 from roclake.metrics.plan import MetricPlan, Planner
@@ -39,19 +39,19 @@ class _Scope:
     rule_metrics: tuple[str, ...]
     arch: str | None
     recorded: tuple[str, ...]
-    brought: tuple[Definition, ...]
+    embedded: tuple[Definition, ...]
     elsewhere: frozenset[str]
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.library, self.arch, self.recorded, self.brought, self.elsewhere)
+        return Resolver(self.library, self.arch, self.recorded, self.embedded, self.elsewhere)
 
     @cached_property
     def trees(self) -> dict[str, nodes.Node]:
         names = list(self.asked)
         if not self.only:
             names += self.library.defined_for(self.arch)
-            names += [each.name for each in self.brought if each.applies_to(self.arch)]
+            names += [each.name for each in self.embedded if each.applies_to(self.arch)]
             names += [name for name in self.recorded if name not in PROPERTIES]
         return {
             name: self.resolver.metric(name) for name in dict.fromkeys((*names, *self.rule_metrics))
@@ -60,8 +60,7 @@ class _Scope:
     @cached_property
     def properties(self) -> list[str]:
         """Return the agent properties that the plans depend on."""
-        everything = nodes.walk(*self.trees.values())
-        used = {node.name for node in everything if isinstance(node, nodes.Property)}
+        used = {n.name for n in nodes.walk(*self.trees.values()) if isinstance(n, nodes.Property)}
         return sorted(used | SHAPING_PROPERTIES)
 
 
@@ -70,8 +69,8 @@ class _PlanKey:
     """Everything that the plans depend on, apart from the ranking of the passes."""
 
     scope: _Scope
-    stored: tuple[Stored, ...]
-    timings: tuple[Timing, ...]
+    stored: tuple[RecordedCounter, ...]
+    timings: tuple[PassDurations, ...]
     order: PassOrder
     property_values: object
     agent: Agent = field(compare=False)
@@ -81,29 +80,21 @@ def plan_groups(
     metadata: RunMetadata, request: Request, order: PassOrder, elsewhere: frozenset[str]
 ) -> list[AgentGroup]:
     rule_metrics = tuple(name for rule in request.rules for name in rule.metrics)
-    brought = tuple(replace(each, source=_SOME_FILE) for each in metadata.definitions)
+    embedded = tuple(replace(each, source=_SOME_FILE) for each in metadata.definitions)
     unranked = replace(order, ranking=tuple(sorted(order.ranking)))
-    by_counters: dict[object, list[str]] = {}
+    members: dict[_PlanKey, list[str]] = {}
     for key in metadata.dispatch_counts:
-        held = metadata.agents[key].arch, metadata.stored[key], metadata.timings[key]
-        by_counters.setdefault(held, []).append(key)
+        agent, recorded = metadata.agents[key], tuple(metadata.recorded_names(key))
+        asked = request.library, request.metrics, request.only, rule_metrics
+        scope = _interned(_Scope(*asked, agent.arch, recorded, embedded, elsewhere))
+        recording = metadata.stored[key], metadata.timings[key], unranked
+        properties = _property_values(agent, scope.properties)
+        members.setdefault(_PlanKey(scope, *recording, properties, agent), []).append(key)
     groups = []
-    for keys in by_counters.values():
-        first, asked = keys[0], (request.library, request.metrics, request.only, rule_metrics)
-        arch, recorded = metadata.agents[first].arch, tuple(metadata.recorded_names(first))
-        scope = _interned(_Scope(*asked, arch, recorded, brought, elsewhere))
-        own = {each.name: each for each in metadata.definitions if each.applies_to(arch)}
-        alike: dict[object, list[str]] = {}
-        for key in keys:
-            alike.setdefault(_property_values(metadata.agents[key], scope.properties), []).append(
-                key
-            )
-        for property_values, members in alike.items():
-            stored, timings = metadata.stored[first], metadata.timings[first]
-            agent = metadata.agents[members[0]]
-            plans = _planned(_PlanKey(scope, stored, timings, unranked, property_values, agent))
-            ranked = [_with_own_source(plan.ranked(order), own) for plan in plans]
-            groups.append(AgentGroup(tuple(members), ranked))
+    for shared, keys in members.items():
+        own = {d.name: d for d in metadata.definitions if d.applies_to(shared.scope.arch)}
+        plans = [_with_own_source(plan.ranked(order), own) for plan in _planned(shared)]
+        groups.append(AgentGroup(tuple(keys), plans))
     return groups
 
 
@@ -134,11 +125,11 @@ def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
         yield plan
 
 
-def _with_own_source(plan: MetricPlan, brought: Mapping[str, Definition]) -> MetricPlan:
+def _with_own_source(plan: MetricPlan, embedded: Mapping[str, Definition]) -> MetricPlan:
     known = plan.definition
     if known is None or known.layer is not Layer.RECORDING or known.source != _SOME_FILE:
         return plan
-    resolved, definition = plan.resolved, brought[plan.name]
+    resolved, definition = plan.resolved, embedded[plan.name]
     if isinstance(resolved, nodes.Named):
         resolved = replace(resolved, definition=definition)
     return replace(plan, resolved=resolved, definition=definition)

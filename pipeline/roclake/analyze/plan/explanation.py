@@ -6,7 +6,7 @@ from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.inventory import Basis, Option
+from roclake.metrics.inventory import Basis, InputSource
 from roclake.metrics.plan import Answer, MetricPlan
 from roclake.metrics.resolve import required_counters
 from roclake.metrics.topology import why_unknown
@@ -92,26 +92,26 @@ def _choice_lines(answer: Answer, metadata: RunMetadata) -> Iterator[str]:
     for number, choice in enumerate(answer.choices):
         yield _line("  Basis" if number == 0 else "  Else", choice.basis)
         inputs = []
-        for need, option in choice.sources.items():
-            passes = (o.pass_index for o in answer.options[need])
-            others = [metadata.pass_name(index) for index in passes if index != option.pass_index]
-            link = ", or else in" if isinstance(option.node, nodes.FirstOf) else "; also in"
+        for need, source in choice.sources.items():
+            passes = (o.pass_index for o in answer.candidates[need])
+            others = [metadata.pass_name(index) for index in passes if index != source.pass_index]
+            link = ", or else in" if isinstance(source.node, nodes.FirstOf) else "; also in"
             also = f"{link} {listing(others, 3)}" if others else ""
             inputs.append(
-                f"{unparse(need)}: {_origin(option)} in pass "
-                f"{metadata.pass_name(option.pass_index)}{also}"
+                f"{unparse(need)}: {_origin(source)} in pass "
+                f"{metadata.pass_name(source.pass_index)}{also}"
             )
         yield from _lines("  Inputs", inputs)
 
 
-def _origin(option: Option) -> str:
-    node = option.node.alternatives[0] if isinstance(option.node, nodes.FirstOf) else option.node
+def _origin(source: InputSource) -> str:
+    node = source.node.alternatives[0] if isinstance(source.node, nodes.FirstOf) else source.node
     samples = next((each for each in nodes.walk(node) if isinstance(each, nodes.Samples)), None)
     if samples is None:
-        is_copy = option.basis is not Basis.EXACT and node is option.node
+        is_copy = source.basis is not Basis.EXACT and node is source.node
         return "the copied or averaged times" if is_copy else "the times"
     text = samples.counter if samples.count == 1 else f"{samples.count} values of {samples.counter}"
     if isinstance(node, nodes.Apply):
         text += f" / {unparse(node.operands[1])}"
     remarks = {Basis.ESTIMATED: " (estimated)", Basis.RECORDED: " as the profiler computed it"}
-    return text + remarks.get(option.basis, "")
+    return text + remarks.get(source.basis, "")

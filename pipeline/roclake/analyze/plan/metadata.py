@@ -7,13 +7,13 @@ import polars as pl
 
 from roclake.agents import Agent, AgentOverrides
 from roclake.lake.reading import Run, readable
-from roclake.lake.tables import raw as raw_tables
+from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import Dim
-from roclake.metrics.inventory import Stored, Timing, meaning
+from roclake.metrics.inventory import PassDurations, RecordedCounter, measurement_of
 
 
 class RunMetadata:
@@ -22,12 +22,11 @@ class RunMetadata:
     def __init__(self, run: Run, supplied: AgentOverrides) -> None:
         self.run = run
         self.agents: dict[str, Agent] = {
-            key: supplied.apply(agent)
-            for key, agent in agents_of(run.read(raw_tables.AGENTS)).items()
+            key: supplied.apply(agent) for key, agent in agents_of(run.read(raw.AGENTS)).items()
         }
-        self.passes = run.read(raw_tables.PASSES).sort("pass_index")
+        self.passes = run.read(raw.PASSES).sort("pass_index")
         # A live run may gain files, so every later read uses this one scan.
-        self.dispatches = run.scan(raw_tables.DISPATCHES)
+        self.dispatches = run.scan(raw.DISPATCHES)
 
     def release(self) -> None:
         """Free the tables that grow with the run, and keep what planning needs of them."""
@@ -37,7 +36,7 @@ class RunMetadata:
 
     @cached_property
     def counters(self) -> pl.DataFrame:
-        return self.run.read(raw_tables.COUNTERS)
+        return self.run.read(raw.COUNTERS)
 
     @cached_property
     def times(self) -> pl.DataFrame:
@@ -60,7 +59,7 @@ class RunMetadata:
         return rows if rows["dispatch"].is_sorted() else rows.sort("dispatch")
 
     def read_dispatches(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
-        with readable([self.run], [raw_tables.DISPATCHES]):
+        with readable([self.run], [raw.DISPATCHES]):
             return query(self.dispatches).collect(engine="streaming").rechunk()
 
     @cached_property
@@ -74,14 +73,14 @@ class RunMetadata:
         return f"{index} ({self.passes['name'][index]})"
 
     @cached_property
-    def stored(self) -> dict[str, tuple[Stored, ...]]:
-        by_agent: dict[str, list[Stored]] = {key: [] for key in self.dispatch_counts}
+    def stored(self) -> dict[str, tuple[RecordedCounter, ...]]:
+        by_agent: dict[str, list[RecordedCounter]] = {key: [] for key in self.dispatch_counts}
         for row in self.counters.iter_rows(named=True):
             extents = row["extents"] and tuple(
                 (Dim[e["dimension"].upper()], e["extent"]) for e in row["extents"]
             )
             by_agent[row["agent"]].append(
-                Stored(
+                RecordedCounter(
                     name=row["counter"],
                     pass_index=row["pass_index"],
                     kind=row["kind"],
@@ -98,13 +97,13 @@ class RunMetadata:
         return {key: _interned(tuple(listed)) for key, listed in by_agent.items()}
 
     @cached_property
-    def timings(self) -> dict[str, tuple[Timing, ...]]:
+    def timings(self) -> dict[str, tuple[PassDurations, ...]]:
         timed = self.times.drop_nulls("duration_ns").group_by("agent", "pass_index")
         rows = timed.agg((pl.col("timing") == "measured").all(), pl.len()).sort("pass_index")
-        by_agent: dict[str, list[Timing]] = {key: [] for key in self.dispatch_counts}
+        by_agent: dict[str, list[PassDurations]] = {key: [] for key in self.dispatch_counts}
         for agent, pass_index, measured, count in rows.iter_rows():
             by_agent[agent].append(
-                Timing(pass_index, measured, count == self.dispatch_counts[agent])
+                PassDurations(pass_index, measured, count == self.dispatch_counts[agent])
             )
         return {key: tuple(listed) for key, listed in by_agent.items()}
 
@@ -119,7 +118,7 @@ class RunMetadata:
                 architectures=(row["arch"],),
                 description=row["description"],
             )
-            for row in self.run.read(raw_tables.DEFINITIONS).iter_rows(named=True)
+            for row in self.run.read(raw.DEFINITIONS).iter_rows(named=True)
         ]
 
     def recorded_names(self, agent: str) -> list[str]:
@@ -129,8 +128,10 @@ class RunMetadata:
 
     def implied_names(self, agent: str) -> set[str]:
         """Return the hardware counters behind the recorded names, such as X for X_sum."""
-        meanings = (meaning(item, self.agents[agent].arch) for item in self.stored[agent])
-        return {found[0].name for found in meanings if found}
+        measurements = (
+            measurement_of(item, self.agents[agent].arch) for item in self.stored[agent]
+        )
+        return {found[0].name for found in measurements if found}
 
     @cached_property
     def names(self) -> set[str]:
@@ -143,6 +144,6 @@ class RunMetadata:
 
 
 @lru_cache(64)
-def _interned(stored: tuple[Stored, ...]) -> tuple[Stored, ...]:
+def _interned(stored: tuple[RecordedCounter, ...]) -> tuple[RecordedCounter, ...]:
     """Keep one copy for all the agents and runs that hold the same counters."""
     return stored

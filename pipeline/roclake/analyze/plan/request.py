@@ -19,16 +19,16 @@ _ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(.*)", re.DOTALL)
 class Request:
     library: Library
     metrics: tuple[str, ...] = ()
-    """Names in the library, or of counters."""
+    """The names of the metrics or counters that were asked for."""
     only: bool = False
     supplied: AgentOverrides = field(default_factory=AgentOverrides)
     prefer_pass: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
-    """Their metrics are computed too."""
+    """The metrics that these rules test are computed too."""
 
 
 def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definition]]:
-    """The names that `-m NAME` and `-m NAME=EXPR` ask for, and the definitions that they make."""
+    """Return the names that `-m NAME` and `-m NAME=EXPR` ask for, and the new definitions."""
     names, definitions = [], []
     for text in texts:
         if match := _ASSIGNMENT.fullmatch(text):
@@ -47,7 +47,7 @@ def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definitio
 
 
 def read_question(text: str) -> tuple[str, list[Definition]]:
-    """A name, NAME=EXPR, or a bare expression, which is then its own name."""
+    """Read a name, NAME=EXPR, or a bare expression, which then serves as its own name."""
     if NAME.fullmatch(text.strip()) or _ASSIGNMENT.fullmatch(text):
         names, definitions = read_metric_options([text])
         return names[0], definitions

@@ -12,12 +12,12 @@ _INTERVAL = ("agent", "start_ns", "end_ns")
 _TIMES = ("start_ns", "end_ns", "duration_ns")
 _READING = ("agent", "device", "time_ns", "sensor", "value")
 _POWER = ("socket_power", "power_usage", "power")
-# Where each interval of an agent, in the order of their starts, finds the earlier ones ended.
-_REACH = pl.col("end_ns").cum_max().shift().over("agent")
+# With the intervals sorted by start, this is the latest end among an agent's earlier ones.
+_EARLIER_END = pl.col("end_ns").cum_max().shift().over("agent")
 # Each interval adds only what lies beyond those before it, so nested ones count once.
-_COVERED = (pl.col("end_ns") - pl.max_horizontal("start_ns", "reach")).clip(0).sum()
-# Behind a running kernel a launch waits its turn, which says nothing about launching.
-_ON_IDLE = pl.col("launch_ns").is_between(pl.col("reach").fill_null(0), pl.col("start_ns"))
+_COVERED = (pl.col("end_ns") - pl.max_horizontal("start_ns", "earlier_end")).clip(0).sum()
+# A launch that queues behind a running kernel says nothing about launch latency.
+_ON_IDLE = pl.col("launch_ns").is_between(pl.col("earlier_end").fill_null(0), pl.col("start_ns"))
 _LATENCY = pl.when(_ON_IDLE).then(pl.col("start_ns") - pl.col("launch_ns")).median()
 
 
@@ -25,7 +25,9 @@ def agent_summary(compiled: Compiled) -> pl.DataFrame:
     pass_index = timeline_pass(compiled)
     launches = launches_of(compiled, pass_index, "agent", "process", "rank", *_TIMES)
     rows = launches.group_by("agent", "pass_index").agg(dispatches=pl.len())
-    kernels = launches.drop_nulls("duration_ns").sort("start_ns").with_columns(reach=_REACH)
+    kernels = (
+        launches.drop_nulls("duration_ns").sort("start_ns").with_columns(earlier_end=_EARLIER_END)
+    )
     span, busy = pl.max("end_ns") - pl.min("start_ns"), pl.col("busy_ns")
     parts = [
         kernels.group_by("agent").agg(span_ns=span, busy_ns=_COVERED, launch_latency_ns=_LATENCY),
@@ -49,7 +51,7 @@ def agent_summary(compiled: Compiled) -> pl.DataFrame:
 
 
 def _union(intervals: pl.DataFrame, name: str) -> pl.DataFrame:
-    in_order = intervals.sort("start_ns").with_columns(reach=_REACH)
+    in_order = intervals.sort("start_ns").with_columns(earlier_end=_EARLIER_END)
     return in_order.group_by("agent").agg(_COVERED.alias(name))
 
 

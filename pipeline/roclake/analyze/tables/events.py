@@ -1,4 +1,4 @@
-"""A run's events, from the one pass that is summed up: every pass repeats the program."""
+"""A run's events from a single pass, since every pass repeats the program."""
 
 import polars as pl
 
@@ -14,7 +14,7 @@ DURATION = pl.when(pl.col("end_ns") >= pl.col("start_ns")).then(
 def best_pass_rows(
     compiled: Compiled, table: Table, *columns: str, prefer: int | None = None
 ) -> pl.DataFrame:
-    """The rows of the least disturbed pass that has any, or of `prefer` if that has."""
+    """Return the rows of pass `prefer`, or else of the least disturbed pass that has any."""
     run = compiled.metadata.run
     with readable([run], [table]):
         rows = run.scan(table).select("pass_index", *columns)

@@ -1,6 +1,7 @@
 """The metric_status table."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from roclake.metrics.plan import MetricPlan
 from roclake.text import listing
 
 _NEVER_TOGETHER = "no kernel has all of its inputs: collect them in one pass"
+_NO_ROWS = {"available": False, "reason": _NEVER_TOGETHER, "basis": None}
 
 
 def metric_status(compiled: Compiled, unanswered: Collection[tuple[str, str]] = ()) -> pl.DataFrame:
@@ -21,19 +23,15 @@ def metric_status(compiled: Compiled, unanswered: Collection[tuple[str, str]] = 
     rows = []
     for group in compiled.groups:
         described = [_row(plan, compiled.request.metrics) for plan in group.plans]
-        for agent in group.agents:
-            for row in described:
-                failed = {"available": False, "reason": _NEVER_TOGETHER, "basis": None}
-                rows.append(
-                    row
-                    | {"agent": agent}
-                    | (failed if (agent, row["metric"]) in unanswered else {})
-                )
+        for agent, row in product(group.agents, described):
+            failure = _NO_ROWS if (agent, row["metric"]) in unanswered else {}
+            rows.append(row | {"agent": agent} | failure)
     return METRIC_STATUS.from_rows(rows)
 
 
 def _row(plan: MetricPlan, requested: Sequence[str]) -> dict[str, Any]:
     definition, (low, high) = plan.definition, plan.range or (None, None)
+    origin = "hardware" if isinstance(plan.resolved, nodes.Counter) else "built in"
     return {
         "metric": plan.name,
         "available": plan.answer is not None,
@@ -44,30 +42,22 @@ def _row(plan: MetricPlan, requested: Sequence[str]) -> dict[str, Any]:
         "range_max": high,
         "expression": (definition and definition.expression) or plan.name,
         "definition_hash": plan.hash,
-        "source": definition.source
-        if definition
-        else "hardware"
-        if isinstance(plan.resolved, nodes.Counter)
-        else "built in",
+        "source": definition.source if definition else origin,
         "description": definition.description if definition else None,
         "requested": plan.name in requested,
     }
 
 
 def unit_of(plan: MetricPlan) -> str | None:
-    """Its own unit, or that of the metric that it is another name for."""
+    """Return a metric's own unit, or that of the metric that it is an alias of."""
     node = plan.resolved
     while isinstance(node, nodes.Named) and node.definition.unit is None:
         node = node.operand
     if isinstance(node, nodes.Property):
         return PROPERTIES[node.name][0]
-    return (
-        node.definition.unit
-        if isinstance(node, nodes.Named)
-        else "ns"
-        if node == nodes.Fact(nodes.DURATION)
-        else None
-    )
+    if isinstance(node, nodes.Named):
+        return node.definition.unit
+    return "ns" if node == nodes.Fact(nodes.DURATION) else None
 
 
 def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:
@@ -79,11 +69,6 @@ def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:
     several = status["agent"].n_unique() > 1
     for metric, available, reason, agents in lacking.iter_rows():
         where = f" on {listing(agents, 3)}" if several else ""
-        if available:
-            notes.add(
-                Code.ONLY_TOTAL, f"{metric} is given as its total{where}: {reason}", len(agents)
-            )
-        else:
-            notes.add(
-                Code.METRIC_UNAVAILABLE, f"{metric} is unavailable{where}: {reason}", len(agents)
-            )
+        code = Code.ONLY_TOTAL if available else Code.METRIC_UNAVAILABLE
+        state = "given as its total" if available else "unavailable"
+        notes.add(code, f"{metric} is {state}{where}: {reason}", len(agents))

@@ -9,7 +9,7 @@ from roclake.lake.tables.raw import DISPATCHES
 
 
 def launches_of(compiled: Compiled, pass_index: int | None, *columns: str) -> pl.DataFrame:
-    """These columns of the dispatches, with `pass_index`, `launch_ns` and `launch_thread`."""
+    """Return these dispatch columns, with `pass_index`, `launch_ns` and `launch_thread`."""
     run = compiled.metadata.run
     dispatches = run.scan(DISPATCHES).filter(pl.col("pass_index") == pl.lit(pass_index, pl.Int32))
     with readable([run], [DISPATCHES, API_CALLS]):
@@ -23,7 +23,7 @@ def launches_of(compiled: Compiled, pass_index: int | None, *columns: str) -> pl
 
 
 def timeline_pass(compiled: Compiled) -> int | None:
-    """The pass to sum up: one with times of its own, and if possible with calls."""
+    """Pick the pass to summarise: one that has times of its own and, if possible, API calls."""
     run, ranking = compiled.metadata.run, compiled.order.ranking
     if len(ranking) == 1:
         return ranking[0] if compiled.metadata.dispatch_counts else None

@@ -103,10 +103,10 @@ def _choice_column(name: str) -> str:
 
 
 def _inputs(bound: Sequence[nodes.Node]) -> tuple[nodes.Node, ...]:
-    return tuple(filter(_is_input, nodes.walk(*bound, stop=_is_input)))
+    return tuple(filter(_is_input_column, nodes.walk(*bound, stop=_is_input_column)))
 
 
-def _is_input(node: nodes.Node) -> bool:
+def _is_input_column(node: nodes.Node) -> bool:
     is_scalar_input = nodes.is_operand(node) and not isinstance(node, nodes.FirstOf)
     return is_scalar_input or node.shape != SCALAR
 

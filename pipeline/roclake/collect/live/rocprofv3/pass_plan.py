@@ -133,7 +133,7 @@ class _Architecture:
         self.installed = {each.name: each for each in installed if each.applies_to(arch)}
         self.expressions: dict[str, str] = {}
         self._elsewhere = {each.name for each in installed} - self.installed.keys() - library.names
-        self._resolver = Resolver(library, arch, brought=installed, elsewhere=self._elsewhere)
+        self._resolver = Resolver(library, arch, embedded=installed, elsewhere=self._elsewhere)
 
     def inputs(self, metric: str) -> list[PackedCounter]:
         resolved = self._resolver.metric(metric)
