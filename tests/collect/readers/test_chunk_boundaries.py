@@ -28,8 +28,8 @@ def shrink(monkeypatch):
             "collect.readers.rocprofv3_json.cursor._LEAST_BATCH": size,
             "collect.readers.rocpd.counters.ROWS_AT_ONCE": rows,
             "collect.readers.dispatch_frames._FEW_ROWS": 1,
-            "collect.assemble.partitions.MOST_ROWS": rows,
-            "collect.assemble.partitions.LEAST_ROWS": min(rows, 5),
+            "collect.assemble.partitions.MOST_VALUES": rows,
+            "collect.assemble.partitions.LEAST_VALUES": min(rows, 5),
             "lake.samples._LEAST_FILE_ROWS": min(rows, 5),
         }.items():
             monkeypatch.setattr(f"roclake.{name}", value)

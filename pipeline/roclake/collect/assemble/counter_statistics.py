@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from roclake.collect.assemble.partitions import Partition, partitions, starts_group
+from roclake.collect.assemble.partitions import Partition, partitions
+from roclake.collect.assemble.row_numbers import starts_group
 from roclake.collect.assemble.samples import Samples
 from roclake.collect.model import distinct
 from roclake.lake.threads import overlapped
@@ -60,14 +61,15 @@ def counter_statistics(
 
 def _by_dispatch(partition: Partition) -> pl.DataFrame:
     """Return the count, the sum and the last position of the values of a counter on a dispatch."""
-    rows = partition.read().drop("channel")
-    if not rows["position"].max() and rows.select(starts_group(partition.keys).all()).item():
-        return rows.with_columns(count=pl.lit(1, pl.UInt32))
-    aggregates = pl.len().alias("count"), pl.sum("value"), pl.max("position")
-    groups = rows.lazy().set_sorted(partition.keys[0]).group_by(partition.keys).agg(aggregates)
-    if "counter" not in partition.keys:
-        groups = groups.with_columns(counter=pl.lit(partition.counters[0], rows.schema["counter"]))
-    return groups.collect(engine="streaming")
+    values = pl.col("values")
+    count = values.list.len()
+    last = pl.col("position") + count.cast(pl.Int32) - 1
+    runs = partition.read().select(
+        "counter", "dispatch", count=count, value=values.list.sum(), position=last
+    )
+    if runs.select(starts_group(partition.keys).all()).item():
+        return runs
+    return runs.group_by("counter", "dispatch").agg(pl.sum("count", "value"), pl.max("position"))
 
 
 def _by_count(rows: pl.DataFrame, watched: list[str]) -> pl.DataFrame:

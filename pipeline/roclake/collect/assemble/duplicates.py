@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.partitions import flatten, partitions
 from roclake.collect.assemble.processes import RecordedProcess
 from roclake.collect.assemble.samples import Samples
 from roclake.collect.model import Capture
@@ -93,9 +93,10 @@ def _has_no_other_values(one: Capture, other: Capture) -> bool:
     keys = ["counter", "dispatch", "position" if one.per_instance else "channel", "value"]
     for partition in partitions(Samples(mine.files + theirs.files)):
         for file in set(partition.files) & set(mine.files):
-            rows = partition.read_samples(file)
+            rows = flatten(partition.read_runs(file), "position")
             for known in set(partition.files) & set(theirs.files):
-                rows = rows.join(partition.read_samples(known), keys, "anti", nulls_equal=True)
+                known_rows = flatten(partition.read_runs(known), "position")
+                rows = rows.join(known_rows, keys, "anti", nulls_equal=True)
             if rows.height:
                 return False
     return True

@@ -1,4 +1,4 @@
-"""Reads spilled counter values back, about one row group of the lake at a time.
+"""Reads spilled counter values back, about one file of the lake at a time.
 
 A partition holds all values of some small counters, or those of one large counter on a range of
 dispatches. So the values of one counter on one dispatch are always in the same partition.
@@ -9,16 +9,16 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
+from roclake.collect.assemble.row_numbers import ranges, repeat_indices, starts_group
 from roclake.collect.assemble.samples import CounterKey, FileValues, Samples, ValueKind
-from roclake.collect.assemble.spill import SpilledBatch, read_batches
+from roclake.collect.assemble.spill import SpillSlice, read_slices
 
-MOST_ROWS = 1_000_000
-LEAST_ROWS = 32_768
+MOST_VALUES = 1_000_000
+LEAST_VALUES = 250_000
 """Counters with fewer values than this share a partition."""
 RECORDED_NAME = pl.coalesce(
     pl.format("{}[{}]", "counter", "channel"), pl.col("counter").cast(pl.String)
@@ -30,7 +30,7 @@ _ALL_DISPATCHES = range(2**32 - 1)
 class _Input(NamedTuple):
     file: FileValues
     key: CounterKey
-    batch: SpilledBatch
+    slice: SpillSlice
     dispatches: range
 
 
@@ -50,46 +50,75 @@ class Partition:
         return ["counter", "dispatch"] if len(self.counters) > 1 else ["dispatch"]
 
     def read(self) -> pl.DataFrame:
-        """Return the samples in the order of counter, dispatch and position."""
-        frames = [self.read_samples(file) for file in self.files]
+        """Return the runs of all files, in the order of counter, dispatch and position."""
+        columns = "counter", "dispatch", "position", "values"
+        frames = [self.read_runs(file).select(columns) for file in self.files]
         return _sorted(pl.concat(frames), self.keys) if len(frames) > 1 else frames[0]
 
-    def read_samples(self, file: FileValues) -> pl.DataFrame:
-        """Return one file's rows with a `position`, and without missing or repeated values."""
-        rows, place = self.read_recorded(file), pl.lit(0, pl.Int32)
+    def read_runs(self, file: FileValues) -> pl.DataFrame:
+        """Return one file's runs, without missing or repeated values.
+
+        A run's `values` are at consecutive positions, starting from its `position`.
+        """
+        runs, place = self._read(file, split=file.kind is ValueKind.TOTALS), pl.lit(0, pl.Int32)
         if file.kind is ValueKind.TOTALS:
-            rows = rows.filter(pl.col("value").is_not_null(), ~self.is_repeat(rows))
+            runs = runs.filter(pl.col("value").is_not_null(), ~self.is_repeat(runs))
         if file.kind is not ValueKind.UNIQUE:
             # An instance keeps its place among the counter's values even if another is missing.
-            row = pl.int_range(pl.len(), dtype=pl.Int32)
-            place = row - (row * starts_group([*self.keys, "channel"])).cum_max()
-        return rows.with_columns(position=pl.coalesce("channel", place)).drop_nulls("value")
+            length = pl.col("values").list.len().cast(pl.Int32)
+            above = length.cum_sum() - length
+            place = above - (above * starts_group([*self.keys, "channel"])).cum_max()
+        runs = runs.with_columns(position=pl.coalesce("channel", place))
+        return runs.drop_nulls("value").drop("value") if "value" in runs else runs
 
     def read_recorded(self, file: FileValues) -> pl.DataFrame:
-        """Return one file's rows, sorted by counter, dispatch and channel, and then as recorded."""
-        inputs = [each for each in self.inputs if each.file is file]
-        names = [each.key.name for each in inputs]
-        rows = read_batches([each.batch for each in inputs]).with_columns(
-            counter=_for_each_row(inputs, names, pl.Enum(self.counters)), channel=_channel(inputs)
-        )
-        channels = {each.key.channels for each in inputs}
-        is_by_channel = channels == {()} or (
-            file.kind is ValueKind.UNIQUE and all(list(own) == sorted(own) for own in channels)
-        )
-        rows = _with_dispatches(rows, file, self.dispatches)
-        return _sorted(rows, self.keys if is_by_channel else [*self.keys, "channel"])
+        """Return counter, dispatch, channel and value for each value that one file recorded."""
+        return self._read(file, split=True).select("counter", "dispatch", "channel", "value")
 
     def is_repeat(self, rows: pl.DataFrame) -> pl.Expr:
-        """Return an expression that is true for each recorded row that equals an earlier one."""
+        """Return an expression that is true for each recorded value that equals an earlier one."""
         keys = [*self.keys, "channel"]
         if rows.select(starts_group(keys).all()).item():
             return pl.lit(False)
         return ~pl.struct(*keys, "value").is_first_distinct()
 
+    def _read(self, file: FileValues, split: bool) -> pl.DataFrame:
+        """Return one file's runs, sorted by counter, dispatch and channel, and then as recorded.
 
-def starts_group(keys: Sequence[str]) -> pl.Expr:
-    """Return an expression that is true where a key differs from that of the row above."""
-    return pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
+        If `split` is true or any run has gaps, each run is one value, which is also in `value`.
+        """
+        inputs = [each for each in self.inputs if each.file is file]
+        records, channel, values = read_slices([each.slice for each in inputs])
+        index = repeat_indices(pl.Series([each.slice.runs for each in inputs]))
+        names = pl.Series([each.key.name for each in inputs], dtype=pl.Enum(self.counters))
+        dispatch = _dispatch_of(records, file)
+        runs = pl.DataFrame({"counter": names[index], "dispatch": dispatch, "values": values})
+        channels, first_channels = _channel_lookup(inputs)
+        if has_channels := channels.count() > 0:
+            runs = runs.with_columns(channel=channel + first_channels[index])
+        if dispatch.has_nulls() or self.dispatches is not _ALL_DISPATCHES:
+            first, stop = self.dispatches.start, self.dispatches.stop
+            runs = runs.filter(pl.col("dispatch").is_between(first, stop, "left"))
+        if split or any(map(_has_gaps, inputs)):
+            spans_channels = has_channels and file.kind is ValueKind.UNIQUE
+            runs = flatten(runs, "channel" if spans_channels else None)
+            runs = runs.with_columns(values=runs["value"].reshape((-1, 1)).cast(pl.List(float)))
+        if not has_channels:
+            return _sorted(runs, self.keys).with_columns(channel=pl.lit(None, pl.Int32))
+        runs = runs.with_columns(channel=channels[runs["channel"]])
+        return _sorted(runs, [*self.keys, "channel"])
+
+
+def flatten(runs: pl.DataFrame, counting: str | None) -> pl.DataFrame:
+    """Return a row for each `value` of the runs. The column `counting` goes up along each run."""
+    lengths, values = runs["values"].list.len(), runs["values"].explode().rename("value")
+    rows = runs.drop("values")
+    if values.len() > runs.height:
+        indices = repeat_indices(lengths)
+        rows = rows[indices]
+        if counting:
+            rows = rows.with_columns(ranges(runs[counting], lengths, indices))
+    return rows.with_columns(values)
 
 
 def partitions(samples: Samples) -> Iterator[Partition]:
@@ -97,23 +126,23 @@ def partitions(samples: Samples) -> Iterator[Partition]:
     by_counter: dict[str, list[_Input]] = {}
     dispatches_of = cache(_dispatches_of)
     for file in samples.files:
-        for key, batches in file.batches.items():
-            for batch in batches:
-                if span := dispatches_of(file, batch.records):
-                    by_counter.setdefault(key.name, []).append(_Input(file, key, batch, span))
-    small, small_rows = Partition([], []), 0
+        for key, slices in file.slices.items():
+            for each in slices:
+                if span := dispatches_of(file, each.records):
+                    by_counter.setdefault(key.name, []).append(_Input(file, key, each, span))
+    small, small_values = Partition([], []), 0
     for counter, inputs in sorted(by_counter.items()):
-        rows = sum(each.batch.rows for each in inputs)
-        if rows >= LEAST_ROWS:
-            yield from _split_by_dispatch(counter, inputs, rows)
+        values = sum(each.slice.values for each in inputs)
+        if values >= LEAST_VALUES:
+            yield from _split_by_dispatch(counter, inputs, values)
             continue
         small.counters.append(counter)
         small.inputs.extend(inputs)
-        small_rows += rows
-        if small_rows >= LEAST_ROWS:
+        small_values += values
+        if small_values >= LEAST_VALUES:
             yield small
-            small, small_rows = Partition([], []), 0
-    if small_rows:
+            small, small_values = Partition([], []), 0
+    if small_values:
         yield small
 
 
@@ -127,12 +156,14 @@ def _dispatches_of(file: FileValues, records: range) -> range:
     return range(low, high + 1) if isinstance(low, int) and isinstance(high, int) else range(0)
 
 
-def _split_by_dispatch(counter: str, inputs: list[_Input], rows: int) -> Iterator[Partition]:
-    """Yield equal ranges of dispatches, of which even the densest has at most MOST_ROWS."""
+def _split_by_dispatch(counter: str, inputs: list[_Input], values: int) -> Iterator[Partition]:
+    """Yield equal ranges of dispatches, of which even the densest has at most MOST_VALUES."""
     start = min(each.dispatches.start for each in inputs)
     length = max(each.dispatches.stop for each in inputs) - start
-    density = max(rows / length, *(each.batch.rows / len(each.batch.records) for each in inputs))
-    step = math.ceil(length / math.ceil(length / max(1, int(MOST_ROWS / density))))
+    density = max(
+        values / length, *(each.slice.values / len(each.slice.records) for each in inputs)
+    )
+    step = math.ceil(length / math.ceil(length / max(1, int(MOST_VALUES / density))))
     by_start: dict[int, list[_Input]] = {}
     for each in inputs:
         first = each.dispatches.start - (each.dispatches.start - start) % step
@@ -142,36 +173,33 @@ def _split_by_dispatch(counter: str, inputs: list[_Input], rows: int) -> Iterato
         yield Partition([counter], own, range(at, at + step))
 
 
-def _for_each_row(inputs: Sequence[_Input], values: Sequence[Any], dtype: pl.DataType) -> pl.Expr:
-    """Return an expression that repeats each input's value for all of its rows."""
-    if len(set(values)) == 1:
-        return pl.lit(values[0], dtype)
-    counts = pl.Series([each.batch.rows for each in inputs])
-    return pl.lit(pl.Series(values, dtype=dtype)).repeat_by(pl.lit(counts)).explode()
+def _channel_lookup(inputs: Sequence[_Input]) -> tuple[pl.Series, pl.Series]:
+    """Return the inputs' channels end to end, and where each input's start. Null is no channel."""
+    channels: list[int | None] = []
+    starts: dict[tuple[int, ...], int] = {}
+    for own in dict.fromkeys(each.key.channels for each in inputs):
+        starts[own] = len(channels)
+        channels += own or [None]
+    first_channels = [starts[each.key.channels] for each in inputs]
+    return pl.Series(channels, dtype=pl.Int32), pl.Series(first_channels, dtype=pl.Int32)
 
 
-def _channel(inputs: Sequence[_Input]) -> pl.Expr:
-    """Return an expression for the i of X[i], which is null for a plain counter."""
-    distinct = list(dict.fromkeys(each.key.channels for each in inputs))
-    if distinct == [()]:
-        return pl.lit(None, pl.Int32)
-    if distinct == [tuple(range(len(distinct[0])))]:
-        return pl.col("channel")
-    lookups = [channels or (None,) for channels in distinct]
-    starts = dict(zip(distinct, accumulate(map(len, lookups), initial=0), strict=False))
-    start = _for_each_row(inputs, [starts[each.key.channels] for each in inputs], pl.Int32())
-    lookup = pl.Series([channel for own in lookups for channel in own], dtype=pl.Int32)
-    return pl.lit(lookup).gather(start + pl.col("channel"))
+def _has_gaps(each: _Input) -> bool:
+    """Return whether a run may lack a value, or have values at positions that are not adjacent."""
+    if not (channels := each.key.channels):
+        return each.slice.missing > 0
+    are_consecutive = channels == tuple(range(channels[0], channels[-1] + 1))
+    return each.slice.missing > 0 or each.file.kind is not ValueKind.UNIQUE or not are_consecutive
 
 
-def _with_dispatches(rows: pl.DataFrame, file: FileValues, wanted: range) -> pl.DataFrame:
-    """Replace `record` with `dispatch`, and keep the rows of the wanted dispatches."""
-    dispatch = pl.col("dispatch")
-    is_wanted = dispatch.is_between(wanted.start, wanted.stop, "left")
-    if file.record_is_dispatch:
-        return rows.rename({"record": "dispatch"}).filter(is_wanted, dispatch < len(file.numbering))
-    numbered = rows.join(file.numbering.filter(is_wanted), on="record", maintain_order="left")
-    return numbered.select("dispatch", "channel", "value", "counter")
+def _dispatch_of(records: pl.Series, file: FileValues) -> pl.Series:
+    """Return the dispatch of each record, or null if the numbering leaves the record out."""
+    known, dispatches = file.numbering
+    if file.has_every_record:
+        return dispatches.gather(records, null_on_oob=True)
+    # The numbering is sorted, and a binary search is ten times as fast as a hash join.
+    index = known.search_sorted(records).clip(upper_bound=known.len() - 1)
+    return dispatches.gather(index).set(known.gather(index) != records, None)
 
 
 def _sorted(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:

@@ -7,12 +7,11 @@ description, which `partitions.py` applies when it reads the values back.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
-from roclake.collect.assemble.spill import SpilledBatch, rekey
+from roclake.collect.assemble.spill import SpillSlice, rekey
 
 
 class CounterKey(NamedTuple):
@@ -42,15 +41,14 @@ class FileValues:
     """The spilled values of one file of a recording."""
 
     kind: ValueKind
-    batches: Mapping[CounterKey, tuple[SpilledBatch, ...]]
+    slices: Mapping[CounterKey, tuple[SpillSlice, ...]]
     numbering: pl.DataFrame
     """Maps `record`, which is sorted, to `dispatch`. Records that it lacks are left out."""
 
-    @cached_property
-    def record_is_dispatch(self) -> bool:
-        """Whether the numbering changes nothing, which is usual and saves a join."""
-        numbers = pl.int_range(self.numbering.height, dtype=pl.UInt32, eager=True)
-        return all(column.equals(numbers) for column in self.numbering)
+    @property
+    def has_every_record(self) -> bool:
+        """Whether the records are 0, 1, 2 and so on, so that each is its own row number."""
+        return bool(self.numbering["record"].last() == self.numbering.height - 1)
 
 
 @dataclass(frozen=True)
@@ -68,14 +66,14 @@ class Samples:
     def of_file(
         cls,
         kind: ValueKind,
-        batches: Mapping[CounterKey, tuple[SpilledBatch, ...]],
+        slices: Mapping[CounterKey, tuple[SpillSlice, ...]],
         records: pl.Series,
         dispatches: pl.Series,
     ) -> "Samples":
-        """Describe one file's values, given the dispatch of each record that is to be kept."""
+        """Describe one file's values. The `records` ascend, and `dispatches` has one for each."""
         numbering = pl.DataFrame({"record": records, "dispatch": dispatches}).cast(pl.UInt32)
-        names = frozenset(name for key in batches for name in key.recorded_names)
-        return cls((FileValues(kind, batches, numbering.sort("record")),), names)
+        names = frozenset(name for key in slices for name in key.recorded_names)
+        return cls((FileValues(kind, slices, numbering.rechunk()),), names)
 
     @classmethod
     def concat(cls, parts: Iterable["Samples"]) -> "Samples":
@@ -85,11 +83,11 @@ class Samples:
         for part in parts:
             names |= part.counters
             for file in part.files:
-                same_values.setdefault(frozenset(file.batches.items()), []).append(file)
-        files = (
-            replace(own[0], numbering=pl.concat(file.numbering for file in own).sort("record"))
-            for own in same_values.values()
-        )
+                same_values.setdefault(frozenset(file.slices.items()), []).append(file)
+        files = []
+        for first, *others in same_values.values():
+            numbering = pl.concat(file.numbering for file in (first, *others))
+            files.append(replace(first, numbering=numbering.sort("record")) if others else first)
         return cls(tuple(files), frozenset(names))
 
     def renumber(self, old: pl.Series, new: pl.Series) -> "Samples":
@@ -106,7 +104,7 @@ class Samples:
 
     def rename(self, new_key: Callable[[CounterKey], CounterKey | None]) -> "Samples":
         """Store each counter under a new key, or drop it if that is None."""
-        files = (replace(file, batches=rekey(file.batches, new_key)) for file in self.files)
+        files = (replace(file, slices=rekey(file.slices, new_key)) for file in self.files)
         return replace(self, files=tuple(files))
 
     def filter(self, is_wanted: Callable[[CounterKey], bool]) -> "Samples":

@@ -1,13 +1,14 @@
 """Spills counter values to Arrow IPC files, so that an import needs little memory.
 
-A reader writes one file for each chunk that it parses, with one record batch for each counter.
-The columns are:
+A reader writes one file for each chunk that it parses, sorted by counter. A row is a run: values
+of one counter that stand side by side in the recording. The columns are:
 
-- `record`: the reader's number for the row or record of the recording that holds the value
-- `channel`: an index into the channels of the batch's counter, or 0 if it has none
-- `value`: null where the recording has no value
+- `record`: the reader's number for the row or record of the recording that holds the run
+- `channel`: the index of the run's first channel among the counter's, or 0 if it has none
+- `values`: a list, with null where the recording has no value
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,89 +16,115 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from roclake.collect.assemble.row_numbers import starts_group
 from roclake.errors import LakeError
 
 _Key = TypeVar("_Key", bound=Hashable)
 _NewKey = TypeVar("_NewKey", bound=Hashable)
-_SCHEMA = pa.schema({"record": pa.uint32(), "channel": pa.int32(), "value": pa.float64()})
 
 
-class SpilledBatch(NamedTuple):
-    """The location and summary of one record batch in a spill file."""
+class SpillSlice(NamedTuple):
+    """The rows of one counter in a spill file."""
 
     path: str
-    number: int
-    rows: int
+    start: int
+    runs: int
+    values: int
     missing: int
     records: range
+    """The records of the whole file."""
 
 
-def spill(scratch: Path, frames: Iterable[tuple[_Key, pl.DataFrame]]) -> dict[_Key, SpilledBatch]:
-    """Write one file with a record batch for each frame, and return the batches by key."""
-    batches: dict[_Key, SpilledBatch] = {}
+def spill_runs(
+    scratch: Path, runs: pl.DataFrame, values: pl.Series, counts: Mapping[_Key, int]
+) -> dict[_Key, SpillSlice]:
+    """Write a spill file, and return where each counter is in it.
+
+    `runs` has record, channel, and the `end` of each run among `values`. `counts` has the number of
+    runs of each counter, in their order.
+    """
+    offsets = pl.concat([pl.Series([0]), runs["end"].cast(pl.Int64)], rechunk=True)
+    lists = pa.LargeListArray.from_arrays(offsets.to_arrow(), values.to_arrow())
+    columns = [runs["record"].to_arrow(), runs["channel"].to_arrow(), lists]
+    path = _write(scratch, pa.record_batch(columns, names=["record", "channel", "values"]))
+    records = range(cast(int, runs["record"].min()), cast(int, runs["record"].max()) + 1)
+    slices, start, has_missing = {}, 0, values.has_nulls()
+    for key, count in counts.items():
+        first, end = offsets[start], offsets[start + count]
+        missing = values[first:end].null_count() if has_missing else 0
+        slices[key] = SpillSlice(path, start, count, end - first, missing, records)
+        start += count
+    return slices
+
+
+def spill_rows(
+    scratch: Path, rows: pl.DataFrame, keys: Sequence[_Key], *, are_instances: bool
+) -> dict[_Key, SpillSlice]:
+    """Spill rows of counter (an index into `keys`), record, value and optionally channel.
+
+    The adjacent instances of a counter in a record make one run. Any other value is a run alone.
+    """
+    if rows.is_empty():
+        return {}
+    # Arrow sorts a few distinct integers stably and in linear time.
+    rows = rows[pl.Series(pc.array_sort_indices(rows["counter"].to_arrow()))]
+    runs = rows.drop("value").with_row_index("end", offset=1).cast({"record": pl.UInt32})
+    if are_instances:
+        runs = runs.filter(starts_group(["counter", "record"]).shift(-1, fill_value=True))
+    if "channel" not in runs:
+        runs = runs.with_columns(channel=pl.lit(0, pl.Int32))
+    counts = {keys[index]: count for count, index in runs["counter"].rle().struct.unnest().rows()}
+    return spill_runs(scratch, runs, rows["value"], counts)
+
+
+def _write(scratch: Path, batch: Any) -> str:
     try:
-        with tempfile.NamedTemporaryFile(suffix=".arrow", dir=scratch, delete=False) as file:
-            path = file.name
-        with pa.OSFile(bytes(Path(path)), "w") as sink, pa.ipc.new_file(sink, _SCHEMA) as writer:
-            for key, rows in frames:
-                writer.write_batch(pa.record_batch([c.to_arrow() for c in rows], schema=_SCHEMA))
-                first, last = cast(int, rows["record"].min()), cast(int, rows["record"].max())
-                missing, records = rows["value"].null_count(), range(first, last + 1)
-                batches[key] = SpilledBatch(path, len(batches), rows.height, missing, records)
+        with (
+            tempfile.NamedTemporaryFile(suffix=".arrow", dir=scratch, delete=False) as file,
+            pa.ipc.new_file(file, batch.schema) as writer,
+        ):
+            writer.write_batch(batch)
     except OSError as error:
         raise LakeError(
             f"cannot write to the scratch folder {scratch}: {error.strerror or error}; set TMPDIR "
             "to a folder with more room"
         ) from None
-    return batches
+    return file.name
 
 
-def spill_rows(scratch: Path, rows: pl.DataFrame, keys: Sequence[_Key]) -> dict[_Key, SpilledBatch]:
-    """Spill rows whose column `counter` is an index into `keys`. `channel` is optional."""
-    channel = pl.col("channel") if "channel" in rows else pl.lit(0, pl.Int32).alias("channel")
-    rows = rows.select("counter", pl.col("record").cast(pl.UInt32), channel, "value")
-    groups = rows.partition_by("counter", as_dict=True, include_key=False)
-    return spill(scratch, ((keys[index], own) for (index,), own in sorted(groups.items())))
+def read_slices(slices: Sequence[SpillSlice]) -> pl.DataFrame:
+    """Return the runs in the slices, one slice after another.
+
+    `polars.scan_ipc` takes a millisecond for each slice, and a wide table has thousands of them.
+    """
+    files = {}
+    for path in {each.path for each in slices}:
+        try:
+            with pa.memory_map(os.fsencode(path)) as file:
+                files[path] = pa.ipc.open_file(file).get_batch(0)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise LakeError(f"cannot read back the scratch file {path}: {error}") from None
+    batches = [files[each.path].slice(each.start, each.runs) for each in slices]
+    return pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
 
 
-def batches_by_key(
-    files: Iterable[Mapping[_Key, SpilledBatch]],
-) -> dict[_Key, tuple[SpilledBatch, ...]]:
-    """Return each key's batches from several spill files, in the order of the files."""
-    batches: dict[_Key, list[SpilledBatch]] = {}
+def slices_by_key(files: Iterable[Mapping[_Key, SpillSlice]]) -> dict[_Key, tuple[SpillSlice, ...]]:
+    """Return each key's slices from several spill files, in the order of the files."""
+    slices: dict[_Key, list[SpillSlice]] = {}
     for file in files:
-        for key, batch in file.items():
-            batches.setdefault(key, []).append(batch)
-    return {key: tuple(own) for key, own in batches.items()}
+        for key, each in file.items():
+            slices.setdefault(key, []).append(each)
+    return {key: tuple(own) for key, own in slices.items()}
 
 
 def rekey(
-    batches: Mapping[_Key, tuple[SpilledBatch, ...]], new_key: Callable[[_Key], _NewKey | None]
-) -> dict[_NewKey, tuple[SpilledBatch, ...]]:
-    """Return the batches under new keys, without those whose new key is None."""
-    renamed: dict[_NewKey, tuple[SpilledBatch, ...]] = {}
-    for key, own in batches.items():
+    slices: Mapping[_Key, tuple[SpillSlice, ...]], new_key: Callable[[_Key], _NewKey | None]
+) -> dict[_NewKey, tuple[SpillSlice, ...]]:
+    """Return the slices under new keys, without those whose new key is None."""
+    renamed: dict[_NewKey, tuple[SpillSlice, ...]] = {}
+    for key, own in slices.items():
         if (new := new_key(key)) is not None:
             renamed[new] = renamed.get(new, ()) + own
     return renamed
-
-
-def read_batches(batches: Sequence[SpilledBatch]) -> pl.DataFrame:
-    """Return the rows of the batches, one batch after another, without copying them.
-
-    `polars.scan_ipc` takes a millisecond for each slice of a file, and a wide table has thousands.
-    """
-    numbers: dict[str, list[int]] = {}
-    for batch in batches:
-        numbers.setdefault(batch.path, []).append(batch.number)
-    found: dict[tuple[str, int], Any] = {}
-    for path, own in numbers.items():
-        try:
-            with pa.memory_map(bytes(Path(path))) as file:
-                reader = pa.ipc.open_file(file)
-                found |= {(path, number): reader.get_batch(number) for number in own}
-        except (OSError, pa.ArrowInvalid) as error:
-            raise LakeError(f"cannot read back the scratch file {path}: {error}") from None
-    table = pa.Table.from_batches(found[batch.path, batch.number] for batch in batches)
-    return cast(pl.DataFrame, pl.from_arrow(table, rechunk=False))

@@ -45,10 +45,10 @@ def check_values(samples: Samples, sizes: Sequence[int], source: Source) -> list
 
 def _may_have_faults(samples: Samples) -> bool:
     return any(
-        file.kind is ValueKind.TOTALS or batch.missing
+        file.kind is ValueKind.TOTALS or each.missing
         for file in samples.files
-        for batches in file.batches.values()
-        for batch in batches
+        for slices in file.slices.values()
+        for each in slices
     )
 
 

@@ -25,7 +25,9 @@ def usual_spelling(written: str, known: Mapping[str, str] | None = None) -> str:
     `known` has further spellings by their lower-case form. A name in mixed case that is not a
     hardware counter is left as it is.
     """
-    name = re.sub(r"\s+", "_", re.sub(r"\s*([][])\s*", r"\1", written.strip()))
+    name = written.strip()
+    if len(name.split()) > 1:
+        name = re.sub(r"\s+", "_", re.sub(r"\s*([][])\s*", r"\1", name))
     if channel := CHANNEL_NAME.fullmatch(name):
         return f"{usual_spelling(channel[1], known)}[{int(channel[2])}]"
     if spelling := (known or {}).get(name.lower()):

@@ -7,7 +7,7 @@ from functools import cache, partial
 import polars as pl
 
 from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, spill_rows
+from roclake.collect.assemble.spill import SpillSlice, slices_by_key, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import group_channels, usual_spelling
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -43,7 +43,7 @@ def read_long_table(
     """Read the records, with any `extra_columns`, and spill the values."""
     spelling = cache(partial(usual_spelling, known=spellings))
 
-    def read(batch: CsvBatch) -> tuple[pl.DataFrame, int, dict[CounterKey, SpilledBatch]]:
+    def read(batch: CsvBatch) -> tuple[pl.DataFrame, int, dict[CounterKey, SpillSlice]]:
         codes, written = batch.categories("countername")
         if (value_index := batch.index_of("countervalue")) is None:
             message = "the header has no Counter_Value column"
@@ -55,7 +55,8 @@ def read_long_table(
         rows = counters[codes].with_columns(
             record=record + batch.row_offset, value=batch.numbers([value_index])
         )
-        return records, batch.row_offset, spill_rows(batch.source.context.scratch, rows, keys)
+        spilled = spill_rows(batch.source.context.scratch, rows, keys, are_instances=False)
+        return records, batch.row_offset, spilled
 
     results = file.map(read)
     frames, spilled_as, numbers, count, previous = [], [], [], 0, None
@@ -68,8 +69,8 @@ def read_long_table(
         frames.append(records.slice(continues))
         count += frames[-1].height
         previous = records.row(-1) if records.height else previous
-    batches = batches_by_key(spilled for _, _, spilled in results)
-    values = Samples.of_file(ValueKind.TOTALS, batches, pl.concat(spilled_as), pl.concat(numbers))
+    slices = slices_by_key(spilled for _, _, spilled in results)
+    values = Samples.of_file(ValueKind.TOTALS, slices, pl.concat(spilled_as), pl.concat(numbers))
     return LongTable(concat_dispatches(file, frames), values)
 
 

@@ -1,14 +1,14 @@
 """Reads a wide table, which has a row for each dispatch and a column for each counter."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 import polars as pl
 
 from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, spill
+from roclake.collect.assemble.spill import SpillSlice, slices_by_key, spill_runs
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import (
     ACCUMULATOR,
@@ -33,7 +33,6 @@ from roclake.lake.tables.raw import DISPATCHES
 from roclake.metrics.definition_files import NAME
 from roclake.text import listing
 
-_RowMajor = Callable[[int], tuple[pl.Series, pl.Series, pl.Series]]
 # A join of passes repeats these columns for each pass, with a number appended.
 _REPEATED = ("wavesize", "obj", "kernelid", "correlationid", "xccindex")
 _UNUSED = (
@@ -70,11 +69,9 @@ class WideTable:
         """Return the dispatches, and the samples in the columns of each pass."""
         source, readers = self.file.source, [_PassReader(columns) for columns in passes]
 
-        def read(batch: CsvBatch) -> tuple[pl.DataFrame, list[dict[CounterKey, SpilledBatch]]]:
-            dispatches, row_major = (
-                compact(read_dispatches(batch)),
-                cache(partial(_row_major, batch)),
-            )
+        def read(batch: CsvBatch) -> tuple[pl.DataFrame, list[dict[CounterKey, SpillSlice]]]:
+            dispatches = compact(read_dispatches(batch))
+            row_major = cache(partial(_row_major, batch.height))
             return dispatches, [reader.spill(batch, row_major) for reader in readers]
 
         results = self.file.map(read)
@@ -85,7 +82,7 @@ class WideTable:
             rows = distinct_dispatches(rows.with_columns(hash=hashes), source).drop("hash")
         samples = []
         for files in zip(*(spilled for _, spilled in results), strict=True):
-            own = Samples.of_file(ValueKind.UNIQUE, batches_by_key(files), numbers, numbers)
+            own = Samples.of_file(ValueKind.UNIQUE, slices_by_key(files), numbers, numbers)
             samples += check_values(own, [numbers.len()], source)
         return rows, samples
 
@@ -130,38 +127,41 @@ def _counter_columns(file: CsvFile, lists: Sequence[PassList]) -> list[CounterCo
 
 
 class _PassReader:
-    """Spills the columns of one pass."""
+    """Spills the columns of one pass, with a run of a counter's channels for each row."""
 
     def __init__(self, columns: Sequence[CounterColumn]) -> None:
         self._first = {column.name: column.index for column in reversed(columns)}
         self._duplicates = [each for each in columns if each.index != self._first[each.name]]
         self._groups = group_channels(dict.fromkeys(column.name for column in columns))
         self._indices = [self._first[name] for names in self._groups.values() for name in names]
+        self._widths = pl.Series([len(names) for names in self._groups.values()], dtype=pl.Int64)
 
-    def spill(self, batch: CsvBatch, row_major: _RowMajor) -> dict[CounterKey, SpilledBatch]:
-        if not (self._indices and batch.height):
+    def spill(
+        self, batch: CsvBatch, row_major: Callable[[int], pl.Series]
+    ) -> dict[CounterKey, SpillSlice]:
+        if not (self._indices and (height := batch.height)):
             return {}
         for column in self._duplicates:
             if not batch.column(column.index).equals(batch.column(self._first[column.name])):
                 message = f"two different columns are headed {column.name}"
                 raise batch.source.error(message, f"line {batch.header.line}")
-        return spill(batch.source.context.scratch, self._unpivot(batch, row_major))
+        columns, parts, start = batch.numbers(self._indices), [], 0
+        for width in self._widths:
+            own = columns.slice(start, width * height)
+            parts.append(own.gather(row_major(width)) if width > 1 else own)
+            start += own.len()
+        run = pl.int_range(len(self._groups) * height, dtype=pl.UInt32, eager=True)
+        runs = {
+            "record": run % height + batch.row_offset,
+            "channel": run.cast(pl.Int32) * 0,
+            "end": self._widths[run // height].cum_sum(),
+        }
+        values = pl.concat(parts) if len(parts) < len(self._indices) else columns
+        counts = dict.fromkeys(self._groups, height)
+        return spill_runs(batch.source.context.scratch, pl.DataFrame(runs), values, counts)
 
-    def _unpivot(
-        self, batch: CsvBatch, row_major: _RowMajor
-    ) -> Iterator[tuple[CounterKey, pl.DataFrame]]:
-        """Yield each counter's values, by row and then by channel."""
-        values, start = batch.numbers(self._indices).rename("value"), 0
-        for key, names in self._groups.items():
-            record, channel, order = row_major(len(names))
-            own = values.slice(start, order.len())
-            start += order.len()
-            yield key, pl.DataFrame([record, channel, own.gather(order) if key.channels else own])
 
-
-def _row_major(batch: CsvBatch, width: int) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Return the record, column and column-major index of the fields of some columns, by row."""
-    field = pl.int_range(batch.height * width, dtype=pl.UInt32, eager=True)
-    row, column = field // width, field % width
-    record = (row + batch.row_offset).rename("record")
-    return record, column.cast(pl.Int32).rename("channel"), column * batch.height + row
+def _row_major(height: int, width: int) -> pl.Series:
+    """Return the indices that reorder the values of columns, laid end to end, row by row."""
+    field = pl.int_range(height * width, dtype=pl.UInt32, eager=True)
+    return field % width * height + field // width

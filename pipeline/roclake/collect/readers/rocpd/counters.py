@@ -7,7 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, rekey, spill_rows
+from roclake.collect.assemble.spill import SpillSlice, rekey, slices_by_key, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.rocpd.database import Database
 from roclake.lake.diagnostics import Code
@@ -30,16 +30,17 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
     codes = named.select("pmc_id").with_row_index("counter")
     records = dispatches.rename({"dispatch": "record"})
 
-    def spill_range(ids: range, is_complete: bool) -> tuple[dict[int, SpilledBatch], int, int]:
-        """Return the batches, and how many rows are of dispatches and of unlisted counters."""
+    def spill_range(ids: range, is_complete: bool) -> tuple[dict[int, SpillSlice], int, int]:
+        """Return the slices, and how many rows are of dispatches and of unlisted counters."""
         rows = _read_rows(database, present, scan, ids, is_complete)
         events = rows["event_id"]
         nearby = records.filter(pl.col("event_id").is_between(events.min(), events.max()))
         rows = rows.filter(pl.col("sample_id").is_null()) if "sample_id" in rows else rows
         rows = rows.join(nearby, on="event_id", maintain_order="left")
         listed = rows.join(codes, on="pmc_id", maintain_order="left")
-        batches = spill_rows(source.context.scratch, listed, range(codes.height))
-        return batches, rows.height, rows.height - listed.height
+        values = listed.select("counter", "record", "value")
+        slices = spill_rows(source.context.scratch, values, range(codes.height), are_instances=True)
+        return slices, rows.height, rows.height - listed.height
 
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
     # ORDER BY costs a tenth of the time even if the table is already stored in that order.
@@ -56,9 +57,9 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
             "dispatch's counters"
         )
         source.note(Code.IGNORED_TEXT, message, others)
-    by_code = batches_by_key(batches for batches, _, _ in results)
-    batches = rekey(by_code, lambda code: CounterKey(named["counter"][code]))
-    samples = Samples.of_file(ValueKind.INSTANCES, batches, records["record"], records["record"])
+    by_code = slices_by_key(slices for slices, _, _ in results)
+    slices = rekey(by_code, lambda code: CounterKey(named["counter"][code]))
+    samples = Samples.of_file(ValueKind.INSTANCES, slices, records["record"], records["record"])
     return check_values(samples, [records.height], source)[0]
 
 

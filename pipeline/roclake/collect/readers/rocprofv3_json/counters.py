@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from roclake.agents import AgentType
 from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.row_numbers import repeat_indices
 from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpilledBatch, batches_by_key, rekey, spill_rows
+from roclake.collect.assemble.spill import SpillSlice, read_slices, rekey, slices_by_key, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.model import Capture
 from roclake.collect.readers import dispatch_frames
@@ -90,7 +91,7 @@ class CounterRecords:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._dispatches: list[pl.DataFrame] = []
-        self._spilled: list[dict[tuple[int, int], SpilledBatch]] = []
+        self._spilled: list[dict[tuple[int, int], SpillSlice]] = []
         self._count = 0
 
     def add(self, records: list[schema.CounterRecord]) -> None:
@@ -105,7 +106,7 @@ class CounterRecords:
 
     def _spill(
         self, records: list[schema.CounterRecord], agents: pl.Series
-    ) -> dict[tuple[int, int], SpilledBatch]:
+    ) -> dict[tuple[int, int], SpillSlice]:
         try:
             listed = array("Q", [v.counter_id.handle for each in records for v in each.records])
         except OverflowError:
@@ -115,23 +116,24 @@ class CounterRecords:
         keys = list(product(map(int, agent_handles), handles.dictionary.to_pylist()))
         lengths = pl.Series([len(record.records) for record in records], dtype=pl.UInt32)
         values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
-        repeated = pl.int_range(len(records)).repeat_by(pl.lit(lengths)).explode().drop_nulls()
-        index = pl.select(repeated).to_series()
+        index = repeat_indices(lengths)
         agent = agents.cast(pl.Enum(agent_handles)).to_physical().cast(pl.Int32).gather(index)
         rows = {
             "record": index + self._count,
             "counter": agent * len(handles.dictionary) + pl.Series(handles.indices),
             "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
         }
-        return spill_rows(self._source.context.scratch, pl.DataFrame(rows), keys)
+        return spill_rows(
+            self._source.context.scratch, pl.DataFrame(rows), keys, are_instances=True
+        )
 
     def by_replay(self, capture: Capture, process: schema.Process) -> dict[int, Capture]:
         """Return a copy of the capture, with dispatches and samples, for each kernel replay."""
         if not self._count:
             return {}
         records = pl.concat(self._dispatches).with_row_index("record")
-        batches = self._named_batches(process, records["dispatch_id"])
-        values = Samples.of_file(ValueKind.INSTANCES, batches, records["record"], records["record"])
+        slices = self._named_slices(process, records["dispatch_id"])
+        values = Samples.of_file(ValueKind.INSTANCES, slices, records["record"], records["record"])
         groups = sorted(records.partition_by("replay", as_dict=True).items())
         distinct = [self._without_repeats(rows, values) for _, rows in groups]
         frames = [dispatch_rows(own.drop("record", "replay"), capture, process) for own in distinct]
@@ -143,24 +145,24 @@ class CounterRecords:
             for ((replay,), _), dispatches, samples in zip(groups, frames, checked, strict=True)
         }
 
-    def _named_batches(
+    def _named_slices(
         self, process: schema.Process, dispatch_ids: pl.Series
-    ) -> dict[CounterKey, tuple[SpilledBatch, ...]]:
+    ) -> dict[CounterKey, tuple[SpillSlice, ...]]:
         names: dict[int | None, dict[int, str]] = {}
         for info in process.counters:
             names.setdefault(handle_of(info.agent_id), {})[info.id.handle] = info.name
             names.setdefault(None, {}).setdefault(info.id.handle, info.name)
-        batches = batches_by_key(self._spilled)
+        slices = slices_by_key(self._spilled)
 
         def named(handles: tuple[int, int]) -> CounterKey:
             agent, handle = handles
             if (name := (names.get(agent) or names.get(None, {})).get(handle)) is None:
-                place = f"dispatch {dispatch_ids[batches[handles][0].records.start]}"
+                record = read_slices(slices[handles][:1])["record"][0]
                 message = f"counters[] has no counter with the handle {handle}"
-                raise self._source.error(message, place)
+                raise self._source.error(message, f"dispatch {dispatch_ids[record]}")
             return CounterKey(name)
 
-        return rekey(batches, named)
+        return rekey(slices, named)
 
     def _without_repeats(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
         """Keep one of the equal records of a dispatch, and refuse records that differ."""
