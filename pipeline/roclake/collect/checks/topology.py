@@ -7,7 +7,7 @@ import polars as pl
 
 from roclake.agents import channels_per_die
 from roclake.collect.assemble.counter_layout import CounterLayout
-from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.partitions import flatten, partitions
 from roclake.collect.assemble.pass_samples import PassSamples
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.lake.diagnostics import Code, Diagnostics
@@ -87,7 +87,7 @@ def _typical_channel(each: PassSamples, layout: CounterLayout) -> float:
     own = each.samples.filter(lambda key: key.name == layout.counter)
     is_own = each.dispatches["agent"] == layout.agent
     sums = pl.concat(
-        partition.read()
+        flatten(partition.read(), "position")
         .filter(pl.lit(is_own).gather("dispatch"))
         .group_by("position")
         .agg(pl.sum("value"), pl.len())
