@@ -101,7 +101,8 @@ def _answer(group: AgentGroup, by: Level) -> Answer | None:
 def _group_plans(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> Iterator[pl.LazyFrame]:
     """Yield a plan for each group of agents. They share their scans."""
     dispatches = number_kernels(dispatches) if by == "kernel" else dispatches
-    groups = list(_answering(compiled, dispatches, by))
+    if not (groups := list(_answering(compiled, dispatches, by))):
+        return
     inputs_of = (
         instance_inputs if by == "instance" else partial(scalar_inputs, by_kernel=by == "kernel")
     )

@@ -15,7 +15,7 @@ from roclake.metrics.dimensions import (
     value_count,
 )
 
-_RECORD_ORDER = (Dim.XCC, Dim.AID, Dim.INSTANCE, Dim.WGP, Dim.SHADER_ENGINE, Dim.SHADER_ARRAY)
+RECORD_ORDER = (Dim.XCC, Dim.AID, Dim.INSTANCE, Dim.WGP, Dim.SHADER_ENGINE, Dim.SHADER_ARRAY)
 SHAPING_PROPERTIES = frozenset(
     {
         "num_xcc",
@@ -45,7 +45,7 @@ class _Unsupplied(_Unknown):
 
 
 def in_record_order(extents: Mapping[Dim, int]) -> Extents:
-    return tuple((dim, extents[dim]) for dim in _RECORD_ORDER if dim in extents)
+    return tuple((dim, extents[dim]) for dim in RECORD_ORDER if dim in extents)
 
 
 def order_is_known(extents: Extents) -> bool:

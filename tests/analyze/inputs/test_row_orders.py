@@ -54,7 +54,7 @@ def workload(tmp_path):
 def test_any_layout_gives_the_oracles_tables(workload, lake, monkeypatch, layout):
     for size, statistics in ((queries.SMALL_QUERY_SAMPLES, False), (0, True)):
         monkeypatch.setattr(queries, "SMALL_QUERY_SAMPLES", size)
-        monkeypatch.setattr(queries, "JOINED_SAMPLES", size or 50)
+        monkeypatch.setattr(queries, "INSTANCE_QUERY_SAMPLES", size or 50)
         lay_out(lake, LAYOUTS[layout], write_statistics=statistics)
         found = analyse(None, METRICS)
         for name, text in METRICS.items():

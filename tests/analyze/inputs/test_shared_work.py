@@ -31,7 +31,7 @@ def stored(request, tmp_path, monkeypatch, lake):
     """A row group for each counter."""
     if request.param != "one scan":
         monkeypatch.setattr(queries, "SMALL_QUERY_SAMPLES", 0)
-        monkeypatch.setattr(queries, "JOINED_SAMPLES", 1)
+        monkeypatch.setattr(queries, "INSTANCE_QUERY_SAMPLES", 1)
     counters = COUNTERS | {"SQ_INSTS_LDS": [0] * 4}
     roclake.import_recordings(write_json(tmp_path, Process(launches(counters, counters), (SMALL,))))
     return lay_out(lake, lambda rows: [rows.partition_by("counter")])[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from roclake.analyze.inputs.queries import lower_query, plan_queries
+from roclake.analyze.inputs.queries import bounds_of, lower_query
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.metrics import nodes
 from roclake.metrics.lower.inputs import column_name
@@ -14,11 +14,8 @@ class LazyInputs:
     def __init__(
         self, metadata: RunMetadata, inputs: Iterable[nodes.Node], dispatches: pl.Series
     ) -> None:
-        by_range: dict[tuple[nodes.Node, ...], list[pl.LazyFrame]] = {}
-        for query in plan_queries(metadata, inputs, dispatches):
-            for held, plan in lower_query(metadata, query).items():
-                by_range.setdefault(held, []).append(plan)
-        self._plans = {held: pl.concat(plans, parallel=False) for held, plans in by_range.items()}
+        distinct = list(dict.fromkeys(inputs))
+        self._plans = lower_query(metadata, distinct, bounds_of(metadata, dispatches))
 
     def join_scalars(self, dispatches: pl.DataFrame, inputs: Sequence[nodes.Node]) -> pl.LazyFrame:
         rows = dispatches.lazy()

@@ -23,10 +23,14 @@ from roclake.metrics.lower.inputs import (
     samples_in,
 )
 
-# A group-by on dispatch streams in little memory. A join does not, so it gets this many samples.
-JOINED_SAMPLES = 4_000_000
+# A group-by on dispatch streams in little memory. A query that keeps dimensions may not, and
+# neither is its result small, so it takes this many samples at a time.
+INSTANCE_QUERY_SAMPLES = 4_000_000
 # Queries with at most this many samples share a scan, until it has four times as many.
 SMALL_QUERY_SAMPLES = 250_000
+
+Bounds = tuple[int, int] | None
+"""The first and the last dispatch of a query. None means all of them."""
 
 Result = tuple[str, pl.DataFrame]
 """An input's column name, and some of its rows: `dispatch`, any coordinates, and `value`."""
@@ -39,26 +43,26 @@ class Query:
     inputs: tuple[nodes.Node, ...]
     counters: tuple[CounterKey, ...]
     samples: int
-    bounds: tuple[int, int] | None
-    """The first and the last dispatch. None means all of them."""
+    bounds: Bounds
 
 
 def plan_queries(
     metadata: RunMetadata, inputs: Iterable[nodes.Node], dispatches: pl.Series | None = None
 ) -> list[Query]:
     """Return the queries in the order of the stored counters. They cover at least `dispatches`."""
-    index = everything = metadata.dispatch_index["dispatch"]
-    if dispatches is not None and len(dispatches):
+    index = metadata.dispatch_index["dispatch"]
+    if dispatches is not None:
         index = index.filter(index.is_between(dispatches.min(), dispatches.max()))
     queries = []
     for members in _sharing_counters(inputs):
         widths = {counter_key(each): len(each.positions) for each in samples_in(*members)}
         width, step = sum(widths.values()), max(1, len(index))
         if width and not all(map(is_aggregate, members)):
-            step = max(1, JOINED_SAMPLES // width)
+            step = max(1, INSTANCE_QUERY_SAMPLES // width)
         for own in (index.slice(start, step) for start in range(0, len(index), step)):
-            bounds = (own[0], own[-1]) if len(own) < len(everything) else None
-            queries.append(Query(members, tuple(widths), width * len(own), bounds))
+            queries.append(
+                Query(members, tuple(widths), width * len(own), bounds_of(metadata, own))
+            )
     return sorted(queries, key=lambda query: sorted(key[::-1] for key in query.counters))
 
 
@@ -81,17 +85,23 @@ def _sharing_counters(inputs: Iterable[nodes.Node]) -> list[tuple[nodes.Node, ..
     return [tuple(members) for members in groups.values()]
 
 
-def lower_query(metadata: RunMetadata, query: Query) -> InputPlans:
+def lower_query(metadata: RunMetadata, inputs: Sequence[nodes.Node], bounds: Bounds) -> InputPlans:
     def scan(key: CounterKey) -> CounterScan:
         stored = scan_samples(metadata.run, [key])
-        rows = stored.rows.filter(*_within(query), counter=key[0], pass_index=key[1])
+        rows = stored.rows.filter(*_within(bounds), counter=key[0], pass_index=key[1])
         return CounterScan(rows, stored.is_ordered)
 
-    return lower_inputs(query.inputs, scan, metadata.dispatches)
+    return lower_inputs(inputs, scan, metadata.dispatches)
 
 
-def _within(query: Query) -> list[pl.Expr]:
-    return [pl.col("dispatch").is_between(*query.bounds)] if query.bounds else []
+def bounds_of(metadata: RunMetadata, dispatches: pl.Series) -> Bounds:
+    """`dispatches` are some of the run's, in ascending order."""
+    is_all = len(dispatches) == metadata.dispatch_index.height
+    return None if is_all else (dispatches[0], dispatches[-1])
+
+
+def _within(bounds: Bounds) -> list[pl.Expr]:
+    return [pl.col("dispatch").is_between(*bounds)] if bounds else []
 
 
 def run_queries(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[Result]:
@@ -108,7 +118,7 @@ def run_queries(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[Res
             if query.samples <= SMALL_QUERY_SAMPLES:
                 small.append(query)
             else:
-                plans = lower_query(metadata, query)
+                plans = lower_query(metadata, query.inputs, query.bounds)
                 yield from _results(plans, pl.collect_all(plans.values(), engine="streaming"))
         if small:
             yield from _run_together(metadata, small)
@@ -120,7 +130,7 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
     stored = scan_samples(metadata.run, keys)
     names, passes = {name for name, _ in keys}, {index for _, index in keys}
     is_wanted = pl.col("counter").is_in(list(names)) & pl.col("pass_index").is_in(list(passes))
-    rows = stored.rows.filter(is_wanted, *_within(queries[0]))
+    rows = stored.rows.filter(is_wanted, *_within(queries[0].bounds))
     found = rows.select("counter", "pass_index", "dispatch", "position", "value").collect()
     by_counter = found.partition_by("counter", "pass_index", include_key=False, as_dict=True)
 

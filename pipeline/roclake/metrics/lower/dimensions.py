@@ -12,6 +12,7 @@ import polars as pl
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Shape, Unlabelled
 from roclake.metrics.lower.expressions import VALUE, expression, non_constant
+from roclake.metrics.topology import RECORD_ORDER
 from roclake.metrics.traversal import BottomUp
 
 Lower = Callable[[nodes.Node], pl.LazyFrame]
@@ -25,9 +26,10 @@ REDUCTIONS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 
 
 def coordinates(shape: Shape) -> list[str]:
+    """Return the columns in record order, so that Polars can merge-join sorted samples."""
     if isinstance(shape, Unlabelled):
         return ["position"]
-    return [dim.column for dim, _ in shape.axes]
+    return [dim.column for dim in RECORD_ORDER if dim in shape.dims]
 
 
 def first_available(alternatives: Sequence[pl.LazyFrame], key: str) -> pl.LazyFrame:
@@ -88,7 +90,7 @@ def _arithmetic(
     rows = operands[widest].rename({"value": names[widest]})
     for each in others:
         other = operands[each].rename({"value": names[each]})
-        rows = rows.join(other, on=[key, *coordinates(each.shape)])
+        rows = rows.join(other, on=[key, *coordinates(each.shape)], maintain_order="left")
     location = coordinates(node.shape)
 
     def column(operand: nodes.Node) -> pl.Expr:

@@ -171,10 +171,9 @@ def _instances(node: nodes.Samples, samples: CounterScan) -> pl.LazyFrame:
     if node.ragged or not samples.is_ordered:
         is_complete = _is_complete(node, VALUE, _POSITION, samples.is_ordered)
         rows = rows.filter(is_complete.over("dispatch"))
-    if isinstance(node.shape, Unlabelled):
-        return rows
-    steps = strides(node.extents)
-    location = {
-        dim.column: _POSITION // steps[dim][0] % steps[dim][1] for dim, _ in node.shape.axes
-    }
-    return rows.select("dispatch", **location, value=VALUE)
+    location = {"position": _POSITION}
+    if not isinstance(node.shape, Unlabelled):
+        steps = strides(node.extents).items()
+        location = {d.column: _POSITION // s % n for d, (s, n) in steps if d in node.shape.dims}
+    rows = rows.select("dispatch", **location, value=VALUE)
+    return rows.set_sorted("dispatch", *location) if samples.is_ordered else rows
