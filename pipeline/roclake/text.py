@@ -29,10 +29,6 @@ def count_replacements(data: bytes, text: str) -> int:
     return text.count(_REPLACEMENT) - data.count(_REPLACEMENT.encode())
 
 
-def to_utf8(data: bytes) -> tuple[bytes, int]:
-    return (text := decode_text(data)).encode(), count_replacements(data, text)
-
-
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Return the items as a short list, such as `a, b and 3 more`."""
     words = [str(item) for item in items]

@@ -181,6 +181,13 @@ def test_the_limit_on_a_line(tmp_path):
     refused(save(tmp_path, text), "line 4: longer than the limit of 8 MiB")
 
 
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a": ', "}")])
+def test_json_may_be_nested_100_levels_deep(tmp_path, opening, closing):
+    new = f'"new": {opening * 97}0{closing * 97}, "agents"'
+    roclake.import_recordings(save(tmp_path, DOCUMENT.replace('"agents"', new), "1_results.json"))
+    assert values()[-1][-1] == 131072
+
+
 def test_the_limit_on_json_nesting(tmp_path):
     text = '{"rocprofiler-sdk-tool": [{"new": ' + "[" * 10**5 + "]" * 10**5 + "}]}"
-    refused(save(tmp_path, text, "1_results.json"), "byte 131: nested deeper than the limit of 100")
+    refused(save(tmp_path, text, "1_results.json"), "line 1, column 36: nested too deeply")

@@ -12,15 +12,7 @@ from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import TELEMETRY
 
-_TYPICAL_COLUMNS = (
-    "socketpower",
-    "powerusage",
-    "hotspot",
-    "hotspottemperature",
-    "gfx0clk",
-    "gfxactivity",
-    "usedvram",
-)
+_TYPICAL_KEYS = "socketpower|powerusage|hotspot|hotspottemperature|gfx0clk|gfxactivity|usedvram"
 _TEMPERATURES = {
     "edge": "temperature_edge",
     "hotspot": "temperature_junction",
@@ -33,18 +25,16 @@ _UNITS = (
     (r"voltage$", 1e-3, "V"),
     (r"(clk|clock)$", units.convert(1, "MHz", "Hz"), "Hz"),
     (r"energy", 1.0, "J"),
-    (
-        r"^(total|used|free)_(visible_)?(vram|gtt)$|^vram_(used|total|free)$",
-        units.convert(1, "MiB", "B"),
-        "B",
-    ),
+    (r"^(total|used|free)_(visible_)?(vram|gtt)$", units.convert(1, "MiB", "B"), "B"),
+    (r"^vram_(used|total|free)$", units.convert(1, "MiB", "B"), "B"),
     (r"activity|busy", 1.0, "%"),
+    (r"", 1.0, None),
 )
 
 
 def recognise(probe: Probe) -> RecognisedFile | None:
     for header in probe.headers:
-        if header.has("gpu") and any(map(header.has, _TYPICAL_COLUMNS)):
+        if header.has("gpu") and any(re.fullmatch(_TYPICAL_KEYS, key) for key in header.keys):
             return RecognisedFile(probe.source, "metric", header)
     return None
 
@@ -67,9 +57,7 @@ def _telemetry(batch: CsvBatch) -> pl.DataFrame:
         sensor = _TEMPERATURES.get(sensor, sensor)
         if sensor in ("timestamp", "gpu", ""):
             continue
-        scale, unit = next(
-            ((s, u) for pattern, s, u in _UNITS if re.search(pattern, sensor)), (1.0, None)
-        )
+        _, scale, unit = next(entry for entry in _UNITS if re.search(entry[0], sensor))
         fields = batch.column(index).str.strip_chars()
         is_list = fields.str.starts_with("[").any()
         columns: dict[str, pl.Series | pl.Expr]
@@ -77,11 +65,8 @@ def _telemetry(batch: CsvBatch) -> pl.DataFrame:
             columns = {"value": batch.numbers([index]) * scale, "unit": pl.lit(unit)}
         else:
             columns = {"text": fields.replace(["", "N/A"], None)}
-        sensors.append(
-            TELEMETRY.conform(
-                keys.with_columns(sensor=pl.lit(sensor), clock=pl.lit("epoch"), **columns)
-            )
-        )
+        rows = keys.with_columns(sensor=pl.lit(sensor), clock=pl.lit("epoch"), **columns)
+        sensors.append(TELEMETRY.conform(rows))
     return pl.concat(sensors)
 
 

@@ -34,18 +34,22 @@ def has_duplicate_ids(rows: pl.DataFrame) -> bool:
     return not is_increasing(ids) and ids.n_unique() < ids.len()
 
 
-def with_details(rows: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
-    """Overwrite the dispatches with the non-null values that `details` has for the same ids."""
-    ids = details.select("dispatch_id").with_row_index("row")
-    detail_rows = rows.select("dispatch_id").join(
-        ids, on="dispatch_id", how="left", maintain_order="left"
-    )["row"]
+def merge_trace(
+    rows: pl.DataFrame, traced: pl.DataFrame, overwritten: Iterable[str]
+) -> pl.DataFrame:
+    """Update some columns of the dispatches from a kernel trace, and append the trace's others."""
+    if rows.is_empty():
+        return traced
+    ids = rows.select("dispatch_id")
+    others = traced.join(ids, on="dispatch_id", how="anti", maintain_order="left")
+    first = traced.select("dispatch_id").with_row_index("row").unique("dispatch_id", keep="first")
+    matches = ids.join(first, on="dispatch_id", how="left", maintain_order="left")["row"]
     # Few columns change as a rule, and the others keep their memory.
-    for name in details.columns:
-        detail = details.select(pl.col(name).gather(detail_rows)).to_series()
-        if rows.select((pl.col(name).ne_missing(detail) & detail.is_not_null()).any()).item():
-            rows = rows.with_columns(pl.coalesce(detail, name))
-    return rows
+    for name in overwritten:
+        new = traced.select(pl.col(name).gather(matches)).to_series()
+        if rows.select((pl.col(name).ne_missing(new) & new.is_not_null()).any()).item():
+            rows = rows.with_columns(pl.coalesce(new, name))
+    return pl.concat([rows, others.with_columns(pl.col("dispatch") + rows["dispatch"].max() + 1)])
 
 
 def distinct_dispatches(rows: pl.DataFrame, source: Source) -> pl.DataFrame:

@@ -241,19 +241,8 @@ def _merge_into(capture: Capture, part: Capture) -> None:
             f"{counted(clashes, 'dispatch')} ran on another agent in {capture.sources[0].label}"
         )
         raise part.sources[0].error(f"{message}: these files are not from the same run")
-    details = traced.drop("dispatch", "kernel_name")
-    if dispatch_frames.has_duplicate_ids(details):
-        details = details.unique("dispatch_id", keep="first")
-    rest = traced.join(
-        measured.select("dispatch_id"), on="dispatch_id", how="anti", maintain_order="left"
-    )
-    offset = measured.select(pl.max("dispatch").fill_null(-1) + 1).item()
-    capture.dispatches = pl.concat(
-        [
-            dispatch_frames.with_details(measured, details),
-            rest.with_columns(pl.col("dispatch") + offset),
-        ]
-    )
+    details = traced.drop("dispatch", "kernel_name").columns
+    capture.dispatches = dispatch_frames.merge_trace(measured, traced, details)
 
 
 def _add_agents(capture: Capture, agent_file: RecognisedFile | None) -> None:

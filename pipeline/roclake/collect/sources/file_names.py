@@ -93,6 +93,3 @@ def is_companion(name: str, other: str) -> bool:
         _normalised(other) == "sysinfo.csv"
         and WORKLOAD_FILE_NAME.fullmatch(_normalised(name)) is not None
     )
-
-
-needs = is_companion

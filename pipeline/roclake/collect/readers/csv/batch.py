@@ -67,9 +67,6 @@ class CsvBatch:
         groups = is_first.cum_sum() - 1
         return replace(self.filter(is_first), _groups=groups), groups
 
-    def has_any(self, keys: Sequence[str]) -> bool:
-        return any(map(self.header.has, keys))
-
     def index_of(self, *keys: str, required: bool = False) -> int | None:
         """Return a column's index. Columns that share a name must have the same values."""
         location = f"line {self.header.line}"
@@ -87,7 +84,7 @@ class CsvBatch:
         return self.rows.column(index)
 
     def row_hashes(self) -> pl.Series:
-        return self.rows.row_hashes()
+        return pl.DataFrame(self.rows.table).hash_rows()
 
     def text(self, *keys: str, required: bool = False) -> pl.Series:
         return self._read(keys, required, pl.String(), self._text)

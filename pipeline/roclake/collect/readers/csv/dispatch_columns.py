@@ -28,46 +28,33 @@ _INTEGER_COLUMNS = {
 PID = ("processid", "pid")
 DISPATCH_ID = ("dispatchid", "index")
 START, END = ("starttimestamp", "beginns"), ("endtimestamp", "endns")
-DISPATCH_HEADINGS = frozenset(
-    {
-        *DISPATCH_ID,
-        *PID,
-        *START,
-        *END,
-        "kernelname",
-        "gpuid",
-        *(k for keys in _INTEGER_COLUMNS.values() for k in keys),
-    }
+DISPATCH_HEADINGS = {"kernelname", "gpuid"}.union(
+    DISPATCH_ID, PID, START, END, *_INTEGER_COLUMNS.values()
 )
 
 
 def read_dispatches(batch: CsvBatch) -> pl.DataFrame:
     """Return each row's dispatch columns."""
-    return pl.DataFrame(
-        {
-            "dispatch_id": batch.integers(*DISPATCH_ID, required=True),
-            "kernel_name": batch.text("kernelname", required=True),
-            "agent": read_agent_keys(batch, "agentid", "gpuid", required=True),
-            "pid": batch.integers(*PID),
-            "start_ns": batch.timestamps(*START),
-            "end_ns": batch.timestamps(*END),
-            **{
-                name: batch.integers(*keys)
-                for name, keys in _INTEGER_COLUMNS.items()
-                if batch.has_any(keys)
-            },
-        }
-    )
+    columns = {
+        "dispatch_id": batch.integers(*DISPATCH_ID, required=True),
+        "kernel_name": batch.text("kernelname", required=True),
+        "agent": read_agent_keys(batch, "agentid", "gpuid", required=True),
+        "pid": batch.integers(*PID),
+        "start_ns": batch.timestamps(*START),
+        "end_ns": batch.timestamps(*END),
+    }
+    for name, keys in _INTEGER_COLUMNS.items():
+        if any(map(batch.header.has, keys)):
+            columns[name] = batch.integers(*keys)
+    return pl.DataFrame(columns)
 
 
 def concat_dispatches(file: CsvFile, batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Join the batches of a file, number the rows, and add the dispatch columns that it lacks."""
     rows = _without_rounded_times(fill_missing_pids(pl.concat(batches, rechunk=False), file), file)
     rows = rows.with_columns(dispatch=pl.int_range(pl.len()), timing=pl.lit("measured"))
-    absent = (
-        pl.lit(None, DISPATCHES.schema[n]).alias(n) for n in DISPATCHES.schema if n not in rows
-    )
-    return rows.with_columns(absent)
+    absent = {name: dtype for name, dtype in DISPATCHES.schema.items() if name not in rows}
+    return rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in absent.items())
 
 
 def _without_rounded_times(rows: pl.DataFrame, file: CsvFile) -> pl.DataFrame:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
+import polars as pl
+import pyarrow as pa
+
 from roclake.collect.readers.csv.batch import CsvBatch, Rounding
 from roclake.collect.readers.csv.header import Header
 from roclake.collect.readers.csv.numbers import DecimalSeparator
@@ -39,7 +42,8 @@ class CsvFile:
     def read_all(self, read: Callable[[CsvBatch], _Result]) -> _Result:
         """Return `read`'s result for all the rows as one batch. This is for small files."""
         with self.source.checking_gzip_on_error():
-            rows = Rows.concat(list(self._blocks()))
+            tables, lines = zip(*self._blocks(), strict=True)
+            rows = Rows(pa.concat_tables(tables), pl.concat(lines))
             batch = CsvBatch(self.source, self.header, rows, self._decimal)
             result = read(batch)
         self._note_roundings([batch.roundings])

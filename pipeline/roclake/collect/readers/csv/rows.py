@@ -1,10 +1,9 @@
 """Splitting a CSV file into rows with pyarrow, a block at a time, with their line numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -20,8 +19,7 @@ _ROWS_COMPARED = 50
 _PADDING = b"\r\n\r\n"
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     """An Arrow table of text columns, and the line on which each of its rows starts."""
 
     table: Any
@@ -32,14 +30,6 @@ class Rows:
 
     def filter(self, mask: pl.Series) -> "Rows":
         return Rows(self.table.filter(mask.to_arrow()), self.lines.filter(mask))
-
-    def row_hashes(self) -> pl.Series:
-        return pl.DataFrame(self.table).hash_rows()
-
-    @staticmethod
-    def concat(blocks: Sequence["Rows"]) -> "Rows":
-        tables, lines = [block.table for block in blocks], [block.lines for block in blocks]
-        return Rows(pa.concat_tables(tables), pl.concat(lines))
 
 
 def read_rows(source: Source, header: Header) -> Iterator[Rows]:

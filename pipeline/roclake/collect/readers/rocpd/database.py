@@ -17,6 +17,10 @@ from roclake.errors import RecordingError
 from roclake.text import count_replacements
 
 SIGNATURE = b"SQLite format 3\0"
+_PROCESS = "rocpd_info_process"
+# Every other column that is read holds integers.
+_TEXT = {"command", "description", "display_name", "environment", "expression", "extdata"}
+_TEXT |= {"hostname", "kernel_name", "level", "name", "product_name", "string", "type", "value"}
 _BATCH_ROWS = 50_000
 _MAX_STEPS_PER_BYTE = 2_000
 _STEPS_PER_CHECK = 100_000
@@ -27,7 +31,7 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection, file: "_File", suffix: str) -> None:
         self._connection, self._file, self._suffix = connection, file, suffix
-        self.source = file.source
+        self.source, self.connect = file.source, file.connect
 
     def table(self, name: str) -> str:
         return _quoted(f"rocpd_{name}{self._suffix}")
@@ -44,10 +48,6 @@ class Database:
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 
-    def connect(self) -> closing[sqlite3.Connection]:
-        """Return a new connection, for use on another thread."""
-        return self._file.connect()
-
     def check(self, name: str) -> None:
         """Run SQLite's integrity check on a table."""
         self._file.check([self.table(name)])
@@ -56,31 +56,22 @@ class Database:
         message = f"its column {column} holds a value of the wrong type"
         return self.source.error(message, f"table rocpd_{name}")
 
-    def read(
-        self, name: str, /, **columns: type[pl.DataType] | tuple[str, type[pl.DataType]]
-    ) -> pl.DataFrame:
-        """Return a table's rows in id order. A column that the file lacks is null.
-
-        Each keyword is `column=type`, or `new_name=(column, type)`.
-        """
-        wanted = {
-            key: spec if isinstance(spec, tuple) else (key, spec) for key, spec in columns.items()
-        }
-        schema = pl.Schema({key: type() for key, (_, type) in wanted.items()})
-        frames = []
+    def read(self, name: str, select: str) -> pl.DataFrame:
+        """Return columns listed as `a, b AS c`, in id order. One that the file lacks is null."""
+        columns = {words[-1]: words[0] for words in map(str.split, select.split(","))}
+        schema = {new: pl.String if old in _TEXT else pl.Int64 for new, old in columns.items()}
         if "id" not in (present := self.columns(name)):
             return pl.DataFrame(schema=schema)
-        listed = ", ".join(
-            f'"{column}"' if column in present else "NULL" for column, _ in wanted.values()
-        )
+        listed = ", ".join(f'"{old}"' if old in present else "NULL" for old in columns.values())
         cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
+        frames = []
         while rows := cursor.fetchmany(_BATCH_ROWS):
             series = []
-            for (key, type), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
+            for (new, dtype), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
                 try:
-                    series.append(pl.Series(key, values, type))
+                    series.append(pl.Series(new, values, dtype))
                 except (TypeError, OverflowError, pl.exceptions.PolarsError):
-                    raise self.wrong_type(name, wanted[key][0]) from None
+                    raise self.wrong_type(name, columns[new]) from None
             frames.append(compact(pl.DataFrame(series)))
         return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
 
@@ -127,20 +118,14 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
             # The first query also replays a log, which two connections cannot do at once.
             query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_*'"
             tables = [name for (name,) in connection.execute(query)]
-            names = [name for name in tables if name.startswith("rocpd_info_process")]
+            names = [name for name in tables if name.startswith(_PROCESS)]
             # The counters' table is most of the file, and is checked while it is read.
             others = [_quoted(name) for name in tables if not name.startswith("rocpd_pmc_event")]
             check, digest = pool.submit(file.check, others), pool.submit(lambda: source.digest)
             try:
                 if not names:
-                    raise source.error(
-                        "this SQLite file has no rocpd_info_process table, so it is not "
-                        "rocprofv3's rocpd"
-                    )
-                yield [
-                    Database(connection, file, name.removeprefix("rocpd_info_process"))
-                    for name in names
-                ]
+                    raise source.error(f"this SQLite file is not rocpd: it has no {_PROCESS} table")
+                yield [Database(connection, file, name.removeprefix(_PROCESS)) for name in names]
             finally:
                 check.result()  # Damage is the likely cause of any other error.
             digest.result()
@@ -155,11 +140,8 @@ def _quoted(name: str) -> str:
 
 def _openable_path(source: Source) -> Path:
     """Return the file's path, or a scratch copy's if it is compressed or has a log to replay."""
-    logs = [
-        log
-        for end in ("-wal", "-journal")
-        if (log := Path(f"{source.path}{end}")).is_file() and log.stat().st_size
-    ]
+    logs = [Path(f"{source.path}-wal"), Path(f"{source.path}-journal")]
+    logs = [log for log in logs if log.is_file() and log.stat().st_size]
     if not (source.is_gzip or logs):
         return source.path
     copy = Path(tempfile.mkdtemp(dir=source.context.scratch)) / source.path.name
@@ -173,14 +155,11 @@ def _openable_path(source: Source) -> Path:
 def _check_length(source: Source, path: Path) -> None:
     with path.open("rb") as file:
         header = file.read(100)
-    page = int.from_bytes(header[16:18])
-    expected, size = (
-        (65536 if page == 1 else page) * int.from_bytes(header[28:32]),
-        path.stat().st_size,
-    )
-    if size < max(expected, 100) and not Path(f"{path}-wal").exists():
+    page_size, pages = int.from_bytes(header[16:18]), int.from_bytes(header[28:32])
+    expected = max((65536 if page_size == 1 else page_size) * pages, 100)
+    if (size := path.stat().st_size) < expected and not Path(f"{path}-wal").exists():
         raise source.error(
-            f"the file is truncated: its header gives a size of {max(expected, 100):,} bytes. A "
+            f"the file is truncated: its header gives a size of {expected:,} bytes. A "
             "database cannot be salvaged, but `sqlite3 FILE .recover` may rebuild it",
             f"byte {size:,}",
         )

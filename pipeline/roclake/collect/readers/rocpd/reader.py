@@ -6,34 +6,27 @@ from typing import Any
 
 import polars as pl
 
+from roclake.agents import Agent
 from roclake.collect.assemble.job import Job
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
 from roclake.collect.readers.rocpd.database import SIGNATURE, Database, open_databases
-from roclake.collect.readers.sdk import agents as sdk_agents
-from roclake.collect.readers.sdk import events as sdk_events
-from roclake.collect.readers.sdk.results import recorded_definition, results_prefix
+from roclake.collect.readers.sdk import events
+from roclake.collect.readers.sdk.agents import read_agents
+from roclake.collect.readers.sdk.results import add_definition, results_prefix
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
-_INT, _TEXT = pl.Int64, pl.String
-_TIMES: dict[str, Any] = {
-    "thread_id": ("tid", _INT),
-    "start_ns": ("start", _INT),
-    "end_ns": ("end", _INT),
-}
+_TIMES = "tid AS thread_id, start AS start_ns, end AS end_ns"
 
 
 def recognise(probe: Probe) -> RecognisedFile | None:
-    is_rocpd = b"rocpd_" in probe.head or probe.source.name.endswith("results.db")
-    return (
-        RecognisedFile(probe.source, "rocpd")
-        if probe.head.startswith(SIGNATURE) and is_rocpd
-        else None
-    )
+    has_tables = b"rocpd_" in probe.head or probe.source.name.endswith("results.db")
+    is_rocpd = probe.head.startswith(SIGNATURE) and has_tables
+    return RecognisedFile(probe.source, "rocpd") if is_rocpd else None
 
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
@@ -52,236 +45,138 @@ def _json_object(text: str | None) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def _left_join(rows: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
+    return rows.join(other, on=key, how="left", maintain_order="left")
+
+
 class _Process:
     """Reads one process's tables into `capture`."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self._read, self._source = database, database.read, database.source
-        self._strings = dict(self._read("string", id=_INT, string=_TEXT).iter_rows())
-        self._events = self._read(
-            "event",
-            event_id=("id", _INT),
-            category_id=_INT,
-            correlation_id=("stack_id", _INT),
-            parent=("parent_stack_id", _INT),
-            extdata=_TEXT,
-        )
+        self._read, self._source = database.read, database.source
+        self._strings = dict(self._read("string", "id, string").iter_rows())
+        ids = "id AS event_id, stack_id AS correlation_id, parent_stack_id AS parent"
+        self._events = self._read("event", f"{ids}, category_id, extdata")
         self.capture = self._new_capture()
-        self._add_agents()
-        dispatch_events = self._add_dispatches()
-        self._add_counters(dispatch_events)
+        self._add_counters(database, self._add_dispatches())
         self._add_calls()
         self._add_memory()
 
     def _new_capture(self) -> Capture:
-        processes = self._read(
-            "info_process", pid=_INT, init=_INT, fini=_INT, command=_TEXT, environment=_TEXT
-        )
+        processes = self._read("info_process", "pid, init, fini, command, environment")
         if processes.height != 1:
-            raise self._source.error(
-                f"it lists {processes.height} processes where one is expected",
-                "table rocpd_info_process",
-            )
-        process = processes.row(0, named=True)
-        lifetime = process["init"], process["fini"]
-        job = Job.of(
-            {name: str(value) for name, value in _json_object(process["environment"]).items()}
-        )
+            message = f"it lists {processes.height} processes where one is expected"
+            raise self._source.error(message, "table rocpd_info_process")
+        pid, start, end, command, environment = processes.row(0)
+        job = Job.of({name: str(value) for name, value in _json_object(environment).items()})
         return Capture(
             format="rocpd",
             sources=[self._source],
             prefix=results_prefix(self._source),
-            host=next(iter(self._read("info_node", hostname=_TEXT)["hostname"]), None) or None,
-            pid=process["pid"],
+            host=next(iter(self._read("info_node", "hostname")["hostname"]), None) or None,
+            pid=pid,
             rank=job.rank,
             job_id=job.job_id,
             visible_devices=job.visible_devices,
-            command=process["command"],
-            lifetime=lifetime if all(lifetime) else None,
+            command=command,
+            lifetime=(start, end) if start and end else None,
+            agents=self._read_agents(),
             per_instance=True,
         )
 
-    def _add_agents(self) -> None:
+    def _read_agents(self) -> dict[str, Agent]:
         rows = self._read(
             "info_agent",
-            id=_INT,
-            type=_TEXT,
-            node_id=("absolute_index", _INT),
-            logical_node_id=("logical_index", _INT),
-            logical_node_type_id=("type_index", _INT),
-            name=_TEXT,
-            product_name=_TEXT,
-            extdata=_TEXT,
+            "id AS row_id, type, name, product_name, extdata, absolute_index AS node_id, "
+            "logical_index AS logical_node_id, type_index AS logical_node_type_id",
         )
-        agents, hidden = {}, []
-        for row in rows.iter_rows(named=True):
-            key, fields = str(row.pop("id")), row | _json_object(row["extdata"])
-            if agent := sdk_agents.agent_from_fields(
-                fields | {"id": _json_object(row["extdata"]).get("id")}, self._source
-            ):
-                agents[key] = agent
-                hidden += [key] if sdk_agents.is_hidden(fields) else []
-        self.capture.agents = sdk_agents.with_hip_devices(agents, hidden)
+        records = (row | _json_object(row["extdata"]) for row in rows.iter_rows(named=True))
+        return read_agents(records, self._source)
 
     def _string(self, column: str) -> pl.Expr:
-        return pl.col(column).replace_strict(self._strings, default=None, return_dtype=_TEXT)
+        return pl.col(column).replace_strict(self._strings, default=None, return_dtype=pl.String)
 
-    def _agent(self, column: str) -> pl.Expr:
-        key = pl.col(column).cast(_TEXT)
-        return pl.when(key.is_in(list(self.capture.agents))).then(key)
-
-    def _with_event(self, rows: pl.DataFrame, *wanted: str) -> pl.DataFrame:
-        events = self._events.select("event_id", "correlation_id", *wanted)
-        return rows.join(events, on="event_id", how="left", maintain_order="left")
-
-    def _refuse_nulls(self, rows: pl.DataFrame, table: str, **problems: str) -> None:
-        """Refuse the table if one of the named columns has a null."""
-        for column, problem in problems.items():
-            if count := rows[column].null_count():
-                raise self._source.error(
-                    f"in {counted(count, 'row')}, {problem}", f"table rocpd_{table}"
-                )
+    def _with_event(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+        """Add the correlation id and other columns of each row's event, and check its agents."""
+        rows = _left_join(rows, self._events["event_id", "correlation_id", *columns], "event_id")
+        return events.with_known_agents(rows, self.capture)
 
     def _add_dispatches(self) -> pl.DataFrame:
+        """Return the event id and the number of each dispatch."""
         symbols = self._read(
             "info_kernel_symbol",
-            kernel_id=("id", _INT),
-            symbol=("kernel_name", _TEXT),
-            display_name=_TEXT,
-            vgprs=("arch_vgpr_count", _INT),
-            accum_vgprs=("accum_vgpr_count", _INT),
-            sgprs=("sgpr_count", _INT),
-        ).with_columns(
-            kernel_name=pl.col("display_name").replace("", None).fill_null(pl.col("symbol"))
+            "id AS kernel_id, kernel_name, display_name, arch_vgpr_count AS vgprs, "
+            "accum_vgpr_count AS accum_vgprs, sgpr_count AS sgprs",
         )
+        name = pl.coalesce(pl.col("display_name").replace("", None), "kernel_name")
+        symbols = symbols.with_columns(kernel_name=name).drop("display_name")
+        sizes = ", ".join(f"{x}_size_{a} AS {x}_{a}" for x in ("grid", "workgroup") for a in "xyz")
         rows = self._read(
             "kernel_dispatch",
-            agent=("agent_id", _INT),
-            **dict.fromkeys(
-                ("dispatch_id", "kernel_id", "event_id", "queue_id", "stream_id"), _INT
-            ),
-            **_TIMES,
-            **{
-                f"{what}_{axis}": (f"{what}_size_{axis}", _INT)
-                for what in ("grid", "workgroup")
-                for axis in "xyz"
-            },
-            lds_bytes=("group_segment_size", _INT),
-            scratch_bytes=("private_segment_size", _INT),
+            f"agent_id AS agent, dispatch_id, kernel_id, event_id, queue_id, stream_id, {_TIMES}, "
+            f"{sizes}, group_segment_size AS lds_bytes, private_segment_size AS scratch_bytes",
         )
-        rows = self._with_event(rows).join(
-            symbols, on="kernel_id", how="left", maintain_order="left"
-        )
-        rows = rows.with_columns(self._agent("agent"), timing=pl.lit("measured")).with_row_index(
-            "dispatch"
-        )
-        self._refuse_nulls(
-            rows,
-            "kernel_dispatch",
-            agent="the agent is not listed",
-            kernel_name="the kernel is not listed",
-        )
-        self.capture.dispatches = DISPATCHES.conform(
-            rows.drop("kernel_id", "event_id", "symbol", "display_name")
-        )
+        rows = _left_join(self._with_event(rows), symbols, "kernel_id")
+        rows = rows.with_columns(timing=pl.lit("measured")).with_row_index("dispatch")
+        for column, noun in (("agent", "agent"), ("kernel_name", "kernel")):
+            if count := rows[column].null_count():
+                message = f"in {counted(count, 'row')}, the {noun} is not listed"
+                raise self._source.error(message, "table rocpd_kernel_dispatch")
+        self.capture.dispatches = DISPATCHES.conform(rows.drop("kernel_id", "event_id"))
         return rows.select("event_id", "dispatch")
 
-    def _add_counters(self, dispatch_events: pl.DataFrame) -> None:
-        infos = self._read(
-            "info_pmc",
-            pmc_id=("id", _INT),
-            counter=("name", _TEXT),
-            expression=_TEXT,
-            description=_TEXT,
-            is_derived=_INT,
-            is_constant=_INT,
-            agent_id=_INT,
-        )
-        self.capture.samples = counter_samples(self._database, dispatch_events, infos)
-        for info in infos.drop_nulls("counter").iter_rows(named=True):
-            self._describe(info)
-
-    def _describe(self, info: dict[str, Any]) -> None:
-        """Describe a counter for all agents: the file lists it under only the first that has it."""
-        capture, name, expression = self.capture, info["counter"], info["expression"] or None
-        owner = capture.agents.get(str(info["agent_id"]))
-        for key, agent in capture.agents.items():
-            counter_info = CounterInfo(expression, bool(expression or info["is_derived"]))
-            if owner and owner.arch != agent.arch:
-                capture.counter_info.setdefault((key, name), counter_info)
-                continue
-            capture.counter_info[key, name] = counter_info
-            if expression and agent.arch and not info["is_constant"]:
-                capture.definitions.append(
-                    recorded_definition(
-                        name, expression, info["description"], agent.arch, self._source
-                    )
-                )
+    def _add_counters(self, database: Database, dispatches: pl.DataFrame) -> None:
+        capture = self.capture
+        columns = "name AS counter, expression, description, is_derived, is_constant, agent_id"
+        infos = self._read("info_pmc", f"id AS pmc_id, {columns}").drop_nulls("counter")
+        capture.samples = counter_samples(database, dispatches, infos)
+        for _, name, expression, description, is_derived, is_constant, agent_id in infos.rows():
+            info = CounterInfo(expression or None, bool(expression or is_derived))
+            # The file lists a counter only once, under the first agent that has it.
+            first = capture.agents.get(str(agent_id))
+            for key, agent in capture.agents.items():
+                if first and first.arch != agent.arch:
+                    capture.counter_info.setdefault((key, name), info)
+                    continue
+                capture.counter_info[key, name] = info
+                if not is_constant:
+                    add_definition(capture, key, name, description)
 
     def _add_calls(self) -> None:
-        regions = self._read("region", **_TIMES, name_id=_INT, event_id=_INT)
+        regions = self._read("region", f"{_TIMES}, name_id, event_id")
         # A call or marker that takes no time is stored as a sample on its thread's track.
-        tracks = self._read("track", track_id=("id", _INT), thread_id=("tid", _INT))
-        instants = self._read("sample", track_id=_INT, start_ns=("timestamp", _INT), event_id=_INT)
-        instants = instants.join(tracks, on="track_id", how="left", maintain_order="left")
-        instants = instants.with_columns(end_ns="start_ns").drop("track_id")
-        rows = self._with_event(
-            pl.concat([regions, instants], how="diagonal"), "category_id", "parent", "extdata"
-        )
-        rows = rows.with_columns(
-            domain=self._string("category_id"), function=self._string("name_id")
-        )
+        tracks = self._read("track", "id AS track_id, tid AS thread_id")
+        instants = self._read("sample", "track_id, timestamp AS start_ns, event_id")
+        instants = _left_join(instants, tracks, "track_id").with_columns(end_ns="start_ns")
+        rows = pl.concat([regions, instants], how="diagonal")
+        rows = self._with_event(rows, "category_id", "parent", "extdata")
+        rows = rows.with_columns(domain=self._string("category_id"))
         rows = rows.filter(pl.col("name_id").is_not_null() | pl.col("domain").str.contains("_API"))
-        messages = {
-            text: _json_object(text).get("message")
-            for text in rows["extdata"].drop_nulls().unique()
-        }
-        messages = {text: str(message) for text, message in messages.items() if message}
-        message = pl.col("extdata").replace_strict(messages, default=None, return_dtype=_TEXT)
-        arguments = self._read(
-            "arg", event_id=_INT, position=_INT, name=_TEXT, type=_TEXT, value=_TEXT
-        )
-        arguments = arguments.group_by("event_id").agg(
-            args=pl.struct("name", "type", "value").sort_by("position")
-        )
-        rows = rows.join(arguments, on="event_id", how="left", maintain_order="left").with_columns(
+        texts = rows["extdata"].drop_nulls().unique()
+        messages = {text: str(m) for text in texts if (m := _json_object(text).get("message"))}
+        message = pl.col("extdata").replace_strict(messages, default=None, return_dtype=pl.String)
+        arguments = self._read("arg", "event_id, position, name, type, value").group_by("event_id")
+        listed = arguments.agg(args=pl.struct("name", "type", "value").sort_by("position"))
+        rows = _left_join(rows, listed, "event_id").with_columns(
             pl.col("parent").replace(0, None),
             pl.col("domain").fill_null("OTHER"),
-            function=message.fill_null(pl.col("function")),
+            function=message.fill_null(self._string("name_id")),
         )
-        sdk_events.add_calls(
-            self.capture, rows.select(name for name in rows.columns if name in API_CALLS.schema)
+        events.add_calls(
+            self.capture, rows.select(c for c in rows.columns if c in API_CALLS.schema)
         )
 
     def _add_memory(self) -> None:
         copies = self._read(
             "memory_copy",
-            **_TIMES,
-            **dict.fromkeys(("name_id", "event_id", "stream_id"), _INT),
-            bytes=("size", _INT),
-            source_agent=("src_agent_id", _INT),
-            destination_agent=("dst_agent_id", _INT),
-            source_address=("src_address", _INT),
-            destination_address=("dst_address", _INT),
+            f"{_TIMES}, name_id, event_id, stream_id, size AS bytes, "
+            "src_agent_id AS source_agent, dst_agent_id AS destination_agent, "
+            "src_address AS source_address, dst_address AS destination_address",
         )
-        copies = self._with_event(copies).with_columns(
-            sdk_events.direction(self._string("name_id")),
-            self._agent("source_agent"),
-            self._agent("destination_agent"),
-        )
+        copies = self._with_event(copies).with_columns(events.direction(self._string("name_id")))
         self.capture.add_events(MEMORY_COPIES, copies.drop("name_id", "event_id"))
-        allocations = self._read(
-            "memory_allocate",
-            **_TIMES,
-            type=_TEXT,
-            level=_TEXT,
-            address=_INT,
-            event_id=_INT,
-            bytes=("size", _INT),
-            agent=("agent_id", _INT),
-        )
+        columns = f"{_TIMES}, type, level, address, event_id, size AS bytes, agent_id AS agent"
+        rows = self._with_event(self._read("memory_allocate", columns))
         kind = pl.concat_str("level", "type", separator="_", ignore_nulls=True)
-        allocations = self._with_event(allocations).with_columns(
-            *sdk_events.allocation_kind(kind), self._agent("agent")
-        )
-        self.capture.add_events(MEMORY_ALLOCATIONS, allocations.drop("type", "level", "event_id"))
+        rows = rows.with_columns(events.allocation_kind(kind)).drop("type", "level", "event_id")
+        self.capture.add_events(MEMORY_ALLOCATIONS, rows)

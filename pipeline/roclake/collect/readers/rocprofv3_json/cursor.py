@@ -15,11 +15,9 @@ from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.text import clipped
 
-MAX_DEPTH = 100
 _START = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FIRST_KEY = re.compile(r'\{\s*"\w+"')
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
 _STRUCTURE = re.compile(r'[]\[{},:"]')
 # The standard parser is slower than msgspec, but accepts NaN and says where it stopped.
 _STANDARD_DECODER = json.JSONDecoder(strict=False)
@@ -35,7 +33,7 @@ class Cursor:
         self._source, self._chunks = source, source.utf8_chunks()
         self._text, self._at, self._is_exhausted = "", 0, False
         # These measure the text that has been dropped from the start of the window.
-        self._lines = self._columns = self._characters = self._bytes = 0
+        self._lines = self._columns = self._characters = 0
         # Log lines may precede the document.
         while not (start := _START.search(self._text)) and self._read_more():
             pass
@@ -48,35 +46,36 @@ class Cursor:
             if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
 
-    def accept(self, character: str) -> bool:
-        """Step over the character if it comes next, and return whether it did."""
+    def _accept(self, character: str) -> bool:
         is_next = self.peek() == character
         self._at += is_next
         return is_next
 
-    def open(self, depth: int) -> None:
-        """Step into an object or list that is nested within `depth` others."""
-        if depth >= MAX_DEPTH:
-            raise self._depth_error(self._at)
+    def each(self, closer: str) -> Iterator[int]:
+        """Step into the object or list that starts here, and yield the index of each item."""
         self._at += 1
+        index, has_more = 0, not self._accept(closer)
+        while has_more:
+            yield index
+            index, has_more = index + 1, self._next_item(closer)
 
-    def next_item(self, closer: str) -> bool:
+    def _next_item(self, closer: str) -> bool:
         """Step over the comma or bracket after an item, and return whether another follows."""
-        if self.accept(closer):
+        if self._accept(closer):
             return False
-        if not self.accept(","):
+        if not self._accept(","):
             raise self._syntax_error("Expecting ',' delimiter", self._at)
         return True
 
     def key(self) -> str:
         if self.peek() != '"':
             raise self._syntax_error("Expecting property name enclosed in double quotes", self._at)
-        key = self.value(0)
-        if not self.accept(":"):
+        key = self.value()
+        if not self._accept(":"):
             raise self._syntax_error("Expecting ':' delimiter", self._at)
         return str(key)
 
-    def value(self, depth: int) -> Any:
+    def value(self) -> Any:
         self.peek()
         while True:
             try:
@@ -84,8 +83,6 @@ class Cursor:
             except json.JSONDecodeError as error:
                 if not (self._is_at_end(error.msg, error.pos) and self._read_more()):
                     raise self._syntax_error(error.msg, error.pos) from None
-            except RecursionError:
-                raise self._depth_error(self._first_too_deep(depth)) from None
             except ValueError as error:
                 raise self._source.error(f"not valid JSON: {clipped(str(error))}") from None
             else:
@@ -96,10 +93,10 @@ class Cursor:
                 if not self._read_more():
                     raise self._syntax_error("Expecting ',' delimiter", end)
 
-    def items(self, model: Any, path: str, depth: int) -> Iterator[list[Any]]:
+    def items(self, model: Any, path: str) -> Iterator[list[Any]]:
         """Yield the items of the list that starts here in batches, converted to `model`."""
-        self.open(depth)
-        count, size, has_more = 0, _LEAST_BATCH, not self.accept("]")
+        self._at += 1
+        count, size, has_more = 0, _LEAST_BATCH, not self._accept("]")
         while has_more:
             self.peek()
             if len(self._text) - self._at < _LEAST_BATCH:
@@ -110,9 +107,9 @@ class Cursor:
                 end = self._characters + max(end, self._at + _LEAST_BATCH)
                 try:
                     while has_more and (not batch or self._characters + self._at < end):
-                        item = self.value(depth + 1)
+                        item = self.value()
                         batch.append(self._convert(item, model, f"{path}[{count + len(batch)}]"))
-                        has_more = self.next_item("]")
+                        has_more = self._next_item("]")
                 except TruncatedError:
                     yield batch
                     raise
@@ -125,8 +122,9 @@ class Cursor:
         return self._text[self._at :]
 
     @property
-    def line(self) -> int:
-        return self._lines + self._text.count("\n", 0, self._at) + 1
+    def location(self) -> str:
+        line = self._lines + self._text.count("\n", 0, self._at) + 1
+        return f"line {line}, column {self._column(self._at)}"
 
     def schema_error(self, error: msgspec.ValidationError, path: str = "$") -> RecordingError:
         what, _, where = str(error).partition(" - at `$")
@@ -167,7 +165,6 @@ class Cursor:
         self._columns = self._column(at) - 1
         self._lines += text.count("\n", 0, at) if "\n" in text else 0
         self._characters += at
-        self._bytes += _byte_length(text, at)
         parts = [text[at:]]
         added = 0
         while not self._is_exhausted and added <= len(parts[0]):
@@ -186,24 +183,9 @@ class Cursor:
 
     def _syntax_error(self, message: str, at: int) -> Exception:
         """Return a syntax error, or a `TruncatedError` if only the text's end is at fault."""
-        line = self._lines + self._text.count("\n", 0, at) + 1
-        location, self._at = f"line {line}, column {self._column(at)}", at
+        self._at = at
+        location = self.location
         while self._is_at_end(message, self._at):
             if not self._read_more():
                 return TruncatedError(location)
         return self._source.error(f"not valid JSON: {message}", location)
-
-    def _first_too_deep(self, depth: int) -> int:
-        for token in _TOKEN.finditer(self._text, self._at):
-            depth += (token[0] in "{[") - (token[0] in "]}")
-            if depth > MAX_DEPTH:
-                return token.start()
-        return self._at
-
-    def _depth_error(self, at: int) -> RecordingError:
-        location = f"byte {self._bytes + _byte_length(self._text, at):,}"
-        return self._source.error(f"nested deeper than the limit of {MAX_DEPTH}", location)
-
-
-def _byte_length(text: str, end: int) -> int:
-    return end if text.isascii() else len(text[:end].encode())

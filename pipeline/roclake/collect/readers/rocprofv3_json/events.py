@@ -85,14 +85,14 @@ class Events:
         firsts = rows.select("code", "start_ns").filter(pl.col("code").is_first_distinct())
         for code, start in firsts.iter_rows():
             kind, operation = operations[code]
-            names[code] = _kind_and_operation(capture, process, kind, operation, start)
+            try:
+                names[code] = _names(process.strings.buffer_records, kind, operation)
+            except (IndexError, ValueError):
+                message = f"strings.buffer_records has no kind {kind} with an operation {operation}"
+                location = f"the record that starts at {start}"
+                raise capture.sources[0].error(message, location) from None
         labels = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
-        listed = (
-            pl.when(pl.col(column).is_in(list(capture.agents))).then(column)
-            for column in rows.columns
-            if column.endswith("agent")
-        )
-        return rows.drop("code").hstack(labels[rows["code"]]).with_columns(listed)
+        return sdk_events.with_known_agents(rows.drop("code").hstack(labels[rows["code"]]), capture)
 
 
 def _calls(calls: list[schema.Call]) -> pl.DataFrame:
@@ -128,21 +128,10 @@ def _agents(handles: Iterable[schema.Handle | None]) -> pl.Series:
     return pl.Series([str(each.handle) if each else None for each in handles], dtype=pl.String)
 
 
-def _kind_and_operation(
-    capture: Capture,
-    process: schema.Process,
-    kind: int | str,
-    operation: int | str,
-    start: int | None,
-) -> tuple[str, str]:
+def _names(kinds: list[schema.Kind], kind: int | str, operation: int | str) -> tuple[str, str]:
     if isinstance(kind, str) and isinstance(operation, str):
         return kind, operation
-    try:
-        entry = process.strings.buffer_records[int(kind)]
-        return entry.kind, entry.operations[int(operation)]
-    except (IndexError, ValueError):
-        message = f"strings.buffer_records has no kind {kind} with an operation {operation}"
-        raise capture.sources[0].error(message, f"the record that starts at {start}") from None
+    return kinds[int(kind)].kind, kinds[int(kind)].operations[int(operation)]
 
 
 def _status(call: schema.Call) -> int | None:

@@ -6,18 +6,14 @@ from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
+from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.cursor import Cursor, TruncatedError
-from roclake.collect.readers.rocprofv3_json.schema import (
-    BufferRecords,
-    CallbackRecords,
-    Document,
-    Process,
-)
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 _TOOL = "rocprofiler-sdk-tool"
+_STREAMED = (schema.CallbackRecords, schema.BufferRecords)
 
 
 class Sink(Protocol):
@@ -28,12 +24,6 @@ class Sink(Protocol):
 _Sink = TypeVar("_Sink", bound=Sink)
 
 
-def read_processes(source: Source, new_sink: Callable[[], _Sink]) -> list[tuple[Process, _Sink]]:
-    """Return each process without its records, and the sink that received them."""
-    with source.checking_gzip_on_error():
-        return _Parser(source, new_sink).processes()
-
-
 @cache
 def _fields(model: Any) -> dict[str, Any]:
     if not (isinstance(model, type) and issubclass(model, msgspec.Struct)):
@@ -41,7 +31,7 @@ def _fields(model: Any) -> dict[str, Any]:
     return {field.encode_name: field.type for field in msgspec.structs.fields(model)}
 
 
-class _Parser(Generic[_Sink]):
+class Parser(Generic[_Sink]):
     """Walks the outer objects key by key.
 
     Each value is stored as soon as it is parsed, so what precedes a truncation can be salvaged.
@@ -53,11 +43,15 @@ class _Parser(Generic[_Sink]):
         self._complete = 0
         """The number of processes that have at least one complete value."""
 
-    def processes(self) -> list[tuple[Process, _Sink]]:
+    def processes(self) -> list[tuple[schema.Process, _Sink]]:
+        """Return each process without its records, and the sink that received them."""
         root: dict[str, Any] = {}
         try:
-            self._member(root, "$", Document, "$", 0)
+            self._member(root, "$", schema.Document, "$")
             self._check_trailing_text()
+        except RecursionError:
+            message = "nested too deeply; up to 100 levels are always read"
+            raise self._source.error(message, self._cursor.location) from None
         except TruncatedError as error:
             self._source.report_truncation(str(error), "the JSON ends inside a value")
             if not self._complete:
@@ -65,68 +59,56 @@ class _Parser(Generic[_Sink]):
                 raise self._source.error(message, str(error)) from None
             del self._sinks[self._complete :]
         try:
-            processes = msgspec.convert(root["$"], Document, strict=False).processes
+            processes = msgspec.convert(root["$"], schema.Document, strict=False).processes
         except msgspec.ValidationError as error:
             raise self._cursor.schema_error(error) from None
         processes = processes if isinstance(processes, list) else [processes]
         return list(zip(processes, self._sinks, strict=False))
 
     def _check_trailing_text(self) -> None:
-        line = self._cursor.line
+        location = self._cursor.location
         if f'"{_TOOL}"' in (rest := self._cursor.rest().strip()):
             message = "a second JSON document follows the first; split the file"
-            raise self._source.error(message, f"line {line}")
+            raise self._source.error(message, location)
         if rest:
             self._source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
 
-    def _member(self, parent: dict[str, Any], key: str, model: Any, path: str, depth: int) -> None:
-        start, is_processes = self._cursor.peek(), (key, depth) == (_TOOL, 1)
-        if is_processes:
-            model, self._sinks = Process, []
+    def _member(self, parent: dict[str, Any], key: str, model: Any, path: str) -> None:
+        cursor, start = self._cursor, self._cursor.peek()
+        if path == f"$.{_TOOL}":
+            model, self._sinks = schema.Process, []
         if start == "{":
-            self._object(parent.setdefault(key, {}), model, path, depth)
-        elif start == "[" and is_processes:
-            self._processes(parent.setdefault(key, []), path, depth)
+            self._object(parent.setdefault(key, {}), model, path)
+        elif start == "[" and model is schema.Process:
+            processes = parent.setdefault(key, [])
+            for index in cursor.each("]"):
+                if cursor.peek() == "{":
+                    processes.append({})
+                    self._object(processes[-1], model, f"{path}[{index}]")
+                else:
+                    processes.append(cursor.value())
         elif start == "[":
-            self._list(parent.setdefault(key, []).extend, model, path, depth)
+            self._list(parent.setdefault(key, []).extend, model, path)
         else:
-            parent[key] = self._cursor.value(depth)
+            parent[key] = cursor.value()
 
-    def _object(self, members: dict[str, Any], model: Any, path: str, depth: int) -> None:
-        cursor, fields = self._cursor, _fields(model)
-        if model is Process:
+    def _object(self, members: dict[str, Any], model: Any, path: str) -> None:
+        fields = _fields(model)
+        if model is schema.Process:
             self._sinks.append(self._new_sink())
-        cursor.open(depth)
-        has_more = not cursor.accept("}")
-        while has_more:
-            key = cursor.key()
+        for _ in self._cursor.each("}"):
+            key = self._cursor.key()
             members.pop(key, None)  # As in other parsers, the last of two equal keys wins.
-            if model in (CallbackRecords, BufferRecords) and key in fields and cursor.peek() == "[":
-                consume = partial(self._sinks[-1].add, key)
-                self._list(consume, fields[key], f"{path}.{key}", depth + 1)
+            if model in _STREAMED and key in fields and self._cursor.peek() == "[":
+                self._list(partial(self._sinks[-1].add, key), fields[key], f"{path}.{key}")
             else:
-                self._member(members, key, fields.get(key), f"{path}.{key}", depth + 1)
-            has_more = cursor.next_item("}")
+                self._member(members, key, fields.get(key), f"{path}.{key}")
         self._complete = len(self._sinks)
 
-    def _processes(self, listed: list[Any], path: str, depth: int) -> None:
-        cursor = self._cursor
-        cursor.open(depth)
-        has_more = not cursor.accept("]")
-        while has_more:
-            if cursor.peek() == "{":
-                listed.append({})
-                self._object(listed[-1], Process, f"{path}[{len(listed) - 1}]", depth + 1)
-            else:
-                listed.append(cursor.value(depth + 1))
-            has_more = cursor.next_item("]")
-
-    def _list(
-        self, consume: Callable[[list[Any]], None], model: Any, path: str, depth: int
-    ) -> None:
+    def _list(self, consume: Callable[[list[Any]], None], model: Any, path: str) -> None:
         """Pass the items of a list to `consume`, or skip them if the schema lacks the list."""
         item = get_args(model)[0] if get_origin(model) is list else Any
-        for batch in self._cursor.items(msgspec.Raw if model is None else item, path, depth):
+        for batch in self._cursor.items(msgspec.Raw if model is None else item, path):
             if batch and model is not None:
                 consume(batch)
                 self._complete = len(self._sinks)

@@ -1,7 +1,7 @@
 """Agents as rocprofiler-sdk describes them, in JSON, rocpd and agent_info.csv."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,19 @@ _INTEGER = re.compile(r"\s*(-?\d{1,20})(\.0*)?\s*")
 _ID_COLUMNS = ("node_id", "logical_node_id", "logical_node_type_id", "gpu_id")
 
 
-def agent_from_fields(fields: Mapping[str, Any], source: Source) -> Agent | None:
+def read_agents(records: Iterable[Mapping[str, Any]], source: Source) -> dict[str, Agent]:
+    """Return the agents of JSON or rocpd records, by their `row_id` or else by their handle."""
+    agents, hidden = {}, set()
+    for fields in records:
+        if agent := _agent(fields, source):
+            agents[key := str(fields.get("row_id", agent.handle))] = agent
+            visibility = fields.get("runtime_visibility")
+            if isinstance(visibility, Mapping) and visibility.get("hip") in (0, "0"):
+                hidden.add(key)
+    return _with_hip_device(agents, hidden)
+
+
+def _agent(fields: Mapping[str, Any], source: Source) -> Agent | None:
     """Return the agent, or None for a kind that runs no code, such as a network card."""
 
     def integer(owner: object, name: str, bits: int = 63) -> int | None:
@@ -63,28 +75,18 @@ def _arch(name: str, version: int | None) -> str | None:
     return f"gfx{version // 10000}{version // 100 % 100}{version % 100:x}" if version else None
 
 
-def with_hip_devices(agents: dict[str, Agent], hidden: Iterable[str] = ()) -> dict[str, Agent]:
+def _with_hip_device(agents: dict[str, Agent], hidden: Container[str] = ()) -> dict[str, Agent]:
     """Set the HIP device number if only one GPU is visible. The environment can reorder several."""
-    left_out = set(hidden)
-    visible = [key for key, a in agents.items() if a.type is AgentType.GPU and key not in left_out]
+    visible = [key for key, a in agents.items() if a.type is AgentType.GPU and key not in hidden]
     if len(visible) != 1:
         return agents
     return agents | {visible[0]: replace(agents[visible[0]], hip_device=0)}
 
 
-def is_hidden(fields: Mapping[str, Any]) -> bool:
-    visibility = fields.get("runtime_visibility")
-    return isinstance(visibility, Mapping) and visibility.get("hip") in (0, "0")
-
-
 def read_agent_info(batch: CsvBatch, guid: str | None) -> list[Agent]:
     """Return the agents of agent_info.csv. If it lists several processes, `guid` picks one."""
     names = [name for name in (*PROPERTIES, *_ID_COLUMNS) if name != "hive_id"]
-    columns = {
-        name: batch.integers(column_key(name))
-        for name in names
-        if batch.has_any([column_key(name)])
-    }
+    columns = {name: batch.integers(column_key(name)) for name in names}
     columns |= {name: batch.text(column_key(name)) for name in ("name", "product_name")}
     columns["type"] = batch.text("agenttype", required=True)
     # A spreadsheet rounds this id, and nothing depends on it.
@@ -95,7 +97,7 @@ def read_agent_info(batch: CsvBatch, guid: str | None) -> list[Agent]:
     agents = {
         (agent.node_id, agent.logical_node_id): agent
         for row in rows.iter_rows(named=True)
-        if (agent := agent_from_fields(row, batch.source))
+        if (agent := _agent(row, batch.source))
     }
     numbered: list[Agent] = []
     for agent in sorted(agents.values(), key=lambda each: each.logical_node_id or 0):
@@ -109,9 +111,7 @@ def agents_by_key(
 ) -> dict[str, Agent]:
     """Key the agents as a CSV names them: by the first numbering that fits all of its keys."""
     if not agents:
-        return {
-            key: _placeholder_agent(key, key in gpu_keys) for key in sorted(gpu_keys | other_keys)
-        }
+        return {key: _placeholder(key, key in gpu_keys) for key in sorted(gpu_keys | other_keys)}
     numberings = (
         {str(agent.logical_node_id): agent for agent in agents},
         {str(agent.node_id): agent for agent in agents},
@@ -120,7 +120,7 @@ def agents_by_key(
     for keyed in numberings:
         runs_on_gpus = all(key in keyed and keyed[key].type is AgentType.GPU for key in gpu_keys)
         if runs_on_gpus and other_keys <= set(keyed):
-            return with_hip_devices(keyed)
+            return _with_hip_device(keyed)
     known = numberings[0]
     wrong = [c for c in gpu_keys if c not in known or known[c].type is not AgentType.GPU]
     gpus = ", ".join(key for key, agent in known.items() if agent.type is AgentType.GPU) or "none"
@@ -128,7 +128,7 @@ def agents_by_key(
     raise source.error(f"it names agent {unknown}, but the GPUs in its agent_info file are: {gpus}")
 
 
-def _placeholder_agent(key: str, runs_kernels: bool) -> Agent:
+def _placeholder(key: str, runs_kernels: bool) -> Agent:
     kind, _, number = key.rpartition(" ")
     if kind:
         return Agent(type=AgentType(kind), logical_node_type_id=int(number))

@@ -17,6 +17,12 @@ def add_calls(capture: Capture, calls: pl.DataFrame) -> None:
     capture.add_events(API_CALLS, calls.filter(~is_marker).with_columns(domain=library))
 
 
+def with_known_agents(rows: pl.DataFrame, capture: Capture) -> pl.DataFrame:
+    """Turn the agent columns into keys of `capture.agents`, or null if it lacks the agent."""
+    key = pl.col("^.*agent$").cast(pl.String)
+    return rows.with_columns(pl.when(key.is_in(list(capture.agents))).then(key))
+
+
 def direction(name: pl.Expr) -> pl.Expr:
     """Return the direction of a copy: HostToDevice for MEMORY_COPY_HOST_TO_DEVICE."""
     words = name.str.to_uppercase().str.strip_prefix("MEMORY_COPY_").str.replace_all("_", " ")

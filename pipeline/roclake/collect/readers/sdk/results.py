@@ -1,5 +1,6 @@
 """What the two kinds of results file, JSON and rocpd, have in common."""
 
+from roclake.collect.model import Capture
 from roclake.collect.sources.source import Source
 from roclake.metrics.definitions import Definition, Layer
 
@@ -9,15 +10,16 @@ def results_prefix(source: Source) -> str:
     return source.stem.removesuffix("results").rstrip("_")
 
 
-def recorded_definition(
-    name: str, expression: str, description: str | None, arch: str, source: Source
-) -> Definition:
-    """Return the definition of a derived counter that the recording itself gives."""
-    return Definition(
-        name=name,
-        expression=expression,
-        layer=Layer.RECORDING,
-        source=source.label,
-        architectures=(arch,),
-        description=description or None,
-    )
+def add_definition(capture: Capture, agent: str, name: str, description: str | None) -> None:
+    """If `counter_info` has an expression for the counter, keep it for the agent's architecture."""
+    expression = capture.counter_info[agent, name].expression
+    if expression and agent in capture.agents and (arch := capture.agents[agent].arch):
+        definition = Definition(
+            name=name,
+            expression=expression,
+            layer=Layer.RECORDING,
+            source=capture.sources[0].label,
+            architectures=(arch,),
+            description=description or None,
+        )
+        capture.definitions.append(definition)
