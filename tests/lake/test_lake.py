@@ -35,9 +35,9 @@ def recording(tmp_path):
 
 def fail_at(monkeypatch, table):
     """The disk fills up as a file of this table is finished."""
-    real = Folder._temporary_for
+    real = Folder.create
 
-    def temporary_for(self, key):
+    def create(self, key):
         if key.startswith(f"{table}/") and self.label() == str(Store()):
             monkeypatch.setattr(
                 "os.fsync",
@@ -45,7 +45,7 @@ def fail_at(monkeypatch, table):
             )
         return real(self, key)
 
-    monkeypatch.setattr(Folder, "_temporary_for", temporary_for)
+    monkeypatch.setattr(Folder, "create", create)
 
 
 def test_importing_twice_stores_once(lake, recording, tmp_path):

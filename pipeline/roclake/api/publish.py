@@ -7,7 +7,7 @@ import polars as pl
 
 from roclake.api.arguments import Location, Texts, as_list, existing_runs
 from roclake.errors import UsageError
-from roclake.lake.commit.replacements import replaced_ids
+from roclake.lake.commit.runs import replaced_ids
 from roclake.lake.reading import committed_ids, retry_on_conflict
 from roclake.lake.storage import open_storage
 from roclake.lake.storage.store import Store

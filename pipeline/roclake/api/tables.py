@@ -37,7 +37,7 @@ def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame
 def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
     ids = pl.Series("run_id", [run.id for run in runs], pl.String)
     analysed = pl.Series("analysed", _are_analysed(runs), pl.Boolean)
-    rows = RUNS.from_rows(run.row for run in runs).drop("files")
+    rows = RUNS.from_rows(run.row | {"files": None} for run in runs).drop("files")
     return ids.to_frame().hstack(rows).with_columns(analysed)
 
 

@@ -1,10 +1,11 @@
 """The Python API of `roclake batch`."""
 
 import os
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from roclake.api.arguments import Location, Locations, Properties, Texts, as_list
+from roclake.api.arguments import Location, Locations, Properties, Texts
 from roclake.batch.outcomes import outcomes_frame
 from roclake.batch.rounds import Round
 from roclake.batch.settings import settings_from
@@ -38,27 +39,16 @@ def run_batch(
     or unchanged), `recording`, `run_id` and `message`. A bad recording is a row, not an error.
     With `jobs`, call this under `if __name__ == "__main__":`, as for any pool of processes.
     """
-    given = {
-        "inboxes": _texts(inboxes),
-        "lake": lake and os.fspath(lake),
-        "metrics": _texts(metrics),
-        "only": only,
-        "definitions": _texts(definitions),
-        "rules": _texts(rules),
-        "arch": arch,
-        "properties": properties and dict(properties),
-        "salvage": salvage,
-        "max_unpacked": max_unpacked,
-        "depth": depth,
-        "settle": settle,
-        "done_file": done_file,
-        "jobs": jobs,
-        "scheduler": scheduler,
-        "worker_timeout": worker_timeout,
-        "part_samples": part_samples,
-    }
+    given = {name: _as_setting(value) for name, value in locals().items() if name != "config"}
     return outcomes_frame(Round(settings_from(config, given)).run())
 
 
-def _texts(values: Locations | None) -> list[str] | None:
-    return None if values is None else [os.fspath(each) for each in as_list(values)]
+def _as_setting(value: object) -> object:
+    """Convert paths and collections to the types that a TOML file would give."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(map(_as_setting, value))
+    return value

@@ -20,7 +20,7 @@ from roclake.batch.workers import Failure
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
 from roclake.lake.commit.deletion import delete_run
-from roclake.lake.commit.replacements import note_replacement
+from roclake.lake.commit.runs import note_replacement
 from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
 from roclake.lake.storage import StorageUnreachable

@@ -64,8 +64,8 @@ class DeltaTables:
                 for run in runs:
                     for rows in self._rows(run, table):
                         written += rows.height
-                        marked = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
-                        yield from as_arrow(marked).to_batches()
+                        labelled = rows.with_columns(run_id=pl.lit(run.id)).select(schema.names)
+                        yield from as_arrow(labelled).to_batches()
             except RoclakeError as error:
                 failures.append(error)  # deltalake would pass on only the error's text.
                 raise
@@ -93,7 +93,9 @@ class DeltaTables:
         names = self._storage.names(table.name)
         try:
             if "_delta_log" in names:
-                return DeltaTable(self._url(table), storage_options=self._options())
+                return DeltaTable(
+                    self._storage.url(table.name), storage_options=self._storage.client_options()
+                )
         except TableNotFoundError:
             return None
         if names:
@@ -110,12 +112,12 @@ class DeltaTables:
         }
         fields = [f.with_metadata({"comment": notes.get(f.name, "The run")}) for f in schema]
         return DeltaTable.create(
-            self._url(table),
+            self._storage.url(table.name),
             pa.schema(fields),
             mode="ignore",
             partition_by=["run_id"],
             description=f"One row for each {table.row}",
-            storage_options=self._options(),
+            storage_options=self._storage.client_options(),
         )
 
     def _read(self, table: Table, schema: pl.Schema) -> pl.DataFrame:
@@ -127,12 +129,6 @@ class DeltaTables:
             (pl.col(name) if name in rows else pl.repeat(None, rows.height)).cast(type).alias(name)
             for name, type in schema.items()
         )
-
-    def _url(self, table: Table) -> str:
-        return self._storage.url(table.name)
-
-    def _options(self) -> dict[str, str]:
-        return self._storage.client_options()
 
     @contextmanager
     def _translate_errors(

@@ -11,7 +11,7 @@ from polars.io.plugins import register_io_source
 
 from roclake.lake.integrity.checksums import PLACEHOLDER, embed_checksum
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.file_list import StoredFile
+from roclake.lake.tables.commit_rows import StoredFile
 from roclake.lake.tables.schema import TEXT, Table
 
 _POLARS_ROW_GROUP = 250_000

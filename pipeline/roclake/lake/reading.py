@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,14 +13,14 @@ from roclake.lake.integrity.verifier import Counters, Verifier
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.file_list import FILES, StoredFile, expected_tables, files_from_value
+from roclake.lake.tables.commit_rows import StoredFile, expected_tables, listed_files
 from roclake.lake.tables.raw import RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
 FIRST_PART = "part-00000.parquet"
-READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # Up to this size, remote files are fetched once, and then verified and scanned in memory.
 _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
@@ -43,35 +42,6 @@ class DamagedFile(LakeError):
     """A committed file is missing, unreadable, or not as it was written."""
 
 
-@dataclass(frozen=True)
-class Commit:
-    """A row of `runs` or `analyses`."""
-
-    table: Table
-    name: str
-    stored: pl.DataFrame
-
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-        return self.stored.row(-1, named=True)
-
-    @cached_property
-    def row(self) -> dict[str, Any]:
-        """The row as a dictionary, without the list of files."""
-        return {name: self._values.get(name) for name in self.table.schema if name != FILES.name}
-
-    @cached_property
-    def frame(self) -> pl.DataFrame:
-        known = [name for name in self.stored.columns if name in self.table.schema]
-        return self.table.conform(self.stored[known])
-
-    @cached_property
-    def files(self) -> list[StoredFile] | None:
-        """The committed files. Live runs and releases up to 0.2.0 have no such list."""
-        listed = self._values.get(FILES.name)
-        return None if listed is None else files_from_value(listed)
-
-
 class Run:
     """A committed run, with the analysis that was its latest when it was first read.
 
@@ -83,35 +53,26 @@ class Run:
         self._verifier = Verifier(store, id)
 
     @cached_property
-    def commit(self) -> Commit:
-        with self._report_damage(RUNS, FIRST_PART):
-            stored = self._verifier.read_commit(RUNS, FIRST_PART)
-            version = stored["format_version"].max()
-            if not isinstance(version, int) or version > FORMAT_VERSION:
-                raise NewerFormat(
-                    f"run {self.id} in {self.store} has format version {version!s}, and this "
-                    f"release reads up to {FORMAT_VERSION}: upgrade roclake"
-                )
-        return Commit(RUNS, FIRST_PART, stored)
-
-    @property
     def row(self) -> dict[str, Any]:
-        return self.commit.row
+        with self._report_damage(RUNS, FIRST_PART):
+            row = self._verifier.read_commit(RUNS, FIRST_PART)
+        if not isinstance(version := row["format_version"], int) or version > FORMAT_VERSION:
+            raise NewerFormat(
+                f"run {self.id} in {self.store} has format version {version!s}, and this "
+                f"release reads up to {FORMAT_VERSION}: upgrade roclake"
+            )
+        return row
 
     @cached_property
     def analysis_file(self) -> str | None:
         return max(self.store.files(ANALYSES.name, self.id), default=None)
 
     @cached_property
-    def analysis(self) -> Commit | None:
-        if (name := self.analysis_file) is None:
-            return None
-        with self._report_damage(ANALYSES, name):
-            return Commit(ANALYSES, name, self._verifier.read_commit(ANALYSES, name))
-
-    @property
     def analysis_row(self) -> dict[str, Any] | None:
-        return self.analysis.row if self.analysis else None
+        if self.analysis_file is None:
+            return None
+        with self._report_damage(ANALYSES, self.analysis_file):
+            return self._verifier.read_commit(ANALYSES, self.analysis_file)
 
     @property
     def has_analysis(self) -> bool:
@@ -123,49 +84,29 @@ class Run:
         analysis = self.analysis_row
         return analysis is not None and analysis["content_hash"] == self.row["content_hash"]
 
-    @cached_property
-    def sample_index(self) -> dict[tuple[str, int], list[tuple[str, bool]]] | None:
-        """Map each (counter, pass_index) to its files, and whether it is ordered in each."""
-        if self.commit.files is None:
-            return None
-        index: dict[tuple[str, int], list[tuple[str, bool]]] = {}
-        for file in self.commit.files:
-            for each in file.counters or ():
-                key = each.counter, each.pass_index
-                index.setdefault(key, []).append((file.name, each.ordered))
-        return index
-
-    def files(self, table: Table) -> dict[str, StoredFile]:
-        """Return the committed files of a table, by name."""
-        if table in (RUNS, ANALYSES):
-            name = FIRST_PART if table is RUNS else self.analysis_file
-            return {name: StoredFile(table.name, name)} if name else {}
-        analysis = self.analysis if table.stage != "raw" else None
-        files = self._files_of(analysis, table) if analysis else []
+    def files(self, table: Table) -> list[StoredFile]:
+        """Return the committed files of a table."""
+        files = []
+        if table.stage != "raw" and self.analysis_file and self.analysis_row:
+            files += self._files_of(self.analysis_row, self.analysis_file, table)
         if table.stage != "analysed":
-            files += self._files_of(self.commit, table)
-        return {file.name: file for file in files}
+            files += self._files_of(self.row, FIRST_PART, table)
+        return files
 
-    def names(self, table: Table) -> list[str]:
-        return list(self.files(table))
-
-    def _files_of(self, commit: Commit, table: Table) -> list[StoredFile]:
-        if commit.files is not None:
-            return [file for file in commit.files if file.table == table.name]
+    def _files_of(self, commit: dict[str, Any], own_name: str, table: Table) -> list[StoredFile]:
+        if table in (RUNS, ANALYSES):
+            return [StoredFile(table.name, own_name)]
+        if commit["files"] is not None:
+            return listed_files(commit, table.name)
         names = [
             name
             for name in self.store.files(table.name, self.id)
-            if name == commit.name
-            or (commit.table is RUNS and not name.startswith(ANALYSIS_PREFIX))
+            if name == own_name or (own_name == FIRST_PART and not name.startswith(ANALYSIS_PREFIX))
         ]
-        if commit.name not in names and table.name in expected_tables(commit.row):
+        if own_name not in names and table.name in expected_tables(commit):
             self.check_unchanged()
-            raise damaged(self, table, commit.name, "it is missing")
+            raise _damaged(self, table, own_name, "it is missing")
         return [StoredFile(table.name, name) for name in names]
-
-    def refresh(self) -> None:
-        """Forget what was read, after the caller itself has rewritten the run."""
-        self.__dict__ = Run(self.store, self.id).__dict__
 
     def check_unchanged(self) -> None:
         """Raise RunChanged if a writer has removed the run or replaced its analysis."""
@@ -176,17 +117,7 @@ class Run:
             raise RunChanged(f"run {self.id} was analysed again while it was read: try again")
 
     def scan(self, table: Table) -> pl.LazyFrame:
-        if table in (RUNS, ANALYSES):
-            commit = self.commit if table is RUNS else self.analysis
-            return (commit.frame if commit else table.empty()).lazy()
-        return self._scan(table, list(self.files(table).values()))
-
-    def scan_files(
-        self, table: Table, names: Sequence[str], counters: Counters | None = None
-    ) -> pl.LazyFrame:
-        """Scan some of a table's files. `counters` limits what is verified of older samples."""
-        files = self.files(table)
-        return self._scan(table, [files[name] for name in names], counters)
+        return self.scan_files(table, self.files(table))
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
         with readable([self], [table]):
@@ -195,16 +126,15 @@ class Run:
     def batches(self, table: Table) -> Iterator[pl.DataFrame]:
         """Read a table of any size, a bounded number of rows at a time."""
         with readable([self], [table]):
-            for file in self.files(table).values():
-                if file.rows != 0:
-                    scan = self._scan(table, [file])
-                    rows = file.rows or scan.select(pl.len()).collect().item()
-                    for offset in range(0, rows, _BATCH_ROWS):
-                        yield scan.slice(offset, _BATCH_ROWS).collect()
+            for file in self.files(table):
+                scan = self.scan_files(table, [file])
+                for offset in range(0, scan.select(pl.len()).collect().item(), _BATCH_ROWS):
+                    yield scan.slice(offset, _BATCH_ROWS).collect()
 
-    def _scan(
+    def scan_files(
         self, table: Table, files: Sequence[StoredFile], counters: Counters | None = None
     ) -> pl.LazyFrame:
+        """Scan some of a table's files. `counters` limits what is verified of older samples."""
         if not files:
             return table.empty().lazy()
 
@@ -214,8 +144,7 @@ class Run:
 
         def verify(file: StoredFile) -> bool:
             with self._report_damage(table, file.name):
-                self._verifier.verify(table, file, counters)
-            return self._verifier.has_verified_statistics(table, file)
+                return self._verifier.verify(table, file, counters)
 
         storage = self.store.storage
         options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
@@ -234,15 +163,17 @@ class Run:
         try:
             yield
             return
-        except (NewerFormat, StorageUnreachable):
+        except StorageUnreachable:
             raise
         except LakeError as error:
             is_there = name in self.store.files(table.name, self.id)
-            damage = DamagedFile(error) if is_there else damaged(self, table, name, "it is missing")
-        except (*READ_FAILURES, ValueError) as error:
-            damage = damaged(self, table, name, str(error))
+            damage = (
+                DamagedFile(error) if is_there else _damaged(self, table, name, "it is missing")
+            )
+        except (*_READ_FAILURES, ValueError) as error:
+            damage = _damaged(self, table, name, str(error))
         self.check_unchanged()
-        if "commit" in self.__dict__ and Run(self.store, self.id).commit.files != self.commit.files:
+        if "row" in self.__dict__ and Run(self.store, self.id).row["files"] != self.row["files"]:
             raise RunChanged(f"run {self.id} was imported again while it was read: try again")
         raise damage from None
 
@@ -254,35 +185,35 @@ def readable(runs: Sequence[Run], tables: Sequence[Table]) -> Iterator[None]:
         yield
     except (RunChanged, NewerFormat):
         raise
-    except (*READ_FAILURES, ValueError, LakeError) as error:
+    except (*_READ_FAILURES, ValueError, LakeError) as error:
         for run in runs:
             run.check_unchanged()
         if isinstance(error, LakeError):
             raise
         for run, table in ((run, table) for run in runs for table in tables):
-            for name in run.names(table):
-                _check_file(run, table, name)
+            for file in run.files(table):
+                _check_file(run, table, file)
         if isinstance(error, OSError) and runs and not runs[0].store.storage.is_local:
             cause = runs[0].store.storage.scrubbed(str(error).strip().partition("\n")[0])
             raise LakeError(f"cannot read from {runs[0].store}: {cause}") from None
         raise
 
 
-def _check_file(run: Run, table: Table, name: str) -> None:
+def _check_file(run: Run, table: Table, file: StoredFile) -> None:
     try:
         # A scan that filters notices faults in page headers that a plain scan passes over.
-        rows = run.scan_files(table, [name]).filter(pl.nth(0).hash() % 2 == 0)
+        rows = run.scan_files(table, [file]).filter(pl.nth(0).hash() % 2 == 0)
         rows.select(pl.all().null_count(), pl.all().last().name.suffix("_")).collect()
-    except READ_FAILURES as error:
+    except _READ_FAILURES as error:
         run.check_unchanged()
-        with run.store.open(table.name, run.id, name) as file:
-            file.read(1)  # If the storage is at fault, this raises an error that says so.
+        with run.store.open(table.name, run.id, file.name) as source:
+            source.read(1)  # If the storage is at fault, this raises an error that says so.
         if isinstance(error, OSError) and not run.store.storage.is_local:
             return
-        raise damaged(run, table, name, str(error)) from None
+        raise _damaged(run, table, file.name, str(error)) from None
 
 
-def damaged(run: Run, table: Table, name: str, cause: str) -> DamagedFile:
+def _damaged(run: Run, table: Table, name: str, cause: str) -> DamagedFile:
     remedy = (
         f"`roclake analyze --run {run.id}` writes it again"
         if name.startswith(ANALYSIS_PREFIX)

@@ -20,9 +20,3 @@ def checked_run_id(name: str) -> str:
 def run_id_stem(name: str) -> str:
     """Turn any name into the readable start of a run id."""
     return re.sub(r"[^A-Za-z0-9._]+", "-", name).strip("-._")[:60].rstrip("-._") or "run"
-
-
-def hash_suffix(run_id: str) -> str | None:
-    """Return the digits of the content hash that end a generated id."""
-    found = re.fullmatch(rf".*-([0-9a-f]{{{HASH_DIGITS}}})", run_id)
-    return found[1] if found else None

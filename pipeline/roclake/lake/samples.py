@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import msgspec
 import polars as pl
@@ -10,7 +11,7 @@ from roclake.lake.integrity.verifier import Counters
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.file_list import StoredCounter, StoredFile
+from roclake.lake.tables.commit_rows import StoredCounter, StoredFile
 from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.threads import overlapped
 
@@ -29,13 +30,14 @@ class SampleScan:
 
 def scan_samples(run: Run, counters: Counters) -> SampleScan:
     """Verify and scan the files that may hold these pairs of counter and pass_index."""
-    if run.sample_index is None:
-        names = run.names(COUNTER_SAMPLES)
-        return SampleScan(run.scan_files(COUNTER_SAMPLES, names, counters), is_ordered=False)
-    found = [each for key in counters for each in run.sample_index.get(key, ())]
-    wanted = {name for name, _ in found}
-    names = [name for name in run.names(COUNTER_SAMPLES) if name in wanted]
-    return SampleScan(run.scan_files(COUNTER_SAMPLES, names), all(ordered for _, ordered in found))
+    files, wanted = run.files(COUNTER_SAMPLES), set(counters)
+    if run.row["files"] is None:
+        return SampleScan(run.scan_files(COUNTER_SAMPLES, files, wanted), is_ordered=False)
+    held = [
+        [c for c in file.counters or () if (c.counter, c.pass_index) in wanted] for file in files
+    ]
+    rows = run.scan_files(COUNTER_SAMPLES, list(compress(files, held)))
+    return SampleScan(rows, all(counter.ordered for own in held for counter in own))
 
 
 def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> list[StoredFile]:
@@ -56,7 +58,7 @@ def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> 
             ordered[key] = ordered.get(key, True) and ascends
             if ascends:
                 last_dispatch[key] = last
-        counters = tuple(StoredCounter(*key, value) for key, value in ordered.items())
+        counters = [StoredCounter(*key, value) for key, value in ordered.items()]
         files.append(msgspec.structs.replace(file, counters=counters))
     return files or [write_file(store, COUNTER_SAMPLES, run_id, FIRST_PART, [])]
 

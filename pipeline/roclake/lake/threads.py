@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
 from typing import TypeVar
 
 import polars as pl
@@ -16,15 +15,10 @@ _MOST_THREADS = 3
 
 def overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Yield `work(item)` in order, while threads work on the next few items."""
-    items = iter(items)
-    first = deque(islice(items, 2))
-    if len(first) < 2:
-        yield from map(work, first)
-        return
     threads = min(pl.thread_pool_size(), _MOST_THREADS)
     pending: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for item in chain((first.popleft() for _ in range(2)), items):
+        for item in items:
             pending.append(pool.submit(work, item))
             del item
             if len(pending) > threads:

@@ -250,8 +250,8 @@ class LiveRun:
     def stored_dispatches(self) -> pl.DataFrame:
         """Return the dispatches that this slot has stored, including those of earlier writers."""
         run = Run(self.store, self.id)
-        names = [name for name in run.names(DISPATCHES) if name.startswith(self._file_prefix)]
-        return run.scan_files(DISPATCHES, names).collect() if names else DISPATCHES.empty()
+        own = [file for file in run.files(DISPATCHES) if file.name.startswith(self._file_prefix)]
+        return run.scan_files(DISPATCHES, own).collect()
 
     @property
     def _file_prefix(self) -> str:

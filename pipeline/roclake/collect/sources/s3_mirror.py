@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from roclake.collect.sources.file_names import is_companion
 from roclake.errors import RecordingError
-from roclake.lake.commit.rows import write_commit
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
 from roclake.lake.storage import Storage, is_url, open_storage
@@ -55,15 +55,15 @@ class Mirror:
         def as_url(text: pl.Expr) -> pl.Expr:
             return text.str.replace_all(self._prefix, _SCHEME, literal=True)
 
-        files = staged.commit.files or []
+        run = Run(staged.store, staged.id)  # `staged` must not remember the old row.
+        files = run.row["files"]
         for table, column in ((DIAGNOSTICS, "message"), (DEFINITIONS, "source")):
-            rows = staged.read(table).with_columns(as_url(pl.col(column)))
-            written = write_file(staged.store, table, staged.id, FIRST_PART, [rows])
-            files = [written if file.table == table.name else file for file in files]
-        sources = [source.replace(self._prefix, _SCHEME) for source in staged.row["sources"]]
-        row = staged.row | {"sources": sources}
-        write_commit(staged.store, RUNS, staged.id, FIRST_PART, row, files)
-        staged.refresh()
+            rows = run.read(table).with_columns(as_url(pl.col(column)))
+            written = msgspec.to_builtins(write_file(run.store, table, run.id, FIRST_PART, [rows]))
+            files = [written if file["table"] == table.name else file for file in files]
+        row = RUNS.from_rows([run.row | {"files": files}])
+        sources = pl.col("sources").list.eval(as_url(pl.element()))
+        write_file(run.store, RUNS, run.id, FIRST_PART, [row.with_columns(sources)])
 
     def _fetch_folder(self, folder: Storage, inner: str = "") -> bool:
         keys = [f"{inner}/{key}".lstrip("/") for key in folder.walk(inner)]

@@ -10,12 +10,12 @@ import polars as pl
 
 from roclake.errors import LakeError
 from roclake.lake.commit.deletion import delete_analyses
-from roclake.lake.commit.rows import provenance, write_commit
 from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import ANALYSIS_PREFIX, Run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.registry import ANALYSED_TABLES
 from roclake.lake.tables.schema import Table
 
@@ -41,8 +41,8 @@ def write_analysis(
             lease.check()
             files.append(write_file(store, table, run_id, name, labelled))
         lease.check()
-        row = {**analysis, **provenance(), "analysis_id": analysis_id}
-        write_commit(store, ANALYSES, run_id, name, row, files)
+        row = {**analysis, **commit_columns(files), "analysis_id": analysis_id}
+        write_file(store, ANALYSES, run_id, name, [ANALYSES.from_rows([row])])
         try:
             lease.check()
         except LakeError:

@@ -6,6 +6,7 @@ expired one tells the next writer to delete the run's uncommitted files.
 """
 
 import random
+import re
 import secrets
 import threading
 import time
@@ -14,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from roclake.errors import LakeError
-from roclake.lake.run_ids import hash_suffix
+from roclake.lake.run_ids import HASH_DIGITS
 from roclake.lake.storage import process_identity
 from roclake.lake.storage.store import Store
 
@@ -49,7 +50,8 @@ def lock_files(store: Store) -> list[LockFile]:
 
 def _lock_scope(run_id: str) -> str:
     """Two ids with the same content hash are one run, so they share a lease."""
-    return hash_suffix(run_id) or run_id
+    hashed = re.fullmatch(rf".*-([0-9a-f]{{{HASH_DIGITS}}})", run_id)
+    return hashed[1] if hashed else run_id
 
 
 class Lease:

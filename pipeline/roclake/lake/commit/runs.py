@@ -8,7 +8,6 @@ import polars as pl
 from roclake.agents import Agent
 from roclake.errors import LakeError
 from roclake.lake.commit.deletion import delete_analyses, delete_run
-from roclake.lake.commit.rows import provenance, write_commit
 from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run, find_run
@@ -16,9 +15,12 @@ from roclake.lake.run_ids import HASH_DIGITS
 from roclake.lake.samples import write_samples
 from roclake.lake.storage.store import ORIGINS, Store
 from roclake.lake.tables.agent_rows import agents_frame
+from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
+
+_REPLACES = "replaces-"
 
 
 def write_run(
@@ -38,8 +40,8 @@ def write_run(
         if table is not COUNTER_SAMPLES:
             rows = [frames[table]] if table in frames else []
             files.append(write_file(store, table, run_id, FIRST_PART, rows))
-    row = {**run, "format_version": FORMAT_VERSION, **provenance()}
-    write_commit(store, RUNS, run_id, FIRST_PART, row, files)
+    row = {**run, "format_version": FORMAT_VERSION, **commit_columns(files)}
+    write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
 
 
 def find_by_content(store: Store, run_id: str, content_hash: str, is_named: bool) -> Run | None:
@@ -87,5 +89,23 @@ def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
         Run(run.store, run.id).check_unchanged()
         delete_analyses(lease, run.id)
         # The agents are written last, so that a retry after a crash repeats every step.
-        write_commit(run.store, RUNS, run.id, FIRST_PART, row, run.commit.files)
+        write_file(run.store, RUNS, run.id, FIRST_PART, [RUNS.from_rows([row])])
         write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])
+
+
+def note_replacement(store: Store, old_id: str, new_id: str) -> None:
+    """Record that a partial run was replaced, so that publishing deletes its copy too."""
+    inherited = [name for name in store.files(ORIGINS, old_id, "") if name.startswith(_REPLACES)]
+    for name in (*inherited, _REPLACES + old_id):
+        with store.create(ORIGINS, new_id, name):
+            pass
+
+
+def replaced_ids(store: Store, by: set[str]) -> set[str]:
+    """Return the ids of the runs that the runs in `by` replaced."""
+    return {
+        name.removeprefix(_REPLACES)
+        for run_id, names in store.inventory(ORIGINS, "").items()
+        for name in names
+        if run_id in by and name.startswith(_REPLACES)
+    }

@@ -13,11 +13,11 @@ from typing import Any, Literal
 import msgspec
 
 from roclake.agents import Agent
-from roclake.lake.commit.rows import provenance
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, DamagedFile
 from roclake.lake.storage.store import WRITER_MANIFESTS, Store
 from roclake.lake.tables.agent_rows import agents_frame
+from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.raw import AGENTS, COUNTERS, RUNS
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import FORMAT_VERSION
@@ -52,10 +52,11 @@ def may_be_growing(run_row: Mapping[str, Any]) -> bool:
 def publish_manifest(store: Store, run_id: str, writer: str, manifest: WriterManifest) -> None:
     with store.create(WRITER_MANIFESTS, run_id, writer + _ENDING) as file:
         file.write(msgspec.json.encode(manifest))
-    merged: list[bytes] = []
+    merged: dict[str, bytes] = {}
     while (texts := _read_all(store, run_id)) != merged:
-        manifests = [_decode(store, run_id, text) for text in texts]
-        row = _run_row(manifests) | {"content_hash": hashlib.sha256(b"".join(texts)).hexdigest()}
+        manifests = [_decode(store, run_id, text) for text in texts.values()]
+        content_hash = hashlib.sha256(b"".join(texts.values())).hexdigest()
+        row = _run_row(manifests) | {"content_hash": content_hash}
         write_file(store, AGENTS, run_id, FIRST_PART, [agents_frame(_agents(manifests))])
         write_file(store, COUNTERS, run_id, FIRST_PART, [COUNTERS.from_rows(_counters(manifests))])
         write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
@@ -64,13 +65,7 @@ def publish_manifest(store: Store, run_id: str, writer: str, manifest: WriterMan
 
 def read_manifests(store: Store, run_id: str) -> dict[str, WriterManifest]:
     """Return each writer's manifest, by the writer's name."""
-    names = store.files(WRITER_MANIFESTS, run_id, _ENDING)
-    return {
-        n.removesuffix(_ENDING): _decode(
-            store, run_id, store.read_bytes(WRITER_MANIFESTS, run_id, n)
-        )
-        for n in names
-    }
+    return {name: _decode(store, run_id, text) for name, text in _read_all(store, run_id).items()}
 
 
 def withdraw_manifest(store: Store, run_id: str, writer: str) -> None:
@@ -96,11 +91,9 @@ def _decode(store: Store, run_id: str, text: bytes) -> WriterManifest:
         ) from None
 
 
-def _read_all(store: Store, run_id: str) -> list[bytes]:
-    return [
-        store.read_bytes(WRITER_MANIFESTS, run_id, name)
-        for name in store.files(WRITER_MANIFESTS, run_id, _ENDING)
-    ]
+def _read_all(store: Store, run_id: str) -> dict[str, bytes]:
+    names = store.files(WRITER_MANIFESTS, run_id, _ENDING)
+    return {n.removesuffix(_ENDING): store.read_bytes(WRITER_MANIFESTS, run_id, n) for n in names}
 
 
 def _agents(manifests: Sequence[WriterManifest]) -> dict[str, Agent]:
@@ -170,5 +163,5 @@ def _run_row(manifests: Sequence[WriterManifest]) -> dict[str, Any]:
         "processes": len(dispatches),
         "dispatches": sum(dispatches.values()),
         "samples": sum(row["samples"] for manifest in manifests for row in manifest.counters),
-        **provenance(),
+        **commit_columns(None),
     }

@@ -16,22 +16,25 @@ import pyarrow.parquet as pq
 from xxhash import xxh3_128_digest
 
 from roclake.lake.tables.raw import COUNTER_SAMPLES
-from roclake.lake.tables.schema import Table
+from roclake.lake.tables.schema import FORMAT_VERSION, Table
 
 _KEYS = ["counter", "pass_index"]
 _BATCH_ROWS = 8192
 
 
-def read_pages(source: BinaryIO) -> pl.DataFrame:
-    """Return the verified rows of a small file."""
+def read_commit(source: BinaryIO, table: Table) -> dict[str, Any]:
     with _opened(source) as file:
-        return pl.DataFrame(file.read(use_threads=False))
+        row = pl.DataFrame(file.read(use_threads=False)).row(-1, named=True)
+    # A later format may have any columns, and must not be taken for damage.
+    if row.get("format_version", FORMAT_VERSION) == FORMAT_VERSION:
+        _check_columns(row, table)
+    return row
 
 
 def check_pages(source: BinaryIO, scan: pl.LazyFrame, table: Table) -> None:
     """Verify every page of a file. Its statistics are not verified, so scan it without them."""
     with _opened(source) as file:
-        check_columns(file.schema_arrow.names, table)
+        _check_columns(file.schema_arrow.names, table)
         if file.metadata.num_rows <= _BATCH_ROWS:
             _compare(pl.DataFrame(file.read(use_threads=False)), scan)
             return
@@ -41,7 +44,7 @@ def check_pages(source: BinaryIO, scan: pl.LazyFrame, table: Table) -> None:
         _compare(pl.concat(batch.select(digests) for batch in batches).sum(), scan.select(digests))
 
 
-def check_columns(names: Collection[str], table: Table) -> None:
+def _check_columns(names: Collection[str], table: Table) -> None:
     """Refuse a misspelt column, which would read as null like one that an older release lacked."""
     if (unknown := set(names) - set(table.schema)) and set(table.schema) - set(names):
         raise ValueError(f"{table.name} has no column {min(unknown)!r}")
@@ -53,7 +56,7 @@ class SamplePages:
     def __init__(self, source: BinaryIO, scan: pl.LazyFrame) -> None:
         self._verified_chunks: set[tuple[bytes, str]] = set()
         with _opened(source, read_dictionary=["counter"]) as file:
-            check_columns(file.schema.names, COUNTER_SAMPLES)
+            _check_columns(file.schema.names, COUNTER_SAMPLES)
             self._metadata, self._columns = file.metadata, file.schema.names
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             self._scans = list(map(scan.slice, accumulate(sizes, initial=0), sizes))

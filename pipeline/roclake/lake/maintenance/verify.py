@@ -30,9 +30,11 @@ def find_damage(run: Run) -> list[str]:
 
 def _unlisted_files(run: Run, table: Table) -> Iterator[str]:
     """Report files that roclake ignores, but whose rows another engine would read."""
-    if run.commit.files is None:
+    if run.row["files"] is None:
         return
-    for name in sorted(set(run.store.files(table.name, run.id)) - set(run.files(table))):
+    for name in sorted(
+        set(run.store.files(table.name, run.id)) - {file.name for file in run.files(table)}
+    ):
         if not name.startswith(ANALYSIS_PREFIX):
             yield f"{run.store.locate(table.name, run.id, name)} is not one of its files: delete it"
 

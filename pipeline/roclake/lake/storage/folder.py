@@ -1,7 +1,6 @@
 """Files in a local or mounted folder."""
 
 import os
-import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -65,13 +64,20 @@ class Folder(Storage):
 
     @contextmanager
     def create(self, key: str) -> Iterator[BinaryIO]:
-        with self._temporary_for(key) as temporary, temporary.open("w+b") as file:
-            yield file
-
-    def put(self, key: str, file: Path) -> None:
-        with self._temporary_for(key) as temporary:
-            # A hard link would not inherit the group that a shared folder gives its files.
-            shutil.copyfile(file, temporary)
+        # It is outside the table's folder, so that no reader sees a half-written file.
+        temporary = self.root / f"{_TEMPORARY}{process_identity.current()}-{uuid.uuid4().hex}"
+        target = self.root / key
+        with self._translate_errors("write", key):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with temporary.open("w+b") as file:
+                    yield file
+                    if self._is_durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+                temporary.replace(target)
+            finally:
+                temporary.unlink(missing_ok=True)
 
     def put_if_absent(self, key: str, data: bytes) -> None:
         path = self.root / key
@@ -104,22 +110,6 @@ class Folder(Storage):
                     self.delete(name)
                     cleared.append(self.label(name))
         return cleared
-
-    @contextmanager
-    def _temporary_for(self, key: str) -> Iterator[Path]:
-        # It is outside the table's folder, so that no reader sees a half-written file.
-        temporary = self.root / f"{_TEMPORARY}{process_identity.current()}-{uuid.uuid4().hex}"
-        target = self.root / key
-        with self._translate_errors("write", key):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                yield temporary
-                if self._is_durable:
-                    with temporary.open("rb+") as file:
-                        os.fsync(file.fileno())
-                temporary.replace(target)
-            finally:
-                temporary.unlink(missing_ok=True)
 
     @contextmanager
     def _translate_errors(self, action: str, key: str) -> Iterator[None]:

@@ -63,10 +63,6 @@ class Storage(ABC):
         """Open a temporary file that is published atomically if it is closed without an error."""
 
     @abstractmethod
-    def put(self, key: str, file: Path) -> None:
-        """Atomically store a copy of a local file."""
-
-    @abstractmethod
     def put_if_absent(self, key: str, data: bytes) -> None:
         """Write a file unless it exists. Of several concurrent callers, only one succeeds."""
 

@@ -89,11 +89,14 @@ class Bucket(Storage):
     def create(self, key: str) -> Iterator[BinaryIO]:
         with self._translate_errors("write", key), tempfile.TemporaryFile() as file:
             yield file
-            self._upload(key, file)
-
-    def put(self, key: str, file: Path) -> None:
-        with self._translate_errors("write", key), file.open("rb") as source:
-            self._upload(key, source)
+            size = file.seek(0, io.SEEK_END)
+            file.seek(0)
+            if size <= _PART_BYTES:
+                self._session.client.put_object(**self._at(key), Body=file.read())
+                return
+            config = TransferConfig(multipart_chunksize=_PART_BYTES, max_concurrency=4)
+            config.max_in_memory_upload_chunks = 4
+            self._session.client.upload_fileobj(file, **self._at(key), Config=config)
 
     def put_if_absent(self, key: str, data: bytes) -> None:
         with self._translate_errors("write", key):
@@ -174,16 +177,6 @@ class Bucket(Storage):
     def _get(self, key: str, **more: str) -> bytes:
         with self._translate_errors("read", key):
             return bytes(self._request("read", "get_object", key, **more)["Body"].read())
-
-    def _upload(self, key: str, file: BinaryIO) -> None:
-        size = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        if size <= _PART_BYTES:
-            self._session.client.put_object(**self._at(key), Body=file.read())
-            return
-        config = TransferConfig(multipart_chunksize=_PART_BYTES, max_concurrency=4)
-        config.max_in_memory_upload_chunks = 4
-        self._session.client.upload_fileobj(file, **self._at(key), Config=config)
 
     @contextmanager
     def _translate_errors(self, action: str, key: str) -> Iterator[None]:

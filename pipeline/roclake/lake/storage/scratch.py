@@ -46,6 +46,4 @@ def clear_dead_scratch() -> list[str]:
     return [str(folder) for folder in dead if not folder.exists()]
 
 
-@cache
-def _clear_once() -> None:
-    clear_dead_scratch()
+_clear_once = cache(clear_dead_scratch)

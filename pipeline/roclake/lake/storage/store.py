@@ -1,6 +1,7 @@
 """The layout of the lake's files in a folder or a bucket."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -82,7 +83,8 @@ class Store:
         return self.read_bytes(table, run_id, name) == owner.encode()
 
     def copy_from(self, local: "Store", table: str, run_id: str, name: str) -> None:
-        self.storage.put(_key(table, run_id, name), Path(local.url(table, run_id, name)))
+        with local.open(table, run_id, name) as source, self.create(table, run_id, name) as target:
+            shutil.copyfileobj(source, target, 2**20)
 
     def delete(self, table: str, run_id: str, name: str) -> None:
         self.storage.delete(_key(table, run_id, name))

@@ -1,6 +1,6 @@
 """The tables of metrics that analysis writes, and the diagnostics that import writes too."""
 
-from roclake.lake.tables.file_list import FILES
+from roclake.lake.tables.commit_rows import FILES
 from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION
 from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, declare_table
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from roclake.agents import PROPERTIES
-from roclake.lake.tables.file_list import FILES
+from roclake.lake.tables.commit_rows import FILES
 from roclake.lake.tables.schema import (
     FLAG,
     FLOAT,

@@ -1,12 +1,13 @@
-"""The column in which a commit row lists the files that it commits."""
+"""What the rows of `runs` and `analyses`, which commit all other files, have in common."""
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from roclake.lake.tables.schema import FLAG, INT32, INT64, TEXT, Column, records
+from roclake.version import VERSION
 
 FILES = Column(
     "files",
@@ -49,17 +50,19 @@ class StoredFile(msgspec.Struct, frozen=True):
     rows: int | None = None
     checksum: str | None = None
     """None, like the size, for a file that may be rewritten after the commit."""
-    counters: tuple[StoredCounter, ...] | None = None
+    counters: list[StoredCounter] | None = None
     """What a file of counter_samples holds."""
 
 
-def files_to_column(files: Iterable[StoredFile]) -> pl.Series:
-    text = pl.Series(FILES.name, [msgspec.json.encode(list(files)).decode()])
-    return text.str.json_decode(FILES.type)
+def commit_columns(files: list[StoredFile] | None) -> dict[str, Any]:
+    """Return the columns that say when a commit is made, by which release, and of which files."""
+    listed = msgspec.to_builtins(files)
+    return {"created_ns": time.time_ns(), "roclake_version": VERSION, FILES.name: listed}
 
 
-def files_from_value(value: Any) -> list[StoredFile]:
-    return msgspec.convert(value, list[StoredFile])
+def listed_files(commit_row: Mapping[str, Any], table: str) -> list[StoredFile]:
+    own = [entry for entry in commit_row[FILES.name] if entry["table"] == table]
+    return msgspec.convert(own, list[StoredFile])
 
 
 def expected_tables(commit_row: Mapping[str, Any]) -> frozenset[str]:
