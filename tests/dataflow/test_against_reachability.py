@@ -9,8 +9,7 @@ import pytest
 from roclake.dataflow.graph import Access, Branch, ControlGraph, Record
 from roclake.dataflow.liveness import live_ranges
 from roclake.dataflow.reachability import OperationSet, Reachability
-from roclake.dataflow.trace import Trace
-from roclake.dataflow.walk import walk
+from roclake.dataflow.trace import Trace, Walk
 from roclake.errors import RecordingError
 from support.hip_programs import NULL, Program, trace
 
@@ -28,7 +27,7 @@ def test_the_index_agrees_with_brute_force():
         chance = random.Random(seed)
         size = chance.randint(1, 30)
         after = [chance.sample(range(n), min(n, chance.randint(0, 3))) for n in range(size)]
-        before, order = ancestors(after), walk(ControlGraph(after)).order
+        before, order = ancestors(after), Walk(ControlGraph(after)).order
         reachability = Reachability(after, order)
         chosen = [node for node in order if chance.random() < 0.1]
         subset = OperationSet(reachability, chosen)
@@ -92,7 +91,7 @@ def test_the_walk_and_live_ranges_of_nested_graphs():
 )
 def test_a_faulty_graph(after, message):
     with pytest.raises(RecordingError, match=message):
-        walk(ControlGraph(after))
+        Walk(ControlGraph(after))
 
 
 class Modelled(Program):

@@ -8,7 +8,7 @@ import polars as pl
 from roclake.api.analyze import analyze_runs
 from roclake.api.arguments import Location, Texts, existing_runs
 from roclake.dataflow.graph import Access, Record
-from roclake.dataflow.kernels.graph_file import kernel_graph
+from roclake.dataflow.kernels.graph_file import LineError, kernel_graph
 from roclake.dataflow.kernels.kernel import KernelGraph
 from roclake.dataflow.liveness import LiveRange, live_ranges, peak
 from roclake.dataflow.programs.tables import OWN_ROWS, run_tables
@@ -88,20 +88,22 @@ class GraphTrace:
             *(live.coordinate, self._kernel.coordinates.elements[live.coordinate].type),
             sum(record.access is not Access.WRITE for record in records),
             sum(record.access is not Access.READ for record in records),
-            *(tags[live.first_use], tags[live.last_use], live.first_step, live.last_step),
+            *(tags[records[0].control], tags[records[-1].control]),
+            *(live.first_step, live.last_step),
             [tags[node] for node in live.release_after],
         )
 
     def _select(self, coordinate: int | None, start: int | None) -> list[Record]:
         if coordinate is not None and coordinate not in self._kernel.coordinates.elements:
             raise UsageError(f"the graph has no coordinate {coordinate!r}")
+        trace = self._trace
+        records = trace.records if coordinate is None else trace.by_coordinate.get(coordinate, [])
         if start is None:
-            whole = self._trace
-            return whole.records if coordinate is None else whole.by_coordinate.get(coordinate, [])
+            return records
         if start not in self._kernel.nodes:
             raise UsageError(f"the graph has no operation {start!r}")
-        in_body = self._trace.in_body(self._kernel.nodes[start])
-        return [record for record in in_body if coordinate in (None, record.coordinate)]
+        body = trace.body(self._kernel.nodes[start])
+        return [record for record in records if trace.steps[record.control] in body]
 
 
 def trace_graph(
@@ -121,9 +123,10 @@ def trace_graph(
     try:
         name, graph = kernel_graph(data, kernel)
         return GraphTrace(name, KernelGraph(graph, connections))
+    except LineError as error:
+        raise RecordingError(f"{path}, {error}") from None
     except (RecordingError, UsageError) as error:
-        separator = ", " if str(error).startswith("line ") else ": "
-        raise type(error)(f"{path}{separator}{error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:

@@ -1,8 +1,12 @@
 """Defines a control graph: its operations, the edges between them, and their accesses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
+
+BODY = "Body"
 
 
 class Access(StrEnum):
@@ -11,8 +15,8 @@ class Access(StrEnum):
     READWRITE = "READWRITE"
 
 
-@dataclass(slots=True)
-class Record:
+# A large program has millions of records, which the garbage collector need not search.
+class Record(Struct, gc=False):
     """One access by the operation `control` to `coordinate`, which is a register or a buffer."""
 
     control: int
@@ -27,9 +31,6 @@ class Branch:
     kind: str
     heads: Sequence[int]
     is_traced: bool = True
-
-
-BODY = "Body"
 
 
 @dataclass
@@ -47,3 +48,8 @@ class ControlGraph:
 
     def name(self, node: int) -> str:
         return self.names[node] if self.names else f"operation {node}"
+
+    def nestings(self) -> Iterator[tuple[int, int]]:
+        """Yield each operation that has branches, paired with each of their heads."""
+        for owner, branches in self.branches.items():
+            yield from ((owner, head) for branch in branches for head in branch.heads)

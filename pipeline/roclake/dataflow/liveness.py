@@ -1,7 +1,7 @@
 """Computes how long each coordinate is live, and where it can be released."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -13,12 +13,10 @@ from roclake.dataflow.trace import Trace
 @dataclass
 class LiveRange:
     coordinate: int
-    first_use: int
-    last_use: int
     first_step: int
     last_step: int
-    release_after: list[int]
-    """The sibling operations that together contain every use."""
+    release_after: dict[int, None]
+    """The sibling operations that together contain every use, in order."""
 
 
 @dataclass(eq=False)
@@ -33,18 +31,11 @@ class _ConditionalBranch:
 
 def live_ranges(trace: Trace[Record]) -> list[LiveRange]:
     """Return each coordinate's live range, widened to every loop that its value must survive."""
-    steps, uses = trace.steps, trace.by_coordinate
-    release_depths = _release_depths(trace)
-    ranges = {
-        coordinate: LiveRange(
-            coordinate, records[0].control, records[-1].control, len(steps), -1, release_after=[]
-        )
-        for coordinate, records in uses.items()
-    }
-    owners: dict[int, dict[int, None]] = defaultdict(dict)
+    steps, release_depths = trace.steps, _release_depths(trace)
+    ranges = {each: LiveRange(each, len(steps), -1, {}) for each in trace.by_coordinate}
     for record, path, loop_depths in _with_ancestors(trace):
         live, depth = ranges[record.coordinate], release_depths[record.coordinate]
-        owners[record.coordinate][path[depth]] = None
+        live.release_after[path[depth]] = None
         index = bisect_left(loop_depths, depth)
         if index < len(loop_depths):
             loop = path[loop_depths[index]]
@@ -52,8 +43,6 @@ def live_ranges(trace: Trace[Record]) -> list[LiveRange]:
         else:
             first = last = steps[record.control]
         live.first_step, live.last_step = min(live.first_step, first), max(live.last_step, last)
-    for coordinate, live in ranges.items():
-        live.release_after = list(owners[coordinate])
     return sorted(ranges.values(), key=lambda live: (live.first_step, live.coordinate))
 
 
@@ -74,9 +63,8 @@ def _release_depths(trace: Trace[Record]) -> dict[int, int]:
         if record is not records[-1]:
             continue
         first = records[0].control
-        shared = bisect_right(path, trace.steps[first], key=trace.steps.__getitem__)
-        depth = shared
-        if shared and _spans_branches(trace, path[shared - 1], records):
+        depth = bisect_right(path, trace.steps[first], key=trace.steps.__getitem__)
+        if depth and _spans_branches(trace, path[depth - 1], records):
             depth -= 1
         if loop_depths and _may_be_read_first(trace, records, branches):
             depth = min(depth, loop_depths[0])
@@ -87,7 +75,7 @@ def _release_depths(trace: Trace[Record]) -> dict[int, int]:
 def _spans_branches(trace: Trace[Record], owner: int, records: list[Record]) -> bool:
     """Return whether the uses, which all lie within `owner`, are not confined to one branch."""
     first, last = records[0].control, records[-1].control
-    body = trace.walk.bodies.get(owner, range(0))
+    body = trace.body(owner)
     return first == owner or (trace.steps[first] in body) != (trace.steps[last] in body)
 
 
@@ -132,7 +120,7 @@ def _innermost_branches(trace: Trace[Record]) -> list[_ConditionalBranch | None]
             open_branches.pop()
         branches.append(outer := open_branches[-1] if open_branches else None)
         if node in trace.graph.choices:
-            body = _ConditionalBranch(trace.walk.bodies.get(node, range(0)).stop, outer)
+            body = _ConditionalBranch(trace.body(node).stop, outer)
             otherwise = _ConditionalBranch(trace.last_step(node) + 1, outer, alternative=body)
             open_branches += otherwise, body
     return branches

@@ -54,20 +54,20 @@ class OperationSet:
 
     def __init__(self, reachability: Reachability, nodes: Iterable[int]) -> None:
         """`nodes` must list each operation after its predecessors."""
-        self._reachability = reachability
+        self.reachability = reachability
         self.by_chain: dict[int, list[int]] = defaultdict(list)
         for node in nodes:
             self.by_chain[reachability.chains[node]].append(node)
 
     def may_run_between(self, first: int | None, second: int) -> bool:
         """Return whether a member can run after `first` and before `second`. None is the start."""
-        own = self._reachability.chains[second]
+        own = self.reachability.chains[second]
         return (own in self.by_chain and self._is_between(own, first, second)) or any(
             self._is_between(chain, first, second) for chain in self.by_chain
         )
 
     def _is_between(self, chain: int, first: int | None, second: int) -> bool:
-        reachability, nodes = self._reachability, self.by_chain[chain]
+        reachability, nodes = self.reachability, self.by_chain[chain]
         reach = 0 if first is None else reachability.reach(first, chain)
         position = bisect_right(nodes, reach, key=reachability.positions.__getitem__)
         return position < len(nodes) and not reachability.precedes(second, nodes[position])

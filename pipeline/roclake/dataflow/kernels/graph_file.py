@@ -15,6 +15,15 @@ _ORDER_TABLE = re.compile(r"^( +)orderTable: *\n(?:\1 +\S.*\n)*+", re.MULTILINE)
 _GRAPH = ".kernel_graph"
 
 
+class LineError(RecordingError):
+    """A fault on a line of the file. Its message starts with that place."""
+
+    def __init__(self, line: int, text: str, column: int | None = None) -> None:
+        super().__init__(
+            f"line {line}, column {column}: {text}" if column else f"line {line}: {text}"
+        )
+
+
 class YamlMapping(dict[str, Any]):
     """A YAML mapping that remembers its line number. Its scalars are all strings."""
 
@@ -24,10 +33,10 @@ class YamlMapping(dict[str, Any]):
 def kernel_graph(data: bytes, kernel: str | None) -> tuple[str | None, YamlMapping]:
     """Return the kernel's name, if the file gives one, and its graph."""
     text = re.sub(r"\r\n?", "\n", decode_text(data))
-    graphs: list[tuple[str | None, YamlMapping]] = []
-    for document in (each for part in _yaml_parts(text) for each in _documents(part)):
-        if isinstance(document, YamlMapping):
-            graphs += _graphs_in(document)
+    documents = [each for part in _yaml_parts(text) for each in _documents(part)]
+    graphs = [
+        found for each in documents if isinstance(each, YamlMapping) for found in _graphs_in(each)
+    ]
     if not graphs:
         raise RecordingError(
             "there is no kernel graph: a mapping with control, coordinates and mapper, alone or as "
@@ -70,9 +79,7 @@ def _yaml_parts(text: str) -> list[str]:
         if start[1]:
             continue
         if not (end and end[1]):
-            raise RecordingError(
-                f"line {before + 1}: .amdgpu_metadata has no end; is it cut short?"
-            )
+            raise LineError(before + 1, ".amdgpu_metadata has no end; is it cut short?")
         parts.append("\n" * before + text[start.end() : end.start()])
     return parts
 
@@ -97,7 +104,7 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
                 anchors[anchor] = value
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in anchors:
-                    raise RecordingError(f"line {line}: the alias *{event.anchor} is undefined")
+                    raise LineError(line, f"the alias *{event.anchor} is undefined")
                 value = anchors[event.anchor]
             else:
                 continue
@@ -105,11 +112,12 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem) and loader is not yaml.SafeLoader:
             return _documents(text, yaml.SafeLoader)  # It is slower than libyaml, but has no limit.
-        mark = error.problem_mark
-        place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        nearby = text.split("\n")[max(0, mark.line - 1) : mark.line + 1] if mark else []
-        hint = "; replace tabs and no-break spaces" * bool({"\t", "\xa0"} & set("".join(nearby)))
-        raise RecordingError(f"{place}not valid YAML: {error.problem}{hint}") from None
+        problem, mark = f"not valid YAML: {error.problem}", error.problem_mark
+        if not mark:
+            raise RecordingError(problem) from None
+        if re.search("[\t\xa0]", "".join(text.split("\n")[max(0, mark.line - 1) : mark.line + 1])):
+            problem += "; replace tabs and no-break spaces"
+        raise LineError(mark.line + 1, problem, mark.column + 1) from None
     except yaml.YAMLError:
         raise RecordingError("it is neither YAML nor assembly text") from None
     return open_items[0][0]
@@ -122,9 +130,9 @@ def _mapping(items: list[Any], line: int) -> YamlMapping:
         if key == "<<":
             merged += value if isinstance(value, list) else [value]
         elif not isinstance(key, str):
-            raise RecordingError(f"line {line}: a key is not text")
+            raise LineError(line, "a key is not text")
         elif key in entry:
-            raise RecordingError(f"line {line}: the mapping has the key {key} twice")
+            raise LineError(line, f"the mapping has the key {key} twice")
         else:
             entry[key] = value
     for other in merged:

@@ -3,10 +3,8 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
-from roclake.dataflow.kernels.graph_file import YamlMapping
-from roclake.errors import RecordingError
+from roclake.dataflow.kernels.graph_file import LineError, YamlMapping
 from roclake.text import clipped
 
 
@@ -31,32 +29,26 @@ class Hypergraph:
             self._add_incidence(entry)
 
     def _add_element(self, entry: YamlMapping) -> None:
-        tag, (kind, _, path) = int_field(entry, "id"), text_field(entry, "type").partition(".")
+        tag, type = int_field(entry, "id"), text_field(entry, "type")
+        kind, _, path = type.partition(".")
         if kind not in ("Node", "Edge") or not path:
-            raise RecordingError(
-                f"line {entry.line}: the type {clipped(entry['type'])} is neither Node.NAME nor "
-                "Edge.NAME"
+            raise LineError(
+                entry.line, f"the type {clipped(type)} is neither Node.NAME nor Edge.NAME"
             )
         if tag in self.elements:
-            raise RecordingError(f"line {entry.line}: {self._part} has two elements with id {tag}")
-        is_node = kind == "Node"
-        self.elements[tag] = GraphElement(
-            path if is_node else path.rpartition(".")[2], is_node, entry
-        )
+            raise LineError(entry.line, f"{self._part} has two elements with id {tag}")
+        name = path if kind == "Node" else path.rpartition(".")[2]
+        self.elements[tag] = GraphElement(name, kind == "Node", entry)
 
     def _add_incidence(self, entry: YamlMapping) -> None:
         source, target = int_field(entry, "src"), int_field(entry, "dst")
+        link = f"{source} leads to {target}"
         for tag in (source, target):
             if tag not in self.elements:
-                raise RecordingError(
-                    f"line {entry.line}: a dangling edge: {source} leads to {target}, and "
-                    f"{self._part} has no element {tag}"
-                )
+                absent = f"{self._part} has no element {tag}"
+                raise LineError(entry.line, f"a dangling edge: {link}, and {absent}")
         if self.elements[source].is_node == self.elements[target].is_node:
-            raise RecordingError(
-                f"line {entry.line}: {source} leads to {target}, but one must be a node and the "
-                "other an edge"
-            )
+            raise LineError(entry.line, f"{link}, but one must be a node and the other an edge")
         self.targets[source].append(target)
         self.sources[target].append(source)
 
@@ -73,7 +65,7 @@ def connections(graph: YamlMapping) -> dict[int, dict[str, int]]:
     for entry in entry_list(graph, "mapper", "connections"):
         spec = entry.get("connection")
         if not isinstance(spec, YamlMapping):
-            raise RecordingError(f"line {entry.line}: there is no mapping named connection")
+            raise LineError(entry.line, "there is no mapping named connection")
         parts = (spec.get(key) for key in ("id", "argument", "subdimension", "index"))
         role = " ".join(part for part in parts if isinstance(part, str) and part != "0")
         found[int_field(entry, "control")][role] = int_field(entry, "coordinate")
@@ -82,21 +74,19 @@ def connections(graph: YamlMapping) -> dict[int, dict[str, int]]:
 
 def entry_list(graph: YamlMapping, part: str, name: str) -> list[YamlMapping]:
     holder = graph.get(part)
-    listed: Any = holder.get(name) if isinstance(holder, YamlMapping) else None
+    listed = holder.get(name) if isinstance(holder, YamlMapping) else None
     if not isinstance(listed, list) or not all(isinstance(each, YamlMapping) for each in listed):
-        raise RecordingError(
-            f"line {graph.line}: the graph's {part} has no list of mappings named {name}"
-        )
+        raise LineError(graph.line, f"the graph's {part} has no list of mappings named {name}")
     return listed
 
 
 def text_field(entry: YamlMapping, key: str) -> str:
     if not isinstance(value := entry.get(key), str):
-        raise RecordingError(f"line {entry.line}: there is no {key}")
+        raise LineError(entry.line, f"there is no {key}")
     return value
 
 
 def int_field(entry: YamlMapping, key: str) -> int:
     if not re.fullmatch(r"[-+]?[0-9]{1,18}", text := text_field(entry, key)):
-        raise RecordingError(f"line {entry.line}: {key} is {clipped(text)!r}, not a whole number")
+        raise LineError(entry.line, f"{key} is {clipped(text)!r}, not a whole number")
     return int(text)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from roclake.dataflow.graph import Access, Branch, ControlGraph, Record
-from roclake.dataflow.kernels.graph_file import YamlMapping
+from roclake.dataflow.kernels.graph_file import LineError, YamlMapping
 from roclake.dataflow.kernels.hypergraph import Hypergraph, connections, int_field
 from roclake.dataflow.kernels.operations import (
     ANY_ROLE,
@@ -16,7 +16,7 @@ from roclake.dataflow.kernels.operations import (
     RoleAccess,
 )
 from roclake.dataflow.trace import Trace
-from roclake.errors import RecordingError, did_you_mean
+from roclake.errors import did_you_mean
 
 _SEQUENCE = "Sequence"
 _ADDRESSING = ("Offset", "Stride")
@@ -49,9 +49,8 @@ class KernelGraph:
     def _name(self, tag: int) -> str:
         return f"{self.control.elements[tag].type} {tag}"
 
-    def _error(self, tag: int, text: str) -> RecordingError:
-        line = self.control.elements[tag].fields.line
-        return RecordingError(f"line {line}: {self._name(tag)} {text}")
+    def _error(self, tag: int, text: str) -> LineError:
+        return LineError(self.control.elements[tag].fields.line, f"{self._name(tag)} {text}")
 
     def _check_elements(self) -> None:
         for tag, element in self.control.elements.items():

@@ -1,6 +1,5 @@
 """Reads one process's HIP calls, completed from the copy and allocation tables."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
@@ -58,10 +57,6 @@ class HipCall(NamedTuple):
     fifth: int | None
 
 
-def each_call(calls: pl.DataFrame) -> Iterator[HipCall]:
-    return map(HipCall._make, calls.select(HipCall._fields).iter_rows(buffer_size=4096))
-
-
 def read_calls(run: Run, process: pl.Expr) -> pl.DataFrame:
     """Return the calls that affect streams or memory, in the order in which they take effect."""
     scan = run.scan(API_CALLS).filter(process, IS_HIP | IS_PAUSE).drop_nulls("function")
@@ -98,9 +93,6 @@ def _arguments(scan: pl.LazyFrame, functions: list[str]) -> pl.DataFrame:
     needed = [name for name in functions if positions[name] or effect_of(name) in _CREATING]
     args, entry = pl.col("args").list, pl.element().struct
 
-    def number(text: pl.Expr) -> pl.Expr:
-        return pl.coalesce(pointer(text), count(text))
-
     def argument(nth: int) -> pl.Expr:
         position = pl.col("function").replace_strict(
             {name: listed[nth] for name, listed in positions.items() if len(listed) > nth},
@@ -120,9 +112,8 @@ def _arguments(scan: pl.LazyFrame, functions: list[str]) -> pl.DataFrame:
         is_from_python=first.field("value").is_null()
         & (stored.field("name") == "*" + first.field("name")),
     )
-    return texts.with_columns(
-        number(pl.col(name)).alias(name) for name in (*names, "stored")
-    ).collect()
+    text = pl.col(*names, "stored")
+    return texts.with_columns(pointer(text).fill_null(count(text)).name.keep()).collect()
 
 
 def _with_copy_records(

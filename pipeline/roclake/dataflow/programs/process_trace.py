@@ -6,10 +6,10 @@ from functools import cached_property
 
 import polars as pl
 
-from roclake.dataflow.programs.calls import IS_PAUSE, each_call
+from roclake.dataflow.programs.calls import IS_PAUSE
 from roclake.dataflow.programs.checks import lifetimes
 from roclake.dataflow.programs.checks.defects import Defect, MemoryAccess
-from roclake.dataflow.programs.checks.hazards import BufferHistory, HappensBefore
+from roclake.dataflow.programs.checks.hazards import BufferHistory
 from roclake.dataflow.programs.effects import Effect, effect_of
 from roclake.dataflow.programs.memory.address_space import Buffer
 from roclake.dataflow.programs.memory.pairing import FreePairing
@@ -33,8 +33,7 @@ class ProcessContext:
 class ProcessTrace:
     def __init__(self, calls: pl.DataFrame, context: ProcessContext) -> None:
         self.calls, self.context = calls, context
-        self.replay = Replay(calls["function"], self._device_numbers())
-        self.replay.play(each_call(calls))
+        self.replay = Replay(calls, self._device_numbers())
         self.memory = self.replay.memory
         self.pairing = FreePairing(self.memory)
         self.missing_calls = self._sign_of_missing_calls()
@@ -42,10 +41,6 @@ class ProcessTrace:
             self.pairing.apply(self.memory)
         for defect in self._find_defects():
             self.replay.defects.add(defect)
-
-    @property
-    def defects(self) -> list[Defect]:
-        return list(self.replay.defects.kept.values())
 
     def _device_numbers(self) -> list[int] | None:
         """Return the devices that the process selected, or None if they cannot be known."""
@@ -85,7 +80,7 @@ class ProcessTrace:
         for record in records:
             record.coordinate = roots[record.coordinate]
         trace = Trace(self.replay.schedule.graph(), records)
-        self._possible = self._order(trace.graph.after)
+        self._possible = self._wildcards(trace.graph.after)
         for number, accesses in trace.by_coordinate.items():
             yield from self._hazards(buffers[number], accesses)
         if self.missing_calls:
@@ -113,19 +108,19 @@ class ProcessTrace:
         may_be_exposed = memory.are_addressless_exposed and not buffer.is_address_recorded
         is_certain = bool(buffer.allocation and buffer.allocation.is_private and buffer.bytes)
         is_certain &= buffer.start is not None and not buffer.is_uncertain
-        is_process_certain = self.replay.knows_devices and not (
+        is_process_certain = self.replay.streams.knows_devices and not (
             self.missing_calls or self.context.outside_access or memory.are_all_exposed
         )
         return is_certain and is_process_certain and not (buffer.is_exposed or may_be_exposed)
 
-    def _order(self, after: Sequence[Sequence[int]]) -> HappensBefore:
-        index = Reachability(after, range(len(after)))
-        return HappensBefore(index, OperationSet(index, self.replay.accesses.wildcards))
+    def _wildcards(self, after: Sequence[Sequence[int]]) -> OperationSet:
+        """Return the operations that may access any memory, in the order that these edges give."""
+        return OperationSet(Reachability(after, range(len(after))), self.replay.accesses.wildcards)
 
     @cached_property
-    def _definite(self) -> HappensBefore:
+    def _definite(self) -> OperationSet:
         schedule = self.replay.schedule
-        return self._order(schedule.definite) if schedule.possible else self._possible
+        return self._wildcards(schedule.definite) if schedule.possible else self._possible
 
     @cached_property
     def _concurrent_rows(self) -> set[int]:

@@ -1,7 +1,7 @@
 """Replays one process's calls, to build its control graph and track its memory."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import polars as pl
 
@@ -18,29 +18,21 @@ _INVALID_POINTER = (1, 17)
 
 
 class Replay:
-    def __init__(self, functions: pl.Series, device_numbers: Iterable[int] | None) -> None:
-        """`device_numbers` is None if it is not known which device each call went to."""
-        self._sync = sync = SyncCalls(device_numbers or [0])
+    def __init__(self, calls: pl.DataFrame, device_numbers: list[int] | None) -> None:
+        self._sync = sync = SyncCalls(device_numbers)
         self.schedule, self.streams, self.counts = sync.schedule, sync.streams, sync.counts
-        self.memory, self.defects = AddressSpace(), DefectSet(functions)
+        self.memory, self.defects = AddressSpace(), DefectSet(calls["function"])
         self.accesses = AccessLog(self.memory, self.defects)
-        self.knows_devices = device_numbers is not None
         self.unknown_functions: Counter[str] = Counter()
-        self._allocations = AllocationCalls(
-            sync, self.memory, self.accesses, self.defects, self.knows_devices
-        )
-
-    def play(self, calls: Iterable[HipCall]) -> None:
-        handlers = self._handlers()
-        by_function: dict[str, Callable[[HipCall], object]]
-        by_function = {OUTSIDE_HIP: self._allocations.allocate_outside}
-        for call in calls:
-            if not call.status:
-                if call.function not in by_function:
-                    by_function[call.function] = handlers[effect_of(call.function)]
-                by_function[call.function](call)
-            else:
+        self._allocations = AllocationCalls(sync, self.memory, self.accesses, self.defects)
+        by_effect = self._handlers()
+        handlers = {name: by_effect[effect_of(name)] for name in calls["function"].unique()}
+        handlers[OUTSIDE_HIP] = self._allocations.allocate_outside
+        for call in map(HipCall._make, calls.select(HipCall._fields).iter_rows(buffer_size=4096)):
+            if call.status:
                 self._failed(call)
+            else:
+                handlers[call.function](call)
 
     def _failed(self, call: HipCall) -> None:
         effect = effect_of(call.function)
@@ -79,12 +71,12 @@ class Replay:
             Effect.AWAIT_EVENT: sync.await_event,
             Effect.DESTROY_EVENT: sync.destroy_event,
             Effect.IMPORT_EVENT: sync.share_events,
-            Effect.BEGIN_CAPTURE: self._begin_capture,
+            Effect.BEGIN_CAPTURE: lambda call: graphs.begin_capture(call, sync.stream(call)),
             Effect.END_CAPTURE: self._end_capture,
             Effect.CHANGE_CAPTURE: graphs.mark_captures_opaque,
             Effect.CREATE_GRAPH: graphs.create,
             Effect.DERIVE_GRAPH: graphs.create,
-            Effect.DESTROY_GRAPH: graphs.destroy,
+            Effect.DESTROY_GRAPH: lambda call: graphs.definitions.remove(call.first),
             Effect.ADD_NODE: self._add_node,
             Effect.ADD_EDGES: graphs.add_edges,
             Effect.CHANGE_GRAPH: graphs.change_any,
@@ -132,10 +124,8 @@ class Replay:
         waits = _host_waits(call, source, destination)
         if waits and stream:
             self.schedule.wait_for_stream(call.thread_id, stream, call.end_ns)
-        elif may_cross:
-            self.schedule.may_wait(call.thread_id, node)
-        elif waits is None:
-            self.counts.may_block += 1
+        elif may_cross or waits is None:
+            self.counts.may_block += not may_cross
             self.schedule.may_wait(call.thread_id, node)
 
     def _may_cross_gpus(self, call: HipCall) -> bool:
@@ -150,10 +140,6 @@ class Replay:
             return "Peer" in call.function
         return self.accesses.may_involve_other_gpu(self.streams.device_number(call), call)
 
-    def _begin_capture(self, call: HipCall) -> None:
-        if stream := self._sync.stream(call):
-            self._sync.graphs.begin_capture(call, stream)
-
     def _end_capture(self, call: HipCall) -> None:
         self._sync.graphs.end_capture(call, self._sync.stream(call))
 
@@ -163,7 +149,7 @@ class Replay:
             self.memory.mark_untracked()
 
     def _destroy_instance(self, call: HipCall) -> None:
-        self._sync.graphs.destroy_instance(call)
+        self._sync.graphs.instances.remove(call.first)
         self._sync.may_wait_for_all(call)
 
     def _launch_graph(self, call: HipCall) -> None:
@@ -205,7 +191,5 @@ def _host_waits(call: HipCall, source: Buffer | None, destination: Buffer | None
     spaces = {source and source.space, destination and destination.space}
     if is_async:
         return False if "device" in spaces and spaces <= {"device", "pinned"} else None
-    is_on_host = spaces & {"host", "pinned"} or (
-        None in spaces and "Host" in (call.direction or "")
-    )
-    return True if is_on_host else None
+    names_host = None in spaces and "Host" in (call.direction or "")
+    return True if spaces & {"host", "pinned"} or names_host else None

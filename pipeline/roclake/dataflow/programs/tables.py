@@ -28,12 +28,8 @@ OWN_ROWS = {
 }
 """For each table, a filter for the rows that dataflow tracing adds to an analysis."""
 _PROCESS_KEY = ("pass_index", "process")
-_DIRECT_HSA = (
-    pl.col("parent").is_null(),
-    pl.col("function").str.contains(
-        "^hsa_(amd_)?(memory_(async_)?copy|memory_fill|ipc_|portable_)"
-    ),
-)
+_HSA_ACCESS = "^hsa_(amd_)?(memory_(async_)?copy|memory_fill|ipc_|portable_)"
+_DIRECT_HSA = pl.col("parent").is_null() & pl.col("function").str.contains(_HSA_ACCESS)
 _SEVERITY = {rule.value: rank for rank, rule in enumerate(DefectKind)}
 
 
@@ -68,22 +64,23 @@ def _add_process(
     process = ProcessTrace(read_calls(run, in_process), _context(run, in_process))
     first_key = key["pass_index"] * PASS_STRIDE + key["process"] * PROCESS_STRIDE
     accesses = access_rows(process, first_key)
-    peak_rows = peaks(process.memory, not process.missing_calls)
     for table, rows in (
         (ACCESSES, accesses),
         (BUFFERS, buffer_rows(process, first_key, accesses)),
-        (MEMORY_SUMMARY, MEMORY_SUMMARY.from_rows(peak_rows)),
+        (
+            MEMORY_SUMMARY,
+            MEMORY_SUMMARY.from_rows(peaks(process.memory, not process.missing_calls)),
+        ),
     ):
-        labelled = rows.with_columns(pl.lit(value).alias(name) for name, value in key.items())
-        parts[table].append(table.conform(labelled))
+        parts[table].append(table.conform(rows.with_columns(**key)))
     counts.add(process, key["pass_index"])
     # Addresses differ between passes, so a later pass adds a finding only if it has more of that
     # kind than any earlier pass.
     formatter, functions = FindingFormatter(process, first_key), process.calls["function"]
     seen: Counter[tuple[object, ...]] = Counter()
-    for defect in sorted(process.defects, key=lambda each: each.row or 0):
-        names = sorted(functions[row] for row in (defect.row, defect.other_row) if row is not None)
-        kind = (key["process"], defect.rule, defect.buffer and defect.buffer.root().bytes, *names)
+    for defect in sorted(process.replay.defects.kept.values(), key=lambda each: each.row or 0):
+        size = defect.buffer and defect.buffer.root().bytes
+        kind = (key["process"], defect.rule, size, *defect.functions(functions))
         seen[kind] += 1
         if (*kind, seen[kind]) not in findings:
             findings[*kind, seen[kind]] = formatter.row(defect)
@@ -96,7 +93,7 @@ def _context(run: Run, in_process: pl.Expr) -> ProcessContext:
         outside = "MPI"
     elif gpus["name"].str.contains("MI300A").any():
         outside = "an MI300A's host"
-    elif run.scan(API_CALLS).filter(in_process, *_DIRECT_HSA).select(pl.len()).collect().item():
+    elif run.scan(API_CALLS).filter(in_process, _DIRECT_HSA).select(pl.len()).collect().item():
         outside = "HSA"
     is_internal = pl.col("kernel_name").str.starts_with("__amd_rocclr_")
     dispatches = run.scan(DISPATCHES).filter(in_process, ~is_internal).select(pl.len()).collect()

@@ -22,7 +22,6 @@ class DefectKind(StrEnum):
     HELD_IDLE = "held_after_last_use"
 
 
-@dataclass(slots=True)
 class MemoryAccess(Record):
     """An access to the addresses from `start` to `stop`, by the call at index `row`."""
 
@@ -46,6 +45,10 @@ class Defect:
     """The bytes never written, the nanoseconds idle, or the number of buffers never freed."""
     occurrences: int = 1
 
+    def functions(self, by_row: pl.Series) -> list[str]:
+        """Return the sorted names of the functions that it involves."""
+        return sorted(by_row[row] for row in (self.row, self.other_row) if row is not None)
+
 
 class DefectSet:
     """Keeps the first defect for each rule, buffer and pair of functions, and counts repeats."""
@@ -55,8 +58,7 @@ class DefectSet:
         self._functions = functions
 
     def add(self, defect: Defect) -> None:
-        rows = (row for row in (defect.row, defect.other_row) if row is not None)
-        key = (defect.rule, defect.buffer, *sorted(self._functions[row] for row in rows))
+        key = (defect.rule, defect.buffer, *defect.functions(self._functions))
         if (kept := self.kept.setdefault(key, defect)) is not defect:
             first = self.kept[key] = min(kept, defect, key=lambda each: each.row or 0)
             first.occurrences = kept.occurrences + defect.occurrences

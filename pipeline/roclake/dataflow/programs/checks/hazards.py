@@ -1,13 +1,11 @@
 """Replays the accesses to one buffer, to find races, unwritten reads and unread writes."""
 
-from dataclasses import dataclass
-
 from roclake.dataflow.graph import Access
 from roclake.dataflow.programs.checks.defects import Defect, DefectKind, MemoryAccess
 from roclake.dataflow.programs.memory.address_space import Buffer
 from roclake.dataflow.programs.memory.interval_map import IntervalMap
 from roclake.dataflow.programs.streams.schedule import NO_NODE
-from roclake.dataflow.reachability import OperationSet, Reachability
+from roclake.dataflow.reachability import OperationSet
 
 # An interval's state is its last write, and the reads since then that no other read follows.
 _State = tuple[MemoryAccess | None, tuple[MemoryAccess, ...]]
@@ -17,22 +15,14 @@ _MAX_INTERVALS = 256
 _FORGOTTEN = MemoryAccess(NO_NODE, 0, Access.WRITE, 0, 0, 0, 0)
 
 
-@dataclass
-class HappensBefore:
-    """The happens-before order of a program's operations."""
-
-    reachability: Reachability
-    wildcards: OperationSet
-    """The operations that may access any memory, such as kernels."""
-
-
 class BufferHistory:
-    def __init__(self, buffer: Buffer, order: HappensBefore, checks_contents: bool) -> None:
+    def __init__(self, buffer: Buffer, wildcards: OperationSet, checks_contents: bool) -> None:
+        """`wildcards` has the operations that may access any memory, and the order to check."""
         self.conflicts: list[Defect] = []
         self.contents: list[Defect] = []
         """Defects that hold only if there is no conflict and every edge of the order is real."""
-        self._buffer, self._order, self._checks_contents = buffer, order, checks_contents
-        self._precedes = order.reachability.precedes
+        self._buffer, self._wildcards, self._checks_contents = buffer, wildcards, checks_contents
+        self._precedes = wildcards.reachability.precedes
         self._intervals: IntervalMap[_State] = IntervalMap((None, ()))
         self._unread: dict[int, int] = {}
         """For each write that nothing can have read, the number of bytes not yet overwritten."""
@@ -69,8 +59,8 @@ class BufferHistory:
             intervals.join_equal(indices[1:])
         allocation = self._buffer.allocation
         if unwritten and allocation and self._checks_contents:
-            since = (allocation.equivalent or allocation).node
-            if not self._order.wildcards.may_run_between(None if since == NO_NODE else since, node):
+            since = allocation.earliest.node
+            if not self._wildcards.may_run_between(None if since == NO_NODE else since, node):
                 defect = Defect(DefectKind.UNWRITTEN_READ, self._buffer, record.row, None, record)
                 defect.amount = unwritten
                 self.contents.append(defect)
@@ -89,7 +79,7 @@ class BufferHistory:
 
     def _overwrite(self, earlier: MemoryAccess, later: MemoryAccess, size: int) -> None:
         left = self._unread.pop(earlier.control) - size
-        if self._order.wildcards.may_run_between(earlier.control, later.control):
+        if self._wildcards.may_run_between(earlier.control, later.control):
             return
         if left:
             self._unread[earlier.control] = left

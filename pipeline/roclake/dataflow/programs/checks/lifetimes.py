@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from roclake.dataflow.programs.checks.defects import Defect, DefectKind, MemoryAccess
-from roclake.dataflow.programs.checks.hazards import HappensBefore
 from roclake.dataflow.programs.effects import is_registration
 from roclake.dataflow.programs.memory.address_space import AddressSpace, Buffer
 from roclake.dataflow.programs.memory.pairing import FreePairing
 from roclake.dataflow.programs.streams.schedule import NO_NODE, Schedule
+from roclake.dataflow.reachability import OperationSet
 
 MIN_IDLE_NS, MIN_IDLE_BYTES = 10**9, 2**20
 
@@ -48,34 +48,32 @@ def may_be_held_idle(buffer: Buffer, calls: pl.DataFrame) -> bool:
 def held_idle(
     buffer: Buffer,
     accesses: list[MemoryAccess],
-    order: HappensBefore,
+    wildcards: OperationSet,
     schedule: Schedule,
     calls: pl.DataFrame,
 ) -> Iterator[Defect]:
     """Yield a defect if the buffer is freed long after the host has waited for all its users.
 
-    `order` must have only the definite edges.
+    The order behind `wildcards` must have only the definite edges.
     """
     assert buffer.allocation and buffer.free_row is not None
-    reachability, free = order.reachability, calls.row(buffer.free_row, named=True)
+    reachability, free = wildcards.reachability, calls.row(buffer.free_row, named=True)
     nodes = [each.control for each in accesses if each.action != "free"]
     users = list({reachability.chains[node]: node for node in nodes}.values())
-    for nodes in order.wildcards.by_chain.values():
+    for nodes in wildcards.by_chain.values():
         if index := bisect_left(nodes, buffer.free_node):
             users.append(nodes[index - 1])
-    made = (buffer.allocation.equivalent or buffer.allocation).node
+    made = buffer.allocation.earliest.node
     users = [node for node in users if made == NO_NODE or not reachability.precedes(node, made)]
     # If equal allocations cannot be told apart, assume the longest life and shortest idle time.
-    allocated_ns = calls["end_ns"][(buffer.allocation.equivalent or buffer.allocation).row]
+    allocated_ns = calls["end_ns"][buffer.allocation.earliest.row]
     idle_since = calls["end_ns"][buffer.first_row] if buffer.allocation.equivalent else allocated_ns
     if allocated_ns is None or idle_since is None:
         return
     if users:
         waits = schedule.waits[free["thread_id"]]
         index = bisect_left(
-            waits,
-            True,
-            key=lambda wait: all(reachability.precedes(node, wait[0]) for node in users),
+            waits, True, key=lambda wait: all(reachability.precedes(n, wait[0]) for n in users)
         )
         if index == len(waits):
             return
@@ -103,8 +101,8 @@ class _Usage:
         self.most_peak = max(self.most_peak, self.most)
 
 
-def peaks(memory: AddressSpace, has_all_calls: bool) -> list[dict[str, Any]]:
-    """Return the rows of `memory_summary`.
+def peaks(memory: AddressSpace, has_all_calls: bool) -> Iterator[dict[str, Any]]:
+    """Yield the rows of `memory_summary`.
 
     A free with no known allocation releases at most the largest candidate, and at least the bytes
     that were accessed. The peak is then known only within bounds.
@@ -130,17 +128,14 @@ def peaks(memory: AddressSpace, has_all_calls: bool) -> list[dict[str, Any]]:
         seen = buffer.extent * (has_all_calls and len(kinds) == 1)
         for kind in kinds:
             usages[kind].change(-usages[kind].largest_addressless, -seen)
-    return [_peak_row(kind, usage, memory) for kind, usage in usages.items()]
-
-
-def _peak_row(kind: tuple[str, int | None], usage: _Usage, memory: AddressSpace) -> dict[str, Any]:
-    least = None if memory.has_unknown_frees else usage.least_peak
-    most = usage.most_peak if usage.are_sizes_known else None
-    return {
-        "space": kind[0],
-        "device": kind[1],
-        "allocations": usage.allocations,
-        "peak_bytes": most if least == most else None,
-        "least_peak_bytes": least,
-        "most_peak_bytes": most,
-    }
+    for (space, device), usage in usages.items():
+        least = None if memory.has_unknown_frees else usage.least_peak
+        most = usage.most_peak if usage.are_sizes_known else None
+        yield {
+            "space": space,
+            "device": device,
+            "allocations": usage.allocations,
+            "peak_bytes": most if least == most else None,
+            "least_peak_bytes": least,
+            "most_peak_bytes": most,
+        }

@@ -22,6 +22,10 @@ class HipAllocation:
     equivalent: "HipAllocation | None" = None
     """The earliest of the allocations that it cannot be told apart from."""
 
+    @property
+    def earliest(self) -> "HipAllocation":
+        return self.equivalent or self
+
 
 @dataclass(eq=False, slots=True)
 class Buffer:
@@ -94,9 +98,8 @@ class AddressSpace:
             self.addressless.append(buffer)
             self.has_addressless_pooled |= allocation.is_pooled
             self.has_addressless_direct |= allocation.space != "pinned" and not allocation.is_pooled
-            self._largest_addressless = max(
-                self._largest_addressless, allocation.bytes or ADDRESS_LIMIT
-            )
+            most = allocation.bytes or ADDRESS_LIMIT
+            self._largest_addressless = max(self._largest_addressless, most)
             self._next_epoch()
             return buffer
         buffer.is_address_recorded = True
@@ -127,22 +130,16 @@ class AddressSpace:
     def expose(self, address: int | None) -> None:
         if address is None:
             self.are_all_exposed = True
-        elif (
-            (buffer := self._intervals.at(address))
-            and buffer.is_address_recorded
-            and buffer.free_row is None
-        ):
+        elif (buffer := self._live(address)) and buffer.is_address_recorded:
             buffer.is_exposed = True
         else:
             self.are_addressless_exposed = True
 
     def locate(self, start: int, stop: int, space: str | None, row: int) -> Buffer | None:
         """Return the buffer, live or freed, that holds these bytes, or None if they fit none."""
-        buffer = self._intervals.at(start)
-        if buffer and buffer.free_row is None:
-            if stop <= buffer.stop and (
-                buffer.is_address_recorded or space in (None, buffer.space)
-            ):
+        if buffer := self._live(start):
+            is_same_space = buffer.is_address_recorded or space in (None, buffer.space)
+            if stop <= buffer.stop and is_same_space:
                 return buffer
         elif space == "device" and (freed := self.freed_device_buffer(start)):
             return freed
@@ -158,8 +155,7 @@ class AddressSpace:
 
     def is_local_to(self, device: int, address: int | None) -> bool:
         """Return whether the address is known to be in pinned memory or on this device."""
-        buffer = self._intervals.at(address or 0)
-        made = buffer.allocation if buffer and buffer.free_row is None else None
+        made = buffer.allocation if (buffer := self._live(address or 0)) else None
         return made is not None and (made.space == "pinned" or made.device == device)
 
     def freed_at(self, address: int, *, is_invalid: bool) -> Buffer | None:
@@ -171,8 +167,7 @@ class AddressSpace:
 
     def live_at(self, address: int, row: int) -> Buffer | None:
         """Return the buffer that starts here, or None if the address is inside an allocation."""
-        buffer = self._intervals.at(address)
-        if buffer and buffer.free_row is None:
+        if buffer := self._live(address):
             if buffer.start == address:
                 return buffer
             if buffer.is_address_recorded:
@@ -203,6 +198,10 @@ class AddressSpace:
     def _new(self, row: int, start: int | None, stop: int, space: str | None) -> Buffer:
         self.buffers.append(Buffer(len(self.buffers), row, start, stop, space))
         return self.buffers[-1]
+
+    def _live(self, address: int) -> Buffer | None:
+        buffer = self._intervals.at(address)
+        return buffer if buffer and buffer.free_row is None else None
 
     def _live_within(self, start: int, stop: int) -> list[Buffer]:
         found = dict.fromkeys(self._intervals.within(start, stop))

@@ -11,15 +11,10 @@ from roclake.dataflow.programs.streams.sync_calls import SyncCalls
 
 class AllocationCalls:
     def __init__(
-        self,
-        sync: SyncCalls,
-        memory: AddressSpace,
-        accesses: AccessLog,
-        defects: DefectSet,
-        knows_devices: bool,
+        self, sync: SyncCalls, memory: AddressSpace, accesses: AccessLog, defects: DefectSet
     ) -> None:
         self._sync, self._memory, self._accesses, self._defects = sync, memory, accesses, defects
-        self._knows_devices = knows_devices
+        self._streams, self._schedule = sync.streams, sync.schedule
 
     def allocate(self, call: HipCall) -> None:
         is_pooled, is_registered = takes_stream(call.function), is_registration(call.function)
@@ -30,9 +25,7 @@ class AllocationCalls:
         if self._is_captured(stream):
             return
         node = (
-            self._sync.enqueue(call, stream)
-            if is_pooled
-            else self._sync.schedule.host(call.thread_id)
+            self._sync.enqueue(call, stream) if is_pooled else self._schedule.host(call.thread_id)
         )
         space = space_of(call.function)
         allocation = HipAllocation(
@@ -57,9 +50,9 @@ class AllocationCalls:
         return is_captured
 
     def _allocating_device(self, call: HipCall, stream: Stream | None) -> int | None:
-        devices = self._sync.streams.devices
+        devices = self._streams.devices
         if not takes_stream(call.function) or len(devices) == 1:
-            return self._sync.streams.device_number(call) if self._knows_devices else None
+            return self._streams.known_device_number(call)
         if not stream or "FromPool" in call.function:
             return None
         return next((number for number, each in devices.items() if stream.devices == [each]), None)
@@ -88,9 +81,7 @@ class AllocationCalls:
     def free(self, call: HipCall) -> None:
         address = call.first if is_registration(call.function) else call.address
         stream = self._sync.stream(call) if takes_stream(call.function) else None
-        if self._is_captured(stream):
-            return
-        if address == 0 or self.is_second_free(call):
+        if self._is_captured(stream) or address == 0 or self.is_second_free(call):
             return
         buffer = self._memory.live_at(address, call.row) if address else None
         if not buffer:
@@ -98,21 +89,21 @@ class AllocationCalls:
             self._sync.may_wait_for_all(call)
             return
         buffer.is_freed_as_pinned = "Host" in call.function
-        self._memory.release(buffer, call.row, len(self._sync.schedule.definite))
+        self._memory.release(buffer, call.row, len(self._schedule.definite))
         if takes_stream(call.function) and self._is_pooled(buffer):
             node = self._sync.enqueue(call, stream)
             self._accesses.record_pool_call(node, buffer, call.row, "free")
             return
-        allocation, devices = buffer.allocation, self._sync.streams.devices
+        allocation, devices = buffer.allocation, self._streams.devices
         if allocation and not allocation.is_pooled and allocation.device is not None:
             device = devices[allocation.device]
-            self._sync.schedule.wait_for_device(call.thread_id, device, call.end_ns)
+            self._schedule.wait_for_device(call.thread_id, device, call.end_ns)
         elif len(devices) == 1 and not (allocation or self._memory.has_addressless_pooled):
             self._sync.wait_for_device(call)
         self._sync.may_wait_for_all(call)
 
     def reset(self, call: HipCall) -> None:
         self._sync.may_wait_for_all(call)
-        self._sync.streams.reset(self._sync.streams.device(call))
-        number = self._sync.streams.device_number(call) if self._knows_devices else None
-        self._memory.reset(number, call.row, len(self._sync.schedule.definite))
+        self._streams.reset(self._streams.device(call))
+        number = self._streams.known_device_number(call)
+        self._memory.reset(number, call.row, len(self._schedule.definite))

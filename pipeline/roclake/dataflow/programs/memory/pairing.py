@@ -2,11 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
+from operator import attrgetter
 
 from roclake.dataflow.programs.memory.address_space import AddressSpace, Buffer, HipAllocation
 
 # Beyond these limits a pairing is hardly ever unique, and the search takes quadratic time.
 _MAX_KINDS, _MAX_UNPAIRED = 256, 32
+_start, _first_row = attrgetter("start"), attrgetter("first_row")
 
 
 class FreePairing:
@@ -23,7 +26,9 @@ class FreePairing:
         self.frees = sorted(freed, key=lambda each: each.free_row or 0)
         for buffer in self.frees:
             while pending and pending[-1].first_row < buffer.first_row:
-                self._add(pending.pop())
+                made = _allocation(pending[-1])
+                kind = made.bytes, made.space, made.device, made.is_private
+                self._kinds[kind].append(pending.pop())
             if len(self._kinds) > _MAX_KINDS or len(unpaired) > _MAX_UNPAIRED:
                 break
             unpaired.append(buffer)
@@ -34,11 +39,8 @@ class FreePairing:
 
     def apply(self, memory: AddressSpace) -> None:
         """Give each paired buffer its allocation, and merge in the ranges that lay inside it."""
-        inferred = [
-            each
-            for each in memory.buffers
-            if not (each.allocation or each.merged_into) and each.free_row is None
-        ]
+        live = (each for each in memory.buffers if each.free_row is None)
+        inferred = [each for each in live if not (each.allocation or each.merged_into)]
         by_address = sorted(inferred, key=_start)
         for addressless, buffer in self.pairs:
             allocation = buffer.allocation = _allocation(addressless)
@@ -47,10 +49,10 @@ class FreePairing:
                 buffer.is_uncertain = True
                 continue
             buffer.stop = _start(buffer) + allocation.bytes
-            rows = range((allocation.equivalent or allocation).row, buffer.free_row or 0)
+            rows = range(allocation.earliest.row, buffer.free_row or 0)
             addresses = range(_start(buffer), buffer.stop)
-            near = range(*(bisect_left(by_address, e, key=_start) for e in _ends(addresses)))
-            during = range(*(bisect_left(inferred, e, key=_first_row) for e in _ends(rows)))
+            near = _indices_in(by_address, addresses, _start)
+            during = _indices_in(inferred, rows, _first_row)
             source, indices = (by_address, near) if len(near) < len(during) else (inferred, during)
             for part in map(source.__getitem__, indices):
                 if part.start in addresses and part.first_row in rows and not part.merged_into:
@@ -58,11 +60,6 @@ class FreePairing:
                         part.merged_into = buffer
                     else:
                         buffer.is_uncertain = True
-
-    def _add(self, addressless: Buffer) -> None:
-        allocation = _allocation(addressless)
-        kind = allocation.bytes, allocation.space, allocation.device, allocation.is_private
-        self._kinds[kind].append(addressless)
 
     def _try_pair(self, buffer: Buffer) -> bool:
         fitting = [
@@ -78,7 +75,7 @@ class FreePairing:
         # Taking the latest of equal allocations leaves those that fit the most other frees.
         equals = self._kinds[fitting[0]]
         index = bisect_left(equals, buffer.first_row, key=_first_row) - 1
-        earliest = _allocation(equals[0]).equivalent or _allocation(equals[0])
+        earliest = _allocation(equals[0]).earliest
         for other in reversed(range(index + 1) if index else ()):
             if _allocation(equals[other]).equivalent:
                 break
@@ -94,13 +91,7 @@ def _allocation(addressless: Buffer) -> HipAllocation:
     return addressless.allocation
 
 
-def _start(buffer: Buffer) -> int:
-    return buffer.start or 0
-
-
-def _first_row(buffer: Buffer) -> int:
-    return buffer.first_row
-
-
-def _ends(span: range) -> tuple[int, int]:
-    return span.start, span.stop
+def _indices_in(buffers: list[Buffer], span: range, key: Callable[[Buffer], int]) -> range:
+    return range(
+        bisect_left(buffers, span.start, key=key), bisect_left(buffers, span.stop, key=key)
+    )

@@ -47,14 +47,15 @@ class HipGraphs:
     def __init__(self) -> None:
         self.captures: dict[Stream, StreamCapture] = {}
         self.captured_events: dict[int, StreamCapture] = {}
-        self._graphs: HandleTable[HipGraph] = HandleTable()
-        self._instances: HandleTable[HipGraph] = HandleTable()
+        self.definitions: HandleTable[HipGraph] = HandleTable()
+        self.instances: HandleTable[HipGraph] = HandleTable()
         self._changes = 0
 
-    def begin_capture(self, call: HipCall, stream: Stream) -> None:
-        if is_into_graph := "ToGraph" in call.function:
-            self.change_any(call)
-        self.captures[stream] = StreamCapture(self._new(is_opaque=is_into_graph))
+    def begin_capture(self, call: HipCall, stream: Stream | None) -> None:
+        if stream:
+            if is_into_graph := "ToGraph" in call.function:
+                self.change_any(call)
+            self.captures[stream] = StreamCapture(self._new(is_opaque=is_into_graph))
 
     def end_capture(self, call: HipCall, stream: Stream | None) -> None:
         capture = self.captures.get(stream) if stream else None
@@ -64,7 +65,7 @@ class HipGraphs:
             event: c for event, c in self.captured_events.items() if c.graph is not graph
         }
         if not call.status:
-            self._graphs.add(call.stored, graph)
+            self.definitions.add(call.stored, graph)
 
     def record_event(self, event: int, capture: StreamCapture) -> None:
         capture.ends_in_kernels = False
@@ -86,10 +87,7 @@ class HipGraphs:
 
     def create(self, call: HipCall) -> None:
         is_empty = bare_name(call.function) == "GraphCreate"
-        self._graphs.add(call.stored, self._new(is_opaque=not is_empty))
-
-    def destroy(self, call: HipCall) -> None:
-        self._graphs.remove(call.first)
+        self.definitions.add(call.stored, self._new(is_opaque=not is_empty))
 
     def add_node(self, call: HipCall) -> None:
         """Add a node. Only its number of dependencies is known, so only 0 or all are definite."""
@@ -128,27 +126,24 @@ class HipGraphs:
             instance = HipGraph(is_opaque=True)
         else:
             instance = replace(graph, nodes=graph.nodes.copy())
-        self._instances.add(call.stored, instance)
+        self.instances.add(call.stored, instance)
 
     def change_instance(self, call: HipCall) -> None:
         if instance := self.instance(call):
             instance.is_opaque = True
 
-    def destroy_instance(self, call: HipCall) -> None:
-        self._instances.remove(call.first)
-
     def instance(self, call: HipCall) -> HipGraph | None:
-        return None if call.first is None else self._instances.find(call.first)
+        return None if call.first is None else self.instances.find(call.first)
 
     def _new(self, is_opaque: bool) -> HipGraph:
         return HipGraph(is_opaque=is_opaque, changes_seen=self._changes)
 
     def _graph(self, handle: int | None) -> HipGraph | None:
-        if handle not in self._graphs.known and self.captures:
+        if handle not in self.definitions.known and self.captures:
             # The handle may be that of a graph under capture, which a library can fetch and extend.
             self.mark_captures_opaque()
             return None
-        return None if handle is None else self._graphs.find(handle)
+        return None if handle is None else self.definitions.find(handle)
 
 
 def _possible_predecessors(graph: HipGraph) -> tuple[int, ...]:

@@ -1,7 +1,5 @@
 """Resolves the stream and the device that a call refers to."""
 
-from collections.abc import Iterable
-
 from roclake.dataflow.programs.calls import HipCall
 from roclake.dataflow.programs.effects import bare_name
 from roclake.dataflow.programs.streams.handles import HandleTable
@@ -12,8 +10,10 @@ _NON_BLOCKING = 1
 
 
 class StreamTable:
-    def __init__(self, device_numbers: Iterable[int]) -> None:
-        self.devices = {number: Device() for number in device_numbers}
+    def __init__(self, device_numbers: list[int] | None) -> None:
+        """`device_numbers` is None if it is not known which device each call went to."""
+        self.knows_devices = device_numbers is not None
+        self.devices = {number: Device() for number in device_numbers or [0]}
         self.handles: HandleTable[tuple[int, bool | None]] = HandleTable()
         """Each stream's device, and whether the stream is blocking."""
         self.unknown_flags = 0
@@ -23,6 +23,9 @@ class StreamTable:
 
     def device_number(self, call: HipCall) -> int:
         return self._current.get(call.thread_id, 0)
+
+    def known_device_number(self, call: HipCall) -> int | None:
+        return self.device_number(call) if self.knows_devices else None
 
     def device(self, call: HipCall) -> Device:
         return self.devices[self.device_number(call)]

@@ -1,6 +1,5 @@
 """Replays the calls that order work: those on streams and events, and the waits."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from roclake.dataflow.programs.calls import HipCall
@@ -23,7 +22,7 @@ class UncertaintyCounts:
 
 
 class SyncCalls:
-    def __init__(self, device_numbers: Iterable[int]) -> None:
+    def __init__(self, device_numbers: list[int] | None) -> None:
         self.schedule, self.streams = Schedule(), StreamTable(device_numbers)
         self.graphs, self.counts = HipGraphs(), UncertaintyCounts()
         self._events: dict[int, int] = {}
