@@ -18,7 +18,7 @@ BATCH = 100_000
 
 class Recorder:
     def __init__(self, lake: Path) -> None:
-        self.live = LiveRun.open(Store(lake), name="pipeline", stem="pipeline", command=None)
+        self.live = LiveRun(Store(lake), name="pipeline", stem="pipeline", command=None)
         self.count = 0
         self._functions: list[str] = []
         self._lengths: list[int] = []

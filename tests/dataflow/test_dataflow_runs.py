@@ -86,7 +86,7 @@ def faulty(lake):
         p.fill(x, a)
         p.fill(x, b)
     p.call("hip<b>New\x1b")
-    live = LiveRun.open(Store(lake), name="faulty", stem="faulty", command=None)
+    live = LiveRun(Store(lake), name="faulty", stem="faulty", command=None)
     live.add_calls(0, 7, p.frame())
     live.close()
     return live.id

@@ -10,7 +10,7 @@ import pytest
 
 from roclake.hip import argument_text
 from roclake.hip.enums import format_enum
-from roclake.hip.layouts import STRUCTS, layout
+from roclake.hip.layouts import STRUCTS, c_type, fields_of
 from roclake.hip.other_structs import format_other
 from roclake.hip.statuses import STATUS_NAMES, STATUS_NUMBERS
 from roclake.hip.structs import format_structs
@@ -76,7 +76,7 @@ def hip():
 @pytest.mark.parametrize("type", STRUCTS)
 def test_a_struct_has_the_sdks_text(type):
     data, text = CASES[type]
-    assert (layout(type).size, struct_text(type, data)) == (len(data), text)
+    assert (ctypes.sizeof(c_type(type)), struct_text(type, data)) == (len(data), text)
 
 
 @pytest.mark.parametrize(
@@ -141,12 +141,13 @@ def test_layouts_are_hip_pythons(hip):
     checked = 0
     for type in filter(lambda name: hasattr(hip, name), STRUCTS):
         record = getattr(hip, type)()
-        assert record.c_sizeof() == layout(type).size
-        for field in layout(type).fields:
-            if field.type in ("u8", "int", "u32", "u64"):
-                setattr(record, field.name, 77)
-                assert ctypes.string_at(int(record) + field.offset, 1) == b"M", (type, field)
-                setattr(record, field.name, 0)
+        assert record.c_sizeof() == ctypes.sizeof(c_type(type))
+        for name, field_type in fields_of(type).items():
+            if field_type in ("u8", "int", "u32", "u64"):
+                setattr(record, name, 77)
+                address = int(record) + getattr(c_type(type), name).offset
+                assert ctypes.string_at(address, 1) == b"M", (type, name)
+                setattr(record, name, 0)
                 checked += 1
     assert checked > 25
 

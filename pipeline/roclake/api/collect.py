@@ -1,7 +1,6 @@
 """Runs a program and records it into the lake."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -13,7 +12,6 @@ from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import runs_frame
-from roclake.collect.live.collector import Collector
 from roclake.collect.live.preparation import CollectOptions, prepare
 from roclake.collect.live.rocprofv3.command import DispatchFilter
 from roclake.collect.live.system import kfd
@@ -64,11 +62,10 @@ def collect_run(
         raise UsageError(
             f"--interval {interval}: give a time from 1ms to 24hr; a bare number is seconds"
         )
-    arguments = [os.fspath(argument) for argument in as_list(command)]
     names, inline = read_metric_options(as_list(metrics))
     iterations = [part.strip() for each in as_list(dispatches) for part in str(each).split(",")]
     options = CollectOptions(
-        command=arguments,
+        command=[os.fspath(argument) for argument in as_list(command)],
         run=run,
         library=library_of(definitions, inline),
         metrics=names,
@@ -81,15 +78,12 @@ def collect_run(
         interval=seconds if telemetry else None,
         sysfs=kfd.sysfs_root(sysfs),
     )
-    store = Store(lake)
-    live, setup = prepare(
-        options, store, os.fsencode(shlex.join(arguments)).decode(errors="replace")
-    )
-    report = progress or (lambda _: None)
+    collector = prepare(options, Store(lake))
+    live, report = collector.live, progress or (lambda _: None)
     for code, message in live.diagnostics.counts:
         if code.severity == "warning":
             report(message)
-    result = Collector(live, setup, report).run()
-    return runs_frame([Run(store, live.id)]).with_columns(
-        exit_status=result.exit_status, failure=pl.lit(result.failure, pl.String)
+    status = collector.run(report)
+    return runs_frame([Run(live.store, live.id)]).with_columns(
+        exit_status=status, failure=pl.lit(collector.failure, pl.String)
     )

@@ -5,7 +5,7 @@ from dataclasses import astuple
 import polars as pl
 
 from roclake.api.arguments import Location
-from roclake.collect.live.doctor import run_checks, summarise_checks
+from roclake.collect.live.doctor import run_checks
 from roclake.collect.live.system.kfd import sysfs_root
 
 
@@ -17,8 +17,3 @@ def check_machine(*, sysfs: Location | None = None) -> pl.DataFrame:
     """
     schema = dict.fromkeys(("check", "status", "detail", "remedy"), pl.String)
     return pl.DataFrame(map(astuple, run_checks(sysfs_root(sysfs))), schema, orient="row")
-
-
-def machine_summary(checks: pl.DataFrame) -> str:
-    """Return one line that says what can be collected, given the rows of `check_machine`."""
-    return summarise_checks(dict(checks.select("check", "status").iter_rows()))

@@ -86,9 +86,9 @@ def record(lake: Location | None = None, *, run: str | None = None) -> Iterator[
 def _start(store: Store, name: str | None) -> LiveRun | None:
     command = shlex.join(sys.orig_argv).encode(errors="replace").decode()
     try:
-        live = LiveRun.open(store, name=name, stem="python", command=command)
+        live = LiveRun(store, name=name, stem="python", command=command)
     except LakeError as failure:
-        _warn(f"nothing is recorded: {failure}")
+        warnings.warn(f"nothing is recorded: {failure}", RoclakeWarning, stacklevel=1)
         return None
     live.number_hip_devices(hip_ordinals())
     return live
@@ -128,8 +128,4 @@ def _finish(live: LiveRun, failure: Exception | str | None) -> None:
     except LakeError as error:
         failure = failure or error
     if failure is not None:
-        _warn(f"the run {live.id} is incomplete: {failure}")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, RoclakeWarning, stacklevel=2)
+        warnings.warn(f"the run {live.id} is incomplete: {failure}", RoclakeWarning, stacklevel=1)

@@ -21,9 +21,11 @@ def doctor_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Check what this machine can collect, and suggest fixes."""
-    from roclake.api.doctor import check_machine, machine_summary
+    from roclake.api.doctor import check_machine
+    from roclake.collect.live.doctor import summarise_checks
 
     checks = check_machine(sysfs=sysfs)
+    summary = summarise_checks(dict(checks.select("check", "status").iter_rows()))
     if format is options.Format.TABLE:
         width = max(map(len, checks["check"]))
         for check, status, detail, remedy in checks.iter_rows():
@@ -32,10 +34,10 @@ def doctor_command(
             if remedy:
                 _print_wrapped(" " * len(prefix) + "-> ", remedy)
         print()
-        _print_wrapped("", machine_summary(checks))
+        _print_wrapped("", summary)
     else:
         show(checks, format)
-        print_message("note", machine_summary(checks))
+        print_message("note", summary)
     if strict and (checks["status"] != "ok").any():
         raise typer.Exit(1)
 

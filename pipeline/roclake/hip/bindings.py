@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -31,9 +31,9 @@ class Prototype:
 
 @dataclass(frozen=True)
 class Declarations:
-    functions: Mapping[str, Prototype] = field(default_factory=dict)
-    structs: Mapping[str, tuple[Variable, ...]] = field(default_factory=dict)
-    typedefs: Mapping[str, str] = field(default_factory=dict)
+    functions: Mapping[str, Prototype]
+    structs: Mapping[str, tuple[Variable, ...]]
+    typedefs: Mapping[str, str]
 
     def resolve(self, type: str) -> str:
         """Return the type with its typedefs resolved and without a leading const."""
@@ -58,7 +58,7 @@ def declarations() -> Declarations:
     """Return what hip-python's Cython header declares, or nothing if it is not installed."""
     module = hip_module()
     if module is None or module.__file__ is None:
-        return Declarations()
+        return Declarations({}, {}, {})
     headers = [Path(module.__file__).with_name(name) for name in ("cyhip.pxd", "chip.pxd")]
     text = next((path.read_text("utf-8") for path in headers if path.exists()), "")
     structs = {name: _variables(body.splitlines()) for name, body in _STRUCT.findall(text)}

@@ -4,8 +4,6 @@ from functools import cache
 
 from roclake.hip.bindings import hip_module
 
-UNKNOWN = "Unknown"
-
 _NODE_TYPES = (
     *("Kernel", "Memcpy", "Memset", "Host", "Graph", "Empty", "WaitEvent", "EventRecord"),
     *("ExtSemaphoreSignal", "ExtSemaphoreWait", "MemAlloc", "MemFree"),
@@ -32,11 +30,11 @@ ENUMS: dict[str, tuple[str, dict[int, str]]] = {
 
 
 def format_enum(type: str, number: int) -> str:
-    return member_names(type).get(number, UNKNOWN)
+    return _member_names(type).get(number, "Unknown")
 
 
 @cache
-def member_names(type: str) -> dict[int, str]:
+def _member_names(type: str) -> dict[int, str]:
     """Return the names by number, using hip-python's numbers, which change between releases."""
     prefix, members = ENUMS[type]
     own = getattr(hip_module(), type, None)

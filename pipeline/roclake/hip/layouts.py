@@ -1,15 +1,17 @@
-"""Computes the memory layout of HIP's structs on 64-bit Linux."""
+"""Declares HIP's structs, from which ctypes works out their layout in memory."""
 
-import struct
-from dataclasses import dataclass
+import ctypes
+import re
 from functools import cache
+from typing import Any
 
 from roclake.hip.enums import ENUMS
 
 POINTER, FUNCTION = "pointer", "function"
 
-_CODES = {"u8": "B", "int": "i", "u32": "I", "u64": "Q", POINTER: "Q", FUNCTION: "Q"}
-_CODES |= dict.fromkeys(ENUMS, "i")
+_SCALARS: dict[str, Any] = {"u8": ctypes.c_uint8, "u32": ctypes.c_uint32}
+_SCALARS |= dict.fromkeys(("int", *ENUMS), ctypes.c_int32)
+_SCALARS |= dict.fromkeys(("u64", POINTER, FUNCTION), ctypes.c_uint64)
 
 # Each node type uses one member of hipGraphNodeParams' union, which hip-python does not expose.
 NODE_MEMBERS = {
@@ -66,37 +68,19 @@ _VARIANTS = {
 }
 
 
-@dataclass(frozen=True)
-class StructField:
-    name: str
-    type: str
-    offset: int
-
-
-@dataclass(frozen=True)
-class TypeLayout:
-    size: int
-    alignment: int
-    fields: tuple[StructField, ...] = ()
-    code: str = ""  # For a scalar, this is its format character in the struct module.
+@cache
+def fields_of(type: str) -> dict[str, str]:
+    """Return the type of each field of a struct or a union variant. A scalar has no fields."""
+    declarations = re.findall(r"(\w+) (\w+)", (STRUCTS | _VARIANTS).get(type, ""))
+    return {name: field_type for field_type, name in declarations}
 
 
 @cache
-def layout(type: str) -> TypeLayout:
-    """Return the layout of a scalar, a struct or a union variant (`hipGraphNodeParams:Kernel`)."""
-    if type.isdigit():
-        return TypeLayout(int(type), 1)
-    if type in _CODES:
-        size = struct.calcsize(_CODES[type])
-        return TypeLayout(size, size, code=_CODES[type])
-    fields, end, alignment = [], 0, 1
-    for declaration in (STRUCTS | _VARIANTS)[type].split(", "):
-        field_type, name = declaration.split()
-        inner = layout(field_type)
-        fields.append(StructField(name, field_type, _aligned(end, inner.alignment)))
-        end, alignment = fields[-1].offset + inner.size, max(alignment, inner.alignment)
-    return TypeLayout(_aligned(end, alignment), alignment, tuple(fields))
+def c_type(type: str) -> Any:
+    if not fields_of(type):
+        return ctypes.c_uint8 * int(type) if type.isdigit() else _SCALARS[type]
 
+    class Struct(ctypes.Structure):
+        _fields_ = tuple((name, c_type(each)) for name, each in fields_of(type).items())
 
-def _aligned(offset: int, alignment: int) -> int:
-    return offset + -offset % alignment
+    return Struct

@@ -1,15 +1,16 @@
 """Formats the bytes of a HIP struct, either as rocprofiler-sdk does or with every field."""
 
 from collections.abc import Callable, Iterator
+from ctypes import c_int32, c_uint8, c_uint32, c_uint64, sizeof
 from functools import partial
 
 import polars as pl
 
 from roclake.hip.enums import ENUMS, format_enum
-from roclake.hip.layouts import FUNCTION, NODE_MEMBERS, POINTER, StructField, layout
+from roclake.hip.layouts import FUNCTION, NODE_MEMBERS, POINTER, c_type, fields_of
 
 _NODE = "hipGraphNodeParams"
-_NUMBERS = {"B": pl.UInt8(), "i": pl.Int32(), "I": pl.UInt32(), "Q": pl.UInt64()}
+_NUMBERS = {c_uint8: pl.UInt8(), c_int32: pl.Int32(), c_uint32: pl.UInt32(), c_uint64: pl.UInt64()}
 
 # The SDK prints these through a C++ stream, and the others through fmt. A stream shows only these
 # fields, in reverse order, with enums as numbers, null as 0 and inner structs as {}.
@@ -37,7 +38,7 @@ def format_structs(type: str, data: pl.Series, full: bool = False) -> pl.Series:
     """
     if type != _NODE:
         return _text(type, data, full)
-    nodes = _scalars(data, layout(type).fields[0], 0, streamed=False)
+    nodes = _scalars(data, fields_of(type)["type"], 0, streamed=False)
     variants = [
         pl.when(nodes == node).then(_text(f"{type}:{node}", data, full))
         for node in NODE_MEMBERS.keys() & set(nodes.unique())
@@ -47,11 +48,11 @@ def format_structs(type: str, data: pl.Series, full: bool = False) -> pl.Series:
 
 def hides_fields(type: str) -> bool:
     """Return whether the SDK's text can omit a field that the full text shows."""
-    fields = layout(type).fields
+    fields = fields_of(type)
     if type not in _STREAMED:
-        return type == _NODE or any(hides_fields(field.type) for field in fields)
+        return type == _NODE or any(map(hides_fields, fields.values()))
     shown = _STREAMED[type].split()
-    return any(field.name not in shown or layout(field.type).fields for field in fields)
+    return any(name not in shown or fields_of(each) for name, each in fields.items())
 
 
 def _text(type: str, data: pl.Series, full: bool) -> pl.Series:
@@ -65,28 +66,26 @@ def _text(type: str, data: pl.Series, full: bool) -> pl.Series:
 
 
 def _fragments(type: str, data: pl.Series, base: int, full: bool) -> Iterator[str | pl.Series]:
-    fields = {field.name: field for field in layout(type).fields}
-    streamed = type in _STREAMED and not full
+    fields, streamed = fields_of(type), type in _STREAMED and not full
     names = _STREAMED[type].split() if streamed else [n for n in fields if n != "reserved"]
     for index, name in enumerate(names):
-        field = fields[name]
+        offset = base + getattr(c_type(type), name).offset
         yield f"{', ' if index else '{'}{name}="
         if name == "reserved":
             yield "0"
-        elif not layout(field.type).fields:
-            yield _scalars(data, field, base, streamed)
+        elif not fields_of(fields[name]):
+            yield _scalars(data, fields[name], offset, streamed)
         elif streamed:
             yield "{}"
         else:
-            yield from _fragments(field.type, data, base + field.offset, full)
+            yield from _fragments(fields[name], data, offset, full)
     yield "}"
 
 
-def _scalars(data: pl.Series, field: StructField, base: int, streamed: bool) -> pl.Series:
-    scalar = layout(field.type)
-    numbers = data.bin.slice(base + field.offset, scalar.size)
-    numbers = numbers.bin.reinterpret(dtype=_NUMBERS[scalar.code], endianness="little")
-    formatter = _scalar_formatter(field.type, streamed)
+def _scalars(data: pl.Series, type: str, offset: int, streamed: bool) -> pl.Series:
+    numbers = data.bin.slice(offset, sizeof(c_type(type)))
+    numbers = numbers.bin.reinterpret(dtype=_NUMBERS[c_type(type)], endianness="little")
+    formatter = _scalar_formatter(type, streamed)
     if formatter is None:
         return numbers.cast(pl.String)
     distinct = numbers.drop_nulls().unique()

@@ -21,70 +21,54 @@ from roclake.lake.storage.scratch import keep_folder, scratch_folder
 _SIGNAL_BASE = 128
 
 
-@dataclass(frozen=True)
-class CollectionSetup:
+@dataclass
+class Collector:
     """What to run and what to record, after the options have been checked against the machine."""
 
+    live: LiveRun
     command: Sequence[str]
-    passes: Sequence[int]
+    requested: Sequence[tuple[str, ...]]
+    """The counters to collect in each pass of the whole plan."""
     profiler: Rocprofv3 | None
     """None if only the HIP runtime's log and the sensors are recorded."""
     hip_api: bool
     interval: float | None
     """The seconds between sensor readings, or None for no telemetry."""
     sysfs: Path
-
-    @property
-    def requested(self) -> Sequence[tuple[str, ...]]:
-        """The counters to collect in each pass of the whole plan."""
-        return self.profiler.plan.passes if self.profiler and self.profiler.plan else [()]
-
-
-@dataclass(frozen=True)
-class CollectionResult:
-    exit_status: int
-    """The program's exit status, or 128 plus the number of the signal that ended it."""
-    failure: str | None
+    failure: str | None = None
     """Why some measurements could not be stored, or None if all were."""
 
+    def run(self, progress: Callable[[str], None]) -> int:
+        """Run the passes in order, and stop after one that fails or is interrupted.
 
-class Collector:
-    def __init__(
-        self, live: LiveRun, setup: CollectionSetup, progress: Callable[[str], None]
-    ) -> None:
-        self._live, self._setup, self._progress = live, setup, progress
-        self._failure: str | None = None
-
-    def run(self) -> CollectionResult:
-        """Run the passes in order, and stop after one that fails or is interrupted."""
-        live, passes, requested = self._live, self._setup.passes, self._setup.requested
+        Returns the program's exit status, or 128 plus the number of the signal that ended it.
+        """
+        passes, requested = self.live.passes, self.requested
         status, complete_passes = 0, 0
-        with Launcher(self._progress) as launcher:
+        with Launcher(progress) as launcher:
             for index in passes:
-                if status or launcher.stopped_by or self._failure:
+                if status or launcher.stopped_by or self.failure:
                     break
                 if len(requested) > 1:
                     names = " ".join(requested[index])
-                    self._progress(f"pass {index + 1} of {len(requested)}: {names}")
+                    progress(f"pass {index + 1} of {len(requested)}: {names}")
                 status, is_complete = self._run_pass(launcher, index)
                 complete_passes += is_complete and status >= 0 and not launcher.stopped_by
                 self._report_exit(index, status, launcher.stopped_by)
             if launcher.stopped_by and not status and index != passes[-1]:
                 status = -launcher.stopped_by
+            is_complete = complete_passes == len(passes) and not self.failure
             try:
-                live.close(
-                    complete=complete_passes == len(passes) and not self._failure,
-                    program_failed=status != 0,
-                )
+                self.live.close(complete=is_complete, program_failed=status != 0)
             except RoclakeError as error:
-                self._failure = self._failure or str(error)
-        return CollectionResult(status if status >= 0 else _SIGNAL_BASE - status, self._failure)
+                self.failure = self.failure or str(error)
+        return status if status >= 0 else _SIGNAL_BASE - status
 
     def _run_pass(self, launcher: Launcher, index: int) -> tuple[int, bool]:
         """Return the program's status, and whether the pass was stored completely."""
         with scratch_folder() as scratch:
-            output, setup = scratch / "output", self._setup
-            log = HipLogReader(scratch) if setup.hip_api and not setup.profiler else None
+            output = scratch / "output"
+            log = HipLogReader(scratch) if self.hip_api and not self.profiler else None
             status, failures = self._run_program(launcher, index, output, log)
             try:
                 is_complete = self._store_pass(index, output, None if failures else log, status)
@@ -99,23 +83,22 @@ class Collector:
                     is_kept = output.exists()
         if failures:
             hint = f"; the profiler's files are kept: `roclake import {shlex.quote(str(output))}`"
-            self._failure = failures[0] + (hint if is_kept else "")
-            self._live.diagnostics.add(Code.RECORDING_FAILED, self._failure)
+            self.failure = failures[0] + (hint if is_kept else "")
+            self.live.diagnostics.add(Code.RECORDING_FAILED, self.failure)
         return status, is_complete
 
     def _run_program(
         self, launcher: Launcher, index: int, output: Path, log: HipLogReader | None
     ) -> tuple[int, list[str]]:
         """Return the program's status, and the errors of the threads that recorded beside it."""
-        setup = self._setup
-        command, variables = list(setup.command), {}
+        command, variables = list(self.command), {}
         recorders: list[PeriodicFlusher | TelemetrySampler] = []
-        if setup.interval is not None:
-            recorders.append(TelemetrySampler(self._live, index, setup.sysfs, setup.interval))
-        if setup.profiler:
+        if self.interval is not None:
+            recorders.append(TelemetrySampler(self.live, index, self.sysfs, self.interval))
+        if self.profiler:
             # Every pass makes the same HIP calls, so only the first one traces them.
-            trace_calls = setup.hip_api and index == setup.passes[0]
-            command[:0] = setup.profiler.command(index, output, trace_calls=trace_calls)
+            trace_calls = self.hip_api and index == self.live.passes[0]
+            command[:0] = self.profiler.command(index, output, trace_calls=trace_calls)
             variables = {"ROCPROF_TMPDIR": str(output.parent)}
         elif log:
             recorders.append(PeriodicFlusher(lambda: self._store_logged_calls(log, index)))
@@ -128,17 +111,17 @@ class Collector:
 
     def _store_logged_calls(self, log: HipLogReader, index: int, final: bool = False) -> None:
         for pid, calls in log.drain(final):
-            self._live.add_calls(index, pid, calls)
+            self.live.add_calls(index, pid, calls)
 
     def _store_pass(self, index: int, output: Path, log: HipLogReader | None, status: int) -> bool:
         """Store what is left once the program has ended, and return whether it was complete."""
-        live = self._live
+        live = self.live
         if log:
             self._store_logged_calls(log, index, final=True)
             live.diagnostics.absorb([log.diagnostics])
             if not live.manifest.dispatches:
                 live.diagnostics.add(Code.EMPTY_CAPTURE, "the program made no HIP call")
-        if self._setup.profiler is None:
+        if self.profiler is None:
             return True
         if not any(output.rglob("*.json")):
             cause = "either it or the program failed" if status else "the program may use no GPU"
@@ -146,7 +129,7 @@ class Collector:
                 Code.EMPTY_CAPTURE, f"rocprofv3 wrote no results in pass {index + 1}: {cause}"
             )
             return status == 0
-        return import_pass(live, index, output, self._setup.requested[index])
+        return import_pass(live, index, output, self.requested[index])
 
     def _report_exit(self, index: int, status: int, stopped_by: int | None) -> None:
         if status < 0 or stopped_by:
@@ -155,6 +138,6 @@ class Collector:
             how = f"exited with status {status}"
         else:
             return
-        rest = "" if index == self._setup.passes[-1] else ", so the later passes were not run"
+        rest = "" if index == self.live.passes[-1] else ", so the later passes were not run"
         message = f"the program {how} in pass {index + 1}{rest}"
-        self._live.diagnostics.add(Code.PROGRAM_FAILED, message)
+        self.live.diagnostics.add(Code.PROGRAM_FAILED, message)

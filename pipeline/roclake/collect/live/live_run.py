@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import threading
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -52,20 +53,8 @@ class LiveRun:
     be called from any thread, and raises LakeError if it cannot write.
     """
 
-    def __init__(self, store: Store, run_id: str, job: Job) -> None:
-        self.store, self.id, self.job = store, run_id, job
-        self.host = socket.gethostname()
-        self.diagnostics = Diagnostics()
-        self.manifest = WriterManifest(slot=0, passes=1)
-        self._writer = secrets.token_hex(6)
-        self._lock = threading.RLock()
-        self._passes: Sequence[int] = ()
-        self._processes: dict[tuple[int, object], int] = {}
-        self._call_counts: dict[tuple[int, int], int] = {}
-
-    @classmethod
-    def open(
-        cls,
+    def __init__(
+        self,
         store: Store,
         *,
         name: str | None,
@@ -74,14 +63,20 @@ class LiveRun:
         requested: Sequence[Sequence[str]] = ((),),
         own_passes: Sequence[int] | None = None,
         sysfs: Path | None = None,
-    ) -> "LiveRun":
+    ) -> None:
         """Start a run, or join the existing run called `name`.
 
         `requested` lists the counters of every pass, and `own_passes` the passes that this writer
         will run. Without a name, the run's id is made from `stem` and the time.
         """
-        job = Job.of(os.environ)
-        live = cls(store, _new_run_id(stem) if name is None else checked_run_id(name), job)
+        self.store, self.id = store, _new_run_id(stem) if name is None else checked_run_id(name)
+        self.job, self.host = Job.of(os.environ), socket.gethostname()
+        self.diagnostics = Diagnostics()
+        self._writer = secrets.token_hex(6)
+        self._lock = threading.RLock()
+        self.passes = range(len(requested)) if own_passes is None else own_passes
+        self._processes: dict[tuple[int, object], int] = {}
+        self._call_counts: Counter[tuple[int, int]] = Counter()
         passes = PASSES.from_rows(
             {
                 "pass_index": index,
@@ -91,25 +86,24 @@ class LiveRun:
             }
             for index, names in enumerate(requested)
         )
-        is_new = live._is_new_run(passes)
-        live._passes = range(len(requested)) if own_passes is None else own_passes
+        is_new = self._is_new_run(passes)
         if not is_new:
-            live._resolve_earlier_attempts(is_partial=len(live._passes) < len(requested))
-        live.manifest = WriterManifest(
-            slot=live._claim_slot(),
-            own_passes=list(live._passes),
+            self._resolve_earlier_attempts(is_partial=len(self.passes) < len(requested))
+        self.manifest = WriterManifest(
+            slot=self._claim_slot(),
+            own_passes=list(self.passes),
             passes=len(requested),
             # Without a name, each rank makes a run of its own.
-            ranks=job.ranks if name else None,
+            ranks=self.job.ranks if name else None,
             command=command,
             rocm_version=rocm.rocm_version(),
         )
-        live.add_agents(kfd.read_agents(kfd.sysfs_root(sysfs), os.environ))
+        self._file_prefix = f"slot-{self.manifest.slot}-"
+        self.add_agents(kfd.read_agents(kfd.sysfs_root(sysfs), os.environ))
         for table in RAW_TABLES if is_new else ():
             if table not in (AGENTS, COUNTERS):
-                write_file(store, table, live.id, FIRST_PART, [passes] if table is PASSES else [])
-        live.publish()
-        return live
+                write_file(store, table, self.id, FIRST_PART, [passes] if table is PASSES else [])
+        self.publish()
 
     def _is_new_run(self, passes: pl.DataFrame) -> bool:
         """Return whether the run is new. Raise if it exists and this writer cannot join it."""
@@ -123,7 +117,7 @@ class LiveRun:
 
     def _resolve_earlier_attempts(self, is_partial: bool) -> None:
         """Replace this writer's earlier failed attempt, and refuse to add to any other."""
-        rank, own = self.job.rank, set(self._passes)
+        rank, own = self.job.rank, set(self.passes)
         earlier = {
             writer: manifest
             for writer, manifest in read_manifests(self.store, self.id).items()
@@ -133,8 +127,8 @@ class LiveRun:
             return
         failed = [
             writer
-            for writer, manifest in earlier.items()
-            if manifest.program_failed or manifest.state != "whole"
+            for writer, each in earlier.items()
+            if each.program_failed or each.state != "whole"
         ]
         is_same_writer = (rank is not None or is_partial) and len(earlier) == 1
         if failed and is_same_writer and own >= set(earlier[failed[0]].own_passes):
@@ -156,7 +150,7 @@ class LiveRun:
         """Claim the slot of this process's rank, or the first free slot if it has no rank."""
         rank = self.job.rank
         for slot in itertools.count() if rank is None else [rank]:
-            if all(self.claim(f"slot-{slot}-pass-{index}") for index in self._passes):
+            if all(self.claim(f"slot-{slot}-pass-{index}") for index in self.passes):
                 return slot
         raise LakeError(
             f"rank {rank} has already recorded into the run {self.id}: choose another name with "
@@ -178,9 +172,8 @@ class LiveRun:
                 index = agent.device_index if agent.node_id is None else agent.node_id - before
                 agent = replace(agent, host=agent.host or self.host, device_index=index)
                 keys.append(key := agent_key(agent))
-                self.manifest.agents[key] = merge_agents(
-                    self.manifest.agents.get(key, agent), agent
-                )
+                known = self.manifest.agents.get(key, agent)
+                self.manifest.agents[key] = merge_agents(known, agent)
         return keys
 
     def number_hip_devices(self, ordinals: Mapping[tuple[int, ...], int]) -> None:
@@ -219,19 +212,19 @@ class LiveRun:
                     "host": host or self.host,
                     "pid": pid,
                     "command": self.manifest.command,
+                    "rank": self.job.rank,
+                    "job_id": self.job.job_id,
+                    "visible_devices": self.job.visible_devices,
                 }
-                job_columns = {
-                    name: getattr(self.job, name) for name in ("rank", "job_id", "visible_devices")
-                }
-                self.append(PROCESSES, [PROCESSES.from_rows([row | job_columns])])
+                self.append(PROCESSES, [PROCESSES.from_rows([row])])
             return self._processes[key]
 
     def add_calls(self, pass_index: int, pid: int, calls: pl.DataFrame) -> None:
         """Append a batch of API calls, in which `parent` is another call's correlation id."""
         process = self.process(pass_index, pid)
         with self._lock:
-            used = self._call_counts.get((pass_index, process), 0)
-            self._call_counts[pass_index, process] = used + calls.height
+            used = self._call_counts[pass_index, process]
+            self._call_counts[pass_index, process] += calls.height
         first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE + used
         keys = pl.int_range(first, first + calls.height, eager=True)
         parent = pl.col("parent").replace_strict(
@@ -242,20 +235,14 @@ class LiveRun:
 
     def add_events(self, table: Table, pass_index: int, pid: int, rows: pl.DataFrame) -> None:
         if rows.height:
-            self.append(
-                table,
-                [rows.with_columns(pass_index=pass_index, process=self.process(pass_index, pid))],
-            )
+            process = self.process(pass_index, pid)
+            self.append(table, [rows.with_columns(pass_index=pass_index, process=process)])
 
     def stored_dispatches(self) -> pl.DataFrame:
         """Return the dispatches that this slot has stored, including those of earlier writers."""
         run = Run(self.store, self.id)
         own = [file for file in run.files(DISPATCHES) if file.name.startswith(self._file_prefix)]
         return run.scan_files(DISPATCHES, own).collect()
-
-    @property
-    def _file_prefix(self) -> str:
-        return f"slot-{self.manifest.slot}-"
 
     def append(self, table: Table, groups: Iterable[pl.DataFrame]) -> None:
         """Write the frames as a new file of the table."""
@@ -268,13 +255,8 @@ class LiveRun:
         """Write this writer's diagnostics and manifest, and rebuild the run's summary tables."""
         with self._lock:
             if self.diagnostics.counts:
-                write_file(
-                    self.store,
-                    DIAGNOSTICS,
-                    self.id,
-                    f"{self._file_prefix}{self._writer}.parquet",
-                    [self.diagnostics.frame()],
-                )
+                name = f"{self._file_prefix}{self._writer}.parquet"
+                write_file(self.store, DIAGNOSTICS, self.id, name, [self.diagnostics.frame()])
             publish_manifest(self.store, self.id, self._writer, self.manifest)
 
     def close(self, complete: bool = True, program_failed: bool = False) -> None:

@@ -1,13 +1,14 @@
 """Checks the options of `collect` against this machine, before any program starts."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from roclake.agents import Agent
 from roclake.collect.assemble.job import Job
-from roclake.collect.live.collector import CollectionSetup
+from roclake.collect.live.collector import Collector
 from roclake.collect.live.doctor import performance_level
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.rocprofv3.command import DispatchFilter, Rocprofv3
@@ -52,9 +53,7 @@ class CollectOptions:
         return bool(self.metrics or self.sets)
 
 
-def prepare(
-    options: CollectOptions, store: Store, command_text: str
-) -> tuple[LiveRun, CollectionSetup]:
+def prepare(options: CollectOptions, store: Store) -> Collector:
     """Check the options, and then open the run. A usage error leaves the lake untouched."""
     gpus = kfd.visible_gpus(kfd.read_agents(options.sysfs, os.environ))
     installed = rocm.installed_definitions() if options.wants_counters else []
@@ -62,28 +61,20 @@ def prepare(
     profiler = _choose_profiler(options, plan)
     if options.interval is not None and not gpus and not (profiler or options.hip_api):
         raise UsageError(f"--telemetry: {_why_no_gpu(options.sysfs)}; {_DOCTOR}")
-    count = len(plan.passes) if plan else 1
+    requested = plan.passes if plan else [()]
+    count = len(requested)
     if outside := [number for number in options.passes if not 1 <= number <= count]:
         raise UsageError(f"--pass {outside[0]}: the passes are 1 to {count}")
     if options.passes and options.run is None:
         raise UsageError("--pass needs --run, so that the other passes can join the same run")
     check_program(options.command)
-    own_passes = sorted({number - 1 for number in options.passes}) or list(range(count))
-    setup = CollectionSetup(
-        options.command,
-        own_passes,
-        profiler,
-        options.hip_api,
-        options.interval if gpus else None,
-        options.sysfs,
-    )
-    live = LiveRun.open(
+    live = LiveRun(
         store,
         name=options.run,
         stem=Path(options.command[0]).name,
-        command=command_text,
-        requested=setup.requested,
-        own_passes=own_passes,
+        command=os.fsencode(shlex.join(options.command)).decode(errors="replace"),
+        requested=requested,
+        own_passes=sorted({number - 1 for number in options.passes}) or None,
         sysfs=options.sysfs,
     )
     live.number_hip_devices(hip_ordinals())
@@ -93,10 +84,13 @@ def prepare(
     if options.interval is not None and not gpus:
         message = f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
         live.diagnostics.add(Code.NO_SENSORS, message)
-    if len(own_passes) > 1 and (live.job.ranks or 1) > 1:
-        message = f"each rank runs the program {len(own_passes)} times"
+    if len(live.passes) > 1 and (live.job.ranks or 1) > 1:
+        message = f"each rank runs the program {len(live.passes)} times"
         live.diagnostics.add(Code.RANKS_REPEAT, f"{message}, which most MPI libraries refuse")
-    return live, setup
+    interval = options.interval if gpus else None
+    return Collector(
+        live, options.command, requested, profiler, options.hip_api, interval, options.sysfs
+    )
 
 
 def _why_no_gpu(sysfs: Path) -> str:

@@ -131,7 +131,7 @@ def test_what_cannot_be_read_is_counted(log, write):
 
 
 def test_arguments_are_positional_without_hip_python(log, write, monkeypatch):
-    monkeypatch.setattr(log_arguments, "declarations", Declarations)
+    monkeypatch.setattr(log_arguments, "declarations", lambda: Declarations({}, {}, {}))
     write(entry(1, "hipMemcpyDtoHAsync_spt", "0xa0, 0xb0, 8, stream:0x5"))
     calls = drained(log)
     assert list(texts(calls)[0]) == ["arg0", "arg1", "arg2", "arg3"]

@@ -4,10 +4,10 @@ Each search is limited by a number of steps and never by time, so the result is 
 machine. For a small request it is optimal. A set of counters is an int with one bit for each.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 
 _ROUNDS = 24
@@ -61,30 +61,28 @@ class _Constraints:
 
     def __init__(self, items: Sequence[PackedCounter], capacity: Mapping[str, int]) -> None:
         self._items, self._capacity = items, capacity
-        self._blocks: dict[str, int] = {}
-        variants: dict[str, int] = {}
+        self._blocks: dict[str, int] = defaultdict(int)
+        variants: dict[str, int] = defaultdict(int)
         for index, item in enumerate(items):
-            self._blocks[item.block] = self._blocks.get(item.block, 0) | 1 << index
-            variants[item.counter] = variants.get(item.counter, 0) | 1 << index
+            self._blocks[item.block] |= 1 << index
+            variants[item.counter] |= 1 << index
         self._exclusive = [each for each in variants.values() if each.bit_count() > 1]
         self._two_slot = _union(1 << index for index, item in enumerate(items) if item.slots > 1)
         self._constrained = self._two_slot | _union(self._exclusive)
         self._all = (1 << len(items)) - 1
         self.tries = 0
-        self._allowed: dict[int, bool] = {}
-        self._placements: dict[tuple[_Passes, int], _Passes | None] = {}
+        self.fits = cache(self._fits)
+        self._place_cached = cache(lambda passes, unplaced: self._place(passes, unplaced, set()))
 
     def cost(self, counters: int) -> int:
         """Return the number of slots that the counters take."""
         return counters.bit_count() + (counters & self._two_slot).bit_count()
 
-    def fits(self, counters: int) -> bool:
-        if counters not in self._allowed:
-            self._allowed[counters] = all(
-                self.cost(counters & block) <= self._capacity[name]
-                for name, block in self._blocks.items()
-            ) and all((counters & exclusive).bit_count() < 2 for exclusive in self._exclusive)
-        return self._allowed[counters]
+    def _fits(self, counters: int) -> bool:
+        return all(
+            self.cost(counters & block) <= self._capacity[name]
+            for name, block in self._blocks.items()
+        ) and all((counters & exclusive).bit_count() < 2 for exclusive in self._exclusive)
 
     def fewest_passes(self) -> int:
         count = 1
@@ -121,13 +119,8 @@ class _Constraints:
             filled[first] |= 1 << index
         return tuple(filled)
 
-    def _place_cached(self, passes: _Passes, unplaced: int) -> _Passes | None:
-        """Return one block's passes with `unplaced` added, or None if no placement is found."""
-        if (passes, unplaced) not in self._placements:
-            self._placements[passes, unplaced] = self._place(passes, unplaced, set())
-        return self._placements[passes, unplaced]
-
     def _place(self, passes: _Passes, unplaced: int, failed: set[object]) -> _Passes | None:
+        """Return one block's passes with `unplaced` added, or None if no placement is found."""
         if not unplaced:
             return passes
         self.tries += 1

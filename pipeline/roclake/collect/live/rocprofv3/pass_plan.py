@@ -1,7 +1,7 @@
 """Finds the hardware counters behind some metrics, and arranges them into rocprofv3 passes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import yaml
 
@@ -36,16 +36,16 @@ class CounterPlan:
     arch: str
     passes: tuple[tuple[str, ...], ...]
     """The names on each `pmc:` line. It is empty if no metric needs a counter."""
-    accumulators: Mapping[str, str] = field(default_factory=dict)
+    accumulators: Mapping[str, str]
     """The `accumulate` expression behind each name that is not a raw counter."""
-    split: tuple[str, ...] = ()
+    split: tuple[str, ...]
     """The metrics whose counters are spread over several passes."""
-    skipped: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, str]
     """The metrics of a set that the architecture lacks, each with the reason."""
-    counters: Mapping[str, PlannedCounter] = field(default_factory=dict)
-    predefined: frozenset[str] = frozenset()
+    counters: Mapping[str, PlannedCounter]
+    predefined: frozenset[str]
     """The accumulators that the installed ROCm already defines."""
-    undeclared: tuple[str, ...] = ()
+    undeclared: tuple[str, ...]
     """The counters that the installed ROCm does not list, if it lists any for the architecture."""
 
     def input_text(self) -> str:

@@ -16,9 +16,9 @@ from typing import Any, Self
 from roclake.collect.live.system.process_tree import Descendants, guarded_group, has_terminal
 from roclake.errors import UsageError
 
-_TERMINATING = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT")
-_FORWARDED = (*_TERMINATING, "SIGUSR1", "SIGUSR2")
-_KEYBOARD_SIGNALS = ("SIGINT", "SIGQUIT")
+_KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+_TERMINATING = (*_KEYBOARD_SIGNALS, signal.SIGTERM, signal.SIGHUP)
+_FORWARDED = (*_TERMINATING, signal.SIGUSR1, signal.SIGUSR2)
 _PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.1
 
@@ -50,9 +50,8 @@ class Launcher:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            numbers = (signal.Signals[name] for name in _FORWARDED)
             # A signal that is already ignored, as under nohup, stays ignored for the program.
-            handled = (number for number in numbers if signal.getsignal(number) != signal.SIG_IGN)
+            handled = (each for each in _FORWARDED if signal.getsignal(each) != signal.SIG_IGN)
             self._handlers = {number: signal.signal(number, self._forward) for number in handled}
         with suppress(OSError):
             self._input_start = os.lseek(0, 0, os.SEEK_CUR)
@@ -72,8 +71,7 @@ class Launcher:
         with ExitStack() as guard:
             # In its own process group, the program gets a signal only once, even if it was sent to
             # our whole group. With a terminal it must stay in our group to be able to read input.
-            forwarded = [signal.Signals[name] for name in _FORWARDED]
-            self._group = None if has_terminal() else guard.enter_context(guarded_group(forwarded))
+            self._group = None if has_terminal() else guard.enter_context(guarded_group(_FORWARDED))
             try:
                 # MPI launchers pass file descriptors to the program, which must stay open.
                 self._child = subprocess.Popen(
@@ -101,18 +99,16 @@ class Launcher:
                 time.sleep(_POLL_SECONDS)
 
     def _forward(self, number: int, frame: object) -> None:
-        name = signal.Signals(number).name
-        if name in _TERMINATING:
+        if number in _TERMINATING:
             self.stopped_by = number
-        if not (name in _KEYBOARD_SIGNALS and _is_in_foreground()):
+        if not (number in _KEYBOARD_SIGNALS and _is_in_foreground()):
             self._send(number)
 
     def _send(self, number: int) -> None:
         if self._child is None:
             return
-        targets = [-self._group] if self._group else []
         if self._child.returncode is None:
-            targets = targets or [self._child.pid]
+            targets = [-self._group if self._group else self._child.pid]
         else:
             targets = self.descendants.attached()
         for target in targets:

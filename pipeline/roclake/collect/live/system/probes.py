@@ -128,7 +128,6 @@ def _output(*command: str) -> str:
     if status < 0:
         raise ProbeFailed(f"it died of signal {-status}")
     if status:
-        raise _NonZeroExit(
-            clipped(text.strip().rpartition("\n")[2], 160) or f"exit status {status}"
-        )
+        last_line = text.strip().rpartition("\n")[2]
+        raise _NonZeroExit(clipped(last_line, 160) or f"exit status {status}")
     return text

@@ -1,8 +1,8 @@
 """Reads a GPU's power, clocks, temperatures, memory use and load from the driver's files."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,32 +26,23 @@ _TEMPERATURES = {
     "mem": "temperature_memory",
 }
 
-_Sensor = tuple[str, list[str], int, str]
+_Sensor = tuple[str, list[Path], int, str]
 
 
 class Sensors:
     """The sensors of some GPUs. Their files are located once, so that each reading is cheap."""
 
     def __init__(self, root: Path, gpus: Mapping[str, Agent]) -> None:
-        self._gpus = [
-            (
-                {
-                    "clock": "boot",
-                    "host": gpu.host,
-                    "agent": key,
-                    "device": gpu.logical_node_type_id,
-                },
-                _find_sensors(device_folder(root, gpu)),
-            )
-            for key, gpu in gpus.items()
-        ]
+        self._gpus = gpus
+        self._sensors = {key: _find_sensors(device_folder(root, gpu)) for key, gpu in gpus.items()}
 
     def read(self) -> list[dict[str, Any]]:
         """Return a `telemetry` row for each GPU and sensor. A GPU's rows share one timestamp."""
         rows: list[dict[str, Any]] = []
-        for labels, sensors in self._gpus:
-            common = labels | {"time_ns": time.clock_gettime_ns(time.CLOCK_BOOTTIME)}
-            for name, files, divisor, unit in sensors:
+        for key, gpu in self._gpus.items():
+            common = {"host": gpu.host, "agent": key, "device": gpu.logical_node_type_id}
+            common |= {"clock": "boot", "time_ns": time.clock_gettime_ns(time.CLOCK_BOOTTIME)}
+            for name, files, divisor, unit in self._sensors[key]:
                 value = _read_value(files, divisor)
                 rows.append(common | {"sensor": name, "value": value, "unit": unit})
         return rows
@@ -62,12 +53,12 @@ def _find_sensors(device: Path | None) -> list[_Sensor]:
         return [file for each in patterns for file in sorted(device.glob(each))] if device else []
 
     sensors: list[_Sensor] = [
-        (name, [str(file) for file in matching(*patterns)], divisor, unit)
+        (name, matching(*patterns), divisor, unit)
         for name, (patterns, divisor, unit) in _SENSORS.items()
     ]
     # Some cards lack a sensor, so only the label tells which temperature a file holds.
     labelled = {
-        read_text(file): [str(file).removesuffix("label") + "input"]
+        read_text(file): [Path(str(file).removesuffix("label") + "input")]
         for file in matching("hwmon/*/temp*_label")
     }
     return sensors + [
@@ -75,14 +66,8 @@ def _find_sensors(device: Path | None) -> list[_Sensor]:
     ]
 
 
-def _read_value(files: Sequence[str], divisor: int) -> float | None:
+def _read_value(files: Sequence[Path], divisor: int) -> float | None:
     for file in files:
-        try:
-            descriptor = os.open(file, os.O_RDONLY)
-            try:
-                return int(os.read(descriptor, 64)) / divisor
-            finally:
-                os.close(descriptor)
-        except (OSError, ValueError):
-            continue
+        with suppress(OSError, ValueError), file.open("rb", buffering=0) as reading:
+            return int(reading.read(64)) / divisor
     return None

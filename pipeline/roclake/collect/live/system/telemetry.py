@@ -57,6 +57,5 @@ class TelemetrySampler:
         with self._lock:
             rows, self._rows = self._rows, []
         if rows:
-            self._live.append(
-                TELEMETRY, [TELEMETRY.from_rows(rows).with_columns(pass_index=self._pass_index)]
-            )
+            readings = TELEMETRY.from_rows(rows).with_columns(pass_index=self._pass_index)
+            self._live.append(TELEMETRY, [readings])

@@ -11,7 +11,7 @@ from roclake.collect.live.hip.clock import boot_ns
 from roclake.collect.live.hip.hip_python.backlog import CHECK_EVERY, Backlog
 from roclake.lake.tables.events import MARKERS
 
-_COLUMNS = ("name", "thread_id", "start_ns", "end_ns")
+_SCHEMA = {name: MARKERS.schema[name] for name in ("name", "thread_id", "start_ns", "end_ns")}
 
 
 class MarkerBuffer:
@@ -44,8 +44,7 @@ class MarkerBuffer:
         """Remove and return the finished markers. Other threads may add more meanwhile."""
         rows = self._ended[:]
         del self._ended[: len(rows)]
-        schema = {name: MARKERS.schema[name] for name in _COLUMNS}
-        return MARKERS.conform(pl.DataFrame(rows, schema=schema, orient="row"))
+        return MARKERS.conform(pl.DataFrame(rows, _SCHEMA, orient="row"))
 
     def _add(self, started: tuple[str, int, int], end: int) -> None:
         if self._backlog.is_open:

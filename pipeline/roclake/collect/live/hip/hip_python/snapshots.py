@@ -5,13 +5,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from roclake.hip.bindings import declarations, hip_module
-from roclake.hip.enums import ENUMS, UNKNOWN, member_names
-from roclake.hip.layouts import STRUCTS, layout
+from roclake.hip.enums import ENUMS, format_enum
+from roclake.hip.layouts import STRUCTS, c_type
 from roclake.hip.other_structs import format_other
 from roclake.hip.structs import format_structs, hides_fields
 
@@ -37,18 +38,18 @@ def format_for(type: str, is_output: bool = False) -> ArgumentFormat:
     # A typedef of a pointer is an opaque handle, so it is not followed.
     target = declared.resolve(type.removesuffix("*"))
     if type == "const char*" or (is_output and type == "char"):
-        return ArgumentFormat(_string, _strings)
+        return ArgumentFormat(_string, _each(lambda data: data.decode(errors="replace")))
     if target in STRUCTS:
         full = partial(_sdk_structs, target, True) if hides_fields(target) else None
-        snapshot = _struct_reader(target, layout(target).size)
+        snapshot = _struct_reader(target, ctypes.sizeof(c_type(target)))
         return ArgumentFormat(snapshot, partial(_sdk_structs, target, False), full)
     if target in declared.structs and (size := _size_of(target)):
-        return ArgumentFormat(_struct_reader(target, size), partial(_other_structs, target))
+        return ArgumentFormat(_struct_reader(target, size), _each(partial(_other_struct, target)))
     if resolved.endswith("*"):
-        return ArgumentFormat(_address_reader(), _pointers)
+        return ArgumentFormat(_address_reader(), _each(lambda value: hex(value) if value else "0"))
     if resolved in ("float", "double"):
         return ArgumentFormat(float, _floats)
-    to_text = partial(_enum_names, resolved) if resolved in ENUMS else _integers
+    to_text = _each(partial(format_enum, resolved)) if resolved in ENUMS else _integers
     return ArgumentFormat(_output_number if is_output else int, to_text)
 
 
@@ -111,38 +112,32 @@ def _struct_reader(type: str, size: int) -> Callable[[Any], bytes | int | None]:
 def _read_safely(address: int, size: int) -> bytes | None:
     """Read memory through the kernel, so that a bad address gives None instead of a crash."""
     try:
-        memory = os.open("/proc/self/mem", os.O_RDONLY)
-        try:
-            data = os.pread(memory, size, address)
-        finally:
-            os.close(memory)
+        with Path("/proc/self/mem").open("rb", buffering=0) as memory:
+            data = os.pread(memory.fileno(), size, address)
     except (OSError, OverflowError):
         return None
     return data if len(data) == size else None
+
+
+def _each(to_text: Callable[[Any], str | None]) -> Formatter:
+    """Return a formatter that converts each distinct snapshot once, and leaves None as null."""
+
+    def format(values: list[Any]) -> pl.Series:
+        texts = {value: to_text(value) for value in set(values) - {None}}
+        return pl.Series([*map(texts.get, values)], dtype=pl.String)
+
+    return format
 
 
 def _integers(values: list[int | None]) -> pl.Series:
     try:
         return pl.Series(values, dtype=pl.Int64).cast(pl.String)
     except (OverflowError, TypeError):
-        return _texts([None if value is None else str(value) for value in values])
+        return _each(str)(values)
 
 
 def _floats(values: list[float | None]) -> pl.Series:
     return pl.Series(values, dtype=pl.Float32).cast(pl.String)
-
-
-def _enum_names(type: str, values: list[int | None]) -> pl.Series:
-    names = member_names(type)
-    return _texts([None if value is None else names.get(value, UNKNOWN) for value in values])
-
-
-def _pointers(values: list[int | None]) -> pl.Series:
-    return _texts([hex(value) if value else None if value is None else "0" for value in values])
-
-
-def _strings(values: list[bytes | None]) -> pl.Series:
-    return _texts([None if value is None else value.decode(errors="replace") for value in values])
 
 
 def _sdk_structs(name: str, full: bool, values: list[bytes | int | None]) -> pl.Series:
@@ -150,20 +145,12 @@ def _sdk_structs(name: str, full: bool, values: list[bytes | int | None]) -> pl.
         return format_structs(name, pl.Series(values, dtype=pl.Binary), full)
     data = pl.Series([v if isinstance(v, bytes) else None for v in values], dtype=pl.Binary)
     texts = format_structs(name, data, full)
-    return texts if full else texts.fill_null(_texts([*map(_unreadable_struct, values)]))
+    return texts if full else texts.fill_null(_each(_unreadable_struct)(values))
 
 
-def _other_structs(type: str, values: list[bytes | int | None]) -> pl.Series:
-    texts = {
-        v: format_other(type, v) if isinstance(v, bytes) else _unreadable_struct(v)
-        for v in set(values)
-    }
-    return _texts([*map(texts.get, values)])
+def _other_struct(type: str, value: bytes | int) -> str | None:
+    return format_other(type, value) if isinstance(value, bytes) else _unreadable_struct(value)
 
 
-def _unreadable_struct(value: bytes | int | None) -> str | None:
+def _unreadable_struct(value: bytes | int) -> str | None:
     return (hex(value) if value else "(null)") if isinstance(value, int) else None
-
-
-def _texts(texts: list[str | None]) -> pl.Series:
-    return pl.Series(texts, dtype=pl.String)

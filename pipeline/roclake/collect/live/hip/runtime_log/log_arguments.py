@@ -1,7 +1,6 @@
 """Splits the arguments on a line of the HIP log, and puts them in the prototype's order."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
 from roclake.hip.bindings import Variable, declarations
@@ -48,12 +47,6 @@ _LOGS_OUTPUT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class ArgumentLabels:
-    names: tuple[str, ...]
-    types: tuple[str | None, ...]
-
-
 def split_arguments(function: str, text: bytes) -> list[bytes | None]:
     """Return the text of each argument, or None for one that the log omits."""
     if function in _RAW_BYTES:
@@ -76,7 +69,9 @@ def logs_output(function: str) -> bool:
 
 
 @cache
-def argument_labels(function: str, count: int, has_output: bool) -> ArgumentLabels:
+def argument_labels(
+    function: str, count: int, has_output: bool
+) -> tuple[list[str], list[str | None]]:
     """Return the prototype's names and types if it has `count` parameters, else arg0, arg1, ..."""
     parameters = _parameters(function)
     names: list[str] = [f"arg{position}" for position in range(count)]
@@ -86,7 +81,7 @@ def argument_labels(function: str, count: int, has_output: bool) -> ArgumentLabe
     if has_output:
         names.append(f"*{names[0]}")
         types.append(types[0] and types[0].removesuffix("*"))
-    return ArgumentLabels(tuple(names), tuple(types))
+    return names, types
 
 
 def _parameters(function: str) -> tuple[Variable, ...]:

@@ -1,5 +1,6 @@
 """Pairs the entry and return messages of the HIP log into calls."""
 
+import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -29,16 +30,17 @@ _MESSAGE = re.compile(
 _PUBLIC = re.compile(r"(__)?hip[A-Z][A-Za-z0-9]*(_spt|_v\d)?")
 # If a thread has more open calls than this, the runtime did not log the return of the oldest.
 _MAX_DEPTH = 8
+_COLUMNS = ("function", "thread_id", "start_ns", "end_ns", "correlation_id", "parent", "status")
 
 
 @dataclass(slots=True)
 class _LoggedCall:
-    number: int
+    correlation_id: int
     function: str
-    thread: int
-    start: int | None
+    thread_id: int
+    start_ns: int | None
     arguments: bytes | None
-    end: int | None = None
+    end_ns: int | None = None
     status: int | None = None
     output: bytes | None = None
     parent: int | None = None
@@ -51,20 +53,53 @@ class _ThreadCalls:
     inner: list[_LoggedCall] = field(default_factory=list)
 
 
-@dataclass
 class _ProcessCalls:
-    count: int = 0
-    threads: defaultdict[int, _ThreadCalls] = field(
-        default_factory=lambda: defaultdict(_ThreadCalls)
-    )
-    ended: list[_LoggedCall] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.threads: dict[int, _ThreadCalls] = defaultdict(_ThreadCalls)
+        self.ended: list[_LoggedCall] = []
+        self._numbers = itertools.count(1)
+
+    def enter(self, key: int, name: str, now: int, text: bytes | None) -> None:
+        thread = self.threads[key]
+        # HIP functions do not recurse, so an open call of the same function has ended.
+        stale = [call for call in thread.open if call.function == name] if thread.open else []
+        for call in stale or thread.open[: len(thread.open) // _MAX_DEPTH]:
+            thread.open.remove(call)
+            self.ended.append(call)
+        # On a machine with a GPU, hipGetLastError logs no return.
+        if thread.open and thread.open[-1].function == "hipGetLastError":
+            self.ended.append(thread.open.pop())
+        thread.open.append(_LoggedCall(next(self._numbers), name, key, now, text))
+
+    def leave(self, key: int, name: str) -> _LoggedCall | None:
+        thread = self.threads[key]
+        if not (thread.open and thread.open[-1].function == name):
+            if all(call.function != name for call in thread.open):
+                return self._return_without_entry(key, name)
+            while thread.open[-1].function != name:
+                self.ended.append(thread.open.pop())
+        call = thread.open.pop()
+        while thread.inner and thread.inner[-1].correlation_id > call.correlation_id:
+            thread.inner.pop().parent = call.correlation_id
+        if thread.open:
+            thread.inner.append(call)
+        self.ended.append(call)
+        return call
+
+    def _return_without_entry(self, key: int, name: str) -> _LoggedCall | None:
+        """Add a call that logged only its return, unless it is internal to the runtime."""
+        is_alone = not self.threads[key].open
+        if not (name in declarations().functions or (is_alone and _PUBLIC.fullmatch(name))):
+            return None
+        self.ended.append(_LoggedCall(next(self._numbers), name, key, None, None))
+        return self.ended[-1]
 
 
 class LoggedCalls:
     def __init__(self, diagnostics: Diagnostics) -> None:
         self._notes = diagnostics
         # The key is the pid on each line, because a forked child writes to its parent's file.
-        self._processes: defaultdict[int, _ProcessCalls] = defaultdict(_ProcessCalls)
+        self._processes: dict[int, _ProcessCalls] = defaultdict(_ProcessCalls)
 
     @property
     def finished_count(self) -> int:
@@ -80,9 +115,12 @@ class LoggedCalls:
             time, pid, old_pid, thread, returning, status, output, entered, text = match.groups()
             process, now = self._processes[int(pid or old_pid)], int(time) * 1000 + clock_offset_ns
             if entered:
-                self._enter(process, int(thread, 16), entered.decode(), now, text)
-            elif call := self._leave(process, int(thread, 16), returning.decode()):
-                call.end, call.status = now, self._status(status.decode())
+                process.enter(int(thread, 16), entered.decode(), now, text)
+                if text is None:
+                    note = f"the HIP log cut short the arguments of {entered.decode()}"
+                    self._notes.add(Code.IGNORED_TEXT, note)
+            elif call := process.leave(int(thread, 16), returning.decode()):
+                call.end_ns, call.status = now, self._status(status.decode())
                 if output and call.status == 0 and logs_output(call.function):
                     call.output = output.rpartition(b", ")[2]
             else:
@@ -102,7 +140,8 @@ class LoggedCalls:
         batches = []
         for pid, process in self._processes.items():
             if process.ended:
-                batches.append((pid, self._frame(sorted(process.ended, key=lambda c: c.number))))
+                process.ended.sort(key=lambda call: call.correlation_id)
+                batches.append((pid, self._frame(process.ended)))
             process.ended = []
             for key, thread in list(process.threads.items()):
                 thread.inner.clear()
@@ -110,67 +149,14 @@ class LoggedCalls:
                     del process.threads[key]
         return batches
 
-    def _enter(
-        self, process: _ProcessCalls, key: int, name: str, now: int, text: bytes | None
-    ) -> None:
-        thread = process.threads[key]
-        # HIP functions do not recurse, so an open call of the same function has ended.
-        stale = [call for call in thread.open if call.function == name] if thread.open else []
-        for call in stale or thread.open[: len(thread.open) // _MAX_DEPTH]:
-            thread.open.remove(call)
-            process.ended.append(call)
-        if text is None:
-            self._notes.add(Code.IGNORED_TEXT, f"the HIP log cut short the arguments of {name}")
-        process.count += 1
-        call = _LoggedCall(process.count, name, key, now, text)
-        # On a machine with a GPU, hipGetLastError logs no return.
-        if thread.open and thread.open[-1].function == "hipGetLastError":
-            process.ended.append(thread.open.pop())
-        thread.open.append(call)
-
-    def _leave(self, process: _ProcessCalls, key: int, name: str) -> _LoggedCall | None:
-        thread = process.threads[key]
-        if not (thread.open and thread.open[-1].function == name):
-            if all(call.function != name for call in thread.open):
-                return self._return_without_entry(process, key, name)
-            while thread.open[-1].function != name:
-                process.ended.append(thread.open.pop())
-        call = thread.open.pop()
-        while thread.inner and thread.inner[-1].number > call.number:
-            thread.inner.pop().parent = call.number
-        if thread.open:
-            thread.inner.append(call)
-        process.ended.append(call)
-        return call
-
-    def _return_without_entry(
-        self, process: _ProcessCalls, key: int, name: str
-    ) -> _LoggedCall | None:
-        """Add a call that logged only its return, unless it is internal to the runtime."""
-        is_alone = not process.threads[key].open
-        if not (name in declarations().functions or (is_alone and _PUBLIC.fullmatch(name))):
-            return None
-        process.count += 1
-        process.ended.append(_LoggedCall(process.count, name, key, None, None))
-        return process.ended[-1]
-
     def _status(self, name: str) -> int | None:
         if name not in STATUS_NUMBERS:
             self._notes.add(Code.IGNORED_TEXT, f"the HIP log has an unknown status, {name}")
         return STATUS_NUMBERS.get(name)
 
     def _frame(self, calls: list[_LoggedCall]) -> pl.DataFrame:
-        schema = API_CALLS.schema
-        columns = {
-            "function": [call.function for call in calls],
-            "thread_id": [call.thread for call in calls],
-            "start_ns": [call.start for call in calls],
-            "end_ns": [call.end for call in calls],
-            "correlation_id": [call.number for call in calls],
-            "parent": [call.parent for call in calls],
-            "status": [call.status for call in calls],
-        }
-        frame = pl.DataFrame(columns, schema={name: schema[name] for name in columns})
+        columns = {name: [getattr(call, name) for call in calls] for name in _COLUMNS}
+        frame = pl.DataFrame(columns, schema={name: API_CALLS.schema[name] for name in columns})
         is_compiler_call = pl.col("function").str.starts_with("__hip")
         domain = pl.when(is_compiler_call).then(pl.lit("HIP_COMPILER")).otherwise(pl.lit("HIP"))
         return with_typed_columns(frame.with_columns(domain=domain, args=self._arguments(calls)))
@@ -186,11 +172,11 @@ class LoggedCalls:
                 continue
             arguments = split_arguments(call.function, call.arguments)
             has_output = bool(arguments and call.output)
-            labels = argument_labels(call.function, len(arguments), has_output)
-            names += labels.names
-            types += labels.types
+            own_names, own_types = argument_labels(call.function, len(arguments), has_output)
+            names += own_names
+            types += own_types
             values += [*arguments, call.output] if has_output else arguments
-            lengths.append(len(labels.names))
+            lengths.append(len(own_names))
         return argument_lists(
             pl.Series(names, dtype=pl.String),
             pl.Series(types, dtype=pl.String),

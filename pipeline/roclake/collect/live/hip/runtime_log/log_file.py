@@ -3,9 +3,8 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from roclake.lake.diagnostics import Code, Diagnostics
 
@@ -57,12 +56,11 @@ class LogFile:
         end = self._offset - self._offset % _BLOCK
         if end <= self._freed:
             return
-        with self._path.open("r+b", buffering=0) as file:
+        # If the file system cannot punch holes, the space is freed with the folder.
+        with suppress(OSError), self._path.open("r+b", buffering=0) as file:
             if not self._is_replaced(file.fileno()):
-                # If the file system cannot punch holes, the space is freed with the folder.
-                _fallocate()(
-                    file.fileno(), _KEEP_SIZE_AND_PUNCH_HOLE, self._freed, end - self._freed
-                )
+                hole = ctypes.c_int64(self._freed), ctypes.c_int64(end - self._freed)
+                ctypes.CDLL(None).fallocate(file.fileno(), _KEEP_SIZE_AND_PUNCH_HOLE, *hole)
                 self._freed = end
 
     def _is_replaced(self, descriptor: int) -> bool:
@@ -79,10 +77,3 @@ def _complete_length(data: bytes) -> int:
     if is_open and end - opened < _MAX_MESSAGE_BYTES:
         return data.rfind(b"\n", 0, opened) + 1
     return end
-
-
-@cache
-def _fallocate() -> Any:
-    function = ctypes.CDLL(None).fallocate
-    function.argtypes = ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64
-    return function

@@ -1,7 +1,6 @@
 """Turns on the HIP runtime's log for a program, and reads the calls from it as it grows."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -50,13 +49,8 @@ class HipLogReader:
                     self._calls.read(messages, self._clock_offset_ns)
                 if self._calls.finished_count >= _BATCH_CALLS:
                     yield from self._calls.take()
-                    _release_space(file)
-            _release_space(file)
+                    file.release_space()
+            file.release_space()
         if final:
             self._calls.close_open_calls()
         yield from self._calls.take()
-
-
-def _release_space(file: LogFile) -> None:
-    with suppress(OSError):
-        file.release_space()
