@@ -13,7 +13,8 @@ from pathlib import Path
 
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
-from roclake.collect.assemble.staging import content_hash, store_recording
+from roclake.collect.assemble.run_agents import RunAgents
+from roclake.collect.assemble.run_tables import write_recording
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.sources.discovery import Discovery
 from roclake.collect.sources.file_notes import assign_to_nearest_runs
@@ -90,21 +91,21 @@ def _stage(
     if name:
         distinct: dict[str, Recording] = {}
         for recording in recordings:
-            distinct.setdefault(content_hash(recording), recording)
+            distinct.setdefault(recording.content_hash, recording)
         recordings = [as_one_run(list(distinct.values()), name)]
     unused = discovery.unused_sources({source for each in recordings for source in each.sources})
     staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, assign_to_nearest_runs(unused, recordings), strict=True):
-        digest = content_hash(recording)
+        digest = recording.content_hash
         run_id = name or f"{run_id_stem(recording.name)}-{digest[:HASH_DIGITS]}"
         if digest in staged:
             continue
         if existing := find_by_content(store, run_id, digest, name is not None):
             staged[digest] = Staged(existing, False, settings)
         else:
-            gaps_only = not settings.keeps_overrides
-            store_recording(recording, staging, run_id, digest, settings.overrides, gaps_only, near)
+            agents = RunAgents(recording.captures, settings.overrides, not settings.keeps_overrides)
+            write_recording(recording, agents, near, staging, run_id)
             staged[digest] = Staged(Run(staging, run_id), True, settings)
     return list(staged.values())
 

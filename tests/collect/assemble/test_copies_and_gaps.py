@@ -23,21 +23,21 @@ def codes():
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), slice(1)])
-def test_a_sorted_or_shortened_copy_is_passed_over(tmp_path, rows):
+def test_a_sorted_or_shortened_copy_is_skipped(tmp_path, rows):
     header, *lines = write_csv(tmp_path, Process(LAUNCHES)).read_text().splitlines(keepends=True)
     (tmp_path / "0 copy.csv").write_text("".join([header, *lines[rows]]))
     roclake.import_recordings(tmp_path)
     assert (stored(), codes()) == ([("gfx942", 1, 3)], {"file_passed_over"})
 
 
-def test_a_pretty_printed_copy_is_passed_over(tmp_path):
+def test_a_pretty_printed_copy_is_skipped(tmp_path):
     path = write_json(tmp_path, Process(LAUNCHES))
     (tmp_path / "pretty.json").write_text(json.dumps(json.loads(path.read_text()), indent=2))
     roclake.import_recordings(tmp_path)
     assert stored() == [("gfx942", 1, 3)]
 
 
-def test_a_file_with_other_values_is_no_copy(tmp_path):
+def test_a_file_with_other_values_is_not_a_copy(tmp_path):
     write_csv(tmp_path, Process(LAUNCHES), prefix="one")
     write_csv(tmp_path, Process([Launch("A", {"SQ_WAVES": 7})]), prefix="other")
     roclake.import_recordings(tmp_path)

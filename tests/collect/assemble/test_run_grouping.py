@@ -146,12 +146,12 @@ def test_importing_twice_or_from_a_copy_stores_once(tmp_path):
 @pytest.mark.parametrize("is_apart", [False, True], ids=["one folder", "a folder each"])
 @pytest.mark.parametrize("prefix", [None, "out"])
 @pytest.mark.parametrize(
-    ("poorer", "richer", "name"), [("csv", "json", "rocprofv3 JSON"), ("csv", "rocpd", "rocpd")]
+    ("worse", "better", "name"), [("csv", "json", "rocprofv3 JSON"), ("csv", "rocpd", "rocpd")]
 )
-def test_two_formats_are_read_once(tmp_path, request, poorer, richer, name, prefix, is_apart):
+def test_two_formats_are_read_once(tmp_path, request, worse, better, name, prefix, is_apart):
     paths = [
         writer(format, request)(tmp_path / (format if is_apart else ""), one(5), prefix)
-        for format in (poorer, richer)
+        for format in (worse, better)
     ]
     assert shapes(tmp_path) == [(1, 1, 1)]
     assert (column("runs", "source_format"), counted()) == ([name], [5])
@@ -252,7 +252,7 @@ def test_case_16_a_parent_whose_child_launches_the_kernels(tmp_path, request, fo
         ("7_kernel_trace.csv", "a,b\n1,2\n", "line 1: its headings"),
     ],
 )
-def test_what_is_no_recording_is_refused(tmp_path, name, content, match):
+def test_a_file_that_is_not_a_recording_is_refused(tmp_path, name, content, match):
     refused(save(tmp_path, content, name).parent, match)
 
 

@@ -110,7 +110,7 @@ def test_a_counter_cut_short_by_the_old_record_limit_is_unavailable(tmp_path):
     assert column("metric_status", "available", metric="n") == [False]
 
 
-def test_doubtful_values_are_not_computed_with(tmp_path):
+def test_no_metric_uses_doubtful_values(tmp_path):
     save(tmp_path, CLEAN + LAST_ROW.replace(",64,", ",65,") + CLEAN.splitlines()[1] + "\n")
     roclake.analyze_runs(tmp_path, metrics="n=reduce(SQ_WAVES, sum)", only=True, arch="gfx942")
     assert [row for row in rows("dispatch_metrics", "dispatch", "value") if row[1]] == [(0, 131072)]

@@ -1,4 +1,4 @@
-"""Wherever the pieces of a file end, an import gives the same tables, or the same error."""
+"""Wherever the chunks of a file end, an import gives the same tables, or the same error."""
 
 import gzip
 import json
@@ -53,7 +53,7 @@ def outcome(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("size", "form"), list(zip(count(4), SAME_AS_CLEAN)))
-def test_a_saved_csv_is_read_in_tiny_pieces(tmp_path, shrink, size, form):
+def test_a_saved_csv_is_read_in_tiny_chunks(tmp_path, shrink, size, form):
     shrink(size)
     roclake.import_recordings(save(tmp_path, SAME_AS_CLEAN[form]))
     assert values() == CLEAN_VALUES
@@ -77,7 +77,7 @@ def with_records(change):
     return json.dumps(document)
 
 
-def spoil(records):
+def set_a_text_value(records):
     records[2]["records"][7]["value"] = "x"
 
 
@@ -89,7 +89,7 @@ CASES = {
         "replaced 1 byte",
     ),
     "UTF-16": (CSV, (CLEAN.replace("scale", "😀" * 5) + "x\n").encode("utf-16"), "line 5: the row"),
-    "lines in a cell": (CSV, CLEAN + row(3, name='"a\n\nb,\nc"') + row(4, value="x"), "line 9: "),
+    "lines in a field": (CSV, CLEAN + row(3, name='"a\n\nb,\nc"') + row(4, value="x"), "line 9: "),
     "open quote": (CSV, CLEAN + row(3, name='"a') + FILLER, "line 5: the row has unbalanced"),
     "CRLF": (
         CSV,
@@ -149,12 +149,12 @@ CASES = {
         with_records(lambda records: records.append(records[0])),
         "1 repeated counter record",
     ),
-    "JSON at odds": (
+    "JSON records that disagree": (
         JSON,
         with_records(lambda r: r.append(r[0] | {"records": r[0]["records"][::-1]})),
         "dispatch 1: two counter records disagree",
     ),
-    "JSON type": (JSON, with_records(spoil), "counter_collection[2].records[7].value`"),
+    "JSON type": (JSON, with_records(set_a_text_value), "counter_collection[2].records[7].value`"),
     "JSON syntax": (
         JSON,
         DOCUMENT.replace('"value": 3', '"value":\n\n  3;'),
@@ -170,7 +170,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_size_of_the_pieces_changes_nothing(tmp_path, shrink, outcome, case):
+def test_the_chunk_size_changes_nothing(tmp_path, shrink, outcome, case):
     name, content, expected = CASES[case]
     path, draw = save(tmp_path, content, name), random.Random(case)
     modes = (False, True) if "cut" in case else (False,)
@@ -181,7 +181,7 @@ def test_the_size_of_the_pieces_changes_nothing(tmp_path, shrink, outcome, case)
         assert [outcome(path, salvage=salvage) for salvage in modes] == whole, size
 
 
-def test_a_workload_is_the_same_in_pieces(tmp_path, shrink, outcome):
+def test_a_workload_is_the_same_in_chunks(tmp_path, shrink, outcome):
     for name, text in WORKLOAD.items():
         save(tmp_path, text, name)
     whole = outcome(tmp_path)
@@ -189,7 +189,7 @@ def test_a_workload_is_the_same_in_pieces(tmp_path, shrink, outcome):
     assert outcome(tmp_path) == whole
 
 
-def test_a_real_long_workload_is_the_same_in_pieces(recordings, shrink, outcome):
+def test_a_real_long_workload_is_the_same_in_chunks(recordings, shrink, outcome):
     whole = outcome(recordings / "workload-mi300x-long")
     shrink(100_000, rows=300)
     assert outcome(recordings / "workload-mi300x-long") == whole

@@ -68,7 +68,7 @@ def query(path, text):
         return db.execute(text).fetchall()
 
 
-def counter_cells(table):
+def counter_fields(table):
     is_size = ("FETCH_SIZE", "WRITE_SIZE")
     names = [n for n in table[0] if n in is_size or not NO_COUNTER.fullmatch(n)]
     return [float(row[name]) for row in table for name in names if row[name]]
@@ -110,7 +110,7 @@ def in_workload(folder, passes):
         # Where pmc_perf_N.csv were kept, the joined table only repeats them.
         tables = [records(path) for path in own_files]
         tables += [] if any(folder.glob("pmc_perf_*.csv")) else [joined]
-        found = [value for table in tables for value in counter_cells(table)]
+        found = [value for table in tables for value in counter_fields(table)]
     return Counter(dispatches=launches * passes, agents=1), found
 
 
@@ -127,7 +127,7 @@ def in_file(path, runs, passes):
         return Counter(telemetry=len(table) * (len(table[0]) - 2)), []
     if "KernelName" in table[0] or "GPU_ID" in table[0]:
         count = Counter(dispatches=len(table) * passes // runs, agents=1)
-        return count, counter_cells(table)
+        return count, counter_fields(table)
     return in_sdk_csv(path, table)
 
 
@@ -212,7 +212,7 @@ def test_real_graph_launches_keep_all_their_kernels(recordings):
     assert expected["hipGraphLaunch"] > 1
 
 
-def test_ruined_timestamps_give_one_diagnostic_and_no_rates(recordings):
+def test_rounded_timestamps_give_one_diagnostic_and_no_rates(recordings):
     metrics = ["waves=reduce(SQ_WAVES, sum)", "rate=reduce(SQ_WAVES, sum) / duration_ns"]
     roclake.analyze_runs(recordings / "workload-mi300x-bad-times", metrics=metrics, only=True)
     (message,) = column("diagnostics", "message", code="bad_times")
@@ -242,7 +242,7 @@ def test_a_workload_without_pass_lists_keeps_each_value_once(recordings, tmp_pat
     assert sorted(column("counter_samples", "value")) == sorted(in_workload(folder, 1)[1])
 
 
-def test_mislabelled_channels_are_not_computed_with(recordings):
+def test_no_metric_uses_mislabelled_channels(recordings):
     roclake.import_recordings(recordings / "workload-mi350")
     assert "channels_mislabelled" in codes(severity="warning")
     assert "mislabelled" in column("counters", "problem", counter="TCC_HIT")[0]

@@ -46,7 +46,7 @@ def of_a():
 
 
 @pytest.mark.parametrize("given", ["", "pmc_perf.csv"])
-def test_a_workload_is_taken_apart_into_its_passes(tmp_path, given):
+def test_a_workload_is_split_into_its_passes(tmp_path, given):
     roclake.import_recordings(workload(tmp_path) / given)
     assert of_a() == OF_A
     assert rows("dispatches", "duration_ns", "timing", kernel_name="b") == [

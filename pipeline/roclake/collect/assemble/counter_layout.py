@@ -1,11 +1,13 @@
 """Works out whether a counter holds instances, totals or derived values, and in what shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from roclake.agents import Agent
-from roclake.collect.assemble.counter_statistics import CounterStatistics
 from roclake.collect.model import CounterInfo
+from roclake.lake.tables.raw import COUNTERS
 from roclake.metrics.dimensions import Extents, value_count
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.topology import block_extents, order_is_known
@@ -16,29 +18,28 @@ OLD_RECORD_LIMIT = 256
 
 @dataclass
 class CounterLayout:
-    """A row of the counters table, which the checks may still change."""
+    """A row of the counters table, with the statistics that the checks need. They may change it."""
 
     counter: str
     agent: str
     pass_index: int
-    statistics: CounterStatistics
     count: int
     """The number of values that a dispatch should have."""
-    expression: str | None
-    channels: list[int]
+    dispatches: int
+    """The number of dispatches that have that many."""
+    samples: int
+    total: float
+    has_negative: bool
+    has_long_dispatch: bool
+    counts_on_long_dispatch: bool
+    zero_dispatches: pl.Series
+    """The long dispatches on which the counter is 0, if it is one that must count."""
+    channels: list[int] = field(default_factory=list)
+    expression: str | None = None
     kind: str = "instances"
     extents: Extents | None = None
     problem: str | None = None
     dead: bool = False
-
-    @property
-    def dispatches(self) -> int:
-        """The number of dispatches that have the right number of values."""
-        return self.statistics.dispatches_by_count.get(self.count, 0)
-
-    @property
-    def samples(self) -> int:
-        return sum(count * number for count, number in self.statistics.dispatches_by_count.items())
 
     @property
     def fits_extents(self) -> bool:
@@ -54,21 +55,37 @@ class CounterLayout:
         extents = self.extents and [
             {"dimension": dim.column, "extent": n} for dim, n in self.extents
         ]
-        return {
-            "counter": self.counter,
-            "agent": self.agent,
-            "pass_index": self.pass_index,
-            "kind": self.kind,
-            "expression": self.expression,
+        return {name: value for name, value in vars(self).items() if name in COUNTERS.schema} | {
             "channels": self.channels or None,
-            "dispatches": self.dispatches,
-            "samples": self.samples,
-            "problem": self.problem,
-            "dead": self.dead,
             "extents": extents,
             "has_coordinates": self.has_coordinates,
             "values_per_dispatch": self.count,
         }
+
+    def infer(self, agent: Agent, info: CounterInfo, per_instance: bool, is_capped: bool) -> None:
+        """Set the kind and extents. `is_capped` says that the pass reached OLD_RECORD_LIMIT."""
+        name, count, self.expression = self.counter, self.count, info.expression
+        rule, block = by_convention(name), measured_block(name, info.expression)
+        expected = block_extents(block, agent) if block else None
+        if self.channels:
+            if expected and max(self.channels) < value_count(expected):
+                self.extents = expected
+            return
+        is_raw = block is not None or (per_instance and not info.derived and not rule)
+        is_sum = rule is not None and name.endswith("_sum") and block_of(rule[0]) is not None
+        if is_sum or not per_instance:
+            self.kind = "total" if is_sum or is_raw else "derived"
+            return
+        self.kind = "instances" if is_raw else "derived"
+        # Extents that are only a guess are kept only if the number of values confirms them.
+        confirmed = (e for e in (expected, info.extents) if e and value_count(e) == count)
+        self.extents = (info.extents_are_exact and info.extents) or next(confirmed, None)
+        reference = self.extents or (expected if is_capped else None)
+        if is_raw and reference and count < (full := value_count(reference)):
+            self.problem = f"only {count} of the {full} values of {name} were recorded"
+        elif is_raw and count == 1 and not self.extents:
+            # There is one value where there may be many instances, so the profiler has summed them.
+            self.kind = "total"
 
 
 def measured_block(name: str, expression: str | None) -> str | None:
@@ -79,55 +96,3 @@ def measured_block(name: str, expression: str | None) -> str | None:
         expression.replace(" ", "").startswith("accumulate(") and expression.count("(") == 1
     )
     return "SQ" if is_plain_accumulate else None
-
-
-def infer_layout(
-    statistics: CounterStatistics,
-    pass_index: int,
-    agent: Agent,
-    info: CounterInfo,
-    channels: list[int],
-    *,
-    per_instance: bool,
-    is_capped: bool,
-) -> CounterLayout:
-    """Return a counter's layout. `is_capped` says that the pass reached OLD_RECORD_LIMIT."""
-    name = statistics.counter
-    count = len(channels) or (_instance_count(statistics) if per_instance else 1)
-    layout = CounterLayout(
-        name, statistics.agent, pass_index, statistics, count, info.expression, channels
-    )
-    rule, block = by_convention(name), measured_block(name, info.expression)
-    expected = block_extents(block, agent) if block else None
-    if channels:
-        layout.extents = expected if expected and max(channels) < value_count(expected) else None
-        return layout
-    is_raw = block is not None or (per_instance and not info.derived and not rule)
-    is_sum = rule is not None and name.endswith("_sum") and block_of(rule[0]) is not None
-    if is_sum or not per_instance:
-        layout.kind = "total" if is_sum or is_raw else "derived"
-        return layout
-    layout.kind = "instances" if is_raw else "derived"
-    if info.extents and info.extents_are_exact:
-        layout.extents = info.extents
-    else:
-        # Extents that are only a guess are kept only if the number of values confirms them.
-        guesses = filter(None, (expected, info.extents))
-        layout.extents = next((guess for guess in guesses if value_count(guess) == count), None)
-    reference = layout.extents or (expected if is_capped else None)
-    if is_raw and reference and count < value_count(reference):
-        layout.problem = (
-            f"only {count} of the {value_count(reference)} values of {name} were recorded"
-        )
-    elif is_raw and count == 1 and not layout.extents:
-        # There is one value where there may be many instances, so the profiler has summed them.
-        layout.kind = "total"
-    return layout
-
-
-def _instance_count(statistics: CounterStatistics) -> int:
-    """Return the most common number of values. Analysis ignores dispatches with another number."""
-    by_count = statistics.dispatches_by_count
-    if statistics.last_position >= max(by_count):
-        return statistics.last_position + 1  # Every dispatch lacks some value.
-    return max(by_count, key=lambda count: (by_count[count], count))

@@ -1,5 +1,7 @@
 """Gives a capture's events the run's keys, and links them to the API calls that caused them."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from roclake.collect.model import Capture
@@ -68,8 +70,7 @@ def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series
 
 def event_rows(
     capture: Capture, calls: ApiCalls, agent_keys: dict[str, str], pass_index: int, process: int
-) -> dict[Table, pl.DataFrame]:
-    rows = {}
+) -> Iterator[tuple[Table, pl.DataFrame]]:
     typed = with_typed_columns(calls.frame) if calls.frame.height else calls.frame
     for table, frame in (capture.events | {API_CALLS: typed}).items():
         if frame.is_empty():
@@ -83,5 +84,4 @@ def event_rows(
         ]
         if "call" in frame.columns and table is not API_CALLS:
             changes.append(calls.cause())
-        rows[table] = table.conform(frame.with_columns(changes))
-    return rows
+        yield table, table.conform(frame.with_columns(changes))

@@ -1,8 +1,10 @@
 """Groups captures into runs, and the captures of a run into passes."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from roclake.collect.assemble.duplicates import without_duplicates
@@ -22,6 +24,10 @@ class Pass:
     def counters(self) -> frozenset[str]:
         return frozenset().union(*(capture.counters for capture in self.processes))
 
+    @property
+    def merged(self) -> bool:
+        return any(capture.merged for capture in self.processes)
+
 
 @dataclass
 class Recording:
@@ -38,6 +44,17 @@ class Recording:
     @property
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(s for capture in self.captures for s in capture.sources))
+
+    @cached_property
+    def content_hash(self) -> str:
+        """A hash of the files' contents and grouping, but not of their paths."""
+        parts = sorted(
+            f"{index} {capture.pid} {capture.rank} {capture.span} "
+            f"{sorted(source.digest for source in capture.sources)}"
+            for index, each in enumerate(self.passes)
+            for capture in each.processes
+        )
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
 def group_runs(captures: Sequence[Capture]) -> list[Recording]:

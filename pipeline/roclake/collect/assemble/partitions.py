@@ -126,10 +126,9 @@ def partitions(samples: Samples) -> Iterator[Partition]:
     by_counter: dict[str, list[_Input]] = {}
     dispatches_of = cache(_dispatches_of)
     for file in samples.files:
-        for key, slices in file.slices.items():
-            for each in slices:
-                if span := dispatches_of(file, each.records):
-                    by_counter.setdefault(key.name, []).append(_Input(file, key, each, span))
+        for key, each in file.slices:
+            if span := dispatches_of(file, each.records):
+                by_counter.setdefault(key.name, []).append(_Input(file, key, each, span))
     small, small_values = Partition([], []), 0
     for counter, inputs in sorted(by_counter.items()):
         values = sum(each.slice.values for each in inputs)
@@ -148,10 +147,8 @@ def partitions(samples: Samples) -> Iterator[Partition]:
 
 def _dispatches_of(file: FileValues, records: range) -> range:
     """Return the smallest range that holds the dispatches of the records."""
-    start, stop = (
-        bisect_left(file.numbering["record"], at) for at in (records.start, records.stop)
-    )
-    dispatches = file.numbering["dispatch"][start:stop]
+    dispatches, known = file.numbering
+    dispatches = dispatches[bisect_left(known, records.start) : bisect_left(known, records.stop)]
     low, high = dispatches.min(), dispatches.max()
     return range(low, high + 1) if isinstance(low, int) and isinstance(high, int) else range(0)
 
@@ -160,9 +157,7 @@ def _split_by_dispatch(counter: str, inputs: list[_Input], values: int) -> Itera
     """Yield equal ranges of dispatches, of which even the densest has at most MOST_VALUES."""
     start = min(each.dispatches.start for each in inputs)
     length = max(each.dispatches.stop for each in inputs) - start
-    density = max(
-        values / length, *(each.slice.values / len(each.slice.records) for each in inputs)
-    )
+    density = max(values / length, *(i.slice.values / len(i.slice.records) for i in inputs))
     step = math.ceil(length / math.ceil(length / max(1, int(MOST_VALUES / density))))
     by_start: dict[int, list[_Input]] = {}
     for each in inputs:
@@ -186,16 +181,16 @@ def _channel_lookup(inputs: Sequence[_Input]) -> tuple[pl.Series, pl.Series]:
 
 def _has_gaps(each: _Input) -> bool:
     """Return whether a run may lack a value, or have values at positions that are not adjacent."""
-    if not (channels := each.key.channels):
+    if each.slice.missing or not (channels := each.key.channels):
         return each.slice.missing > 0
-    are_consecutive = channels == tuple(range(channels[0], channels[-1] + 1))
-    return each.slice.missing > 0 or each.file.kind is not ValueKind.UNIQUE or not are_consecutive
+    is_range = channels == tuple(range(channels[0], channels[-1] + 1))
+    return each.file.kind is not ValueKind.UNIQUE or not is_range
 
 
 def _dispatch_of(records: pl.Series, file: FileValues) -> pl.Series:
     """Return the dispatch of each record, or null if the numbering leaves the record out."""
-    known, dispatches = file.numbering
-    if file.has_every_record:
+    dispatches, known = file.numbering
+    if known[-1] == known.len() - 1:
         return dispatches.gather(records, null_on_oob=True)
     # The numbering is sorted, and a binary search is ten times as fast as a hash join.
     index = known.search_sorted(records).clip(upper_bound=known.len() - 1)

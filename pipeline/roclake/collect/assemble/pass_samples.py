@@ -1,15 +1,15 @@
 """Gathers the samples of a pass from its processes, and works out each counter's layout."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, CounterLayout, infer_layout
+from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, CounterLayout
 from roclake.collect.assemble.counter_statistics import counter_statistics
+from roclake.collect.assemble.grouping import Pass
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.samples import Samples
-from roclake.collect.checks.plausibility import MUST_COUNT
 from roclake.collect.model import Capture, CounterInfo
 
 
@@ -26,11 +26,7 @@ class PassSamples:
 
 
 def gather_pass(
-    index: int,
-    name: str,
-    captures: Sequence[Capture],
-    matched: Mapping[Capture, pl.DataFrame],
-    agents: RunAgents,
+    index: int, each: Pass, matched: Mapping[Capture, pl.DataFrame], agents: RunAgents
 ) -> PassSamples:
     """Combine the captures of a pass. `matched` has each one's dispatches, sorted by key."""
     parts, first = [], 0
@@ -39,35 +35,30 @@ def gather_pass(
         parts.append(capture.samples.renumber(rows["row"], numbers))
         first += rows.height
     samples, dispatches = Samples.concat(parts), pl.concat(matched.values()).drop("row")
-    per_instance = any(capture.per_instance for capture in captures if capture.samples)
-    statistics, value_counts = counter_statistics(samples, dispatches, MUST_COUNT, per_instance)
-    infos, is_capped = _counter_info(captures, agents), OLD_RECORD_LIMIT in value_counts
+    layouts = list(_layouts(index, each.processes, samples, dispatches, agents))
+    return PassSamples(index, each.name, each.processes, dispatches, samples, layouts)
+
+
+def _layouts(
+    index: int,
+    captures: Sequence[Capture],
+    samples: Samples,
+    dispatches: pl.DataFrame,
+    agents: RunAgents,
+) -> Iterator[CounterLayout]:
     channels: dict[str, set[int]] = {}
+    infos: dict[tuple[str | None, str], CounterInfo] = {}
     for capture in captures:
+        keys = agents.keys_of(capture)
+        infos |= {(keys.get(own), name): info for (own, name), info in capture.counter_info.items()}
         for counter, positions in capture.channels.items():
             channels.setdefault(counter, set()).update(positions)
-    layouts = [
-        infer_layout(
-            each,
-            index,
-            agents.by_key[each.agent],
-            infos.get((each.agent, each.counter), CounterInfo()),
-            sorted(channels.get(each.counter, ())),
-            per_instance=per_instance,
-            is_capped=is_capped,
-        )
-        for each in statistics
-    ]
-    return PassSamples(index, name, captures, dispatches, samples, layouts)
-
-
-def _counter_info(
-    captures: Sequence[Capture], agents: RunAgents
-) -> dict[tuple[str, str], CounterInfo]:
-    """Return what the captures say about their counters, by the run's agent key and the counter."""
-    return {
-        (keys[agent], counter): info
-        for capture, keys in ((each, agents.keys_of(each)) for each in captures)
-        for (agent, counter), info in capture.counter_info.items()
-        if agent in keys
-    }
+    per_instance = any(capture.per_instance for capture in captures if capture.samples)
+    statistics, instances = counter_statistics(samples, dispatches, channels, per_instance)
+    is_capped, zeros = OLD_RECORD_LIMIT in instances, statistics.drop_in_place("zero_dispatches")
+    for row, own_zeros in zip(statistics.iter_rows(named=True), zeros, strict=True):
+        layout = CounterLayout(**row, pass_index=index, zero_dispatches=own_zeros)
+        layout.channels = sorted(channels.get(layout.counter, ()))
+        info = infos.get((layout.agent, layout.counter), CounterInfo())
+        layout.infer(agents.by_key[layout.agent], info, per_instance, is_capped)
+        yield layout

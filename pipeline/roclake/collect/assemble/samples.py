@@ -4,14 +4,15 @@ A spill file is never rewritten. Renaming a counter or renumbering the dispatche
 description, which `partitions.py` applies when it reads the values back.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
 
-from roclake.collect.assemble.spill import SpillSlice, rekey
+from roclake.collect.assemble.spill import SpillSlice
 
 
 class CounterKey(NamedTuple):
@@ -23,6 +24,9 @@ class CounterKey(NamedTuple):
     @property
     def recorded_names(self) -> list[str]:
         return [f"{self.name}[{channel}]" for channel in self.channels] or [self.name]
+
+
+CounterSlice = tuple[CounterKey, SpillSlice]
 
 
 class ValueKind(Enum):
@@ -41,14 +45,9 @@ class FileValues:
     """The spilled values of one file of a recording."""
 
     kind: ValueKind
-    slices: Mapping[CounterKey, tuple[SpillSlice, ...]]
+    slices: tuple[CounterSlice, ...]
     numbering: pl.DataFrame
-    """Maps `record`, which is sorted, to `dispatch`. Records that it lacks are left out."""
-
-    @property
-    def has_every_record(self) -> bool:
-        """Whether the records are 0, 1, 2 and so on, so that each is its own row number."""
-        return bool(self.numbering["record"].last() == self.numbering.height - 1)
+    """The `dispatch` of each `record`, sorted by record. Other records are left out."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +63,13 @@ class Samples:
 
     @classmethod
     def of_file(
-        cls,
-        kind: ValueKind,
-        slices: Mapping[CounterKey, tuple[SpillSlice, ...]],
-        records: pl.Series,
-        dispatches: pl.Series,
+        cls, kind: ValueKind, slices: Iterable[CounterSlice], records: pl.Series
     ) -> "Samples":
-        """Describe one file's values. The `records` ascend, and `dispatches` has one for each."""
-        numbering = pl.DataFrame({"record": records, "dispatch": dispatches}).cast(pl.UInt32)
-        names = frozenset(name for key in slices for name in key.recorded_names)
-        return cls((FileValues(kind, slices, numbering.rechunk()),), names)
+        """Describe one file's values. Its `records` ascend, and each starts as a dispatch."""
+        numbering = pl.DataFrame({"record": records.cast(pl.UInt32)}).with_row_index("dispatch")
+        file = FileValues(kind, tuple(slices), numbering.rechunk())
+        keys = {key for key, _ in file.slices}
+        return cls((file,), frozenset(name for key in keys for name in key.recorded_names))
 
     @classmethod
     def concat(cls, parts: Iterable["Samples"]) -> "Samples":
@@ -83,7 +79,7 @@ class Samples:
         for part in parts:
             names |= part.counters
             for file in part.files:
-                same_values.setdefault(frozenset(file.slices.items()), []).append(file)
+                same_values.setdefault(file.slices, []).append(file)
         files = []
         for first, *others in same_values.values():
             numbering = pl.concat(file.numbering for file in (first, *others))
@@ -104,7 +100,10 @@ class Samples:
 
     def rename(self, new_key: Callable[[CounterKey], CounterKey | None]) -> "Samples":
         """Store each counter under a new key, or drop it if that is None."""
-        files = (replace(file, slices=rekey(file.slices, new_key)) for file in self.files)
+        new_key, files = cache(new_key), []
+        for file in self.files:
+            slices = tuple((new, each) for key, each in file.slices if (new := new_key(key)))
+            files.append(replace(file, slices=slices))
         return replace(self, files=tuple(files))
 
     def filter(self, is_wanted: Callable[[CounterKey], bool]) -> "Samples":

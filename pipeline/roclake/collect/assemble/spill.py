@@ -10,7 +10,7 @@ of one counter that stand side by side in the recording. The columns are:
 
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -21,8 +21,7 @@ import pyarrow.compute as pc
 from roclake.collect.assemble.row_numbers import starts_group
 from roclake.errors import LakeError
 
-_Key = TypeVar("_Key", bound=Hashable)
-_NewKey = TypeVar("_NewKey", bound=Hashable)
+_Key = TypeVar("_Key")
 
 
 class SpillSlice(NamedTuple):
@@ -38,36 +37,36 @@ class SpillSlice(NamedTuple):
 
 
 def spill_runs(
-    scratch: Path, runs: pl.DataFrame, values: pl.Series, counts: Mapping[_Key, int]
-) -> dict[_Key, SpillSlice]:
+    scratch: Path, runs: pl.DataFrame, values: pl.Series, counts: Iterable[tuple[_Key, int]]
+) -> list[tuple[_Key, SpillSlice]]:
     """Write a spill file, and return where each counter is in it.
 
-    `runs` has record, channel, and the `end` of each run among `values`. `counts` has the number of
-    runs of each counter, in their order.
+    `runs` has record, channel, and the `end` of each run among `values`. `counts` pairs each
+    counter with its number of runs, in order.
     """
     offsets = pl.concat([pl.Series([0]), runs["end"].cast(pl.Int64)], rechunk=True)
     lists = pa.LargeListArray.from_arrays(offsets.to_arrow(), values.to_arrow())
     columns = [runs["record"].to_arrow(), runs["channel"].to_arrow(), lists]
     path = _write(scratch, pa.record_batch(columns, names=["record", "channel", "values"]))
     records = range(cast(int, runs["record"].min()), cast(int, runs["record"].max()) + 1)
-    slices, start, has_missing = {}, 0, values.has_nulls()
-    for key, count in counts.items():
+    slices, start, has_missing = [], 0, values.has_nulls()
+    for key, count in counts:
         first, end = offsets[start], offsets[start + count]
         missing = values[first:end].null_count() if has_missing else 0
-        slices[key] = SpillSlice(path, start, count, end - first, missing, records)
+        slices.append((key, SpillSlice(path, start, count, end - first, missing, records)))
         start += count
     return slices
 
 
 def spill_rows(
     scratch: Path, rows: pl.DataFrame, keys: Sequence[_Key], *, are_instances: bool
-) -> dict[_Key, SpillSlice]:
+) -> list[tuple[_Key, SpillSlice]]:
     """Spill rows of counter (an index into `keys`), record, value and optionally channel.
 
     The adjacent instances of a counter in a record make one run. Any other value is a run alone.
     """
     if rows.is_empty():
-        return {}
+        return []
     # Arrow sorts a few distinct integers stably and in linear time.
     rows = rows[pl.Series(pc.array_sort_indices(rows["counter"].to_arrow()))]
     runs = rows.drop("value").with_row_index("end", offset=1).cast({"record": pl.UInt32})
@@ -75,7 +74,7 @@ def spill_rows(
         runs = runs.filter(starts_group(["counter", "record"]).shift(-1, fill_value=True))
     if "channel" not in runs:
         runs = runs.with_columns(channel=pl.lit(0, pl.Int32))
-    counts = {keys[index]: count for count, index in runs["counter"].rle().struct.unnest().rows()}
+    counts = [(keys[index], n) for n, index in runs["counter"].rle().struct.unnest().rows()]
     return spill_runs(scratch, runs, rows["value"], counts)
 
 
@@ -108,23 +107,3 @@ def read_slices(slices: Sequence[SpillSlice]) -> pl.DataFrame:
             raise LakeError(f"cannot read back the scratch file {path}: {error}") from None
     batches = [files[each.path].slice(each.start, each.runs) for each in slices]
     return pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
-
-
-def slices_by_key(files: Iterable[Mapping[_Key, SpillSlice]]) -> dict[_Key, tuple[SpillSlice, ...]]:
-    """Return each key's slices from several spill files, in the order of the files."""
-    slices: dict[_Key, list[SpillSlice]] = {}
-    for file in files:
-        for key, each in file.items():
-            slices.setdefault(key, []).append(each)
-    return {key: tuple(own) for key, own in slices.items()}
-
-
-def rekey(
-    slices: Mapping[_Key, tuple[SpillSlice, ...]], new_key: Callable[[_Key], _NewKey | None]
-) -> dict[_NewKey, tuple[SpillSlice, ...]]:
-    """Return the slices under new keys, without those whose new key is None."""
-    renamed: dict[_NewKey, tuple[SpillSlice, ...]] = {}
-    for key, own in slices.items():
-        if (new := new_key(key)) is not None:
-            renamed[new] = renamed.get(new, ()) + own
-    return renamed

@@ -73,7 +73,7 @@ def _mark_overwritten(layouts: list[CounterLayout]) -> list[str]:
         gauge = by_name.get(
             (layout.agent, match[1] if match else layout.counter.removesuffix("_ACCUM"))
         )
-        if gauge and gauge is not layout and gauge.statistics.total == layout.statistics.total != 0:
+        if gauge and gauge is not layout and gauge.total == layout.total != 0:
             gauge.problem = (
                 f"{gauge.counter} holds the values of its accumulator, {layout.counter}: "
                 "collect it in a pass without that"

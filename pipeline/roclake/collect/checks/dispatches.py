@@ -34,16 +34,16 @@ def check_dispatches(
             f"of the run cannot be found in all {len(passes)} passes",
         )
     if dispatches["duration_ns"].has_nulls():
-        backward = "with an end before the start, and so no rates"
+        backward = "with an end before the start, so no rates can be computed"
         report(Code.BAD_TIMES, dispatches.filter(end < start), backward)
         unknown = dispatches.filter(
             pl.col("duration_ns").is_null().all().over("dispatch"), ~(end < start).fill_null(False)
         )
         has_times = start.is_not_null() & end.is_not_null()
-        empty = "with a start that is 0 or equals the end, and so no rates"
+        empty = "with a start that is 0 or equals the end, so no rates can be computed"
         report(Code.BAD_TIMES, unknown.filter(has_times), empty)
         if not any(code is Code.BAD_TIMES for code, _ in notes.counts):
-            untimed = "with no timestamps, and so no rates"
+            untimed = "with no timestamps, so no rates can be computed"
             report(Code.NO_DURATION, unknown.filter(~has_times), untimed)
     kinds = {"copied": "copies of one pass's", "mean": "means over the passes"}
     timed = dispatches.select("timing", "duration_ns").drop_nulls()
@@ -52,11 +52,9 @@ def check_dispatches(
             Code.TIMES_NOT_MEASURED,
             f"the passes' timestamps are {kinds[timing]}, so rates are cross_pass",
         )
-    if merged := [
-        each.name for each in passes if any(capture.merged for capture in each.processes)
-    ]:
+    if merged := [each.name for each in passes if each.merged]:
         message = (
             f"{listing(merged)}: the file does not say which counters were measured together, so "
-            "metrics of several are cross_pass"
+            "metrics that use several counters are cross_pass"
         )
         notes.add(Code.PASSES_UNKNOWN, message)

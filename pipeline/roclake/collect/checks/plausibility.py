@@ -8,6 +8,8 @@ import polars as pl
 from roclake.agents import Agent
 from roclake.collect.assemble.counter_layout import CounterLayout
 
+LONG_DISPATCH_NS = 20_000
+"""A dispatch that takes this long has certainly run waves and counted cycles."""
 _ALWAYS_COUNT = {
     "GRBM_COUNT",
     "GRBM_GUI_ACTIVE",
@@ -46,17 +48,17 @@ def mark_dead_counters(
     names, dispatches = set(), [pl.Series(dtype=pl.UInt32)]
     for agent in {layout.agent for layout in layouts}:
         own = [(_without_sum(layout), layout) for layout in layouts if layout.agent == agent]
-        always_zero = {name for name, layout in own if layout.statistics.has_long_dispatch}
-        always_zero -= {name for name, layout in own if layout.statistics.counts_on_long_dispatch}
+        always_zero = {name for name, layout in own if layout.has_long_dispatch}
+        always_zero -= {name for name, layout in own if layout.counts_on_long_dispatch}
         must_count = _ALWAYS_COUNT
         if (agents[agent].arch or "").startswith("gfx1"):
             idle_traffic = (group for group in _TRAFFIC if group <= always_zero)
             must_count = must_count.union(_INSTRUCTIONS, *idle_traffic)
         for name, layout in own:
             layout.dead = name in must_count and name in always_zero
-            if name in must_count and layout.statistics.zero_dispatches.len():
+            if name in must_count and layout.zero_dispatches.len():
                 names.add(layout.counter)
-                dispatches.append(layout.statistics.zero_dispatches)
+                dispatches.append(layout.zero_dispatches)
     return sorted(names), pl.concat(dispatches).n_unique()
 
 
@@ -69,10 +71,10 @@ def impossible_counts(layouts: Sequence[CounterLayout]) -> Iterator[str]:
         if whole is None or whole.dispatches != part.dispatches:
             continue
         # The two may come from different passes that were joined, so they may differ a little.
-        if part.statistics.total > 1.05 * whole.statistics.total + 16 * part.dispatches:
+        if part.total > 1.05 * whole.total + 16 * part.dispatches:
             yield f"{part.counter} exceeds {whole.counter}, of which it is a part"
     counts = {layout.counter for layout in layouts if layout.kind != "derived"}
-    negative = {layout.counter for layout in layouts if layout.statistics.has_negative}
+    negative = {layout.counter for layout in layouts if layout.has_negative}
     for name in sorted(counts & negative):
         yield f"{name} is negative"
 

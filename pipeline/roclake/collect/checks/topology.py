@@ -71,9 +71,7 @@ def _has_no_more_channels(
         (match := CHANNEL_NAME.fullmatch(name)) and int(match[2]) >= implied for name in requested
     ):
         return True
-    means = {
-        each.counter: each.statistics.total / each.dispatches for each in layouts if each.dispatches
-    }
+    means = {each.counter: each.total / each.dispatches for each in layouts if each.dispatches}
     ratios = []
     for each in with_channels:
         typical = _typical_channel(passes[each.pass_index], each)
@@ -113,6 +111,6 @@ def _drop_channel_coordinates(
         message = (
             f"{with_channels[0].agent}: the channel columns of "
             f"{counted(len(with_channels), 'counter')} are mislabelled (they stop at {implied} of "
-            f"{declared}, with holes), so they are not computed with"
+            f"{declared}, with gaps), so no metric uses them"
         )
         notes.add(Code.CHANNELS_MISLABELLED, message, len(with_channels))

@@ -20,7 +20,9 @@ def check_values(samples: Samples, sizes: Sequence[int], source: Source) -> list
     The dispatches of `samples` are numbered through the captures, one capture after another.
     `sizes` has the number of dispatches in each.
     """
-    if len(sizes) == 1 and not _may_have_faults(samples):
+    may_repeat = any(file.kind is ValueKind.TOTALS for file in samples.files)
+    has_missing = any(each.missing for file in samples.files for _, each in file.slices)
+    if len(sizes) == 1 and not (may_repeat or has_missing):
         return [samples]
     ends = pl.Series(accumulate(sizes), dtype=pl.UInt32)
     frames = list(overlapped(lambda partition: _count(partition, ends), partitions(samples)))
@@ -41,15 +43,6 @@ def check_values(samples: Samples, sizes: Sequence[int], source: Source) -> list
         own = samples.renumber(numbers + (end - size), numbers)
         results.append(replace(own, counters=frozenset(counts.filter("has_value")["name"])))
     return results
-
-
-def _may_have_faults(samples: Samples) -> bool:
-    return any(
-        file.kind is ValueKind.TOTALS or each.missing
-        for file in samples.files
-        for slices in file.slices.values()
-        for each in slices
-    )
 
 
 def _count(partition: Partition, ends: pl.Series) -> pl.DataFrame:

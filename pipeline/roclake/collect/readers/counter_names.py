@@ -44,6 +44,11 @@ def usual_spelling(written: str, known: Mapping[str, str] | None = None) -> str:
     return name.upper()
 
 
+def listed_spellings(lists: Iterable[Iterable[str]]) -> dict[str, str]:
+    """Return the names in some lists of counters, without channels, by their lower-case form."""
+    return {name.lower(): name for names in lists for name in map(base_name, names)}
+
+
 def base_name(name: str) -> str:
     """Return X for the channel X[i], and any other name unchanged."""
     return name.partition("[")[0]

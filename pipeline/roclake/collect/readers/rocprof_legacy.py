@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from roclake.agents import Agent, AgentType
 from roclake.collect.model import Capture, distinct
 from roclake.collect.readers.counter_names import base_name
-from roclake.collect.readers.csv import joined_passes
+from roclake.collect.readers.csv.joined_passes import UNLISTED, rename_accumulators, split_columns
 from roclake.collect.readers.csv.wide_table import CounterColumn, WideTable
 from roclake.collect.readers.interface import RecognisedFile
 from roclake.collect.readers.pass_lists import PassList, pass_lists
@@ -23,21 +21,17 @@ def read(recognised: RecognisedFile, nearby: Sequence[Source]) -> Iterator[Captu
     # v2 writes a file for each pass. v1 joins the passes, and only its input file lists them.
     lists = _input_file(table, nearby) if is_v1 else []
     table = WideTable(file, lists) if lists else table
-    passes: dict[str | None, list[CounterColumn]] = {
-        None: joined_passes.rename_accumulators(table.columns)
-    }
+    passes: dict[str | None, list[CounterColumn]] = {None: rename_accumulators(table.columns)}
     if len(lists) > 1:
-        split = joined_passes.split_columns(table.columns, lists)
+        split = split_columns(table.columns, lists)
         passes = {name: split[name] for name in sorted(split, key=natural_order)}
     is_unknown = (
         is_v1 and not lists and len({base_name(column.name) for column in table.columns}) > 1
     )
     requested = {listed.name if len(lists) > 1 else None: list(listed.counters) for listed in lists}
-    dispatches, samples = table.read(list(passes.values()))
-    dispatches = dispatches.with_columns(timing=pl.lit("copied" if len(passes) > 1 else "measured"))
-    processes = dispatches.partition_by("pid", as_dict=True, maintain_order=True) or {
-        (None,): dispatches
-    }
+    timing = "copied" if len(passes) > 1 else "measured"
+    dispatches, samples = table.read(list(passes.values()), timing)
+    processes = dispatches.partition_by("pid", as_dict=True) or {(None,): dispatches}
     for name, own in zip(passes, samples, strict=True):
         for (pid,), own_dispatches in processes.items():
             capture = Capture(
@@ -45,7 +39,7 @@ def read(recognised: RecognisedFile, nearby: Sequence[Source]) -> Iterator[Captu
                 sources=[recognised.source, *(listed.source for listed in lists[:1])],
                 prefix=recognised.source.stem,
                 pass_name=name,
-                merged=is_unknown or name == joined_passes.UNLISTED,
+                merged=is_unknown or name == UNLISTED,
                 requested=requested.get(name, []),
                 pid=pid,
                 dispatches=own_dispatches,

@@ -8,11 +8,17 @@ from typing import Any
 import polars as pl
 
 from roclake.collect.model import Capture, distinct, time_between
-from roclake.collect.readers import dispatch_frames
-from roclake.collect.readers.csv import dispatch_columns
 from roclake.collect.readers.csv.batch import CsvBatch
+from roclake.collect.readers.csv.dispatch_columns import (
+    PID,
+    concat_dispatches,
+    fill_missing_pids,
+    read_agent_keys,
+    read_dispatches,
+)
 from roclake.collect.readers.csv.file import CsvFile
 from roclake.collect.readers.csv.long_table import read_long_table, split_table
+from roclake.collect.readers.dispatch_frames import compact, distinct_dispatches, merge_trace
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk import events as sdk_events
@@ -94,23 +100,19 @@ def _parts(file: RecognisedFile) -> Iterator[Capture]:
 
     def read(batch: CsvBatch) -> pl.DataFrame:
         rows = _ROWS[file.kind](batch)
-        return dispatch_frames.compact(
-            rows.with_columns(pid=batch.integers(*dispatch_columns.PID), guid=_guids(batch))
-        )
+        return compact(rows.with_columns(pid=batch.integers(*PID), guid=_guids(batch)))
 
     frames = csv.map(read)
     if file.kind == "kernels":
-        rows = dispatch_columns.concat_dispatches(csv, frames)
+        rows = concat_dispatches(csv, frames)
     else:
-        rows = dispatch_columns.fill_missing_pids(pl.concat(frames), csv)
+        rows = fill_missing_pids(pl.concat(frames), csv)
     if rows.is_empty():
         yield _empty_capture(source)
     for (guid, pid), own in _grouped(rows, "guid", "pid").items():
         capture, own = _empty_capture(source, guid, pid), own.drop("guid")
         if file.kind == "kernels":
-            capture.dispatches = DISPATCHES.conform(
-                dispatch_frames.distinct_dispatches(own, source)
-            )
+            capture.dispatches = DISPATCHES.conform(distinct_dispatches(own, source))
         elif file.kind == "calls":
             sdk_events.add_calls(capture, own.drop("pid"))
         else:
@@ -134,7 +136,7 @@ def _guids(batch: CsvBatch) -> pl.Series:
 def _counter_parts(file: CsvFile) -> Iterator[Capture]:
     source = file.source
     table = read_long_table(
-        file, extra_columns=lambda s: {"guid": _guids(s), "replay": s.integers("replaypass")}
+        file, extra_columns=lambda b: {"guid": _guids(b), "replay": b.integers("replaypass")}
     )
     groups = _grouped(table.records, "guid", "pid", "replay")
     if not groups:
@@ -151,15 +153,13 @@ def _counter_parts(file: CsvFile) -> Iterator[Capture]:
 
 
 def _event_rows(batch: CsvBatch, **more: pl.Series) -> pl.DataFrame:
-    times = {
+    common = {
         "start_ns": batch.timestamps("starttimestamp"),
         "end_ns": batch.timestamps("endtimestamp"),
-    }
-    ids = {
         "thread_id": batch.integers("threadid", "tid"),
         "correlation_id": batch.integers("correlationid"),
     }
-    return pl.DataFrame(times | ids | more)
+    return pl.DataFrame(common | more)
 
 
 def _call_rows(batch: CsvBatch) -> pl.DataFrame:
@@ -176,8 +176,8 @@ def _copy_rows(batch: CsvBatch) -> pl.DataFrame:
         batch,
         direction=batch.text("direction", required=True),
         bytes=batch.integers("bytes", "size"),
-        source_agent=dispatch_columns.read_agent_keys(batch, "sourceagentid"),
-        destination_agent=dispatch_columns.read_agent_keys(batch, "destinationagentid"),
+        source_agent=read_agent_keys(batch, "sourceagentid"),
+        destination_agent=read_agent_keys(batch, "destinationagentid"),
         stream_id=batch.integers("streamid"),
     )
     return rows.with_columns(sdk_events.direction(pl.col("direction")))
@@ -187,7 +187,7 @@ def _allocation_rows(batch: CsvBatch) -> pl.DataFrame:
     rows = _event_rows(
         batch,
         operation=batch.text("kind").fill_null("") + "_" + batch.text("operation", required=True),
-        agent=dispatch_columns.read_agent_keys(batch, "agentid"),
+        agent=read_agent_keys(batch, "agentid"),
         address=batch.integers("address"),
         bytes=batch.integers("allocationsize"),
     )
@@ -195,7 +195,7 @@ def _allocation_rows(batch: CsvBatch) -> pl.DataFrame:
 
 
 _ROWS = {
-    "kernels": dispatch_columns.read_dispatches,
+    "kernels": read_dispatches,
     "calls": _call_rows,
     "copies": _copy_rows,
     "allocations": _allocation_rows,
@@ -242,7 +242,7 @@ def _merge_into(capture: Capture, part: Capture) -> None:
         )
         raise part.sources[0].error(f"{message}: these files are not from the same run")
     details = traced.drop("dispatch", "kernel_name").columns
-    capture.dispatches = dispatch_frames.merge_trace(measured, traced, details)
+    capture.dispatches = merge_trace(measured, traced, details)
 
 
 def _add_agents(capture: Capture, agent_file: RecognisedFile | None) -> None:

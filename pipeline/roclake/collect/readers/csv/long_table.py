@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpillSlice, slices_by_key, spill_rows
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import group_channels, usual_spelling
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -43,7 +44,7 @@ def read_long_table(
     """Read the records, with any `extra_columns`, and spill the values."""
     spelling = cache(partial(usual_spelling, known=spellings))
 
-    def read(batch: CsvBatch) -> tuple[pl.DataFrame, int, dict[CounterKey, SpillSlice]]:
+    def read(batch: CsvBatch) -> tuple[pl.DataFrame, int, list[CounterSlice]]:
         codes, written = batch.categories("countername")
         if (value_index := batch.index_of("countervalue")) is None:
             message = "the header has no Counter_Value column"
@@ -69,8 +70,9 @@ def read_long_table(
         frames.append(records.slice(continues))
         count += frames[-1].height
         previous = records.row(-1) if records.height else previous
-    slices = slices_by_key(spilled for _, _, spilled in results)
-    values = Samples.of_file(ValueKind.TOTALS, slices, pl.concat(spilled_as), pl.concat(numbers))
+    slices, new = chain.from_iterable(own for _, _, own in results), pl.concat(numbers)
+    values = Samples.of_file(ValueKind.TOTALS, slices, pl.concat(spilled_as))
+    values = values.renumber(pl.int_range(new.len(), eager=True), new)
     return LongTable(concat_dispatches(file, frames), values)
 
 

@@ -4,17 +4,19 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpillSlice, slices_by_key, spill_runs
+from roclake.collect.assemble.samples import CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.spill import spill_runs
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import (
     ACCUMULATOR,
     base_name,
     group_channels,
     is_counter_like,
+    listed_spellings,
     usual_spelling,
 )
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -65,32 +67,34 @@ class WideTable:
         self.file = file
         self.columns = _counter_columns(file, lists)
 
-    def read(self, passes: Sequence[Sequence[CounterColumn]]) -> tuple[pl.DataFrame, list[Samples]]:
-        """Return the dispatches, and the samples in the columns of each pass."""
+    def read(
+        self, passes: Sequence[Sequence[CounterColumn]], timing: str
+    ) -> tuple[pl.DataFrame, list[Samples]]:
+        """Return the dispatches with that `timing`, and the samples in each pass's columns."""
         source, readers = self.file.source, [_PassReader(columns) for columns in passes]
 
-        def read(batch: CsvBatch) -> tuple[pl.DataFrame, list[dict[CounterKey, SpillSlice]]]:
+        def read(batch: CsvBatch) -> tuple[pl.DataFrame, list[list[CounterSlice]]]:
             dispatches = compact(read_dispatches(batch))
             row_major = cache(partial(_row_major, batch.height))
             return dispatches, [reader.spill(batch, row_major) for reader in readers]
 
         results = self.file.map(read)
         rows = DISPATCHES.conform(concat_dispatches(self.file, [frame for frame, _ in results]))
-        numbers = rows["dispatch"].cast(pl.UInt32)
+        numbers = rows["dispatch"]
         if has_duplicate_ids(rows):
             hashes = pl.concat(self.file.map(CsvBatch.row_hashes))
             rows = distinct_dispatches(rows.with_columns(hash=hashes), source).drop("hash")
         samples = []
         for files in zip(*(spilled for _, spilled in results), strict=True):
-            own = Samples.of_file(ValueKind.UNIQUE, slices_by_key(files), numbers, numbers)
+            own = Samples.of_file(ValueKind.UNIQUE, chain.from_iterable(files), numbers)
             samples += check_values(own, [numbers.len()], source)
-        return rows, samples
+        return rows.with_columns(timing=pl.lit(timing)), samples
 
 
 def _counter_columns(file: CsvFile, lists: Sequence[PassList]) -> list[CounterColumn]:
     """Return the columns that hold counters, and note those that are ignored."""
     header = file.header
-    listed = {base_name(name).lower(): base_name(name) for each in lists for name in each.counters}
+    listed = listed_spellings(each.counters for each in lists)
     names: dict[int, str] = {}
     pass_starts = set()
     for index, (heading, key) in enumerate(zip(header.names, header.keys, strict=True)):
@@ -136,11 +140,9 @@ class _PassReader:
         self._indices = [self._first[name] for names in self._groups.values() for name in names]
         self._widths = pl.Series([len(names) for names in self._groups.values()], dtype=pl.Int64)
 
-    def spill(
-        self, batch: CsvBatch, row_major: Callable[[int], pl.Series]
-    ) -> dict[CounterKey, SpillSlice]:
+    def spill(self, batch: CsvBatch, row_major: Callable[[int], pl.Series]) -> list[CounterSlice]:
         if not (self._indices and (height := batch.height)):
-            return {}
+            return []
         for column in self._duplicates:
             if not batch.column(column.index).equals(batch.column(self._first[column.name])):
                 message = f"two different columns are headed {column.name}"
@@ -157,7 +159,7 @@ class _PassReader:
             "end": self._widths[run // height].cum_sum(),
         }
         values = pl.concat(parts) if len(parts) < len(self._indices) else columns
-        counts = dict.fromkeys(self._groups, height)
+        counts = [(key, height) for key in self._groups]
         return spill_runs(batch.source.context.scratch, pl.DataFrame(runs), values, counts)
 
 

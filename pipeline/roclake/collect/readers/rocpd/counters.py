@@ -3,11 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpillSlice, rekey, slices_by_key, spill_rows
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.rocpd.database import Database
 from roclake.lake.diagnostics import Code
@@ -28,9 +29,10 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
         return Samples()
     named = infos.drop_nulls("counter")
     codes = named.select("pmc_id").with_row_index("counter")
+    keys = [CounterKey(name) for name in named["counter"]]
     records = dispatches.rename({"dispatch": "record"})
 
-    def spill_range(ids: range, is_complete: bool) -> tuple[dict[int, SpillSlice], int, int]:
+    def spill_range(ids: range, is_complete: bool) -> tuple[list[CounterSlice], int, int]:
         """Return the slices, and how many rows are of dispatches and of unlisted counters."""
         rows = _read_rows(database, present, scan, ids, is_complete)
         events = rows["event_id"]
@@ -39,7 +41,7 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
         rows = rows.join(nearby, on="event_id", maintain_order="left")
         listed = rows.join(codes, on="pmc_id", maintain_order="left")
         values = listed.select("counter", "record", "value")
-        slices = spill_rows(source.context.scratch, values, range(codes.height), are_instances=True)
+        slices = spill_rows(source.context.scratch, values, keys, are_instances=True)
         return slices, rows.height, rows.height - listed.height
 
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
@@ -57,9 +59,8 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
             "dispatch's counters"
         )
         source.note(Code.IGNORED_TEXT, message, others)
-    by_code = slices_by_key(slices for slices, _, _ in results)
-    slices = rekey(by_code, lambda code: CounterKey(named["counter"][code]))
-    samples = Samples.of_file(ValueKind.INSTANCES, slices, records["record"], records["record"])
+    slices = chain.from_iterable(own for own, _, _ in results)
+    samples = Samples.of_file(ValueKind.INSTANCES, slices, records["record"])
     return check_values(samples, [records.height], source)[0]
 
 

@@ -1,7 +1,7 @@
 """Reads the dispatches and counter values of rocprofv3's JSON."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -11,11 +11,11 @@ import pyarrow as pa
 from roclake.agents import AgentType
 from roclake.collect.assemble.partitions import partitions
 from roclake.collect.assemble.row_numbers import repeat_indices
-from roclake.collect.assemble.samples import CounterKey, Samples, ValueKind
-from roclake.collect.assemble.spill import SpillSlice, read_slices, rekey, slices_by_key, spill_rows
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.spill import SpillSlice, read_slices, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.model import Capture
-from roclake.collect.readers import dispatch_frames
+from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.events import event_columns, handle_of
 from roclake.collect.sources.source import Source
@@ -38,7 +38,7 @@ def launch_rows(records: Sequence[schema.Dispatch]) -> pl.DataFrame:
         "scratch_bytes": [info.private_segment_size for info in infos],
     }
     agents = pl.Series([str(info.agent_id.handle) for info in infos], dtype=pl.String)
-    return dispatch_frames.compact(event_columns(records, **integers).with_columns(agent=agents))
+    return compact(event_columns(records, **integers).with_columns(agent=agents))
 
 
 def dispatch_rows(records: pl.DataFrame, capture: Capture, process: schema.Process) -> pl.DataFrame:
@@ -91,7 +91,7 @@ class CounterRecords:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._dispatches: list[pl.DataFrame] = []
-        self._spilled: list[dict[tuple[int, int], SpillSlice]] = []
+        self._spilled: list[tuple[tuple[int, int], SpillSlice]] = []
         self._count = 0
 
     def add(self, records: list[schema.CounterRecord]) -> None:
@@ -99,14 +99,12 @@ class CounterRecords:
             dispatch = record.dispatch_data
             dispatch.thread_id, dispatch.stream_id = record.thread_id, record.stream_id
         dispatches = launch_rows([record.dispatch_data for record in records])
-        self._spilled.append(self._spill(records, dispatches["agent"]))
+        self._spill(records, dispatches["agent"])
         replays = pl.Series([record.replay_pass for record in records], dtype=pl.Int32)
         self._dispatches.append(dispatches.with_columns(replay=replays))
         self._count += len(records)
 
-    def _spill(
-        self, records: list[schema.CounterRecord], agents: pl.Series
-    ) -> dict[tuple[int, int], SpillSlice]:
+    def _spill(self, records: list[schema.CounterRecord], agents: pl.Series) -> None:
         try:
             listed = array("Q", [v.counter_id.handle for each in records for v in each.records])
         except OverflowError:
@@ -118,14 +116,10 @@ class CounterRecords:
         values = pl.Series([v.value for each in records for v in each.records], dtype=pl.Float64)
         index = repeat_indices(lengths)
         agent = agents.cast(pl.Enum(agent_handles)).to_physical().cast(pl.Int32).gather(index)
-        rows = {
-            "record": index + self._count,
-            "counter": agent * len(handles.dictionary) + pl.Series(handles.indices),
-            "value": values if values.is_finite().all() else values.set(~values.is_finite(), None),
-        }
-        return spill_rows(
-            self._source.context.scratch, pl.DataFrame(rows), keys, are_instances=True
-        )
+        counter = agent * len(handles.dictionary) + pl.Series(handles.indices)
+        values = values if values.is_finite().all() else values.set(~values.is_finite(), None)
+        rows = pl.DataFrame({"record": index + self._count, "counter": counter, "value": values})
+        self._spilled += spill_rows(self._source.context.scratch, rows, keys, are_instances=True)
 
     def by_replay(self, capture: Capture, process: schema.Process) -> dict[int, Capture]:
         """Return a copy of the capture, with dispatches and samples, for each kernel replay."""
@@ -133,7 +127,7 @@ class CounterRecords:
             return {}
         records = pl.concat(self._dispatches).with_row_index("record")
         slices = self._named_slices(process, records["dispatch_id"])
-        values = Samples.of_file(ValueKind.INSTANCES, slices, records["record"], records["record"])
+        values = Samples.of_file(ValueKind.INSTANCES, slices, records["record"])
         groups = sorted(records.partition_by("replay", as_dict=True).items())
         distinct = [self._without_repeats(rows, values) for _, rows in groups]
         frames = [dispatch_rows(own.drop("record", "replay"), capture, process) for own in distinct]
@@ -145,24 +139,18 @@ class CounterRecords:
             for ((replay,), _), dispatches, samples in zip(groups, frames, checked, strict=True)
         }
 
-    def _named_slices(
-        self, process: schema.Process, dispatch_ids: pl.Series
-    ) -> dict[CounterKey, tuple[SpillSlice, ...]]:
+    def _named_slices(self, process: schema.Process, ids: pl.Series) -> Iterator[CounterSlice]:
         names: dict[int | None, dict[int, str]] = {}
         for info in process.counters:
             names.setdefault(handle_of(info.agent_id), {})[info.id.handle] = info.name
             names.setdefault(None, {}).setdefault(info.id.handle, info.name)
-        slices = slices_by_key(self._spilled)
-
-        def named(handles: tuple[int, int]) -> CounterKey:
-            agent, handle = handles
+        for (agent, handle), each in self._spilled:
             if (name := (names.get(agent) or names.get(None, {})).get(handle)) is None:
-                record = read_slices(slices[handles][:1])["record"][0]
-                message = f"counters[] has no counter with the handle {handle}"
-                raise self._source.error(message, f"dispatch {dispatch_ids[record]}")
-            return CounterKey(name)
-
-        return rekey(slices, named)
+                place = f"dispatch {ids[read_slices([each])['record'][0]]}"
+                raise self._source.error(
+                    f"counters[] has no counter with the handle {handle}", place
+                )
+            yield CounterKey(name), each
 
     def _without_repeats(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
         """Keep one of the equal records of a dispatch, and refuse records that differ."""

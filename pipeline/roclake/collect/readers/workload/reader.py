@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import polars as pl
 
+from roclake.collect.assemble.samples import Samples
 from roclake.collect.model import Capture, distinct
 from roclake.collect.readers import dispatch_frames, rocprof_legacy
-from roclake.collect.readers.counter_names import base_name
-from roclake.collect.readers.csv import joined_passes
+from roclake.collect.readers.counter_names import listed_spellings
+from roclake.collect.readers.csv.joined_passes import UNLISTED, rename_accumulators, split_columns
 from roclake.collect.readers.csv.long_table import read_long_table
 from roclake.collect.readers.csv.wide_table import CounterColumn, WideTable, is_dispatch_table
 from roclake.collect.readers.interface import Probe, RecognisedFile
@@ -33,9 +33,8 @@ def recognise(probe: Probe) -> RecognisedFile | None:
             return RecognisedFile(probe.source, "sysinfo", header)
         # pmc_dispatch_info.csv has only three columns and no counters, so it is not read.
         if is_dispatch_table(header) and len(header.names) > 3:
-            return RecognisedFile(
-                probe.source, "long" if header.has("countername") else "wide", header
-            )
+            kind = "long" if header.has("countername") else "wide"
+            return RecognisedFile(probe.source, kind, header)
     return None
 
 
@@ -95,61 +94,52 @@ def _passes(tables: Sequence[RecognisedFile], lists: Sequence[PassList]) -> Iter
             others.append(file)
     for name, wide in own_files.items():
         timing = "copied" if times_are_copied and name.lower() != _TIMING_PASS else "measured"
-        yield from _wide_passes(
-            wide, {name: joined_passes.rename_accumulators(wide.columns)}, timing
-        )
+        yield from _wide_passes(wide, {name: rename_accumulators(wide.columns)}, timing)
     joined = min(others, key=lambda file: _stem(file) != _JOINED, default=None)
     if joined and joined.kind == "long":
-        yield from _stacked_passes(joined, lists)
-    elif joined:
-        yield from _joined_passes(
-            WideTable(joined.csv_file(), lists), lists, own_files, times_are_copied
+        table = read_long_table(
+            joined.csv_file(), listed_spellings(each.counters for each in lists)
         )
+        for name, (dispatches, samples) in split_rows(table, lists, joined.source).items():
+            yield _capture(joined.source, name, dispatches, samples)
+    elif joined:
+        wide = WideTable(joined.csv_file(), lists)
+        passes = split_columns(wide.columns, lists, list(own_files)) or {"pass_0": []}
+        timing = "copied" if times_are_copied else "mean" if len(passes) > 1 else "measured"
+        # Without pass lists, only its counters show that a segment has a file of its own.
+        elsewhere = [
+            _names(rename_accumulators(t.columns)) for t in own_files.values() if not lists
+        ]
+        only_here = {
+            name: columns
+            for name, columns in passes.items()
+            if name not in own_files and not any(_names(columns) <= names for names in elsewhere)
+        }
+        yield from _wide_passes(wide, only_here, timing)
 
 
-def _empty_capture(source: Source, name: str) -> Capture:
-    merged = name == joined_passes.UNLISTED
-    return Capture(
-        format="rocprof-compute", sources=[source], is_whole_run=True, pass_name=name, merged=merged
-    )
+def _names(columns: Sequence[CounterColumn]) -> set[str]:
+    return {column.name for column in columns}
 
 
 def _wide_passes(
     wide: WideTable, passes: dict[str, list[CounterColumn]], timing: str
 ) -> Iterator[Capture]:
-    dispatches, samples = wide.read(list(passes.values()))
-    dispatches = dispatches.with_columns(timing=pl.lit(timing))
+    dispatches, samples = wide.read(list(passes.values()), timing)
     for name, own in zip(passes, samples, strict=True):
-        yield replace(_empty_capture(wide.file.source, name), dispatches=dispatches, samples=own)
+        yield _capture(wide.file.source, name, dispatches, own)
 
 
-def _stacked_passes(file: RecognisedFile, lists: Sequence[PassList]) -> Iterator[Capture]:
-    spellings = {base_name(n).lower(): base_name(n) for each in lists for n in each.counters}
-    table = read_long_table(file.csv_file(), spellings)
-    for name, (dispatches, samples) in split_rows(table, lists, file.source).items():
-        yield replace(_empty_capture(file.source, name), dispatches=dispatches, samples=samples)
-
-
-def _joined_passes(
-    wide: WideTable,
-    lists: Sequence[PassList],
-    own_files: dict[str, WideTable],
-    times_are_copied: bool,
-) -> Iterator[Capture]:
-    passes = joined_passes.split_columns(wide.columns, lists, list(own_files)) or {"pass_0": []}
-    timing = "copied" if times_are_copied else "mean" if len(passes) > 1 else "measured"
-    in_own_files = [
-        {column.name for column in joined_passes.rename_accumulators(other.columns)}
-        for other in own_files.values()
-    ]
-    for name, own in list(passes.items()):
-        # Without pass lists, only its counters show that a segment has a file of its own.
-        has_own_file = not lists and any(
-            names >= {column.name for column in own} for names in in_own_files
-        )
-        if name in own_files or has_own_file:
-            del passes[name]
-    yield from _wide_passes(wide, passes, timing)
+def _capture(source: Source, name: str, dispatches: pl.DataFrame, samples: Samples) -> Capture:
+    return Capture(
+        format="rocprof-compute",
+        sources=[source],
+        is_whole_run=True,
+        pass_name=name,
+        merged=name == UNLISTED,
+        dispatches=dispatches,
+        samples=samples,
+    )
 
 
 def _definitions(nearby: Sequence[Source], used: list[Source]) -> Iterator[Definition]:
