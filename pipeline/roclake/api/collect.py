@@ -12,7 +12,8 @@ from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import runs_frame
-from roclake.collect.live.preparation import CollectOptions, prepare
+from roclake.collect.live.collector import CollectOptions
+from roclake.collect.live.preparation import prepare
 from roclake.collect.live.rocprofv3.command import DispatchFilter
 from roclake.collect.live.system import kfd
 from roclake.errors import UsageError

@@ -10,31 +10,50 @@ from pathlib import Path
 from roclake.collect.live.flusher import PeriodicFlusher
 from roclake.collect.live.hip.runtime_log.log_reader import HipLogReader
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.rocprofv3.command import Rocprofv3
+from roclake.collect.live.rocprofv3.command import DispatchFilter, Rocprofv3
 from roclake.collect.live.rocprofv3.pass_import import import_pass
 from roclake.collect.live.system.launcher import Launcher
 from roclake.collect.live.system.telemetry import TelemetrySampler
 from roclake.errors import RoclakeError
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.scratch import keep_folder, scratch_folder
+from roclake.metrics.library import Library
 
 _SIGNAL_BASE = 128
 
 
-@dataclass
-class Collector:
-    """What to run and what to record, after the options have been checked against the machine."""
+@dataclass(frozen=True)
+class CollectOptions:
+    """What the user asked `collect` to run and record."""
 
-    live: LiveRun
     command: Sequence[str]
-    requested: Sequence[tuple[str, ...]]
-    """The counters to collect in each pass of the whole plan."""
-    profiler: Rocprofv3 | None
-    """None if only the HIP runtime's log and the sensors are recorded."""
+    run: str | None
+    library: Library
+    metrics: Sequence[str]
+    sets: Sequence[str]
+    arch: str | None
+    filters: DispatchFilter
+    passes: Sequence[int]
+    """The passes to run, counted from 1. Empty means all of them."""
     hip_api: bool
+    hip_source: str | None
     interval: float | None
     """The seconds between sensor readings, or None for no telemetry."""
     sysfs: Path
+
+    @property
+    def wants_counters(self) -> bool:
+        return bool(self.metrics or self.sets)
+
+
+@dataclass
+class Collector:
+    live: LiveRun
+    options: CollectOptions
+    profiler: Rocprofv3 | None
+    """None if only the HIP runtime's log and the sensors are recorded."""
+    requested: Sequence[tuple[str, ...]]
+    """The counters to collect in each pass of the whole plan."""
     failure: str | None = None
     """Why some measurements could not be stored, or None if all were."""
 
@@ -68,7 +87,7 @@ class Collector:
         """Return the program's status, and whether the pass was stored completely."""
         with scratch_folder() as scratch:
             output = scratch / "output"
-            log = HipLogReader(scratch) if self.hip_api and not self.profiler else None
+            log = HipLogReader(scratch) if self.options.hip_api and not self.profiler else None
             status, failures = self._run_program(launcher, index, output, log)
             try:
                 is_complete = self._store_pass(index, output, None if failures else log, status)
@@ -91,13 +110,13 @@ class Collector:
         self, launcher: Launcher, index: int, output: Path, log: HipLogReader | None
     ) -> tuple[int, list[str]]:
         """Return the program's status, and the errors of the threads that recorded beside it."""
-        command, variables = list(self.command), {}
+        command, variables = list(self.options.command), {}
         recorders: list[PeriodicFlusher | TelemetrySampler] = []
-        if self.interval is not None:
-            recorders.append(TelemetrySampler(self.live, index, self.sysfs, self.interval))
+        if (interval := self.options.interval) is not None:
+            recorders.append(TelemetrySampler(self.live, index, self.options.sysfs, interval))
         if self.profiler:
             # Every pass makes the same HIP calls, so only the first one traces them.
-            trace_calls = self.hip_api and index == self.live.passes[0]
+            trace_calls = self.options.hip_api and index == self.live.passes[0]
             command[:0] = self.profiler.command(index, output, trace_calls=trace_calls)
             variables = {"ROCPROF_TMPDIR": str(output.parent)}
         elif log:

@@ -9,21 +9,16 @@ from typing import Literal
 
 from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import Job
-from roclake.collect.live.rocprofv3.slots import family_of
-from roclake.collect.live.system import kfd, rocm
-from roclake.collect.live.system.probes import (
-    ProbeFailed,
-    hip_python_version,
-    load_hip,
-    profiler_version,
-)
+from roclake.collect.live.rocprofv3.slots import find_family
+from roclake.collect.live.system import kfd, probes, rocm
 from roclake.collect.live.system.sensors import Sensors
-from roclake.errors import DefinitionError, UsageError
+from roclake.errors import DefinitionError
 from roclake.text import counted, listing
 
 # This is sysfs's name for the performance level that amd-smi calls stable_std.
 _STABLE = "profile_standard"
 _LEVEL_FILE = "power_dpm_force_performance_level"
+_DEVICE_OPTIONS = "--device /dev/kfd --device /dev/dri"
 _INSTALL = "Install ROCm 6.2 or later with rocprofiler-sdk, or set ROCM_PATH to where it is"
 
 
@@ -85,14 +80,12 @@ def _devices(root: Path, agents: Sequence[Agent]) -> Check:
     visibility = Job.of(os.environ).visible_devices
     if not present:
         unreadable = len(list(kfd.node_folders(root))) - len(agents)
-        return Check(
-            "devices",
-            "missing",
-            "no AMD GPU" + f"; {counted(unreadable, 'node')} cannot be read" * bool(unreadable),
-            "Ask the scheduler for a GPU, or give the container --device /dev/kfd --device /dev/dri"
-            if unreadable
-            else "Collect on a machine with an AMD GPU that is bound to the amdgpu driver",
-        )
+        if not unreadable:
+            remedy = "Collect on a machine with an AMD GPU that is bound to the amdgpu driver"
+            return Check("devices", "missing", "no AMD GPU", remedy)
+        detail = f"no AMD GPU; {counted(unreadable, 'node')} cannot be read"
+        remedy = f"Ask the scheduler for a GPU, or give the container {_DEVICE_OPTIONS}"
+        return Check("devices", "missing", detail, remedy)
     if not visible:
         detail = f"{counted(present, 'GPU')}, all hidden by {visibility}"
         return Check("devices", "missing", detail, "Unset it, or list GPUs by their numbers from 0")
@@ -121,7 +114,7 @@ def _permissions(root: Path, gpus: Sequence[Agent]) -> Check:
     problems, remedies = [], []
     if absent:
         problems.append(f"not there: {listing(absent, 3)}")
-        remedies.append("Give the container --device /dev/kfd --device /dev/dri")
+        remedies.append(f"Give the container {_DEVICE_OPTIONS}")
     if denied:
         groups = ",".join(sorted({_group(file) for file in denied} - {"root"})) or "render,video"
         problems.append(f"no permission to read and write {listing(denied, 3)}")
@@ -142,19 +135,10 @@ def _group(file: Path) -> str:
 
 def _architectures(gpus: Sequence[Agent]) -> Check:
     archs = sorted({gpu.arch or "an unnamed architecture" for gpu in gpus})
-    unknown = []
-    for arch in archs:
-        try:
-            family_of(arch)
-        except UsageError:
-            unknown.append(arch)
-    if unknown:
-        return Check(
-            "architecture",
-            "missing" if unknown == archs else "warning",
-            f"the counter slots of {listing(unknown)} are not known",
-            "Run rocprofv3 yourself, and read its output with roclake import",
-        )
+    if unknown := [arch for arch in archs if not find_family(arch)]:
+        detail = f"the counter slots of {listing(unknown)} are not known"
+        remedy = "Run rocprofv3 yourself, and read its output with roclake import"
+        return Check("architecture", "missing" if unknown == archs else "warning", detail, remedy)
     if len(archs) > 1:
         remedy = "Counters are planned for one: choose with --arch or ROCR_VISIBLE_DEVICES"
         return Check("architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy)
@@ -182,12 +166,9 @@ def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
     }
     if wrong := {file: level for file, level in levels.items() if level != _STABLE}:
         found = listing(f"{level} on {file.parents[1].name}" for file, level in wrong.items())
-        yield Check(
-            "performance level",
-            "warning",
-            f"{found}: gfx11 and gfx12 may count zero unless it is stable_std",
-            f"echo {_STABLE} | sudo tee {' '.join(map(str, wrong))}",
-        )
+        detail = f"{found}: gfx11 and gfx12 may count zero unless it is stable_std"
+        remedy = f"echo {_STABLE} | sudo tee {' '.join(map(str, wrong))}"
+        yield Check("performance level", "warning", detail, remedy)
     elif levels:
         yield Check("performance level", "ok", "stable_std")
 
@@ -215,8 +196,8 @@ def _rocprofv3() -> Check:
     if program is None:
         return Check("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
     try:
-        version = profiler_version(program)
-    except ProbeFailed as failure:
+        version = probes.profiler_version(program)
+    except probes.ProbeFailed as failure:
         remedy = "It is a Python script: see that python3 runs, or reinstall rocprofiler-sdk"
         return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
     version_text = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
@@ -233,26 +214,23 @@ def _definitions(gpus: Sequence[Agent]) -> Check:
         return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")
     file, archs = rocm.definitions_file(), sorted({gpu.arch for gpu in gpus if gpu.arch})
     if unlisted := [a for a in archs if not any(each.applies_to(a) for each in definitions)]:
-        return Check(
-            "definitions",
-            "missing" if unlisted == archs else "warning",
-            f"{file} has no counters for {listing(unlisted)}",
-            "Upgrade to a ROCm that supports this GPU",
-        )
+        detail = f"{file} has no counters for {listing(unlisted)}"
+        remedy = "Upgrade to a ROCm that supports this GPU"
+        return Check("definitions", "missing" if unlisted == archs else "warning", detail, remedy)
     names = {each.name for each in definitions}
     return Check("definitions", "ok", f"{counted(len(names), 'name')} in {file}")
 
 
 def _hip(gpus: Sequence[Agent]) -> Iterator[Check]:
-    version = hip_python_version()
+    version = probes.hip_python_version()
     if version is None:
         remedy = "pip install hip-python (Linux on x86-64 only)"
         yield Check("hip-python", "missing", "not installed", remedy)
         return
     yield Check("hip-python", "ok", version)
     try:
-        runtime, devices = load_hip()
-    except ProbeFailed as failure:
+        runtime, devices = probes.load_hip()
+    except probes.ProbeFailed as failure:
         remedy = "Set ROCM_PATH to a ROCm that has lib/libamdhip64.so, or add to LD_LIBRARY_PATH"
         yield Check("HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy)
         return

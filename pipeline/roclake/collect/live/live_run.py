@@ -30,18 +30,10 @@ from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run, find_run
 from roclake.lake.run_ids import checked_run_id, run_id_stem
 from roclake.lake.storage.store import WRITER_MANIFESTS, Store
+from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agent_key
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS
-from roclake.lake.tables.raw import (
-    AGENTS,
-    COUNTERS,
-    DISPATCHES,
-    PASS_STRIDE,
-    PASSES,
-    PROCESS_STRIDE,
-    PROCESSES,
-)
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import Table
 
@@ -77,7 +69,7 @@ class LiveRun:
         self.passes = range(len(requested)) if own_passes is None else own_passes
         self._processes: dict[tuple[int, object], int] = {}
         self._call_counts: Counter[tuple[int, int]] = Counter()
-        passes = PASSES.from_rows(
+        passes = raw.PASSES.from_rows(
             {
                 "pass_index": index,
                 "name": f"pmc_{index + 1}" if names else f"pass_{index}",
@@ -101,14 +93,18 @@ class LiveRun:
         self._file_prefix = f"slot-{self.manifest.slot}-"
         self.add_agents(kfd.read_agents(kfd.sysfs_root(sysfs), os.environ))
         for table in RAW_TABLES if is_new else ():
-            if table not in (AGENTS, COUNTERS):
-                write_file(store, table, self.id, FIRST_PART, [passes] if table is PASSES else [])
+            if table not in (raw.AGENTS, raw.COUNTERS):
+                write_file(
+                    store, table, self.id, FIRST_PART, [passes] if table is raw.PASSES else []
+                )
         self.publish()
 
     def _is_new_run(self, passes: pl.DataFrame) -> bool:
         """Return whether the run is new. Raise if it exists and this writer cannot join it."""
         run = find_run(self.store, self.id)
-        if run and (run.row["source_format"] != LIVE_FORMAT or not run.read(PASSES).equals(passes)):
+        if run and (
+            run.row["source_format"] != LIVE_FORMAT or not run.read(raw.PASSES).equals(passes)
+        ):
             raise LakeError(
                 f"the lake {self.store} already has a different run named {self.id}: choose "
                 "another name with --run"
@@ -216,7 +212,7 @@ class LiveRun:
                     "job_id": self.job.job_id,
                     "visible_devices": self.job.visible_devices,
                 }
-                self.append(PROCESSES, [PROCESSES.from_rows([row])])
+                self.append(raw.PROCESSES, [raw.PROCESSES.from_rows([row])])
             return self._processes[key]
 
     def add_calls(self, pass_index: int, pid: int, calls: pl.DataFrame) -> None:
@@ -225,7 +221,7 @@ class LiveRun:
         with self._lock:
             used = self._call_counts[pass_index, process]
             self._call_counts[pass_index, process] += calls.height
-        first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE + used
+        first = pass_index * raw.PASS_STRIDE + process * raw.PROCESS_STRIDE + used
         keys = pl.int_range(first, first + calls.height, eager=True)
         parent = pl.col("parent").replace_strict(
             calls["correlation_id"], keys, default=None, return_dtype=pl.Int64
@@ -241,8 +237,10 @@ class LiveRun:
     def stored_dispatches(self) -> pl.DataFrame:
         """Return the dispatches that this slot has stored, including those of earlier writers."""
         run = Run(self.store, self.id)
-        own = [file for file in run.files(DISPATCHES) if file.name.startswith(self._file_prefix)]
-        return run.scan_files(DISPATCHES, own).collect()
+        own = [
+            file for file in run.files(raw.DISPATCHES) if file.name.startswith(self._file_prefix)
+        ]
+        return run.scan_files(raw.DISPATCHES, own).collect()
 
     def append(self, table: Table, groups: Iterable[pl.DataFrame]) -> None:
         """Write the frames as a new file of the table."""

@@ -3,15 +3,15 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from roclake.agents import Agent
 from roclake.collect.assemble.job import Job
-from roclake.collect.live.collector import Collector
+from roclake.collect.live.collector import CollectOptions, Collector
 from roclake.collect.live.doctor import performance_level
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.rocprofv3.command import DispatchFilter, Rocprofv3
+from roclake.collect.live.rocprofv3.command import Rocprofv3
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.launcher import check_program
@@ -22,35 +22,11 @@ from roclake.lake.parquet import write_file
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import DEFINITIONS
 from roclake.metrics.definitions import Definition
-from roclake.metrics.library import Library
 from roclake.metrics.resolve import check_names
 from roclake.text import listing
 
 _DOCTOR = "run `roclake doctor` for details"
 _DEFINITION_COLUMNS = ("name", "expression", "description", "source")
-
-
-@dataclass(frozen=True)
-class CollectOptions:
-    """What the user asked `collect` to run and record."""
-
-    command: Sequence[str]
-    run: str | None
-    library: Library
-    metrics: Sequence[str]
-    sets: Sequence[str]
-    arch: str | None
-    filters: DispatchFilter
-    passes: Sequence[int]
-    """The passes to run, counted from 1. Empty means all of them."""
-    hip_api: bool
-    hip_source: str | None
-    interval: float | None
-    sysfs: Path
-
-    @property
-    def wants_counters(self) -> bool:
-        return bool(self.metrics or self.sets)
 
 
 def prepare(options: CollectOptions, store: Store) -> Collector:
@@ -84,13 +60,11 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     if options.interval is not None and not gpus:
         message = f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
         live.diagnostics.add(Code.NO_SENSORS, message)
+        options = replace(options, interval=None)
     if len(live.passes) > 1 and (live.job.ranks or 1) > 1:
         message = f"each rank runs the program {len(live.passes)} times"
         live.diagnostics.add(Code.RANKS_REPEAT, f"{message}, which most MPI libraries refuse")
-    interval = options.interval if gpus else None
-    return Collector(
-        live, options.command, requested, profiler, options.hip_api, interval, options.sysfs
-    )
+    return Collector(live, options, profiler, requested)
 
 
 def _why_no_gpu(sysfs: Path) -> str:

@@ -14,23 +14,13 @@ from roclake.collect.live.live_run import LiveRun
 from roclake.lake.diagnostics import Code
 from roclake.lake.reading import Run
 from roclake.lake.storage.store import Store
+from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_ALLOCATIONS, MEMORY_COPIES
-from roclake.lake.tables.raw import (
-    AGENTS,
-    COUNTER_SAMPLES,
-    COUNTERS,
-    DISPATCHES,
-    PASS_STRIDE,
-    PROCESS_STRIDE,
-    PROCESSES,
-)
 from roclake.text import counted, listing
 
-_AGENT_COLUMNS = pl.selectors.by_name(
-    "agent", "source_agent", "destination_agent", require_all=False
-)
+_AGENT_COLUMNS = pl.selectors.matches("^(source_|destination_)?agent$")
 _CALL_COLUMNS = pl.selectors.by_name("call", "parent", require_all=False)
 
 
@@ -46,12 +36,12 @@ class _ImportedPass:
     def __init__(self, live: LiveRun, index: int, run: Run) -> None:
         self._live, self._index, self._run = live, index, run
         self._agent_keys: dict[str, str] = {}
-        agents = agents_of(run.read(AGENTS))
+        agents = agents_of(run.read(raw.AGENTS))
         for host in {agent.host for agent in agents.values()}:
             on_host = {key: agent for key, agent in agents.items() if agent.host == host}
             self._agent_keys |= zip(on_host, live.add_agents(on_host.values()), strict=True)
         # The importer numbers the processes that launched kernels first, in start order.
-        processes = run.read(PROCESSES).sort("process", "pass_index")
+        processes = run.read(raw.PROCESSES).sort("process", "pass_index")
         numbers = [
             live.process(index, row["pid"], row["host"], (row["pass_index"], row["process"]))
             for row in processes.iter_rows(named=True)
@@ -63,7 +53,7 @@ class _ImportedPass:
     def store(self, requested: tuple[str, ...]) -> None:
         """Write each table after those that it refers to, so that a kill leaves a readable run."""
         live, run = self._live, self._run
-        recorded = run.read(DISPATCHES).with_columns(old_pass="pass_index", old_key="dispatch")
+        recorded = run.read(raw.DISPATCHES).with_columns(old_pass="pass_index", old_key="dispatch")
         dispatches = self._match(self._renumber(recorded))
         live.publish()
         for table in (API_CALLS, MEMORY_COPIES, MEMORY_ALLOCATIONS, MARKERS):
@@ -74,17 +64,17 @@ class _ImportedPass:
             group.join(keys, on=["pass_index", "dispatch"], maintain_order="left")
             .with_columns(dispatch="key", pass_index=self._index)
             .drop("key")
-            for group in run.batches(COUNTER_SAMPLES)
+            for group in run.batches(raw.COUNTER_SAMPLES)
         )
-        live.append(COUNTER_SAMPLES, samples)
+        live.append(raw.COUNTER_SAMPLES, samples)
         dispatches = dispatches.with_columns(rank=pl.lit(live.job.rank)).drop("old_pass", "old_key")
-        live.append(DISPATCHES, [dispatches.sort("dispatch")])
-        counters = run.read(COUNTERS).with_columns(
+        live.append(raw.DISPATCHES, [dispatches.sort("dispatch")])
+        counters = run.read(raw.COUNTERS).with_columns(
             pl.col("agent").replace(self._agent_keys), pass_index=self._index
         )
         self._add_diagnostics(counters, requested, dispatches.height)
         live.manifest.counters += counters.to_dicts()
-        counts = dispatches.group_by("process").agg(pl.max("dispatch") % PROCESS_STRIDE + 1)
+        counts = dispatches.group_by("process").agg(pl.max("dispatch") % raw.PROCESS_STRIDE + 1)
         for process, count in counts.iter_rows():
             live.manifest.dispatches[process] = max(count, live.manifest.dispatches[process])
         archs = (live.manifest.agents[key].arch for key in dispatches["agent"].unique())
@@ -93,12 +83,14 @@ class _ImportedPass:
 
     def _renumber(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows with the live run's pass, processes, agents and call keys."""
-        first_call = self._index * PASS_STRIDE + pl.col("number").cast(pl.Int64) * PROCESS_STRIDE
+        first_call = (
+            self._index * raw.PASS_STRIDE + pl.col("number").cast(pl.Int64) * raw.PROCESS_STRIDE
+        )
         return (
             rows.join(self._processes, on=["pass_index", "process"], maintain_order="left")
             .with_columns(
                 _AGENT_COLUMNS.replace(self._agent_keys),
-                _CALL_COLUMNS.as_expr() % PROCESS_STRIDE + first_call,
+                _CALL_COLUMNS.as_expr() % raw.PROCESS_STRIDE + first_call,
                 process="number",
                 pass_index=self._index,
             )
@@ -115,10 +107,8 @@ class _ImportedPass:
         ]
         new, missing = keys.count - known, keys.count - dispatches.height
         if known and (unmatched := new + missing):
-            message = (
-                f"pmc_{self._index + 1} and the passes before it differ by "
-                f"{counted(unmatched, 'dispatch')}"
-            )
+            passes = f"pmc_{self._index + 1} and the passes before it"
+            message = f"{passes} differ by {counted(unmatched, 'dispatch')}"
             self._live.diagnostics.add(Code.UNMATCHED_DISPATCHES, message, unmatched)
         return pl.concat([dispatches.clear(), *matched])
 

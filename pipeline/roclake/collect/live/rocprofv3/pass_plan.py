@@ -140,11 +140,8 @@ class _Architecture:
         absent = [node for node in nodes.walk(resolved) if isinstance(node, nodes.Absent)]
         if absent:
             first = min(absent, key=lambda node: node.name)
-            if first.name in self._elsewhere:
-                raise _Unavailable(
-                    f"the installed ROCm does not define {first.name} for {self.arch}"
-                )
-            raise _Unavailable(first.reason)
+            undefined = f"the installed ROCm does not define {first.name} for {self.arch}"
+            raise _Unavailable(undefined if first.name in self._elsewhere else first.reason)
         return [self._packed_counter(counter) for counter in required_counters(resolved)]
 
     def _packed_counter(self, counter: nodes.Counter) -> PackedCounter:

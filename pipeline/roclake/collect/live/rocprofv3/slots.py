@@ -34,8 +34,11 @@ _KNOWN = (
 )
 
 
+def find_family(arch: str) -> ArchFamily | None:
+    return next((each for pattern, each in _FAMILIES.items() if re.fullmatch(pattern, arch)), None)
+
+
 def family_of(arch: str) -> ArchFamily:
-    for pattern, family in _FAMILIES.items():
-        if re.fullmatch(pattern, arch):
-            return family
+    if family := find_family(arch):
+        return family
     raise UsageError(f"the counter slots of {arch} are not known; roclake can plan for {_KNOWN}")

@@ -63,21 +63,12 @@ def read_agents(root: Path, environment: Mapping[str, str]) -> list[Agent]:
         if (properties := _read_properties(folder / "properties"))
     )
     for logical, (folder, properties) in enumerate(readable):
-        agent = _agent(folder, properties)
-        if agent is None:
-            continue
-        index_of_type = sum(earlier.type is agent.type for earlier in agents)
-        if agent.type is AgentType.GPU:
-            unique_ids[len(agents)] = properties.get("unique_id", 0)
-        agents.append(
-            replace(
-                agent,
-                name=_name(root, agent),
-                device_index=index_of_type,
-                logical_node_id=logical,
-                logical_node_type_id=index_of_type,
-            )
-        )
+        if agent := _agent(folder, properties):
+            index = sum(earlier.type is agent.type for earlier in agents)
+            if agent.type is AgentType.GPU:
+                unique_ids[len(agents)] = properties.get("unique_id", 0)
+            agent = replace(agent, logical_node_id=logical, logical_node_type_id=index)
+            agents.append(replace(agent, name=_name(root, agent), device_index=index))
     for ordinal, position in enumerate(_hip_order(unique_ids, environment)):
         agents[position] = replace(agents[position], hip_device=ordinal)
     return agents

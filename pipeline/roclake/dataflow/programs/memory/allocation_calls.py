@@ -24,9 +24,8 @@ class AllocationCalls:
         stream = self._sync.stream(call) if is_pooled else None
         if self._is_captured(stream):
             return
-        node = (
-            self._sync.enqueue(call, stream) if is_pooled else self._schedule.host(call.thread_id)
-        )
+        host = self._schedule.host(call.thread_id)
+        node = self._sync.enqueue(call, stream) if is_pooled else host
         space = space_of(call.function)
         allocation = HipAllocation(
             row=call.row,
