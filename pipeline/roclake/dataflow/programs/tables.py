@@ -64,14 +64,9 @@ def _add_process(
     process = ProcessTrace(read_calls(run, in_process), _context(run, in_process))
     first_key = key["pass_index"] * PASS_STRIDE + key["process"] * PROCESS_STRIDE
     accesses = access_rows(process, first_key)
-    for table, rows in (
-        (ACCESSES, accesses),
-        (BUFFERS, buffer_rows(process, first_key, accesses)),
-        (
-            MEMORY_SUMMARY,
-            MEMORY_SUMMARY.from_rows(peaks(process.memory, not process.missing_calls)),
-        ),
-    ):
+    buffers = buffer_rows(process, first_key, accesses)
+    summary = MEMORY_SUMMARY.from_rows(peaks(process.memory, not process.missing_calls))
+    for table, rows in ((ACCESSES, accesses), (BUFFERS, buffers), (MEMORY_SUMMARY, summary)):
         parts[table].append(table.conform(rows.with_columns(**key)))
     counts.add(process, key["pass_index"])
     # Addresses differ between passes, so a later pass adds a finding only if it has more of that

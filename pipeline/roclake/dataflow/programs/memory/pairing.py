@@ -92,6 +92,5 @@ def _allocation(addressless: Buffer) -> HipAllocation:
 
 
 def _indices_in(buffers: list[Buffer], span: range, key: Callable[[Buffer], int]) -> range:
-    return range(
-        bisect_left(buffers, span.start, key=key), bisect_left(buffers, span.stop, key=key)
-    )
+    first, stop = (bisect_left(buffers, end, key=key) for end in (span.start, span.stop))
+    return range(first, stop)
