@@ -81,7 +81,7 @@ def test_each_value_is_spilled_once_to_a_plain_arrow_file(tmp_path, monkeypatch)
 
     def write_and_read(*arguments):
         path = write(*arguments)
-        spilled.extend(pl.read_ipc(path)["values"].explode())
+        spilled.extend(pl.read_ipc_stream(path)["values"].explode())
         return path
 
     monkeypatch.setattr(spill, "_write", write_and_read)
@@ -93,7 +93,7 @@ def test_a_full_scratch_disk_is_explained(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(pa.ipc, "new_file", full)
+    monkeypatch.setattr(pa.ipc, "new_stream", full)
     with pytest.raises(LakeError, match="No space left on device; set TMPDIR"):
         roclake.import_recordings(save(tmp_path, CLEAN))
 

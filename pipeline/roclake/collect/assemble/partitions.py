@@ -92,10 +92,12 @@ class Partition:
         index = repeat_indices(pl.Series([each.slice.runs for each in inputs]))
         names = pl.Series([each.key.name for each in inputs], dtype=pl.Enum(self.counters))
         dispatch = _dispatch_of(records, file)
-        runs = pl.DataFrame({"counter": names[index], "dispatch": dispatch, "values": values})
+        runs = pl.DataFrame(
+            {"counter": names.gather(index), "dispatch": dispatch, "values": values}
+        )
         channels, first_channels = _channel_lookup(inputs)
         if has_channels := channels.count() > 0:
-            runs = runs.with_columns(channel=channel + first_channels[index])
+            runs = runs.with_columns(channel=channel + first_channels.gather(index))
         if dispatch.has_nulls() or self.dispatches is not _ALL_DISPATCHES:
             first, stop = self.dispatches.start, self.dispatches.stop
             runs = runs.filter(pl.col("dispatch").is_between(first, stop, "left"))

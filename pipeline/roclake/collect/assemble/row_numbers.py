@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def starts_group(keys: Sequence[str]) -> pl.Expr:
@@ -13,8 +14,8 @@ def starts_group(keys: Sequence[str]) -> pl.Expr:
 
 def repeat_indices(counts: pl.Series) -> pl.Series:
     """Return each index of `counts` that many times: 0, 0, 2 for the counts 2, 0, 1."""
-    offsets = pl.Series([0], dtype=pl.Int32).extend(counts.cast(pl.Int32)).cum_sum()
-    lists = pa.ListArray.from_arrays(offsets.to_arrow(), pa.nulls(offsets[-1]))
+    offsets = pc.cumulative_sum(pl.Series([0]).extend(counts.cast(pl.Int64)).to_arrow())
+    lists = pa.LargeListArray.from_arrays(offsets, pa.nulls(offsets[-1].as_py()))
     return pl.Series(lists.value_parent_indices()).cast(pl.UInt32)
 
 

@@ -30,9 +30,12 @@ def sample_rows(each: PassSamples) -> Iterator[pl.DataFrame]:
         # The large counters of a block have the same coordinates, so those are computed once.
         if shapes != last_shapes or not outline.equals(last_outline):
             last_shapes, last_outline, places = shapes, outline, _places(outline, shapes)
-        labels = pl.DataFrame([runs["counter"], dispatches["dispatch"][runs["dispatch"]]])
+        labels = runs["counter"], dispatches["dispatch"][runs["dispatch"]]
         yield places.drop("run").with_columns(
-            *(labels[places["run"]] if places.height > runs.height else labels),
+            *(
+                label.gather(places["run"]) if places.height > runs.height else label
+                for label in labels
+            ),
             value=runs["values"].explode(),
             pass_index=pl.lit(each.index, pl.Int32),
         )

@@ -1,4 +1,4 @@
-"""Spills counter values to Arrow IPC files, so that an import needs little memory.
+"""Spills counter values to files in Arrow's IPC stream format, to bound an import's memory.
 
 A reader writes one file for each chunk that it parses, sorted by counter. A row is a run: values
 of one counter that stand side by side in the recording. The columns are:
@@ -44,7 +44,7 @@ def spill_runs(
     `runs` has record, channel, and the `end` of each run among `values`. `counts` pairs each
     counter with its number of runs, in order.
     """
-    offsets = pl.concat([pl.Series([0]), runs["end"].cast(pl.Int64)], rechunk=True)
+    offsets = pl.Series([0]).extend(runs["end"].cast(pl.Int64))
     lists = pa.LargeListArray.from_arrays(offsets.to_arrow(), values.to_arrow())
     columns = [runs["record"].to_arrow(), runs["channel"].to_arrow(), lists]
     path = _write(scratch, pa.record_batch(columns, names=["record", "channel", "values"]))
@@ -81,8 +81,8 @@ def spill_rows(
 def _write(scratch: Path, batch: Any) -> str:
     try:
         with (
-            tempfile.NamedTemporaryFile(suffix=".arrow", dir=scratch, delete=False) as file,
-            pa.ipc.new_file(file, batch.schema) as writer,
+            tempfile.NamedTemporaryFile(suffix=".arrows", dir=scratch, delete=False) as file,
+            pa.ipc.new_stream(file, batch.schema) as writer,
         ):
             writer.write_batch(batch)
     except OSError as error:
@@ -102,7 +102,7 @@ def read_slices(slices: Sequence[SpillSlice]) -> pl.DataFrame:
     for path in {each.path for each in slices}:
         try:
             with pa.memory_map(os.fsencode(path)) as file:
-                files[path] = pa.ipc.open_file(file).get_batch(0)
+                files[path] = pa.ipc.open_stream(file.read_buffer()).read_next_batch()
         except (OSError, pa.ArrowInvalid) as error:
             raise LakeError(f"cannot read back the scratch file {path}: {error}") from None
     batches = [files[each.path].slice(each.start, each.runs) for each in slices]

@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from roclake.collect.assemble.samples import CounterSlice, Samples, ValueKind
 from roclake.collect.assemble.spill import spill_runs
@@ -140,30 +143,31 @@ class _PassReader:
         self._indices = [self._first[name] for names in self._groups.values() for name in names]
         self._widths = pl.Series([len(names) for names in self._groups.values()], dtype=pl.Int64)
 
-    def spill(self, batch: CsvBatch, row_major: Callable[[int], pl.Series]) -> list[CounterSlice]:
+    def spill(self, batch: CsvBatch, row_major: Callable[[int], Any]) -> list[CounterSlice]:
         if not (self._indices and (height := batch.height)):
             return []
         for column in self._duplicates:
             if not batch.column(column.index).equals(batch.column(self._first[column.name])):
                 message = f"two different columns are headed {column.name}"
                 raise batch.source.error(message, f"line {batch.header.line}")
-        columns, parts, start = batch.numbers(self._indices), [], 0
+        columns, parts, start = batch.numbers(self._indices).to_arrow(), [], 0
         for width in self._widths:
             own = columns.slice(start, width * height)
-            parts.append(own.gather(row_major(width)) if width > 1 else own)
-            start += own.len()
+            parts.append(pc.take(own, row_major(width), boundscheck=False) if width > 1 else own)
+            start += len(own)
         run = pl.int_range(len(self._groups) * height, dtype=pl.UInt32, eager=True)
+        lengths = pc.take(self._widths.to_arrow(), (run // height).to_arrow())
         runs = {
             "record": run % height + batch.row_offset,
             "channel": run.cast(pl.Int32) * 0,
-            "end": self._widths[run // height].cum_sum(),
+            "end": pl.Series(pc.cumulative_sum(lengths)),
         }
-        values = pl.concat(parts) if len(parts) < len(self._indices) else columns
+        values = pl.Series(pa.concat_arrays(parts) if len(parts) < len(self._indices) else columns)
         counts = [(key, height) for key in self._groups]
         return spill_runs(batch.source.context.scratch, pl.DataFrame(runs), values, counts)
 
 
-def _row_major(height: int, width: int) -> pl.Series:
+def _row_major(height: int, width: int) -> Any:
     """Return the indices that reorder the values of columns, laid end to end, row by row."""
     field = pl.int_range(height * width, dtype=pl.UInt32, eager=True)
-    return field % width * height + field // width
+    return (field % width * height + field // width).to_arrow()
