@@ -11,7 +11,7 @@ from roclake.analyze.checks.relevance import relevant_warnings
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.history import history
 from roclake.analyze.comparison.measures import TIMINGS, metric_named
-from roclake.analyze.comparison.pairing import Options, compare
+from roclake.analyze.comparison.pairing import compare
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options, read_question
 from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
@@ -56,7 +56,7 @@ def compare_runs(
     request = _request(computed, definitions, inline, AgentOverrides.checked(arch, properties))
     runs = [existing_runs(Store(lake), name)[0] for name in (base, new)]
     compiled = _compile(runs, request)
-    rows = compare(compiled[0], compiled[1], Options(requested, gates, kernel))
+    rows = compare(compiled, requested, gates, kernel)
     messages = [message for each in compiled for message in _warnings(each)]
     if runs[0].id == runs[1].id:
         messages.insert(0, f"{runs[0].id} is compared with itself")
@@ -123,7 +123,6 @@ def _compile(runs: Sequence[Run], request: Request) -> list[Compiled]:
 
 
 def _warnings(compiled: Compiled) -> Iterator[str]:
-    run = compiled.metadata.run
     note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
     for message, remedy in relevant_warnings(compiled).select("message", "remedy").iter_rows():
-        yield f"{run.id}: {message}. {remedy}"
+        yield f"{compiled.metadata.run.id}: {message}. {remedy}"

@@ -53,9 +53,9 @@ def write_report(
             # Perfetto's message definitions take about 0.1 s to load.
             from roclake.report.perfetto.trace import write_trace
 
-            events = select_events(chosen, timeline_pass)
+            slices, readings = select_events(chosen, timeline_pass)
             with atomic_write(target) as file:
-                write_trace(events, file)
+                write_trace(slices, readings, file)
     return target
 
 

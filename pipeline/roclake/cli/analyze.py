@@ -1,38 +1,73 @@
-"""The `analyze` command."""
+"""The `import` and `analyze` commands, which turn recordings into the lake's tables."""
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 import roclake
 from roclake.cli import options
+from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import screen_width, show
+from roclake.errors import UsageError
+
+
+def import_command(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or archives.")],
+    lake: options.Lake = None,
+    run: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Combine all the paths into one run with this name."),
+    ] = None,
+    arch: options.Arch = None,
+    properties: options.Properties = None,
+    salvage: options.Salvage = False,
+    max_unpacked: options.MaxUnpacked = None,
+    strict: options.Strict = False,
+    format: options.Output = options.Format.TABLE,
+) -> None:
+    """Import recordings of any supported format into the lake."""
+    from roclake.api.importing import import_diagnostics
+
+    if run and len(run) > 1:
+        raise UsageError("--run names the one run that the paths become, so give it once")
+    runs = roclake.import_recordings(
+        paths,
+        lake=lake,
+        run=run[0] if run else None,
+        arch=arch,
+        properties=options.property_values(properties),
+        salvage=salvage,
+        max_unpacked=max_unpacked,
+    )
+    brief = runs.select("run_id", "new", "arch", "passes", "dispatches", "samples")
+    show(brief if format is options.Format.TABLE else runs, format)
+    show_diagnostics(import_diagnostics(lake, runs["run_id"], arch), strict)
 
 
 def analyze_command(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Recordings to import first.")
+        list[str] | None, Argument(metavar="[PATH]...", help="Recordings to import first.")
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
             help="A metric to compute and show. May repeat.",
         ),
     ] = None,
-    only: Annotated[bool, typer.Option("--only", help="Compute only the -m metrics.")] = False,
+    only: Annotated[bool, Option("--only", help="Compute only the -m metrics.")] = False,
     definitions: options.DefinitionFiles = None,
     rules: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE", help="A YAML file of extra rules for findings. May repeat."),
+        Option(metavar="FILE", help="A YAML file of extra rules for findings. May repeat."),
     ] = None,
     per: options.Per = None,
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--run",
             metavar="ID",
             help="A run to analyse (default: all). With PATH, the name to import it as.",
@@ -42,7 +77,7 @@ def analyze_command(
     properties: options.Properties = None,
     prefer_pass: options.PreferPass = None,
     top: Annotated[
-        int, typer.Option(min=1, max=10**9, metavar="N", help="How many kernels the summary shows.")
+        int, Option(min=1, max=10**9, metavar="N", help="How many kernels the summary shows.")
     ] = 6,
     time_unit: options.TimeUnit = None,
     memory_unit: options.MemoryUnit = None,
@@ -53,13 +88,12 @@ def analyze_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Compute every metric that a run supports, write the tables, and print a summary."""
-    from roclake.cli.diagnostics import show_diagnostics
     from roclake.lake.reading import Run
     from roclake.lake.storage.store import Store
     from roclake.report.display_units import DisplayUnits
     from roclake.report.summary import Summary, summary_rows
 
-    display = DisplayUnits.named(time=time_unit, memory=memory_unit, frequency=frequency_unit)
+    display = DisplayUnits(time=time_unit, memory=memory_unit, frequency=frequency_unit)
     done = roclake.analyze_runs(
         paths or None,
         lake=lake,

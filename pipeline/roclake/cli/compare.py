@@ -1,10 +1,9 @@
 """The `compare` and `history` commands."""
 
 import warnings
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Exit, Option
 
 import roclake
 from roclake.cli import options
@@ -14,21 +13,14 @@ from roclake.errors import RoclakeWarning
 _GATE_FAILED = 1
 
 
-class ComparisonFormat(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-    MARKDOWN = "markdown"
-
-
 def compare_command(
     base: Annotated[
-        str, typer.Argument(metavar="BASE", help="The baseline run's id, or a prefix of it.")
+        str, Argument(metavar="BASE", help="The baseline run's id, or a prefix of it.")
     ],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The new run's id, or a prefix of it.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The new run's id, or a prefix of it.")],
     metrics: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--metric",
             "-m",
             metavar="NAME[=EXPR]",
@@ -37,22 +29,21 @@ def compare_command(
     ] = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="GATE",
             help="Exit with status 1 if this change occurs and is statistically significant. "
             "Examples: 'duration>5%', 'duration>10us', 'L2CacheHit<-2%'. May repeat.",
         ),
     ] = None,
-    kernel: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only kernels whose names contain this.")
-    ] = None,
+    kernel: options.Kernel = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
     format: Annotated[
-        ComparisonFormat, typer.Option(help="How to print the comparison.", case_sensitive=False)
-    ] = ComparisonFormat.TABLE,
+        Literal["table", "csv", "json", "markdown"],
+        Option(help="How to print the comparison.", case_sensitive=False),
+    ] = "table",
 ) -> None:
     """Show how each kernel changed between two runs, and fail on a regression."""
     from roclake.report.comparison import Comparison
@@ -73,25 +64,23 @@ def compare_command(
             properties=options.property_values(properties),
         )
     messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
-    if format is ComparisonFormat.TABLE:
+    if format == "table":
         print(Comparison(rows).text(screen_width()))
-    elif format is ComparisonFormat.MARKDOWN:
+    elif format == "markdown":
         print(Comparison(rows).markdown(messages))
     else:
         show(rows, options.Format(format))
     for message in messages:
         print_message("warning", message)
     if not rows["gate_passed"].all():
-        raise typer.Exit(_GATE_FAILED)
+        raise Exit(_GATE_FAILED)
 
 
 def history_command(
     metric: Annotated[
-        str, typer.Argument(metavar="METRIC", help="duration, a metric's name, or an expression.")
+        str, Argument(metavar="METRIC", help="duration, a metric's name, or an expression.")
     ],
-    kernel: Annotated[
-        str, typer.Option(metavar="TEXT", help="A kernel's name, or a unique part of it.")
-    ],
+    kernel: Annotated[str, Option(metavar="TEXT", help="A kernel's name, or a unique part of it.")],
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: options.Runs = None,

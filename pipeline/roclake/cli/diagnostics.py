@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Exit, Option
 
 import roclake
 from roclake.cli import options
@@ -18,9 +18,7 @@ _MAX_PER_CODE = 3
 
 
 def diagnostics_command(
-    codes: Annotated[
-        bool, typer.Option("--codes", help="List every diagnostic code instead.")
-    ] = False,
+    codes: Annotated[bool, Option("--codes", help="List every diagnostic code instead.")] = False,
     lake: options.Lake = None,
     runs: options.Runs = None,
     strict: options.Strict = False,
@@ -28,7 +26,7 @@ def diagnostics_command(
 ) -> None:
     """Show what is wrong with each run, and what to do about it."""
     from roclake.lake.diagnostics import registry
-    from roclake.report.diagnostics import diagnostics_text
+    from roclake.report.listings import diagnostics_text
 
     if codes:
         show(registry(), format)
@@ -39,7 +37,7 @@ def diagnostics_command(
     else:
         show(rows, format)
     if strict and "warning" in rows["severity"]:
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
 def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
@@ -65,4 +63,4 @@ def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
         rest = counted(rows.height - shown, "more diagnostic")
         print_message("note", f"`roclake diagnostics` lists {rest}")
     if strict and warnings.height:
-        raise typer.Exit(1)
+        raise Exit(1)

@@ -13,7 +13,6 @@ from typing import Annotated
 import typer
 
 from roclake.cli import (
-    agents,
     analyze,
     batch,
     collect,
@@ -21,8 +20,6 @@ from roclake.cli import (
     dataflow,
     diagnostics,
     doctor,
-    findings,
-    importing,
     plan,
     publish,
     query,
@@ -97,15 +94,15 @@ def _root(
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "collect": collect.collect_command,
-    "import": importing.import_command,
+    "import": analyze.import_command,
     "analyze": analyze.analyze_command,
-    "findings": findings.findings_command,
+    "findings": report.findings_command,
     "eval": query.eval_command,
     "explain": query.explain_command,
     "compare": compare.compare_command,
     "history": compare.history_command,
     "metrics": query.metrics_command,
-    "agents": agents.agents_command,
+    "agents": report.agents_command,
     "runs": runs.runs_command,
     "diagnostics": diagnostics.diagnostics_command,
     "sql": tables.sql_command,

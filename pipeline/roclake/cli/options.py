@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -14,14 +14,8 @@ class Format(StrEnum):
     JSON = "json"
 
 
-class Denominator(StrEnum):
-    WAVE = "wave"
-    CYCLE = "cycle"
-    SECOND = "second"
-
-
 Per = Annotated[
-    Denominator | None,
+    Literal["wave", "cycle", "second"] | None,
     Option("--per", help="Divide the named metrics by waves, active cycles or seconds."),
 ]
 Lake = Annotated[
@@ -37,6 +31,9 @@ Runs = Annotated[
     Option(
         "--run", metavar="ID", help="A run's id, or a prefix of it. May repeat. Default: all runs."
     ),
+]
+Kernel = Annotated[
+    str | None, Option(metavar="TEXT", help="Only kernels whose names contain this.")
 ]
 Output = Annotated[Format, Option("--format", help="How to print the table.", case_sensitive=False)]
 DefinitionFiles = Annotated[
@@ -104,14 +101,11 @@ def property_values(texts: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
 
 
-def with_amounts_per(metrics: list[str], per: Denominator | None) -> list[str]:
+def with_amounts_per(metrics: list[str], per: str | None) -> list[str]:
     """Replace each metric X with X_per_wave, or the like. NAME=EXPR definitions are also kept."""
     if per is None:
         return metrics
     if not metrics:
         raise UsageError("--per needs at least one -m")
-    names = [text.partition("=")[0].strip() for text in metrics]
-    return [
-        *(text for text in metrics if not text.strip().isidentifier()),
-        *(f"{name}_per_{per}" for name in names),
-    ]
+    definitions = [text for text in metrics if not text.strip().isidentifier()]
+    return definitions + [f"{text.partition('=')[0].strip()}_per_{per}" for text in metrics]

@@ -1,9 +1,8 @@
-"""`roclake eval`, `explain` and `metrics`."""
+"""The `eval`, `explain` and `metrics` commands."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
 import roclake
 from roclake.cli import options
@@ -13,26 +12,18 @@ from roclake.text import printable
 
 _TABLE_ROWS = 200
 
-
-class By(StrEnum):
-    DISPATCH = "dispatch"
-    KERNEL = "kernel"
-    INSTANCE = "instance"
+_By = Literal["dispatch", "kernel", "instance"] | None
 
 
 def eval_command(
-    expression: Annotated[
-        str, typer.Argument(metavar="EXPR", help="A metric's name, or an expression.")
-    ],
+    expression: Annotated[str, Argument(metavar="EXPR", help="A metric's name, or an expression.")],
     by: Annotated[
-        By | None, typer.Option(help="Default: dispatch, or instance where EXPR keeps dimensions.")
+        _By, Option(help="Default: dispatch, or instance where EXPR keeps dimensions.")
     ] = None,
     per: options.Per = None,
-    kernel: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only kernels whose names contain this.")
-    ] = None,
+    kernel: options.Kernel = None,
     dispatch: Annotated[
-        list[int] | None, typer.Option(metavar="KEY", help="Only this dispatch. May repeat.")
+        list[int] | None, Option(metavar="KEY", help="Only this dispatch. May repeat.")
     ] = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
@@ -42,7 +33,7 @@ def eval_command(
     prefer_pass: options.PreferPass = None,
     limit: Annotated[
         int | None,
-        typer.Option(
+        Option(
             min=0,
             max=10**9,
             metavar="N",
@@ -58,15 +49,15 @@ def eval_command(
     """Compute one metric or expression from the raw tables, writing nothing."""
     from roclake.report.display_units import DisplayUnits
 
-    display = DisplayUnits.named(time=time_unit, memory=memory_unit, frequency=frequency_unit)
-    *defining, asked = options.with_amounts_per([expression], per)
-    if defining:
+    display = DisplayUnits(time=time_unit, memory=memory_unit, frequency=frequency_unit)
+    *inline, query = options.with_amounts_per([expression], per)
+    if inline:
         raise UsageError("--per needs a metric's name; divide an expression yourself")
     rows = roclake.evaluate(
-        asked,
+        query,
         lake=lake,
         runs=runs or (),
-        by=by.value if by else None,
+        by=by,
         kernel=kernel,
         dispatches=dispatch or (),
         definitions=definitions or (),
@@ -76,46 +67,37 @@ def eval_command(
     )
     if display.chosen and rows.height and not display.applies_to(rows["unit"].unique()):
         print_message("warning", "nothing was converted: the result has no unit of that kind")
-    rows = display.convert_rows(
-        rows, *(name for name in ("value", "min", "median", "max") if name in rows)
-    )
-    most = (_TABLE_ROWS if format is options.Format.TABLE else 0) if limit is None else limit
-    if format is options.Format.TABLE:
-        idle = {
-            "unit": rows["unit"].is_null().all(),
-            "out_of_range": not rows["out_of_range"].any(),
-        }
-        rows = drop_single_run_id(rows, format).drop(
-            name for name, is_idle in idle.items() if is_idle
-        )
-    if rows.height or format is not options.Format.TABLE:
-        show(rows.head(most or rows.height), format)
-    if 0 < most < rows.height:
-        print_message(
-            "note",
-            f"showing {most:,} of {rows.height:,} rows: use --limit 0, --kernel or --by kernel",
-        )
+    rows = display.convert_rows(rows, *{"value", "min", "median", "max"}.intersection(rows.columns))
+    is_table = format is options.Format.TABLE
+    if limit is None:
+        limit = _TABLE_ROWS if is_table else 0
+    if is_table and rows["unit"].is_null().all():
+        rows = rows.drop("unit")
+    if is_table and not rows["out_of_range"].any():
+        rows = rows.drop("out_of_range")
+    if rows.height or not is_table:
+        show(drop_single_run_id(rows, format).head(limit or rows.height), format)
+    if 0 < limit < rows.height:
+        advice = "use --limit 0, --kernel or --by kernel"
+        print_message("note", f"showing {limit:,} of {rows.height:,} rows: {advice}")
 
 
 def explain_command(
-    metric: Annotated[
-        str, typer.Argument(metavar="METRIC", help="A metric's name, or an expression.")
-    ],
-    by: Annotated[By | None, typer.Option(help="Show the plan that `eval --by` runs.")] = None,
+    metric: Annotated[str, Argument(metavar="METRIC", help="A metric's name, or an expression.")],
+    by: Annotated[_By, Option(help="Show the plan that `eval --by` runs.")] = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
-        list[str] | None, typer.Option("--run", metavar="ID", help="Default: the newest run.")
+        list[str] | None, Option("--run", metavar="ID", help="Default: the newest run.")
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
     prefer_pass: options.PreferPass = None,
 ) -> None:
     """Show a metric's expansion, inputs, passes, constants and Polars plan."""
-
     text = roclake.explain(
         metric,
-        by=by.value if by else None,
+        by=by,
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),
@@ -129,18 +111,16 @@ def explain_command(
 def metrics_command(
     text: Annotated[
         str | None,
-        typer.Argument(metavar="[TEXT]", help="Only metrics whose name or meaning has this."),
+        Argument(metavar="[TEXT]", help="Only metrics whose name or meaning has this."),
     ] = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        typer.Option(
-            "--run", metavar="ID", help="Say which metrics this run answers, and why not."
-        ),
+        Option("--run", metavar="ID", help="Say which metrics this run answers, and why not."),
     ] = None,
     arch: Annotated[
-        str | None, typer.Option(metavar="GFX", help="List one architecture's metrics.")
+        str | None, Option(metavar="GFX", help="List one architecture's metrics.")
     ] = None,
     properties: options.Properties = None,
     format: options.Output = options.Format.TABLE,
@@ -148,16 +128,14 @@ def metrics_command(
     """List the metrics that are defined, or that a run can answer."""
     import polars as pl
 
-    from roclake.report.metrics import availability_text
+    from roclake.report.listings import availability_text
 
     values = options.property_values(properties)
     rows = roclake.list_metrics(
         lake=lake, runs=runs or (), definitions=definitions or (), arch=arch, properties=values
     )
-    searched = pl.concat_str(
-        "metric", "description", separator=" ", ignore_nulls=True
-    ).str.to_lowercase()
-    rows = rows.filter(searched.str.contains((text or "").lower(), literal=True))
+    searched = pl.concat_str("metric", "description", separator=" ", ignore_nulls=True)
+    rows = rows.filter(searched.str.to_lowercase().str.contains((text or "").lower(), literal=True))
     if format is not options.Format.TABLE:
         show(rows, format)
     elif rows.is_empty():
@@ -170,7 +148,6 @@ def metrics_command(
         brief = rows.group_by("metric", maintain_order=True).agg(
             pl.col("unit", "description").drop_nulls().last()
         )
-        taken = brief.select(
-            pl.sum_horizontal(pl.col("metric", "unit").str.len_chars().max() + 2)
-        ).item()
-        show(brief, format, text_width=max(40, screen_width() - taken))
+        widths = pl.col("metric", "unit").str.len_chars().max() + 2
+        room = screen_width() - brief.select(pl.sum_horizontal(widths)).item()
+        show(brief, format, text_width=max(40, room))

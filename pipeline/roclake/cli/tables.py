@@ -1,9 +1,8 @@
 """The `sql` and `export` commands."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
 import roclake
 from roclake.cli import options
@@ -11,15 +10,8 @@ from roclake.cli.output import show
 from roclake.errors import UsageError
 
 
-class FileFormat(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-    PARQUET = "parquet"
-
-
 def sql_command(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="SQL over the lake's tables.")],
+    query: Annotated[str, Argument(metavar="QUERY", help="SQL over the lake's tables.")],
     lake: options.Lake = None,
     runs: options.Runs = None,
     format: options.Output = options.Format.TABLE,
@@ -29,12 +21,12 @@ def sql_command(
 
 
 def export_command(
-    table: Annotated[str, typer.Argument(metavar="[TABLE]", help="The table.")] = "kernel_metrics",
+    table: Annotated[str, Argument(metavar="[TABLE]", help="The table.")] = "kernel_metrics",
     output: Annotated[
-        str | None, typer.Option("-o", "--output", metavar="FILE", help="Default: stdout.")
+        str | None, Option("-o", "--output", metavar="FILE", help="Default: stdout.")
     ] = None,
     wide: Annotated[
-        bool, typer.Option("--wide/--long", help="One column, or one row, for each metric.")
+        bool, Option("--wide/--long", help="One column, or one row, for each metric.")
     ] = False,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -44,17 +36,17 @@ def export_command(
     power_unit: options.PowerUnit = None,
     temperature_unit: options.TemperatureUnit = None,
     format: Annotated[
-        FileFormat | None,
-        typer.Option(case_sensitive=False, help="Default: the file's extension, else csv."),
+        Literal["table", "csv", "json", "parquet"] | None,
+        Option(case_sensitive=False, help="Default: the file's extension, else csv."),
     ] = None,
 ) -> None:
     """Write one table to a file or to stdout, long or wide."""
     from roclake.api.tables import read_in_units, write_frame
     from roclake.report.display_units import DisplayUnits
 
-    if output is None and format is FileFormat.PARQUET:
+    if output is None and format == "parquet":
         raise UsageError("Parquet needs a file: give -o FILE")
-    display = DisplayUnits.named(
+    display = DisplayUnits(
         time=time_unit,
         memory=memory_unit,
         frequency=frequency_unit,

@@ -43,15 +43,13 @@ class Comparison:
         self._hidden = len(paired) - len(self._shown)
         # A note that applies to every kernel is shown only once.
         notes = [_notes(each) for each in self._shown.values()]
-        self._common_notes = [
-            note for note in next(iter(notes), []) if all(note in n for n in notes)
-        ]
-        if not notes and rows.height:
-            self._common_notes = _split_notes(rows["note"][0])
+        first = notes[0] if notes else _split_notes(rows["note"][0] if rows.height else None)
+        self._common_notes = [note for note in first if all(note in each for each in notes)]
+        self._runs = {side: run for side in SIDES for run in rows[f"{side}_run_id"].head(1)}
 
     def text(self, width: int) -> str:
         labels = self._labels(width - 30)
-        lines = [f"{side:<4}  {clipped(run, width - 6)}" for side, run in self._runs()]
+        lines = [f"{side:<4}  {clipped(run, width - 6)}" for side, run in self._runs.items()]
         lines.append(self._counts())
         if self._shown:
             header, *body = self._aligned(width)
@@ -74,18 +72,15 @@ class Comparison:
 
     def markdown(self, warnings: Sequence[str]) -> str:
         labels = {name: _code(label) for name, label in self._labels(_MARKDOWN_LABEL_WIDTH).items()}
-        title = " → ".join(_code(run) for _, run in self._runs())
-        blocks = [f"### Kernels: {title or 'none'}", _bullets(self._gates()), self._counts() + "."]
-        table = [
-            [
-                f"{labels[name]} ({self._calls(name)})" if row is rows[0] else "",
-                _code(_heading(row)),
-                *map(_escaped, _cells(row)[1:-1]),
-                _cells(row)[-1].replace("FAIL", "**FAIL**"),
-            ]
-            for name, rows in self._shown.items()
-            for row in rows
-        ]
+        title = " → ".join(map(_code, self._runs.values()))
+        gates = (re.sub("^- FAILED", "- **FAILED**", f"- {_escaped(g)}") for g in self._gates())
+        blocks = [f"### Kernels: {title or 'none'}", "\n".join(gates), self._counts() + "."]
+        table = []
+        for name, rows in self._shown.items():
+            for index, (metric, *values, gate) in enumerate(map(_cells, rows)):
+                kernel = "" if index else f"{labels[name]} ({self._calls(name)})"
+                gate = gate.replace("FAIL", "**FAIL**")
+                table.append([kernel, _code(metric), *map(_escaped, values), gate])
         if table:
             rule = ["---:" if right else "---" for right in (False, *_RIGHT_ALIGNED)]
             lines = (["kernel", *_HEADER], rule, *table)
@@ -95,18 +90,13 @@ class Comparison:
         blocks += [f"And {counted(self._hidden, 'more kernel')}."] * bool(self._hidden)
         for kind, entries, more in self._unpaired():
             items = [f"- {labels[name]} ({what})" for name, what in entries]
-            blocks += [
-                f"**{kind.title()}**",
-                "\n".join(items + [f"- and {more:,} more"] * bool(more)),
-            ]
+            items += [f"- and {more:,} more"] * bool(more)
+            blocks += [f"**{kind.title()}**", "\n".join(items)]
         notes = [f"- {_escaped(note)}" for note in (*self._common_notes, *warnings[:_MAX_KERNELS])]
         for name in self._shown:
             notes += [f"- {labels[name]}: {_escaped(note)}" for note in self._kernel_notes(name)]
         blocks += ["**Notes**", "\n".join(notes)] * bool(notes)
         return "\n\n".join(filter(None, [*blocks, " ".join(map(_escaped, self._legend()))]))
-
-    def _runs(self) -> list[tuple[str, str]]:
-        return [(side, run) for side in SIDES for run in self._rows[f"{side}_run_id"].head(1)]
 
     def _labels(self, width: int) -> dict[str, str]:
         names = list(self._shown)
@@ -160,9 +150,7 @@ class Comparison:
 
     def _gates(self) -> list[str]:
         """Return a line for each gate and outcome. Failures come last, at the end of a CI log."""
-        gated = self._rows.drop_nulls("gate").sort(
-            "gate_passed", descending=True, maintain_order=True
-        )
+        gated = self._rows.drop_nulls("gate").sort(~pl.col("gate_passed"), maintain_order=True)
         failed = set(gated.filter(~pl.col("gate_passed"))["metric"])
         outcomes = Counter(gated.select("metric", "gate", "gate_passed", "gate_reason").iter_rows())
         lines = []
@@ -191,11 +179,8 @@ def history_text(rows: pl.DataFrame, width: int) -> str:
     room = max(12, width - sum(column_widths([header, *body])))
     # Keep the end of a long run id, because its hash distinguishes runs of the same name.
     runs = [r if len(r) <= room else clipped(r, room - 8) + r[-8:] for r in rows["run_id"]]
-    top, *table = aligned(
-        ["run", *header],
-        [[run, *cells] for run, cells in zip(runs, body, strict=True)],
-        [False, False, True, True, True, True],
-    ).split("\n")
+    body = [[run, *cells] for run, cells in zip(runs, body, strict=True)]
+    top, *table = aligned(["run", *header], body, [False] * 2 + [True] * 4).split("\n")
     label = kernel_labels([name], width - len(metric) - 4)[name]
     lines = [printable(f"{metric} of {label}"), "", top]
     for line, notes in zip(table, rows["note"], strict=True):
@@ -280,11 +265,7 @@ def _noise(row: _Row) -> str:
 
 
 def _legend(bases: set[str | None]) -> list[str]:
-    symbols = (
-        f"{symbol} {meaning}."
-        for basis, (symbol, meaning) in TEXT_QUALIFIERS.items()
-        if basis in bases
-    )
+    symbols = (f"{q.symbol} {q.meaning}." for key, q in TEXT_QUALIFIERS.items() if key in bases)
     return ["± is the standard deviation over dispatches, as a share of the value.", *symbols]
 
 
@@ -304,7 +285,3 @@ def _escaped(text: str) -> str:
     """Escape Markdown. Only a word joiner, not a backslash, stops @name or #1 becoming a link."""
     escaped = re.sub(r"[\\`*_\[\]<>&~$]", r"\\\g<0>", printable(text).strip())
     return re.sub("[@#]", r"\g<0>&NoBreak;", escaped)
-
-
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {_escaped(line)}".replace("- FAILED", "- **FAILED**", 1) for line in lines)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -10,16 +9,11 @@ from roclake import units
 from roclake.units import Quantity, Unit
 
 
-@dataclass(frozen=True)
 class DisplayUnits:
-    chosen: Mapping[Quantity, Unit] = field(default_factory=dict)
-
-    @classmethod
-    def named(cls, **names: str | None) -> "DisplayUnits":
+    def __init__(self, **names: str | None) -> None:
         """Look up the units that are named by keywords such as `time="us"`."""
-        return cls(
-            {Quantity(q): units.get_unit(n, Quantity(q)) for q, n in names.items() if n is not None}
-        )
+        given = {Quantity(key): name for key, name in names.items() if name is not None}
+        self.chosen = {quantity: units.get_unit(name, quantity) for quantity, name in given.items()}
 
     def text(self, value: float | None, unit: str | None) -> str:
         """Format a value with its unit. If the user chose no unit, pick one to suit the value."""
@@ -33,9 +27,7 @@ class DisplayUnits:
 
     def applies_to(self, names: Iterable[str | None]) -> bool:
         """Return whether a value in any of these units would be converted."""
-        return any(
-            (unit := units.find_unit(name)) and unit.quantity in self.chosen for name in names
-        )
+        return any(unit and unit.quantity in self.chosen for unit in map(units.find_unit, names))
 
     def convert_rows(self, frame: pl.DataFrame, *values: str) -> pl.DataFrame:
         """Convert the `values` columns from each row's `unit`, and update that column to match."""

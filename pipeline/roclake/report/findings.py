@@ -11,21 +11,22 @@ from roclake.text import printable
 UNTESTED_RULES = "Some rules could not be tested. To test them, run:"
 
 
-def findings_lines(findings: pl.DataFrame, width: int) -> Iterator[str]:
-    """Yield each kernel's findings, and then the commands that would record missing counters."""
+def findings_lines(rows: pl.DataFrame, top: int, width: int) -> Iterator[str]:
+    """Yield the `top` kernels' findings, commands to record what they lack, and buffer faults."""
+    findings = rows.drop_nulls("rank").filter((pl.col("rank") == 1).cum_sum() <= top)
     labels = kernel_labels(findings["kernel_name"].drop_nulls(), width - 20)
     several_agents = findings["agent"].n_unique() > 1
     for row in findings.iter_rows(named=True):
         if row["rank"] == 1:
-            yield printable(
-                labels[row["kernel_name"]] + (f" on {row['agent']}" if several_agents else "")
-            )
+            agent = f" on {row['agent']}" if several_agents else ""
+            yield printable(labels[row["kernel_name"]] + agent)
         prefix = "" if row["rank"] == 1 else "also "
         yield from wrap(f"{prefix}{row['limiter']}: {row['evidence']}", width, "  ")
         yield from wrap(row["next_step"], width, "    ")
     for command in findings["command"].drop_nulls().unique(maintain_order=True):
         yield UNTESTED_RULES
         yield from wrap_command(command, width)
+    yield from buffer_findings_lines(rows, top, width)
 
 
 def top_buffer_findings(findings: pl.DataFrame, top: int) -> pl.DataFrame:

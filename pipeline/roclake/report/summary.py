@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
 
 import polars as pl
 
@@ -12,14 +11,8 @@ from roclake.analyze.findings.verdicts import UNKNOWN_LIMITER
 from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
-from roclake.lake.tables.events import (
-    API_CALLS,
-    MARKERS,
-    MEMORY_ALLOCATIONS,
-    MEMORY_COPIES,
-    TELEMETRY,
-)
 from roclake.lake.tables.raw import AGENTS, COUNTERS
+from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.display_units import DisplayUnits
 from roclake.report.host_overhead import host_overhead_lines
@@ -37,37 +30,24 @@ HEADLINE_METRICS = {
     "WRITE_SIZE": "written",
 }
 """The metrics that summaries and comparisons show by default, each with its column heading."""
-_EVENTS = (API_CALLS, MEMORY_COPIES, MEMORY_ALLOCATIONS, MARKERS, TELEMETRY)
-_VALUE_COLUMNS = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
+_EVENT_TABLES = ("api_calls", "memory_copies", "memory_allocations", "markers", "telemetry")
+_KEYS = ["kernel_name", "agent"]
 _MIN_LABEL_WIDTH, _NEXT_STEP_LABEL_WIDTH = 18, 32
 _LIMITER = "limited by"
 
-_Block = Sequence[Sequence[str]]
-"""The cells of a table: a heading row, and then a row for each of the top kernels."""
+_Column = list[str]
+"""A column of a table: its heading, and then a cell for each of the top kernels."""
 
 
 class Summary:
     def __init__(self, run: Run, display: DisplayUnits, top: int, width: int) -> None:
         self._run, self._display, self._width = run, display, width
         self._kernels = run.read(tables.KERNEL_SUMMARY)
-        self._top = self._kernels.head(top).rows(named=True)
+        self._top = self._kernels.head(top)
         self._status = run.read(tables.METRIC_STATUS)
-        self._units = {
-            (m, a): unit for m, a, unit in self._status["metric", "agent", "unit"].rows()
-        }
-        is_shown = pl.col("kernel_name").is_in([kernel["kernel_name"] for kernel in self._top])
-        rows = run.scan(tables.KERNEL_METRICS).filter(is_shown).select(_VALUE_COLUMNS).collect()
-        top_keys = {(kernel["kernel_name"], kernel["agent"]) for kernel in self._top}
-        self._values = {
-            (row["kernel_name"], row["agent"], row["metric"]): row
-            for row in rows.iter_rows(named=True)
-            if (row["kernel_name"], row["agent"]) in top_keys
-        }
-        self._qualifiers_shown: set[str] = set()
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
-        self._verdicts = {
-            (row["kernel_name"], row["agent"]): row for row in verdicts.iter_rows(named=True)
-        }
+        self._verdicts = verdicts.rows_by_key(_KEYS, named=True, unique=True)
+        self._qualifiers_shown: set[str | None] = set()
 
     def lines(self) -> Iterator[str]:
         run = self._run.row
@@ -82,24 +62,27 @@ class Summary:
         if defined := self._status["metric"].n_unique():
             facts.append(f"{available:,} of {counted(defined, 'metric')} available")
         yield ", ".join(filter(None, facts))
-        if not self._top:
+        if self._top.is_empty():
             yield "No kernels were recorded, so there are no metrics."
-            sizes = {t.name: self._run.scan(t).select(pl.len()).collect().item() for t in _EVENTS}
+            scans = {name: self._run.scan(TABLES[name]) for name in _EVENT_TABLES}
+            sizes = {name: rows.select(pl.len()).collect().item() for name, rows in scans.items()}
             if contents := [f"{name} ({size:,} rows)" for name, size in sizes.items() if size]:
                 yield f"`roclake sql` can query {', '.join(contents)}."
             yield from self._host_overhead()
             return
-        times, blocks = self._times(), list(self._metric_blocks())
+        agents = [["agent", *self._top["agent"]]] if self._kernels["agent"].n_unique() > 1 else []
+        room = self._width - _width(agents)
+        times, blocks = self._times(), list(self._metric_blocks(room - _MIN_LABEL_WIDTH))
         # A kernel has the same label in every table, so the label must fit in the widest one.
-        widest = max(sum(column_widths(block)) for block in (times, *blocks))
-        names = [printable(kernel["kernel_name"]) for kernel in self._top]
-        room = max(_MIN_LABEL_WIDTH, self._width - widest - self._agent_width())
-        labels = kernel_labels(names, room)
-        yield from ("", self._table(times, [labels[name] for name in names]))
-        if hidden := self._kernels.height - len(self._top):
+        room -= max(map(_width, (times, *blocks)))
+        names = [printable(name) for name in self._top["kernel_name"]]
+        labels = kernel_labels(names, max(_MIN_LABEL_WIDTH, room))
+        keys = [["kernel", *(labels[name] for name in names)], *agents]
+        yield from ("", _table(keys, times))
+        if hidden := self._kernels.height - self._top.height:
             yield f"and {hidden:,} more: see --top, or the kernel_summary table"
         for block in blocks:
-            yield from ("", self._table(block, [labels[name] for name in names]))
+            yield from ("", _table(keys, block))
         yield ""
         yield from self._host_overhead()
         yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL_WIDTH)[names[0]])
@@ -132,9 +115,8 @@ class Summary:
             for key, (symbol, meaning) in TEXT_QUALIFIERS.items()
             if key in self._qualifiers_shown
         )
-        yield from (
-            line.replace("\u00a0", " ") for line in textwrap.wrap("   ".join(legend), self._width)
-        )
+        for line in textwrap.wrap("   ".join(legend), self._width):
+            yield line.replace("\u00a0", " ")
         if self._status["requested"].any():
             names = self._run.scan(tables.INSTANCE_METRICS).select(pl.col("metric").unique())
             if by_instance := sorted(names.collect(engine="streaming")["metric"]):
@@ -147,70 +129,60 @@ class Summary:
         if more:
             yield from [line] if len(line) <= self._width else ["More:", *more]
 
-    def _times(self) -> _Block:
-        def cells(kernel: dict[str, Any]) -> list[str]:
-            symbol = self._symbol(kernel["basis"])
-            times = [
-                self._display.text(kernel[name], "ns") + symbol for name in ("total_ns", "mean_ns")
-            ]
-            share = self._display.text(kernel["percent"], "%")
-            row = [f"{kernel['calls']:,}", *times, share]
+    def _times(self) -> list[_Column]:
+        rows = [["calls", "total ", "mean ", "share", *[_LIMITER] * bool(self._verdicts)]]
+        for kernel in self._top.iter_rows(named=True):
+            symbol, text = self._symbol(kernel["basis"]), self._display.text
+            times = (text(kernel[name], "ns") + symbol for name in ("total_ns", "mean_ns"))
+            rows.append([f"{kernel['calls']:,}", *times, text(kernel["percent"], "%")])
             if verdict := self._verdicts.get((kernel["kernel_name"], kernel["agent"])):
-                row.append(clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"]))
-            return row
+                rows[-1].append(clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"]))
+        return [list(column) for column in zip(*rows, strict=True)]
 
-        header = ["calls", "total ", "mean ", "share", *[_LIMITER] * bool(self._verdicts)]
-        return [header, *map(cells, self._top)]
-
-    def _metric_blocks(self) -> Iterator[_Block]:
+    def _metric_blocks(self, room: int) -> Iterator[list[_Column]]:
         """Yield as many tables as the -m metrics need, or else one table of headline metrics."""
+        values = (
+            self._run.scan(tables.KERNEL_METRICS)
+            .filter(pl.col("kernel_name").is_in(self._top["kernel_name"].to_list()))
+            .select(*_KEYS, "metric", "value", "basis", "out_of_range")
+            .collect()
+            .join(self._top, on=_KEYS, how="semi")
+            .join(self._status["metric", "agent", "unit"], on=["metric", "agent"])
+        )
         requested = self._status.filter("requested")["metric"].unique(maintain_order=True)
-        available = {metric for _, _, metric in self._values}
+        available = set(values["metric"])
         headings = {name: name for name in requested} or HEADLINE_METRICS
         headings = {name: heading for name, heading in headings.items() if name in available}
         if not headings and requested.is_empty():
             recorded = self._run.read(COUNTERS)["counter"].unique(maintain_order=True)
             headings = {name: name for name in recorded if name in available}
-        columns = [
-            [f"{heading} ", *(self._value(kernel, name) for kernel in self._top)]
-            for name, heading in headings.items()
-        ]
-        room = self._width - _MIN_LABEL_WIDTH - self._agent_width()
+        columns = [[f"{text} ", *self._cells(values, name)] for name, text in headings.items()]
         while columns:
-            ends = accumulate(column_widths(zip(*columns, strict=True)))
+            ends = accumulate(_width([column]) for column in columns)
             count = max(1, sum(end <= room for end in ends))
-            yield list(zip(*columns[:count], strict=True))
+            yield columns[:count]
             columns = columns[count:] if len(requested) else []
 
-    def _value(self, kernel: dict[str, Any], metric: str) -> str:
-        row = self._values.get((kernel["kernel_name"], kernel["agent"], metric))
-        if row is None or row["value"] is None:
-            return "- "
-        unit = self._units[metric, kernel["agent"]]
-        flag = self._symbol("out_of_range") if row["out_of_range"] else ""
-        return flag + self._display.text(row["value"], unit) + self._symbol(row["basis"])
+    def _cells(self, values: pl.DataFrame, metric: str) -> Iterator[str]:
+        cells = {}
+        for row in values.filter(metric=metric).drop_nulls("value").iter_rows(named=True):
+            flag = self._symbol("out_of_range") if row["out_of_range"] else ""
+            text = self._display.text(row["value"], row["unit"])
+            cells[row["kernel_name"], row["agent"]] = flag + text + self._symbol(row["basis"])
+        return (cells.get(key, "- ") for key in self._top[_KEYS].iter_rows())
 
     def _symbol(self, key: str | None) -> str:
-        self._qualifiers_shown.add(key or "")
+        self._qualifiers_shown.add(key)
         return text_symbol(key)
 
-    def _agent_width(self) -> int:
-        """Return the width of the agent column, or 0 if one agent ran every kernel."""
-        several = self._kernels["agent"].n_unique() > 1
-        return several * (max(5, *(len(kernel["agent"]) for kernel in self._top)) + 2)
 
-    def _table(self, block: _Block, labels: Sequence[str]) -> str:
-        header, *rows = block
-        keys = 2 if self._agent_width() else 1
-        key_cells = [
-            [label, kernel["agent"]][:keys] for label, kernel in zip(labels, self._top, strict=True)
-        ]
-        body = [[*first_cells, *row] for first_cells, row in zip(key_cells, rows, strict=True)]
-        return aligned(
-            [*["kernel", "agent"][:keys], *header],
-            body,
-            [False] * keys + [heading != _LIMITER for heading in header],
-        )
+def _width(columns: list[_Column]) -> int:
+    return sum(column_widths(zip(*columns, strict=True)))
+
+
+def _table(keys: list[_Column], columns: list[_Column]) -> str:
+    header, *rows = zip(*keys, *columns, strict=True)
+    return aligned(header, rows, [False] * len(keys) + [each[0] != _LIMITER for each in columns])
 
 
 def summary_rows(runs: Sequence[Run], display: DisplayUnits) -> pl.DataFrame:

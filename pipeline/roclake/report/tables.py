@@ -1,6 +1,7 @@
 """Format a DataFrame as an aligned table, or prepare it for CSV."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -39,10 +40,8 @@ def as_table(frame: pl.DataFrame, width: int, text_width: int | None = None) -> 
     if frame.schema.get("kernel_name") == pl.String:
         index = frame.columns.index("kernel_name")
         widths = column_widths([frame.columns, *rows])
-        labels = kernel_labels(
-            (row[index] for row in rows),
-            max(_MIN_KERNEL_WIDTH, width - sum(widths) + widths[index]),
-        )
+        room = max(_MIN_KERNEL_WIDTH, width - sum(widths) + widths[index])
+        labels = kernel_labels((row[index] for row in rows), room)
         for row in rows:
             row[index] = labels[row[index]]
     return aligned(frame.columns, rows, [type.is_numeric() for type in frame.dtypes])
@@ -65,19 +64,11 @@ def _json(value: object) -> str:
 
 def for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     """Turn lists into JSON, and put an apostrophe before text that a spreadsheet would execute."""
-    nested = (
-        pl.Series(
-            column.name, [None if v is None else _json(v) for v in column.to_list()], pl.String
-        )
-        for column in frame
-        if column.dtype.is_nested()
-    )
+    for column in frame:
+        if column.dtype.is_nested():
+            texts = [None if value is None else _json(value) for value in column.to_list()]
+            frame = frame.with_columns(pl.Series(column.name, texts, pl.String))
     text = pl.col(pl.String)
     is_formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
-    escaped = frame.with_columns(nested).with_columns(
-        pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
-    )
-    headings = pl.Series(frame.columns, dtype=pl.String)
-    return escaped.rename(
-        {name: f"'{name}" for name in headings.filter(headings.str.contains(_FORMULA))}
-    )
+    frame = frame.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+    return frame.rename({name: f"'{name}" for name in frame.columns if re.match(_FORMULA, name)})

@@ -8,10 +8,7 @@ from roclake.lake.tables.raw import COORDINATES
 # For each table, these are the columns that identify a row and the column to pivot on.
 _PIVOTS = {
     "dispatch_metrics": (["dispatch"], "metric"),
-    "instance_metrics": (
-        ["dispatch", "position", *(column.name for column in COORDINATES)],
-        "metric",
-    ),
+    "instance_metrics": (["dispatch", "position", *(c.name for c in COORDINATES)], "metric"),
     "kernel_metrics": (["kernel_name", "agent"], "metric"),
     "counter_samples": (["dispatch", "pass_index"], "counter"),
     "telemetry": (["time_ns", "host", "agent", "device"], "sensor"),
@@ -29,22 +26,16 @@ def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.D
     name = pl.col(label)
     if table == "counter_samples":
         has_instances = pl.max("position").over("counter") > 0
-        rows = rows.sort("counter", "position").with_columns(
-            pl.when(has_instances)
-            .then(pl.format("{}[{}]", name, "position"))
-            .otherwise(name)
-            .alias(label)
-        )
+        numbered = pl.when(has_instances).then(pl.format("{}[{}]", name, "position"))
+        rows = rows.sort("counter", "position").with_columns(counter=numbered.otherwise(name))
     # A metric that is named like a key column must not replace it.
     clashes = name.is_in([*keys, "kernel_name", "agent"])
     rows = rows.with_columns(pl.when(clashes).then(name + f"_{label}").otherwise(name).alias(label))
     if table == "telemetry":
         rows = rows.filter(pl.col("text").is_null().all().over("sensor"))
-    wide = (
-        rows.pivot(label, index=keys, values="value", aggregate_function="first")
-        if rows.height
-        else rows.select(keys)
-    )
+    wide = rows.select(keys)
+    if rows.height:
+        wide = rows.pivot(label, index=keys, values="value", aggregate_function="first")
     if "basis" in rows:
         wide = _with_bases(wide, rows, keys)
     if "dispatch" in keys:
@@ -54,18 +45,13 @@ def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.D
 
 
 def _with_bases(wide: pl.DataFrame, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    basis = pl.col("basis") + pl.when("out_of_range").then(pl.lit(", out_of_range")).otherwise(
-        pl.lit("")
-    )
+    flag = pl.when("out_of_range").then(pl.lit(", out_of_range"))
+    basis = pl.col("basis") + flag.fill_null("")
     qualified = rows.filter((basis != "exact").any().over("metric"))
     if qualified.is_empty():
         return wide
     qualified = qualified.with_columns(basis, pl.col("metric") + ".basis")
     bases = qualified.pivot("metric", index=keys, values="basis", aggregate_function="first")
-    paired = (
-        name
-        for column in wide.columns
-        for name in (column, f"{column}.basis")
-        if name in wide or name in bases
-    )
-    return wide.join(bases, on=keys, how="left", nulls_equal=True).select(paired)
+    joined = wide.join(bases, on=keys, how="left", nulls_equal=True)
+    paired = (name for column in wide.columns for name in (column, f"{column}.basis"))
+    return joined.select(name for name in paired if name in joined)

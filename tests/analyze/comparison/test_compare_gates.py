@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import roclake
-from roclake.analyze.comparison.noise import student_p_value
+from roclake.analyze.comparison.significance import student_p_value
 from support.comparisons import cached, row_of, store, timed
 from support.synthetic import Launch, Process, write_csv
 

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import roclake
-from roclake.analyze.comparison.robust_tests import rank_p_value, tail_p_value
+from roclake.analyze.comparison.significance import rank_p_value, tail_p_value
 from support.comparisons import cached, row_of, store, timed
 
 GATE = "duration>5%"

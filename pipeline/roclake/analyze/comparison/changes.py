@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from roclake.analyze.comparison.dispatches import proportions
 from roclake.analyze.comparison.measures import Kernel, Measure
 from roclake.text import listing
 
@@ -42,16 +43,9 @@ def caveats(base: Kernel, new: Kernel) -> Iterator[str]:
         )
     elif len(base.archs) > 1:
         yield f"pooled over {listing(sorted(base.archs))}"
-    before, after = _shape_proportions(base), _shape_proportions(new)
-    if before and after and before != after:
+    before, after = ({s: n for s, n in k.shapes.items() if None not in s} for k in (base, new))
+    if before and after and proportions(before) != proportions(after):
         is_same_set = base.shapes.keys() == new.shapes.keys()
         yield "the launch shapes differ" + (" in their proportions" if is_same_set else "")
     if base.time_ns and new.time_ns and base.timed_with_counters != new.timed_with_counters:
         yield "only one run was timed while counters were read, which slows a kernel"
-
-
-def _shape_proportions(kernel: Kernel) -> dict[object, int]:
-    """Return how often each known launch shape occurs, as a ratio in lowest terms."""
-    known = {shape: count for shape, count in kernel.shapes.items() if None not in shape}
-    divisor = math.gcd(*known.values())
-    return {shape: count // divisor for shape, count in known.items()}

@@ -1,6 +1,8 @@
-"""A run's launches, each once, and which of them are cold."""
+"""Read the launches that a comparison uses, and find those that a cold start slowed down."""
 
-from collections.abc import Collection
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -10,46 +12,55 @@ from roclake.lake.tables.raw import PROCESS_STRIDE
 
 SHAPE = ["grid_size", "workgroup_size"]
 Shape = tuple[int | None, ...]
-_COLUMNS = (
-    "dispatch",
-    "pass_index",
-    "dispatch_id",
-    "kernel_name",
-    "agent",
-    "duration_ns",
-    "timing",
-    *SHAPE,
-)
-_LEAST_WARM = 3
+_COLUMNS = ("dispatch", "pass_index", "dispatch_id", "kernel_name", "agent", "timing", *SHAPE)
+_MIN_WARM_LAUNCHES = 3
 _COLD_FACTOR, _COLD_STDDEVS = 1.1, 5
 
 
-def launches_of(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
-    """Timed as in kernel_summary. `first` marks a kernel's first launch by a process on a GPU,
-    where enough like it follow, and `cold` such a launch that took far longer than they did.
+def read_launches(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
+    """Return a row for each launch of the matching kernels, timed as in kernel_summary.
+
+    `first` marks a process's first launch of a kernel on a GPU, if enough launches of the same
+    shape follow it. `cold` marks a first launch that took far longer than those did.
     """
     duration = pl.col("duration_ns")
     is_chosen = pl.col("kernel_name").str.contains(kernel or "", literal=True)
-    chosen = compiled.metadata.read_dispatches(lambda rows: rows.filter(is_chosen).select(_COLUMNS))
+    chosen = compiled.metadata.read_dispatches(
+        lambda rows: rows.filter(is_chosen).select(*_COLUMNS, duration)
+    )
+    series = ["kernel_name", "agent", "process"]
     launches = (
         each_launch_once(chosen, compiled.order)
         .sort("dispatch")
         .with_columns(process=pl.col("dispatch") // PROCESS_STRIDE)
+        .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))
     )
-    series = ["kernel_name", "agent", "process"]
-    launches = launches.with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))
-    later, alike = pl.when(~pl.col("first")).then(duration), [*series, *SHAPE]
-    mean, stddev = later.mean().over(alike), later.std().over(alike)
-    first = pl.col("first") & (later.count().over(alike) >= _LEAST_WARM)
+    later, same_shape = pl.when(~pl.col("first")).then(duration), [*series, *SHAPE]
+    mean, stddev = later.mean().over(same_shape), later.std().over(same_shape)
+    first = pl.col("first") & (later.count().over(same_shape) >= _MIN_WARM_LAUNCHES)
     is_slow = (duration > _COLD_FACTOR * mean) & (duration > mean + _COLD_STDDEVS * stddev)
     return launches.with_columns(first=first, cold=(first & is_slow).fill_null(False))
+
+
+def cold_kernels(*launches: pl.DataFrame) -> set[str]:
+    """Return the kernels that start cold in some run, and have enough later launches in all."""
+    cold = {name for each in launches for name in each.filter("cold")["kernel_name"]}
+    return cold.intersection(*(each.filter("first")["kernel_name"] for each in launches))
 
 
 def warm_launches(launches: pl.DataFrame, cold: Collection[str]) -> pl.DataFrame:
     return launches.filter(~(pl.col("first") & pl.col("kernel_name").is_in(list(cold))))
 
 
-def cold_kernels(*launches: pl.DataFrame) -> set[str]:
-    """Kernels that start cold in some run, and can spare their first launch in every run."""
-    cold = {name for each in launches for name in each.filter("cold")["kernel_name"]}
-    return cold.intersection(*(each.filter("first")["kernel_name"] for each in launches))
+def shape_counts(launches: pl.DataFrame) -> dict[str, dict[Shape, int]]:
+    """Return how many of each kernel's launches have each shape."""
+    counts: dict[str, dict[Shape, int]] = defaultdict(dict)
+    for name, *shape, count in launches.group_by("kernel_name", *SHAPE).len().iter_rows():
+        counts[name][tuple(shape)] = count
+    return counts
+
+
+def proportions(counts: Mapping[Shape, int]) -> dict[Shape, int]:
+    """Return the counts as a ratio in lowest terms."""
+    divisor = math.gcd(*counts.values())
+    return {shape: count // divisor for shape, count in counts.items()}

@@ -1,12 +1,11 @@
-"""One kernel's value of one metric, run after run."""
+"""Follow one kernel's value of one metric from run to run."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
-from roclake.analyze.comparison.dispatches import launches_of
+from roclake.analyze.comparison.dispatches import read_launches
 from roclake.analyze.comparison.measures import Kernel, measure
 from roclake.analyze.comparison.pairing import SEPARATOR
 from roclake.analyze.plan.compilation import Compiled
@@ -26,18 +25,17 @@ _SCHEMA = {
 
 
 def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFrame:
-    """A row for each run that has the kernel. A change is from the last run with a value."""
+    """Return a row for each run that has the kernel, with the change since the previous value."""
     name, rows = _one_kernel(compiled, text), []
     previous: Kernel | None = None
     for each in compiled:
-        launches, run = launches_of(each, name).filter(kernel_name=name), each.metadata.run
+        launches, run = read_launches(each, name).filter(kernel_name=name), each.metadata.run
         if launches.is_empty():
             continue
         kernel = measure(each, launches)[name]
         found = kernel.measures[metric]
-        row: dict[str, Any] = {
-            key: getattr(found, key) for key in ("unit", "value", "stddev", "dispatches", "basis")
-        }
+        row = {"run_id": run.id, "created_ns": run.row["created_ns"], "kernel_name": name}
+        row |= {k: getattr(found, k) for k in ("unit", "value", "stddev", "dispatches", "basis")}
         notes = ["the run is incomplete"] * (not run.row["complete"])
         notes += ["out of range"] * found.out_of_range
         if found.value is None:
@@ -50,22 +48,19 @@ def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFram
                     row["change_percent"] = Change.between(last.value, found.value).percent
                 notes += caveats(previous, kernel)
             previous = kernel
-        row |= {"run_id": run.id, "created_ns": run.row["created_ns"], "kernel_name": name}
         rows.append(row | {"metric": metric, "note": SEPARATOR.join(notes) or None})
     return pl.DataFrame(rows, _SCHEMA)
 
 
 def _one_kernel(compiled: Sequence[Compiled], text: str) -> str:
-    names: set[str] = {
-        name for each in compiled for name in each.metadata.dispatch_index["kernel_name"].unique()
-    }
-    fitting = [text] if text in names else sorted(name for name in names if text in name)
-    if len(fitting) == 1:
-        return fitting[0]
-    shown = listing(repr(clipped(name)) for name in fitting or sorted(names))
-    if fitting:
+    names = set[str]().union(*(c.metadata.dispatch_index["kernel_name"].unique() for c in compiled))
+    matches = [text] if text in names else sorted(name for name in names if text in name)
+    if len(matches) == 1:
+        return matches[0]
+    shown = listing(repr(clipped(name)) for name in matches or sorted(names))
+    if matches:
         raise UsageError(
-            f"--kernel {clipped(text)!r} fits {counted(len(fitting), 'kernel')}, so give more of "
+            f"--kernel {clipped(text)!r} fits {counted(len(matches), 'kernel')}, so give more of "
             f"one name: {shown}"
         )
     raise UsageError(f"no kernel fits --kernel {clipped(text)!r}; the kernels are: {shown}")

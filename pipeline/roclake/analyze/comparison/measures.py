@@ -1,15 +1,15 @@
-"""One run's value of each metric for each kernel, pooled over the run's GPUs."""
+"""Compute one run's value of each metric for each kernel, pooled over the run's GPUs."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
-from roclake.analyze.comparison.dispatches import SHAPE, Shape, warm_launches
-from roclake.analyze.comparison.noise import NO_NOISE, Noise, spread_statistics
-from roclake.analyze.comparison.robust_tests import Samples
+from roclake.analyze.comparison.dispatches import SHAPE, Shape, shape_counts, warm_launches
+from roclake.analyze.comparison.significance import Noise, Samples, spread_statistics
 from roclake.analyze.inputs.collected import collect_inputs
 from roclake.analyze.inputs.queries import plan_queries, run_queries
 from roclake.analyze.plan.compilation import Compiled
@@ -25,28 +25,31 @@ from roclake.metrics.plan import MetricPlan
 DURATION, CALLS, TOTAL = "duration", "calls", "total_duration"
 TIMINGS = (DURATION, CALLS, TOTAL)
 _UNTIMED = "its launches were not timed"
-_UNLIKE = "it ran on GPUs that differ, or differ in their counters, and a rate cannot be pooled"
+_MIXED_GPUS = "it ran on GPUs that differ, or differ in their counters, and a rate cannot be pooled"
+_NO_VALUE = "its formula has no value here, as when a divisor is 0"
+_NO_NOISE = Noise(0.0, math.inf)
 
 _Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Measure:
+    """One kernel's value of one metric, or else the `reason` that it has none."""
+
     value: float | None = None
     unit: str | None = None
     basis: str | None = None
     dispatches: int | None = None
     stddev: float | None = None
     noise: Noise | None = None
-    out_of_range: bool = False
-    reason: str | None = None
-    """Why there is no value."""
-    formulas: Mapping[str, str] = field(default_factory=dict)
-    """Those in it that came with the recording, so that another run may not share them."""
     samples: Samples = field(default_factory=dict)
     typical: float | None = None
-    """The value, were every dispatch the median of its shape."""
+    """What the value would be if every dispatch had the median value of its shape."""
+    out_of_range: bool = False
     is_rate: bool = False
+    formulas: Mapping[str, str] = field(default_factory=dict)
+    """The formulas used that came with the recording. Another run may define them differently."""
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,30 +58,28 @@ class Kernel:
     time_ns: float
     archs: frozenset[str]
     shapes: Mapping[Shape, int]
-    """How many launches had each shape."""
+    """The number of launches of each shape."""
     timed_with_counters: bool
 
 
 def metric_named(name: str) -> str:
+    """Return a metric's name in a comparison, where duration_ns is called duration."""
     return DURATION if name == nodes.DURATION else name
 
 
 def measure(
-    compiled: Compiled, launches: pl.DataFrame, without_first: Collection[str] = ()
+    compiled: Compiled, launches: pl.DataFrame, cold: Collection[str] = ()
 ) -> dict[str, Kernel]:
-    """The first launches of the kernels `without_first` count only in calls and total_duration."""
-    warm, metadata = warm_launches(launches, without_first), compiled.metadata
-    everything, kept = _times(launches), _times(warm)
+    """Measure each kernel. A `cold` kernel's first launch counts only in calls and total time."""
+    warm, metadata = warm_launches(launches, cold), compiled.metadata
+    times, warm_times, shapes = _times(launches), _times(warm), shape_counts(launches)
     metrics = _Metrics(compiled, warm)
-    shapes: dict[str, dict[Shape, int]] = {name: {} for name in everything}
-    for name, *shape, count in launches.group_by("kernel_name", *SHAPE).len().iter_rows():
-        shapes[name][tuple(shape)] = count
     with_counters = set(metadata.counters["pass_index"])
     return {
         name: Kernel(
             measures={
-                DURATION: _duration(kept[name]),
-                CALLS: Measure(row["calls"], None, str(Basis.EXACT), row["calls"], None, NO_NOISE),
+                DURATION: _duration(warm_times[name]),
+                CALLS: Measure(row["calls"], None, str(Basis.EXACT), row["calls"], noise=_NO_NOISE),
                 TOTAL: _total(row),
                 **metrics.of(name, row["agents"]),
             },
@@ -87,7 +88,7 @@ def measure(
             shapes=shapes[name],
             timed_with_counters=bool(with_counters.intersection(row["passes"])),
         )
-        for name, row in everything.items()
+        for name, row in times.items()
     }
 
 
@@ -102,84 +103,64 @@ def _times(launches: pl.DataFrame) -> dict[str, _Row]:
         agents=pl.col("agent").unique(),
         passes=pl.col("pass_index").unique(),
     )
-    spread = spread_statistics(timed.drop_nulls("value"), ["kernel_name"], SHAPE)
+    spread = spread_statistics(timed.drop_nulls("value"), ["kernel_name"])
     found = rows.join(spread, on="kernel_name", how="left").sort("kernel_name").collect()
     return {row["kernel_name"]: row for row in found.iter_rows(named=True)}
 
 
-def _noise(row: _Row, factor: float = 1) -> Noise | None:
-    variance = row.get("variance")
-    return None if variance is None else Noise(variance * factor**2, row["degrees_of_freedom"])
-
-
-def _samples(row: _Row) -> Samples:
-    return {tuple(each[key] for key in SHAPE): each["values"] for each in row["samples"] or ()}
-
-
-def _time_basis(row: _Row) -> str:
-    return str(Basis.CROSS_PASS if row["is_mean"] else Basis.EXACT)
+def _spread(row: _Row) -> dict[str, Any]:
+    """Return the fields of a Measure that come from a row of `spread_statistics`."""
+    noise = None if row["variance"] is None else Noise(row["variance"], row["degrees_of_freedom"])
+    samples = {tuple(each[key] for key in SHAPE): each["values"] for each in row["samples"] or ()}
+    return {"stddev": row["stddev"], "noise": noise, "samples": samples, "typical": row["typical"]}
 
 
 def _duration(row: _Row) -> Measure:
     if not (timed := row["timed"]):
         return Measure(unit="ns", reason=_UNTIMED)
-    return Measure(
-        row["total"] / timed,
-        "ns",
-        _time_basis(row),
-        timed,
-        row["stddev"],
-        _noise(row),
-        samples=_samples(row),
-        typical=row["typical"],
-    )
+    basis = Basis.CROSS_PASS if row["is_mean"] else Basis.EXACT
+    return Measure(row["total"] / timed, "ns", str(basis), timed, **_spread(row))
 
 
 def _total(row: _Row) -> Measure:
     if (timed := row["timed"]) < row["calls"]:
         return Measure(unit="ns", reason=f"some of {_UNTIMED}" if timed else _UNTIMED)
-    stddev = row["stddev"] and row["stddev"] * math.sqrt(timed)
-    # What each shape's total would be, were all its launches like this one.
-    samples = {shape: [v * len(each) for v in each] for shape, each in _samples(row).items()}
-    return Measure(
-        row["total"],
-        "ns",
-        _time_basis(row),
-        timed,
-        stddev,
-        _noise(row, timed),
-        samples=samples,
+    mean = _duration(row)
+    return replace(
+        mean,
+        value=row["total"],
+        stddev=mean.stddev and mean.stddev * math.sqrt(timed),
+        noise=mean.noise and Noise(mean.noise.variance * timed**2, mean.noise.degrees_of_freedom),
+        # A sample is what its shape's total would be if every launch took that long.
+        samples={shape: [v * len(each) for v in each] for shape, each in mean.samples.items()},
         typical=row["typical"] * timed,
     )
 
 
 class _Metrics:
+    """The values of the requested metrics. A group of similar GPUs goes by its first GPU's key."""
+
     def __init__(self, compiled: Compiled, launches: pl.DataFrame) -> None:
-        self._leaders = {key: group.agents[0] for group in compiled.groups for key in group.agents}
+        self._group_of = {key: group.agents[0] for group in compiled.groups for key in group.agents}
         self._names = compiled.request.metrics
         self._plans = {(g.agents[0], p.name): p for g in compiled.groups for p in g.plans}
-        self._formulas = {
-            key: dict(_brought_formulas(compiled, key[0], plan))
-            for key, plan in self._plans.items()
-        }
+        self._formulas = {k: _recorded_formulas(compiled, k[0], p) for k, p in self._plans.items()}
         self._units = {key: unit_of(plan) for key, plan in self._plans.items()}
         self._is_rate = {key: _is_rate(plan) for key, plan in self._plans.items()}
-        self._values: dict[tuple[str, str], list[_Row]] = {}
+        self._values: dict[tuple[str, str], list[_Row]] = defaultdict(list)
         if launches.height and any(plan.per_dispatch for plan in self._plans.values()):
-            for row in self._computed(compiled, launches).iter_rows(named=True):
-                self._values.setdefault((row["kernel_name"], row["metric"]), []).append(row)
+            for row in self._compute(compiled, launches).iter_rows(named=True):
+                self._values[row["kernel_name"], row["metric"]].append(row)
 
-    def _computed(self, compiled: Compiled, launches: pl.DataFrame) -> pl.DataFrame:
-        # Under one agent's name, GPUs that share a plan get one formula on their joint means.
-        chosen = compiled.metadata.dispatch_index.drop("kernel_name").join(
-            launches.select("dispatch", "kernel_name"), on="dispatch"
-        )
-        chosen = chosen.with_columns(pl.col("agent").replace(self._leaders))
-        metadata, groups = compiled.metadata, compiled.groups
+    def _compute(self, compiled: Compiled, launches: pl.DataFrame) -> pl.DataFrame:
+        metadata, labels = compiled.metadata, launches.select("dispatch", "kernel_name")
+        chosen = metadata.dispatch_index.drop("kernel_name").join(labels, on="dispatch")
+        # With one key for a whole group, the formula is applied once to the group's joint means.
+        chosen = chosen.with_columns(pl.col("agent").replace(self._group_of))
         wanted = [node for plan in self._plans.values() for node in scalar_inputs(plan)]
         results = run_queries(metadata, plan_queries(metadata, wanted, chosen["dispatch"]))
         with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
-            tables = MetricTables(groups, inputs, chosen.sort("dispatch"))
+            tables = MetricTables(compiled.groups, inputs, chosen.sort("dispatch"))
             by_dispatch = concat_rows(DISPATCH_METRICS, tables.dispatch_rows())
             kernels = concat_rows(KERNEL_METRICS, tables.kernel_rows())
         keys = ["kernel_name", "metric"]
@@ -188,41 +169,36 @@ class _Metrics:
             .filter(pl.col("value").is_finite())
             .join(launches.lazy().select("dispatch", "kernel_name", *SHAPE), on="dispatch")
         )
-        spread = spread_statistics(values, keys, SHAPE).collect(engine="in-memory")
+        spread = spread_statistics(values, keys).collect(engine="in-memory")
         return kernels.join(spread, on=keys, how="left").sort("agent")
 
     def of(self, kernel: str, agents: Sequence[str]) -> dict[str, Measure]:
-        leaders = sorted({self._leaders[key] for key in agents})
-        return {name: self._pooled(kernel, name, leaders) for name in self._names}
+        first_group = min(self._group_of[key] for key in agents)
+        return {name: self._pooled(kernel, name, first_group) for name in self._names}
 
-    def _pooled(self, kernel: str, name: str, leaders: Sequence[str]) -> Measure:
-        rows, unit = self._values.get((kernel, name), []), self._units[leaders[0], name]
+    def _pooled(self, kernel: str, name: str, first_group: str) -> Measure:
+        rows, unit = self._values[kernel, name], self._units[first_group, name]
+        keys, count = [(row["agent"], name) for row in rows], sum(r["dispatches"] for r in rows)
         if not rows:
-            return Measure(unit=unit, reason=_why_absent(self._plans[leaders[0], name]))
-        if any(self._plans[row["agent"], name].is_dead for row in rows):
+            return Measure(unit=unit, reason=_why_absent(self._plans[first_group, name]))
+        if any(self._plans[key].is_dead for key in keys):
             return Measure(unit=unit, reason="its counter is dead, and reads 0 whatever happens")
         if any(row["value"] is None or not math.isfinite(row["value"]) for row in rows):
-            return Measure(
-                unit=unit, reason="its formula has no value here, as when a divisor is 0"
-            )
-        keys, count = [(row["agent"], name) for row in rows], sum(r["dispatches"] for r in rows)
+            return Measure(unit=unit, reason=_NO_VALUE)
         value = rows[0]["value"]
         if len(rows) > 1:
             if any(self._is_rate[key] or self._units[key] != unit for key in keys):
-                return Measure(unit=unit, reason=_UNLIKE)
+                return Measure(unit=unit, reason=_MIXED_GPUS)
             value = sum(row["value"] * row["dispatches"] for row in rows) / count
         return Measure(
-            value,
-            self._units[keys[0]],
-            str(max(Basis[row["basis"].upper()] for row in rows)),
-            count,
-            rows[0]["stddev"],
-            _noise(rows[0]),
-            any(row["out_of_range"] for row in rows),
-            formulas={part: text for key in keys for part, text in self._formulas[key].items()},
-            samples=_samples(rows[0]),
-            typical=rows[0]["typical"],
+            value=value,
+            unit=self._units[keys[0]],
+            basis=str(max(Basis[row["basis"].upper()] for row in rows)),
+            dispatches=count,
+            out_of_range=any(row["out_of_range"] for row in rows),
             is_rate=self._is_rate[keys[0]],
+            formulas={part: text for key in keys for part, text in self._formulas[key].items()},
+            **_spread(rows[0]),
         )
 
 
@@ -236,11 +212,9 @@ def _is_rate(plan: MetricPlan) -> bool:
     return plan.per_dispatch is not None and nodes.has_measured_divisor(plan.per_dispatch.formula)
 
 
-def _brought_formulas(
-    compiled: Compiled, agent: str, plan: MetricPlan
-) -> Iterator[tuple[str, str]]:
-    """The recording's definitions that a plan uses, and those behind its recorded values."""
-    brought = {
+def _recorded_formulas(compiled: Compiled, agent: str, plan: MetricPlan) -> dict[str, str]:
+    """Return the recording's formulas that a plan uses, directly or through a recorded value."""
+    formulas = {
         node.name: node.definition.expression
         for node in nodes.walk(plan.resolved)
         if isinstance(node, nodes.Named) and node.definition.layer is Layer.RECORDING
@@ -248,5 +222,5 @@ def _brought_formulas(
     leaves = nodes.walk(plan.answer.formula) if plan.answer else ()
     recorded = {node.name for node in leaves if isinstance(node, nodes.Counter) and node.recorded}
     stored = compiled.metadata.stored[agent]
-    brought |= {item.name: item.expression for item in stored if item.name in recorded}
-    return ((name, "".join(text.split())) for name, text in brought.items() if text)
+    formulas |= {item.name: item.expression for item in stored if item.name in recorded}
+    return {name: "".join(text.split()) for name, text in formulas.items() if text}

@@ -2,17 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from roclake.analyze.comparison import significance
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
-from roclake.analyze.comparison.dispatches import Shape, cold_kernels, launches_of
+from roclake.analyze.comparison.dispatches import Shape, cold_kernels, read_launches, warm_launches
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.measures import CALLS, TIMINGS, Kernel, Measure, measure
-from roclake.analyze.comparison.noise import SIGNIFICANCE_LEVEL, welch_p_value
-from roclake.analyze.comparison.robust_tests import rank_p_value, strata, tail_p_value
 from roclake.analyze.comparison.shape_matching import match_shapes, measure_by_shape
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
@@ -37,40 +35,35 @@ _COLD_NOTE = "a cold first launch is left out of both runs, but counts in calls 
 _Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Options:
-    metrics: Sequence[str]
-    """These are shown even if missing. Other computed metrics are shown if both runs have them."""
-    gates: Sequence[Gate]
-    kernel: str | None
-
-
-def compare(base: Compiled, new: Compiled, options: Options) -> pl.DataFrame:
-    _check_units(options.gates, base, new)
-    launches = [launches_of(each, options.kernel) for each in (base, new)]
-    if options.kernel and all(each.is_empty() for each in launches):
-        raise UsageError(f"no kernel in either run matches --kernel {options.kernel!r}")
+def compare(
+    compiled: list[Compiled], requested: Sequence[str], gates: Sequence[Gate], kernel: str | None
+) -> pl.DataFrame:
+    """Compare two runs. A metric that was not `requested` is shown only if both runs have it."""
+    base, new = compiled
+    _check_units(gates, compiled)
+    launches = [read_launches(each, kernel) for each in compiled]
+    if kernel and all(each.is_empty() for each in launches):
+        raise UsageError(f"no kernel in either run matches --kernel {kernel!r}")
     cold = cold_kernels(*launches)
     before, after = measure(base, launches[0], cold), measure(new, launches[1], cold)
-    runs = dict(zip(SIDES, (base.metadata.run, new.metadata.run), strict=True))
-    incomplete = [side for side, run in runs.items() if not run.row["complete"]]
-    run_notes = [f"the {side} run is incomplete" for side in incomplete]
+    runs = {"base": base.metadata.run, "new": new.metadata.run}
+    run_notes = [f"the {side} run is incomplete" for side in runs if not runs[side].row["complete"]]
     pairs = {name: (before[name], after[name]) for name in before if name in after}
-    shapes = measure_by_shape((base, new), launches, cold)
-    kernels = list(_paired_rows(pairs, shapes, base.request.metrics, options, cold))
+    shapes = measure_by_shape(compiled, [warm_launches(each, cold) for each in launches])
+    kernels = list(_paired_rows(pairs, shapes, [*TIMINGS, *requested], gates, cold))
     kernels.sort(key=lambda rows: _importance(rows, pairs), reverse=True)
     rows = [row for each in kernels for row in each]
     rows += _unpaired_rows(after, pairs, "new", "added")
     rows += _unpaired_rows(before, pairs, "base", "removed")
     if not pairs:
-        rows = [*map(_without_kernels, options.gates), *rows]
+        rows = [*map(_without_kernels, gates), *rows]
     for row in rows:
         row["note"] = SEPARATOR.join([*run_notes, *row.get("note", ())]) or None
         row |= {f"{side}_run_id": run.id for side, run in runs.items()}
     return pl.DataFrame(rows, _SCHEMA)
 
 
-def _check_units(gates: Sequence[Gate], *compiled: Compiled) -> None:
+def _check_units(gates: Sequence[Gate], compiled: Sequence[Compiled]) -> None:
     """Reject a gate whose unit does not suit its metric, even if the metric did not change."""
     plans = [plan for each in compiled for group in each.groups for plan in group.plans]
     for gate in gates:
@@ -84,8 +77,8 @@ def _check_units(gates: Sequence[Gate], *compiled: Compiled) -> None:
 def _paired_rows(
     pairs: Mapping[str, tuple[Kernel, Kernel]],
     shapes: Mapping[str, Sequence[Mapping[Shape, Kernel]]],
-    computed: Sequence[str],
-    options: Options,
+    requested: Sequence[str],
+    gates: Sequence[Gate],
     cold: Collection[str],
 ) -> Iterator[list[_Row]]:
     tests = Counter(
@@ -94,17 +87,16 @@ def _paired_rows(
         for name in pair[0].measures
         if all(kernel.measures[name].value is not None for kernel in pair)
     )
-    shown = [*TIMINGS, *(name for name in computed if name in options.metrics or tests[name])]
-    gates = {name: [gate for gate in options.gates if gate.metric == name] for name in shown}
     for kernel, (base, new) in pairs.items():
         notes = [*caveats(base, new), *[_COLD_NOTE] * (kernel in cold)]
         rows, by_shape = [], shapes.get(kernel, ())
-        for name in shown:
+        for name in (name for name in base.measures if name in requested or tests[name]):
             # The Bonferroni correction keeps false positives rare however many kernels there are.
-            level = SIGNIFICANCE_LEVEL / max(1, tests[name])
-            matched = match_shapes(name, base.measures[name], new.measures[name], by_shape)
-            row = _row(matched.base, matched.new, level, gates[name])
-            row["note"] = [*notes, *matched.notes, *row["note"]]
+            level = significance.LEVEL / max(1, tests[name])
+            before, after = base.measures[name], new.measures[name]
+            before, after, shape_notes = match_shapes(name, before, after, by_shape)
+            row = _row(before, after, level, [gate for gate in gates if gate.metric == name])
+            row["note"] = [*notes, *shape_notes, *row["note"]]
             rows.append(row | {"kernel_name": kernel, "metric": name})
         yield rows
 
@@ -115,7 +107,7 @@ def _side_columns(side: str, found: Measure) -> _Row:
 
 
 def _row(base: Measure, new: Measure, level: float, gates: Sequence[Gate]) -> _Row:
-    sides = dict(zip(SIDES, (base, new), strict=True))
+    sides = {"base": base, "new": new}
     row = _side_columns("base", base) | _side_columns("new", new) | {"unit": base.unit or new.unit}
     if base.value is None or new.value is None:
         missing = {side: each.reason for side, each in sides.items() if each.value is None}
@@ -157,20 +149,21 @@ def _is_significant(
     """
     if not base.noise or not new.noise:
         return None
-    if welch_p_value(change.difference, base.noise, new.noise) < level / 2:
+    if significance.welch_p_value(change.difference, base.noise, new.noise) < level / 2:
         return True
     if not change.difference or base.typical is None or new.typical is None:
         return False
     low, high = (base, new) if change.difference > 0 else (new, base)
-    shapes = strata(low.samples, high.samples)
-    if tail_p_value(shapes) < level / 4:
+    shapes = significance.strata(low.samples, high.samples)
+    if significance.tail_p_value(shapes) < level / 4:
         return True
     # The rank test detects even a tiny drift. If a single spike is what crossed the gate, that
     # drift must not make it significant, so the medians must cross the gate too.
     typical = Change.between(base.typical, new.typical)
     if crossed and not any(gate.is_crossed(typical, base.unit) for gate in crossed):
         return False
-    return typical.difference * change.difference > 0 and rank_p_value(shapes) < level / 4
+    is_same_direction = typical.difference * change.difference > 0
+    return is_same_direction and significance.rank_p_value(shapes) < level / 4
 
 
 def _gate_columns(gates: Sequence[Gate], passed: bool, *reasons: str) -> _Row:

@@ -5,14 +5,14 @@ lower the mean duration and could hide a slowdown.
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from roclake.analyze.comparison.dispatches import SHAPE, Shape, warm_launches
+from roclake.analyze.comparison.dispatches import SHAPE, Shape, proportions, shape_counts
 from roclake.analyze.comparison.measures import CALLS, TOTAL, Kernel, Measure, measure
-from roclake.analyze.comparison.noise import Noise
+from roclake.analyze.comparison.significance import Noise
 from roclake.analyze.plan.compilation import Compiled
 from roclake.metrics.inventory import Basis
 
@@ -21,58 +21,44 @@ _POOLED_NOTE = "all launches are pooled, because most time is in shapes that onl
 _Shapes = Mapping[Shape, Kernel]
 
 
-@dataclass(frozen=True)
-class Matched:
-    base: Measure
-    new: Measure
-    notes: Sequence[str] = ()
-
-
 def measure_by_shape(
-    compiled: Sequence[Compiled], launches: Sequence[pl.DataFrame], cold: Collection[str]
-) -> dict[str, Sequence[_Shapes]]:
+    compiled: Sequence[Compiled], launches: Sequence[pl.DataFrame]
+) -> Mapping[str, Sequence[_Shapes]]:
     """Measure each shape separately in both runs, for the kernels that need it.
 
     Those are the kernels whose runs share a shape, but differ in the proportions of their shapes.
     """
-    warm = [warm_launches(each, cold) for each in launches]
-    base, new = map(_shape_fractions, warm)
+    base, new = map(shape_counts, launches)
     found: dict[str, list[dict[Shape, Kernel]]] = {
         name: [{}, {}]
-        for name, fractions in base.items()
-        if name in new and fractions != new[name] and fractions.keys() & new[name].keys()
+        for name in base.keys() & new.keys()
+        if base[name].keys() & new[name].keys()
+        and proportions(base[name]) != proportions(new[name])
     }
     keys = ["kernel_name", *SHAPE]
-    for side, (run, each) in enumerate(zip(compiled, warm, strict=True) if found else ()):
+    for side, (run, each) in enumerate(zip(compiled, launches, strict=True) if found else ()):
         chosen = each.filter(pl.col("kernel_name").is_in(list(found)))
         parts = chosen.select(keys).unique().with_row_index("part").cast({"part": pl.String})
         renamed = chosen.join(parts, on=keys, nulls_equal=True).with_columns(kernel_name="part")
         measured = measure(run, renamed)
         for part, name, *shape in parts.iter_rows():
             found[name][side][tuple(shape)] = measured[part]
-    return dict(found)
+    return found
 
 
-def _shape_fractions(launches: pl.DataFrame) -> dict[str, dict[Shape, float]]:
-    counts = launches.group_by("kernel_name", *SHAPE).len()
-    divided = counts.with_columns(pl.col("len") / pl.sum("len").over("kernel_name"))
-    shares: dict[str, dict[Shape, float]] = {}
-    for name, *shape, share in divided.iter_rows():
-        shares.setdefault(name, {})[tuple(shape)] = share
-    return shares
-
-
-def match_shapes(metric: str, base: Measure, new: Measure, shapes: Sequence[_Shapes]) -> Matched:
-    """Return both runs' values over the shapes that they share, weighted as in the base run."""
+def match_shapes(
+    metric: str, base: Measure, new: Measure, shapes: Sequence[_Shapes]
+) -> tuple[Measure, Measure, list[str]]:
+    """Return both runs' values over their shared shapes, weighted as in the base, and notes."""
     if not shapes or metric in (CALLS, TOTAL) or base.value is None or new.value is None:
-        return Matched(base, new)
+        return base, new, []
     shared = [
         shape
         for shape in sorted(shapes[0], key=str)
         if all(shape in side and side[shape].measures[metric].value is not None for side in shapes)
     ]
     if not shared or all(_is_mostly_unshared(side, shared) for side in shapes):
-        return Matched(base, new, [_POOLED_NOTE])
+        return base, new, [_POOLED_NOTE]
     parts = [[side[shape].measures[metric] for shape in shared] for side in shapes]
     times = [shapes[0][shape].time_ns for shape in shared]
     # A rate's denominator grows with the size of a launch, and time is a proxy for that size.
@@ -83,7 +69,7 @@ def match_shapes(metric: str, base: Measure, new: Measure, shapes: Sequence[_Sha
     left = [(a.dispatches or 0) - (b.dispatches or 0) for a, b in ((base, before), (new, after))]
     note = f"compared on shared shapes, weighted by the base's {'time' if by_time else 'calls'}"
     note += f"; launches left out: {left[0]:,} of base, {left[1]:,} of new" * any(left)
-    return Matched(before, after, [note])
+    return before, after, [note]
 
 
 def _is_mostly_unshared(side: _Shapes, shared: Sequence[Shape]) -> bool:
@@ -107,9 +93,7 @@ def _weighted_mean(pooled: Measure, parts: Sequence[Measure], weights: Sequence[
     )
 
 
-def _weighted_spread(
-    weighted: Sequence[tuple[float, Measure]],
-) -> tuple[float | None, Noise | None]:
+def _weighted_spread(weighted: list[tuple[float, Measure]]) -> tuple[float | None, Noise | None]:
     """Return the standard deviation and the noise of a weighted mean of shapes.
 
     As in `spread_statistics`, a shape with one launch is assumed to vary as the others do.

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from importlib.resources import files
@@ -14,12 +14,7 @@ from roclake.metrics.resolve import Resolver
 from roclake.metrics.yaml_tree import Item, read_documents
 from roclake.text import clipped
 
-_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(
     rf"\s*({NAME.pattern})\s*([<>]=?)\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
@@ -35,7 +30,7 @@ class Condition:
     threshold: float
 
     def holds(self, value: float) -> bool:
-        return _COMPARISONS[self.comparison](value, self.threshold)
+        return bool(_COMPARISONS[self.comparison](value, self.threshold))
 
 
 @dataclass(frozen=True)
@@ -58,25 +53,29 @@ class Rule:
         return list(dict.fromkeys([*(condition.metric for condition in self.when), *self.show]))
 
     def applies_to(self, arch: str | None) -> bool:
-        return not (arch and self.architectures) or any(
-            fnmatchcase(arch or "", p) for p in self.architectures
-        )
+        patterns = self.architectures
+        return not arch or not patterns or any(fnmatchcase(arch, each) for each in patterns)
 
 
 def load_rules(paths: Iterable[str]) -> tuple[Rule, ...]:
     """Return the rules in priority order. A later file replaces any rule of the same name."""
-    rules = _parse_rules(
-        files(__package__).joinpath("rules.yaml").read_bytes(), "the built-in rules"
-    )
+    built_in = files(__package__).joinpath("rules.yaml").read_bytes()
+    rules = _parse_rules(built_in, "the built-in rules")
     for path in paths:
         try:
             rules |= _parse_rules(Path(path).read_bytes(), path)
         except OSError as error:
             raise DefinitionError(f"{path}: cannot read rules: {error.strerror}") from None
-    ordered = sorted(rules.values(), key=lambda rule: rule.priority)
-    for index, rule in enumerate(ordered):
-        _check_unless(rule, [earlier.name for earlier in ordered[:index]], rules)
-    return tuple(ordered)
+    ordered: dict[str, Rule] = {}
+    for rule in sorted(rules.values(), key=lambda rule: rule.priority):
+        for name in rule.unless:
+            place = f"{rule.source}: rule {rule.name}: in unless, {name}"
+            if name not in rules:
+                raise DefinitionError(f"{place} is not a rule{did_you_mean(name, rules)}")
+            if name not in ordered:
+                raise DefinitionError(f"{place} must have a lower priority number")
+        ordered[rule.name] = rule
+    return tuple(ordered.values())
 
 
 def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
@@ -85,17 +84,6 @@ def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
         for name in rule.metrics:
             if not resolver.knows(name):
                 raise DefinitionError(f"{rule.source}: rule {rule.name}: {resolver.unknown(name)}")
-
-
-def _check_unless(rule: Rule, earlier: Collection[str], known: Collection[str]) -> None:
-    for name in rule.unless:
-        if name not in earlier:
-            problem = (
-                "must have a lower priority number"
-                if name in known
-                else f"is not a rule{did_you_mean(name, known)}"
-            )
-            raise DefinitionError(f"{rule.source}: rule {rule.name}: in unless, {name} {problem}")
 
 
 def _parse_rules(data: bytes, source: str) -> dict[str, Rule]:
@@ -135,11 +123,10 @@ def _parse_rule(name: Item, body: Item, source: str) -> Rule:
 
     fields: dict[str, Item] = {}
     for key, value in body.pairs() if body.kind == "mapping" else ():
-        if (word := key.text.strip().lower()) not in _KEYS or word in fields:
-            problem = (
-                "is given twice" if word in fields else f"is not a key{did_you_mean(word, _KEYS)}"
-            )
-            raise error(key, f"{clipped(key.text)} {problem}")
+        if (word := key.text.strip().lower()) in fields:
+            raise error(key, f"{clipped(key.text)} is given twice")
+        if word not in _KEYS:
+            raise error(key, f"{clipped(key.text)} is not a key{did_you_mean(word, _KEYS)}")
         fields[word] = value
     if missing := [key for key in _REQUIRED if not text_items(key)]:
         raise error(name, f"it lacks {', '.join(missing)}")

@@ -1,10 +1,9 @@
 """Test each rule against each kernel's metrics. A kernel's first finding is its verdict."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -46,7 +45,7 @@ def findings(
     """Return the findings, in the order of `kernels`, which holds the rows of kernel_summary."""
     rules = compiled.request.rules
     wanted = {name for rule in rules for name in rule.metrics}
-    values: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = {}
+    values: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = defaultdict(dict)
     # An out-of-range 0 comes from a counter that was not counting, so it is not evidence.
     is_dead = pl.col("out_of_range") & (pl.col("value") == 0)
     known = kernel_metrics.drop_nulls("value").filter(
@@ -54,7 +53,7 @@ def findings(
     )
     columns = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
     for row in known.select(columns).iter_rows(named=True):
-        values.setdefault((row["kernel_name"], row["agent"]), {})[row["metric"]] = row
+        values[row["kernel_name"], row["agent"]][row["metric"]] = row
     program = _quoted(compiled.metadata.run.row["command"])
     testers: dict[str, _RuleTester] = {}
     for group in compiled.groups if rules else ():
@@ -66,7 +65,7 @@ def findings(
         {"kernel_name": kernel, "agent": agent, "rank": rank} | finding
         for kernel, agent in kernels.select("kernel_name", "agent").iter_rows()
         if agent in testers
-        for rank, finding in enumerate(testers[agent].findings(values.get((kernel, agent), {})), 1)
+        for rank, finding in enumerate(testers[agent].findings(values[kernel, agent]), 1)
     )
 
 
@@ -78,26 +77,26 @@ def _quoted(command: str | None) -> str:
         return shlex.quote(command or "APP")
 
 
-@dataclass(frozen=True)
 class _RuleTester:
     """Tests the rules on the kernels of a group of agents that share their metric plans."""
 
-    rules: Sequence[Rule]
-    plans: Mapping[str, MetricPlan]
-    program: str
-    arch: str | None
-
-    @cached_property
-    def _untestable(self) -> list[Rule]:
-        """Return the rules that use a metric which this architecture does not have."""
-        absent = {
-            name
-            for name, plan in self.plans.items()
-            if self.arch
-            and not plan.answer
-            and any(isinstance(node, nodes.Absent) for node in nodes.walk(plan.resolved))
-        }
-        return [rule for rule in self.rules if any(c.metric in absent for c in rule.when)]
+    def __init__(
+        self, rules: Sequence[Rule], plans: Mapping[str, MetricPlan], program: str, arch: str | None
+    ) -> None:
+        self.rules, self.plans, self.arch = rules, plans, arch
+        self._needs_duration, absent = set(), set()
+        for name, plan in plans.items():
+            parts = list(nodes.walk(plan.resolved))
+            if nodes.Fact(nodes.DURATION) in parts:
+                self._needs_duration.add(name)
+            if arch and not plan.answer and any(isinstance(n, nodes.Absent) for n in parts):
+                absent.add(name)
+        # These rules use a metric that this architecture does not have.
+        self._untestable = [rule for rule in rules if any(c.metric in absent for c in rule.when)]
+        # Findings use only one run, so the command must record the metrics of every rule.
+        names = (c.metric for rule in rules if rule not in self._untestable for c in rule.when)
+        options = (f"-m {name} " for name in dict.fromkeys(names) if name not in nodes.FACTS)
+        self._command = f"roclake collect {''.join(options)}-- {program}"
 
     def findings(self, values: _Values) -> Iterator[dict[str, Any]]:
         """Yield a finding for each rule that holds, or one finding that says why none does."""
@@ -112,11 +111,8 @@ class _RuleTester:
                 conditions_met.append(rule)
             if rule.architectures and not self.arch:
                 tests.append(None)
-            tests += [
-                None if outcomes[n] is None else not outcomes[n]
-                for n in rule.unless
-                if n in outcomes
-            ]
+            excluding = (outcomes[name] for name in rule.unless if name in outcomes)
+            tests += [None if outcome is None else not outcome for outcome in excluding]
             outcomes[rule.name] = False if False in tests else None if None in tests else True
         untested = [rule for rule in self.rules if outcomes[rule.name] is None]
         obstacles: dict[_Obstacle, list[Rule]] = {}
@@ -127,9 +123,7 @@ class _RuleTester:
         command = self._command if obstacles.keys() & _NEED_A_RECORDING else None
         for rule in held:
             ruled_out = (other for other in self.rules if other.name in rule.unless)
-            used_metrics = [
-                c.metric for each in (rule, *ruled_out) for c in each.when if c.metric in values
-            ]
+            tested = {c.metric for each in (rule, *ruled_out) for c in each.when} & values.keys()
             shown = [name for name in rule.metrics if name in values]
             yield {
                 "rule": rule.name,
@@ -140,7 +134,7 @@ class _RuleTester:
                     | {k: values[n][k] for k in ("metric", "value", "basis")}
                     for n in shown
                 ],
-                "basis": str(max(Basis[values[name]["basis"].upper()] for name in used_metrics)),
+                "basis": str(max(Basis[values[name]["basis"].upper()] for name in tested)),
                 "next_step": rule.next_step,
                 "command": command,
             }
@@ -162,11 +156,6 @@ class _RuleTester:
         if lacks_time and metric in self._needs_duration:
             return _Obstacle.DURATION
         return _Obstacle.COUNTERS
-
-    @cached_property
-    def _needs_duration(self) -> set[str]:
-        duration = nodes.Fact(nodes.DURATION)
-        return {name for name, plan in self.plans.items() if duration in nodes.walk(plan.resolved)}
 
     def _why_no_verdict(
         self,
@@ -206,14 +195,6 @@ class _RuleTester:
             "evidence": "; ".join(evidence),
             "next_step": " ".join(steps),
         }
-
-    @cached_property
-    def _command(self) -> str:
-        """Return a command that records every rule's metrics, since findings use only one run."""
-        testable = (rule for rule in self.rules if rule not in self._untestable)
-        names = dict.fromkeys(c.metric for rule in testable for c in rule.when)
-        options = (f"-m {name} " for name in names if name not in nodes.FACTS)
-        return f"roclake collect {''.join(options)}-- {self.program}"
 
     def _evidence(self, name: str, row: Mapping[str, Any]) -> str:
         value, unit = row["value"], unit_of(self.plans[name])

@@ -86,10 +86,7 @@ def _summary_table(run: Run, source: Table, title: str, headings: Mapping[str, s
     body = (list(map(cell, names, row)) for row in rows.select(names).head(_MAX_ROWS).iter_rows())
     text_columns = sum(rows.schema[name] == pl.String for name in names)
     where = [tag("span.quiet", f" in pass {passes[0]}")] if passes.n_unique() == 1 else []
-    parts = [
-        tag("h3", title, *where),
-        table([headings[name] for name in names], body, text_columns),
-    ]
+    parts = [tag("h3", title, *where), table([headings[n] for n in names], body, text_columns)]
     if rows.height > _MAX_ROWS:
         command = tag("code", f"roclake export {source.name} --run {run.id}")
         parts.append(note(f"The first {_MAX_ROWS} of {rows.height:,}. For all, run ", command))

@@ -33,13 +33,10 @@ def buffers(run: Run) -> Iterator[Html]:
         yield note(f"The first {_MAX_PEAKS} rows. The table memory_summary has the others.")
     found = run.scan(FINDINGS).filter(pl.col("rank").is_null()).collect()
     top = top_buffer_findings(found, _TOP)
-    cells = [
-        (
-            tag("span.chip.verdict", row["limiter"]),
-            joined([tag("div", row["evidence"]), tag("div.quiet", row["next_step"])]),
-        )
-        for row in top.iter_rows(named=True)
-    ]
+    cells = []
+    for limiter, evidence, next_step in top["limiter", "evidence", "next_step"].iter_rows():
+        advice = joined([tag("div", evidence), tag("div.quiet", next_step)])
+        cells.append((tag("span.chip.verdict", limiter), advice))
     if cells:
         yield table(["Finding", "Evidence and next step"], cells, 2)
     else:

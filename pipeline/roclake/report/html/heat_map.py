@@ -8,7 +8,7 @@ import polars as pl
 
 from roclake.lake.samples import scan_samples
 from roclake.lake.tables.raw import COUNTERS, DISPATCHES
-from roclake.report.html.kernels import Kernel, Kernels, no_kernels
+from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, chart, note, tag
 from roclake.text import counted
 
@@ -20,33 +20,30 @@ _COUNTERS = (
 )
 _COLOURS = [[0, "#f8fafc"], [0.5, "#93c5fd"], [0.75, "#f59e0b"], [1, "#b91c1c"]]
 
+_Counter = dict[str, Any]
+"""A row of the counters table."""
+
 
 def heat_map(kernels: Kernels) -> Iterator[Html]:
     top = kernels.listed[:_TOP]
-    if not top:
-        yield no_kernels()
-        return
     recorded = kernels.run.read(COUNTERS).filter(pl.col("counter").is_in(_COUNTERS))
-    cards = []
+    cards = {}
     for agent in dict.fromkeys(kernel.agent for kernel in top):
         if counter := _best_counter(recorded.filter(agent=agent)):
             on_agent = [kernel for kernel in top if kernel.agent == agent]
             means = _channel_means(kernels, on_agent, counter)
-            cards += [
-                (k.number, _card(kernels, k, counter, means.filter(kernel_number=k.number)))
-                for k in on_agent
-            ]
+            for kernel in on_agent:
+                parts = _plot(counter, means.filter(kernel_number=kernel.number))
+                cards[kernel] = tag("div.card", tag("h3", kernels.heading(kernel)), *parts)
     if not cards:
-        yield absent(
-            f"No heat map: {_why_empty(recorded)}. Record with",
-            "roclake collect -m ChannelImbalance -- APP",
-        )
+        command = "roclake collect -m ChannelImbalance -- APP"
+        yield absent(f"No heat map: {_why_empty(recorded)}. Record with", command)
         return
     yield note(
         "Each cell is a channel's mean count per dispatch. Blue is an even share of the traffic, "
         "and red is twice that or more."
     )
-    yield tag("div.cards.wide", *(card for _, card in sorted(cards)))
+    yield tag("div.cards.wide", *(cards[kernel] for kernel in top if kernel in cards))
 
 
 def _why_empty(recorded: pl.DataFrame) -> str:
@@ -56,65 +53,51 @@ def _why_empty(recorded: pl.DataFrame) -> str:
     return "no L2 traffic counter was recorded for every channel, with its coordinates"
 
 
-def _extents(counter: dict[str, Any]) -> dict[str, int]:
+def _extents(counter: _Counter) -> dict[str, int]:
     return {each["dimension"]: each["extent"] for each in counter["extents"] or ()}
 
 
-def _best_counter(counters: pl.DataFrame) -> dict[str, Any] | None:
+def _best_counter(counters: pl.DataFrame) -> _Counter | None:
     """Return the preferred counter among those that have one valid value for every channel."""
-    valid = counters.filter(
-        "has_coordinates",
-        pl.col("problem").is_null(),
-        ~pl.col("dead").fill_null(False),
-        kind="instances",
-    )
+    valid = counters.filter("has_coordinates", pl.col("problem").is_null(), kind="instances")
 
-    def covers_all_channels(row: dict[str, Any]) -> bool:
+    def covers_all_channels(row: _Counter) -> bool:
         extents = _extents(row)
         cells = extents.get("xcc", 1) * extents.get("instance", 1)
         return bool(1 < cells == math.prod(extents.values()) == row["values_per_dispatch"])
 
     return min(
-        filter(covers_all_channels, valid.iter_rows(named=True)),
+        filter(covers_all_channels, valid.remove("dead").iter_rows(named=True)),
         key=lambda row: (_COUNTERS.index(row["counter"]), -row["dispatches"], row["pass_index"]),
         default=None,
     )
 
 
-def _channel_means(
-    kernels: Kernels, on_agent: list[Kernel], counter: dict[str, Any]
-) -> pl.DataFrame:
-    run, index = kernels.run, counter["pass_index"]
-    samples = scan_samples(run, [(counter["counter"], index)]).rows.filter(
+def _channel_means(kernels: Kernels, on_agent: list[Kernel], counter: _Counter) -> pl.DataFrame:
+    index = counter["pass_index"]
+    samples = scan_samples(kernels.run, [(counter["counter"], index)]).rows.filter(
         pl.col("value").is_finite(), counter=counter["counter"], pass_index=index
     )
     # A dispatch that lacks some channels would skew the map.
     complete = samples.group_by("dispatch").len().filter(len=counter["values_per_dispatch"])
-    dispatches = (
-        run.scan(DISPATCHES)
-        .filter(pass_index=index)
-        .join(kernels.keys(on_agent), on=["kernel_name", "agent"])
-        .select("dispatch", "kernel_number")
-        .join(complete, on="dispatch", how="semi")
-    )
+    in_pass = kernels.scan(DISPATCHES, on_agent).filter(pass_index=index)
+    dispatches = in_pass.join(complete, on="dispatch", how="semi")
     return (
-        samples.join(dispatches, on="dispatch")
+        samples.join(dispatches.select("dispatch", "kernel_number"), on="dispatch")
         .group_by("kernel_number", pl.col("xcc", "instance").fill_null(0))
         .agg(pl.mean("value"), dispatches=pl.len())
         .collect(engine="streaming")
     )
 
 
-def _card(kernels: Kernels, kernel: Kernel, counter: dict[str, Any], means: pl.DataFrame) -> Html:
-    heading, name = tag("h3", kernels.heading(kernel)), counter["counter"]
+def _plot(counter: _Counter, means: pl.DataFrame) -> list[Html]:
+    name = counter["counter"]
     if means.is_empty():
-        return tag("div.card", heading, absent(f"No dispatch has {name} for every channel."))
-    cells = {
-        (die, channel): value for die, channel, value in means["xcc", "instance", "value"].rows()
-    }
+        return [absent(f"No dispatch has {name} for every channel.")]
+    cells = {(die, channel): n for die, channel, n in means["xcc", "instance", "value"].rows()}
     mean = sum(cells.values()) / len(cells)
     if mean <= 0:
-        return tag("div.card", heading, absent(f"{name} is 0 in every channel."))
+        return [absent(f"{name} is 0 in every channel.")]
     dies, channels = (_extents(counter).get(dimension, 1) for dimension in ("xcc", "instance"))
     trace = {
         "type": "heatmap",
@@ -138,4 +121,4 @@ def _card(kernels: Kernels, kernel: Kernel, counter: dict[str, Any], means: pl.D
         f"{name} over {counted(means['dispatches'][0], 'dispatch')}. The busiest channel has "
         f"{max(cells.values()) / mean:.2f} times the mean."
     )
-    return tag("div.card", heading, chart([trace], layout), caption)
+    return [chart([trace], layout), caption]

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.report.html.kernels import Kernel, Kernels, no_kernels
+from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, note, tag
 from roclake.report.html.values import Value, number_text, qualifiers_of
 
@@ -27,9 +27,6 @@ _Cell = tuple[float | str, str, str] | None
 
 def kernel_table(kernels: Kernels) -> Iterator[Html]:
     listed = kernels.listed
-    if not listed:
-        yield no_kernels()
-        return
     requested = kernels.status.filter("requested", "available")["metric"]
     wanted = {m: m for m in requested.unique(maintain_order=True)[:_MAX_REQUESTED]} | _HEADLINES
     values = kernels.values(listed, wanted)
@@ -75,8 +72,7 @@ def _cell(value: Value | None) -> _Cell:
 
 
 def _limiters(kernels: Kernels) -> dict[int, _Cell]:
-    first = kernels.run.scan(FINDINGS).filter(rank=1).drop_nulls("limiter")
-    rows = first.join(kernels.keys(kernels.listed), on=["kernel_name", "agent"]).collect()
+    rows = kernels.scan(FINDINGS, kernels.listed).filter(rank=1).drop_nulls("limiter").collect()
     return {
         number: (limiter, limiter, Value(0, None, qualifiers_of(basis)).symbols)
         for number, limiter, basis in rows["kernel_number", "limiter", "basis"].iter_rows()

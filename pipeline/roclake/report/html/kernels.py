@@ -9,6 +9,7 @@ import polars as pl
 
 from roclake.lake.reading import Run
 from roclake.lake.tables.analysed import ANALYSES, KERNEL_METRICS, KERNEL_SUMMARY, METRIC_STATUS
+from roclake.lake.tables.schema import Table
 from roclake.report.html.markup import Html, absent, joined, tag
 from roclake.report.html.values import Value, qualifiers_of
 from roclake.report.kernel_labels import kernel_labels
@@ -50,22 +51,22 @@ class Kernels:
             for number, row in enumerate(rows, 1)
         ]
 
-    def keys(self, kernels: Sequence[Kernel]) -> pl.LazyFrame:
-        """Return a frame that maps `kernel_name` and `agent` to `kernel_number`."""
-        return pl.LazyFrame(
+    def scan(self, table: Table, kernels: Sequence[Kernel]) -> pl.LazyFrame:
+        """Return a table's rows for these kernels, with a column `kernel_number`."""
+        numbers = pl.LazyFrame(
             [(kernel.name, kernel.agent, kernel.number) for kernel in kernels],
             {"kernel_name": pl.String, "agent": pl.String, "kernel_number": pl.Int64},
             orient="row",
         )
+        return self.run.scan(table).join(numbers, on=["kernel_name", "agent"])
 
     def values(
         self, kernels: Sequence[Kernel], metrics: Iterable[str]
     ) -> dict[tuple[int, str], Value]:
         """Return the finite values of these metrics, keyed by kernel number and metric."""
         rows = (
-            self.run.scan(KERNEL_METRICS)
+            self.scan(KERNEL_METRICS, kernels)
             .filter(pl.col("metric").is_in(list(metrics)), pl.col("value").is_finite())
-            .join(self.keys(kernels), on=["kernel_name", "agent"])
             .join(self.status.lazy().select("metric", "agent", "unit"), on=["metric", "agent"])
             .select("kernel_number", "metric", "value", "unit", "basis", "out_of_range")
             .collect(engine="streaming")
@@ -82,8 +83,6 @@ class Kernels:
 
     def why_missing(self, what: str, metrics: Sequence[str]) -> Html:
         """Explain why these metrics have no values, with a command that would provide them."""
-        if not self.listed:
-            return no_kernels()
         status = self.status.filter(pl.col("metric").is_in(list(metrics)))
         if status.is_empty() and self.run.read(ANALYSES)["only"][0]:
             command = f"roclake analyze --run {self.run.id}"
@@ -100,7 +99,3 @@ def _shortened(reason: str) -> str:
         names = match[1].split(", ")
         return f"{listing(names, 2) if len(names) > 3 else match[1]} {match[2]}"
     return clipped(reason, 240)
-
-
-def no_kernels() -> Html:
-    return absent("No kernels were recorded. Record some with", "roclake collect -- APP")

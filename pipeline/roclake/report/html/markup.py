@@ -44,9 +44,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
     """Build a table whose first `text_columns` columns hold text, and whose others hold numbers."""
 
     def row(name: str, cells: Sequence[str]) -> Html:
-        return tag(
-            "tr", *(tag(name + ".number" * (n >= text_columns), c) for n, c in enumerate(cells))
-        )
+        selectors = (name if n < text_columns else f"{name}.number" for n in range(len(cells)))
+        return tag("tr", *map(tag, selectors, cells))
 
     body = tag("tbody", *(row("td", cells) for cells in rows))
     return tag("div.scroll", tag("table", tag("thead", row("th", headings)), body))

@@ -1,4 +1,4 @@
-"""The first two sections: a summary of the run, and what limits its longest kernels."""
+"""The sections that assess a run: its summary, what limits its kernels, and its diagnostics."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,16 +6,18 @@ from typing import Any
 import polars as pl
 
 from roclake.analyze.findings.verdicts import UNDETERMINED_RULE
+from roclake.lake.reading import Run
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.findings import UNTESTED_RULES
-from roclake.report.html.kernels import Kernel, Kernels, no_kernels
+from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
-from roclake.report.html.values import Value, legend, number_text, qualifier_tags, qualifiers_of
+from roclake.report.html.values import Value, number_text, qualifier_tags, qualifiers_of
+from roclake.report.qualifiers import QUALIFIERS
 from roclake.text import clipped, counted, listing
 
-_TOP = 10
+_TOP, _MAX_DIAGNOSTICS = 10, 100
 
 
 def summary(kernels: Kernels) -> Iterator[Html]:
@@ -40,7 +42,8 @@ def summary(kernels: Kernels) -> Iterator[Html]:
     facts = [run.row["arch"], run.row["source_format"], rocm and f"ROCm {rocm}"]
     command = [" · ", tag("code", clipped(run.row["command"] or "", 300))]
     yield note(" · ".join(filter(None, facts)), *command * bool(run.row["command"]))
-    yield legend()
+    legend = (tag("span", tag("b.qualifier", s), f" {text}") for s, text in QUALIFIERS.values())
+    yield tag("p.legend", tag("span", "A value with no symbol is exact."), *legend)
 
 
 def _kernel_time(summary: pl.DataFrame) -> str:
@@ -54,11 +57,7 @@ def _kernel_time(summary: pl.DataFrame) -> str:
 
 def findings(kernels: Kernels) -> Iterator[Html]:
     top = kernels.listed[:_TOP]
-    if not top:
-        yield no_kernels()
-        return
-    found = kernels.run.scan(FINDINGS).join(kernels.keys(top), on=["kernel_name", "agent"])
-    rows = found.sort("kernel_number", "rank").collect().rows(named=True)
+    rows = kernels.scan(FINDINGS, top).sort("kernel_number", "rank").collect().rows(named=True)
     if not rows:
         command = f"roclake analyze --run {kernels.run.id}"
         yield absent("The run's analysis holds no findings. To get them, run", command)
@@ -76,17 +75,34 @@ def findings(kernels: Kernels) -> Iterator[Html]:
 def _finding(
     kernels: Kernels, kernel: Kernel, row: dict[str, Any], out_of_range: set[tuple[int, str]]
 ) -> list[str]:
-    is_out_of_range = any(
-        (kernel.number, each["metric"]) in out_of_range for each in row["values"] or ()
-    )
+    used = {(kernel.number, each["metric"]) for each in row["values"] or ()}
     is_first, share = row["rank"] == 1, kernel.time("percent")
     is_verdict = is_first and row["rule"] != UNDETERMINED_RULE
     limiter = tag(
         "span.chip" + ".verdict" * is_verdict,
         ("" if is_first else "also ") + (row["limiter"] or row["rule"]),
-        qualifier_tags(qualifiers_of(row["basis"], is_out_of_range)),
+        qualifier_tags(qualifiers_of(row["basis"], bool(used & out_of_range))),
     )
     kernel_cell = [kernels.heading(kernel), bar(share.number, share.html) if share else ""]
     parts = {"div": row["evidence"], "div.quiet": row["next_step"]}
     advice = joined(tag(name, text) for name, text in parts.items() if text)
     return [joined(kernel_cell * is_first), limiter, advice]
+
+
+def diagnostics(run: Run) -> Iterator[Html]:
+    rows = run.read(DIAGNOSTICS).sort(pl.col("severity") != "warning", maintain_order=True)
+    if rows.is_empty():
+        yield note("Nothing unusual was found in the recording or its analysis.")
+        return
+    cells = (
+        [
+            tag("span.chip" + ".warning" * (row["severity"] == "warning"), row["severity"]),
+            tag("code.word", row["code"]),
+            joined([tag("div", clipped(row["message"], 1000)), tag("div.quiet", row["remedy"])]),
+        ]
+        for row in rows.head(_MAX_DIAGNOSTICS).iter_rows(named=True)
+    )
+    yield table(["Severity", "Code", "What was seen, and what to do"], cells, 3)
+    if rows.height > _MAX_DIAGNOSTICS:
+        command = tag("code", f"roclake diagnostics --run {run.id}")
+        yield note(f"The first {_MAX_DIAGNOSTICS} of {rows.height:,}. For all, run ", command)

@@ -5,12 +5,11 @@ from importlib.resources import files
 from roclake.lake.reading import Run
 from roclake.report.html.activity import activity
 from roclake.report.html.buffers import buffers, is_traced
-from roclake.report.html.diagnostics import diagnostics
 from roclake.report.html.heat_map import heat_map
 from roclake.report.html.kernel_table import kernel_table
 from roclake.report.html.kernels import Kernels
-from roclake.report.html.markup import Html, note, tag
-from roclake.report.html.overview import findings, summary
+from roclake.report.html.markup import Html, absent, note, tag
+from roclake.report.html.overview import diagnostics, findings, summary
 from roclake.report.html.peaks import peaks
 from roclake.report.html.roofline import roofline
 from roclake.report.html.telemetry import telemetry
@@ -24,6 +23,13 @@ _META = Html(
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<link rel="icon" href="data:,">'
 )
+_KERNEL_SECTIONS = {
+    "findings": ("Findings", findings),
+    "kernels": ("Kernels", kernel_table),
+    "roofline": ("Roofline", roofline),
+    "peaks": ("Percent of peak", peaks),
+    "channels": ("Dies and L2 channels", heat_map),
+}
 
 
 def html_report(run: Run) -> str:
@@ -31,12 +37,12 @@ def html_report(run: Run) -> str:
     from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
     kernels = Kernels(run)
+    no_kernels = [absent("No kernels were recorded. Record some with", "roclake collect -- APP")]
     sections = {
-        "findings": ("Findings", findings(kernels)),
-        "kernels": ("Kernels", kernel_table(kernels)),
-        "roofline": ("Roofline", roofline(kernels)),
-        "peaks": ("Percent of peak", peaks(kernels)),
-        "channels": ("Dies and L2 channels", heat_map(kernels)),
+        key: (title, section(kernels) if kernels.listed else no_kernels)
+        for key, (title, section) in _KERNEL_SECTIONS.items()
+    }
+    sections |= {
         "activity": ("API and copy time", activity(run)),
         **({"buffers": ("Buffers", buffers(run))} if is_traced(run) else {}),
         "telemetry": ("Telemetry", telemetry(run)),

@@ -33,14 +33,10 @@ def peaks(kernels: Kernels) -> Iterator[Html]:
         yield kernels.why_missing("percentages of peak", ["MemoryBandwidthPercent", "VALUBusy"])
         return
     names = [name for name in _PERCENTAGES if name in present]
-    cards = (
-        tag(
-            "div.card",
-            tag("h3", kernels.heading(kernel)),
-            *(_row(name, values.get((kernel.number, name))) for name in names),
-        )
-        for kernel in top
-    )
+    cards = []
+    for kernel in top:
+        rows = (_row(name, values.get((kernel.number, name))) for name in names)
+        cards.append(tag("div.card", tag("h3", kernels.heading(kernel)), *rows))
     yield note("100% is the GPU's theoretical peak. A hatched bar shows an inexact value.")
     yield tag("div.cards", *cards)
     if missing := [name for name in _PERCENTAGES if name not in present and name not in _MATRIX]:
@@ -48,13 +44,8 @@ def peaks(kernels: Kernels) -> Iterator[Html]:
 
 
 def _row(metric: str, value: Value | None) -> Html:
-    if value is None:
-        drawn = bar(None, number_text(None))
-    else:
-        kind = (
-            "out-of-range"
-            if "out_of_range" in value.qualifiers
-            else "inexact" * bool(value.qualifiers)
-        )
-        drawn = bar(value.number, value.html, kind)
+    drawn = bar(None, number_text(None))
+    if value:
+        kind = "out-of-range" if "out_of_range" in value.qualifiers else "inexact"
+        drawn = bar(value.number, value.html, kind if value.qualifiers else "")
     return tag("div.share", tag("span", _PERCENTAGES[metric], title=metric), drawn)

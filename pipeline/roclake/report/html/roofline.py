@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import polars as pl
@@ -27,6 +28,7 @@ _MAX_CEILING_RATIO = 1.1
 _Roof = dict[str, Value]
 """The ceilings of a roofline, by name."""
 _Values = Mapping[tuple[int, str], Value]
+_Trace = dict[str, Any]
 
 
 def roofline(kernels: Kernels) -> Iterator[Html]:
@@ -49,15 +51,11 @@ def roofline(kernels: Kernels) -> Iterator[Html]:
             yield note("On " + listing(dict.fromkeys(kernel.agent for kernel in members)))
         traces = [_points(members, values, metric) for metric in _INTENSITIES]
         points = [trace for trace in traces if trace["x"]]
-        yield _caption(kernels, members, values, points)
+        yield _caption(kernels, members, values, bool(points))
         if not measured and "Memory" not in dict(ceilings):
-            yield _no_memory_ceiling(kernels, members[0].agent)
+            status = kernels.status.filter(metric="MemoryBandwidthPeak", agent=members[0].agent)
+            yield absent(": ".join(["No memory ceiling", *status["reason"].drop_nulls()]) + ".")
         yield _chart(dict(ceilings), points, "Measured" if measured else "Theoretical")
-
-
-def _no_memory_ceiling(kernels: Kernels, agent: str) -> Html:
-    reasons = kernels.status.filter(metric="MemoryBandwidthPeak", agent=agent)["reason"]
-    return absent(": ".join(["No memory ceiling", *reasons.drop_nulls()]) + ".")
 
 
 def _measured(rows: pl.DataFrame) -> tuple[_Roof, str]:
@@ -94,7 +92,7 @@ def _is_complete(roof: _Roof) -> bool:
     return bool(roof.keys() & _LEVELS.keys()) and bool(roof.keys() - _LEVELS.keys())
 
 
-def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> dict[str, Any]:
+def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> _Trace:
     level = _INTENSITIES[metric]
     found = [
         (kernel, x, y)
@@ -105,54 +103,42 @@ def _points(kernels: Sequence[Kernel], values: _Values, metric: str) -> dict[str
     ]
     crowded = len(found) > _MAX_LABELLED
     labels = kernel_labels(() if crowded else (k.name or "" for k, _, _ in found), 22)
+    color, texts, tooltips, shapes = _LEVELS[level], [], [], []
+    for kernel, x, y in found:
+        label = f"{kernel.number} {labels.get(kernel.name, '')}".rstrip()
+        texts.append(chart_text(label + "".join(dict.fromkeys(x.symbols + y.symbols))))
+        lines = (f"{kernel.number} {kernel.label}", y.text, x.text)
+        tooltips.append("<br>".join(map(chart_text, lines)))
+        shapes.append("circle-open" if x.qualifiers or y.qualifiers else "circle")
+    outline = {"width": 2, "color": color}
     return {
         "name": f"Kernels, by {level} bytes",
         "mode": "markers+text",
         "x": [x.number for _, x, _ in found],
         "y": [y.number for _, _, y in found],
-        "text": [
-            chart_text(f"{k.number} {labels.get(k.name, '')}".rstrip() + _symbols(x, y))
-            for k, x, y in found
-        ],
-        "hovertext": [
-            "<br>".join(map(chart_text, (f"{kernel.number} {kernel.label}", y.text, x.text)))
-            for kernel, x, y in found
-        ],
+        "text": texts,
+        "hovertext": tooltips,
         "hoverinfo": "text",
         "textposition": "bottom center",
         "textfont": {"size": 11, "shadow": "auto"},
-        "marker": {
-            "color": _LEVELS[level],
-            "size": 10,
-            "symbol": [
-                "circle-open" if x.qualifiers or y.qualifiers else "circle" for _, x, y in found
-            ],
-            "line": {"width": 2, "color": _LEVELS[level]},
-        },
+        "marker": {"color": color, "size": 10, "symbol": shapes, "line": outline},
     }
 
 
-def _symbols(x: Value, y: Value) -> str:
-    return "".join(dict.fromkeys(x.symbols + y.symbols))
-
-
-def _caption(
-    kernels: Kernels, members: Sequence[Kernel], values: _Values, points: Sequence[object]
-) -> Html:
-    rates = [values.get((kernel.number, "FlopRate")) for kernel in members]
-    without_flops = sum(rate is not None and rate.number == 0 for rate in rates)
-    if points:
+def _caption(kernels: Kernels, members: list[Kernel], values: _Values, has_points: bool) -> Html:
+    if has_points:
         return note(
             f"Of the {len(members)} longest kernels, those with a rate and an intensity above 0 "
             "are plotted. A hollow point is inexact or out of range. Click the legend to show "
             "other memory levels."
         )
-    if without_flops == len(members):
+    rates = [values.get((kernel.number, "FlopRate")) for kernel in members]
+    if all(rate and rate.number == 0 for rate in rates):
         return absent("No points: these kernels did no floating-point work.")
     return kernels.why_missing("points", ["FlopRate", "IntensityMemory"])
 
 
-def _chart(roof: _Roof, points: Sequence[dict[str, Any]], kind: str) -> Html:
+def _chart(roof: _Roof, points: Sequence[_Trace], kind: str) -> Html:
     slopes = {name: value for name, value in roof.items() if name in _LEVELS}
     plateaus: dict[Value, list[str]] = {}
     for name in sorted(roof.keys() - slopes.keys(), key=lambda name: (-roof[name].number, name)):
@@ -164,29 +150,25 @@ def _chart(roof: _Roof, points: Sequence[dict[str, Any]], kind: str) -> Html:
     left, right = min([0.1, *xs]) / 3, max([highest / min(bandwidths), *xs]) * 6
     bottom, top = min([left * min(bandwidths), *ys]) / 4, max([highest, *ys]) * 2
 
-    def line(name: str, value: Value, start: float, end: float, **style: str) -> dict[str, Any]:
-        is_slope = name in slopes
+    def line(name: str, value: Value, start: float, end: float, color: str, dash: str) -> _Trace:
         return {
             "name": chart_text(f"{name}: {value.text}"),
             "mode": "lines",
             "x": [start, end],
-            "y": [value.number * (x if is_slope else 1) for x in (start, end)],
-            "line": {"width": 1.5, **style},
+            "y": [value.number * (x if name in slopes else 1) for x in (start, end)],
+            "line": {"width": 1.5, "color": color, "dash": dash},
             "hoverinfo": "skip",
         }
 
-    traces = [
+    traces = []
+    for name, value in slopes.items():
         # The LDS line is dashed, because it often coincides with the L1 line and would hide it.
-        *(
-            line(n, v, left, highest / v.number, color=_LEVELS[n], dash=_DASHES[n == "LDS"])
-            for n, v in slopes.items()
-        ),
-        *(
-            line(", ".join(names), v, v.number / max(bandwidths), right, color="#475569", dash=dash)
-            for (v, names), dash in zip(plateaus.items(), _DASHES * len(plateaus), strict=False)
-        ),
-        *(trace | {"visible": "legendonly" if n else True} for n, trace in enumerate(points)),
-    ]
+        dash = "dash" if name == "LDS" else "solid"
+        traces.append(line(name, value, left, highest / value.number, _LEVELS[name], dash))
+    for (value, names), dash in zip(plateaus.items(), cycle(_DASHES)):
+        start = value.number / max(bandwidths)
+        traces.append(line(", ".join(names), value, start, right, "#475569", dash))
+    traces += [trace | {"visible": "legendonly" if n else True} for n, trace in enumerate(points)]
     layout = {
         "height": 460 if points else 360,
         "xaxis": _axis("Arithmetic intensity (FLOP/B)", left, right),

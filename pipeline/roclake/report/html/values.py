@@ -32,13 +32,6 @@ def qualifier_tags(qualifiers: tuple[str, ...]) -> Html:
     return joined(tag("b.qualifier", symbol, title=meaning) for symbol, meaning in described)
 
 
-def legend() -> Html:
-    entries = (
-        tag("span", tag("b.qualifier", symbol), f" {text}") for symbol, text in QUALIFIERS.values()
-    )
-    return tag("p.legend", tag("span", "A value with no symbol is exact."), *entries)
-
-
 @dataclass(frozen=True)
 class Value:
     number: float

@@ -1,8 +1,6 @@
 """Select the slices and telemetry readings that the timeline of one pass shows."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -20,27 +18,19 @@ _ANNOTATIONS = {
     MEMORY_COPIES: ("bytes",),
 }
 
+Slices = dict[str, pl.DataFrame]
+"""The calls, markers, kernels and copies. A slice is Perfetto's word for an event with a duration.
 
-@dataclass(frozen=True)
-class Events:
-    """Each frame is in time order. A slice is Perfetto's word for an event with a duration.
-
-    Slices have the columns `group`, `track`, `name`, `start_ns`, `end_ns`, `outgoing_flows` and
-    `incoming_flow`. Any other column is an annotation.
-    """
-
-    calls: pl.DataFrame
-    markers: pl.DataFrame
-    kernels: pl.DataFrame
-    copies: pl.DataFrame
-    readings: pl.DataFrame
+Each frame is in time order, and has the columns `group`, `track`, `name`, `start_ns`, `end_ns`,
+`outgoing_flows` and `incoming_flow`. Any other column is an annotation.
+"""
 
 
-def select_events(run: Run, wanted_pass: int | str | None) -> Events:
-    """Return the events of the pass with this index or name, or else of the default pass."""
+def select_events(run: Run, wanted_pass: int | str | None) -> tuple[Slices, pl.DataFrame]:
+    """Return the slices and readings of the pass with this index or name, or of the default one."""
     index = _default_pass(run) if wanted_pass is None else _named_pass(run, str(wanted_pass))
     slices = _slices(run, index)
-    readings = _readings(run, list(slices.values()))
+    readings = _readings(run, slices)
     if readings.is_empty() and not any(rows.height for rows in slices.values()):
         raise UsageError(
             f"run {run.id} has no timeline: in pass {index}, no kernel, call, copy, marker or "
@@ -50,7 +40,7 @@ def select_events(run: Run, wanted_pass: int | str | None) -> Events:
         _warn("the timeline does not align hosts, because each clock starts when its host boots")
     if (slices["kernels"]["timing"] != "measured").any():
         _warn(f"some kernel times of pass {index} were copied from other passes, or are averages")
-    return Events(**slices, readings=readings)
+    return slices, readings
 
 
 def _warn(message: str) -> None:
@@ -99,18 +89,15 @@ def _comma_separated(*parts: pl.Expr) -> pl.Expr:
     return pl.concat_str(parts, separator=", ", ignore_nulls=True)
 
 
-def _slices(run: Run, index: int) -> dict[str, pl.DataFrame]:
+def _slices(run: Run, index: int) -> Slices:
     ids = (_numbered("Process", "process"), _numbered("rank", "rank"), _numbered("pid", "pid"))
     processes = run.scan(PROCESSES).filter(pass_index=index)
     processes = processes.select("process", process_label=_comma_separated(*ids, pl.col("host")))
     start, end, call = pl.col("start_ns"), pl.col("end_ns"), pl.col("call")
     thread = _numbered("Thread", "thread_id").fill_null("Thread")
-    queue = _comma_separated(
-        pl.coalesce(
-            _numbered("Stream", "stream_id"), _numbered("Queue", "queue_id"), pl.lit("Kernels")
-        ),
-        pl.when(pl.n_unique("process") > 1).then(_numbered("process", "process")),
-    )
+    queue = pl.coalesce(_numbered("Stream", "stream_id"), _numbered("Queue", "queue_id"))
+    owner = pl.when(pl.n_unique("process") > 1).then(_numbered("process", "process"))
+    queue = _comma_separated(queue.fill_null("Kernels"), owner)
     direction, process = pl.col("direction").fill_null("copy"), pl.col("process_label")
     sources = {
         "calls": (API_CALLS, process, thread, pl.col("function")),
@@ -138,7 +125,7 @@ def _slices(run: Run, index: int) -> dict[str, pl.DataFrame]:
     return _with_flows(frames)
 
 
-def _with_flows(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+def _with_flows(frames: Slices) -> Slices:
     """Replace the `call` column with flows, the arrows from a call to the events that it caused.
 
     Each caused event gets a flow of its own, because one call may launch many kernels.
@@ -154,18 +141,16 @@ def _with_flows(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     flows = pl.concat(rows.select("call", "incoming_flow") for rows in caused.values())
     outgoing = flows.drop_nulls().group_by("call").agg(outgoing_flows="incoming_flow")
     causes = frames["calls"].join(outgoing, on="call", how="left", maintain_order="left")
-    return {
-        "calls": causes.with_columns(incoming_flow=None).drop("call"),
-        **{kind: rows.drop("call", "call_start_ns") for kind, rows in caused.items()},
-    }
+    linked = {"calls": causes.with_columns(incoming_flow=None), **caused}
+    return {kind: rows.drop("call", "call_start_ns", strict=False) for kind, rows in linked.items()}
 
 
-def _readings(run: Run, slices: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def _readings(run: Run, slices: Slices) -> pl.DataFrame:
     rows = run.read(TELEMETRY).filter(pl.col("value").is_finite(), pl.col("time_ns") >= 0)
     usable = rows.filter(clock="boot").sort("time_ns")
     if omitted := rows.height - usable.height:
         _warn(f"the timeline leaves out {counted(omitted, 'reading')} not on the boot clock")
-    times = pl.concat(each.select("start_ns", "end_ns") for each in slices)
+    times = pl.concat(each.select("start_ns", "end_ns") for each in slices.values())
     if run.row["passes"] > 1 and times.height:
         # Readings have no pass index, so keep those taken during the pass and the last one before.
         time, series = pl.col("time_ns"), ("host", "agent", "device", "sensor")

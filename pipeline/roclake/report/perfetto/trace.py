@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import Any, BinaryIO
 
 import polars as pl
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
-from roclake.report.perfetto.events import Events
+from roclake.report.perfetto.events import Slices
 
 _PACKETS_PER_WRITE = 1000
 _COLUMNS = ("group", "track", "name", "start_ns", "end_ns", "outgoing_flows", "incoming_flow")
@@ -16,13 +16,11 @@ _BEGIN, _END = TrackEvent.TYPE_SLICE_BEGIN, TrackEvent.TYPE_SLICE_END
 _NEEDS_STATE = TracePacket.SEQ_NEEDS_INCREMENTAL_STATE
 
 
-def write_trace(events: Events, file: BinaryIO) -> None:
+def write_trace(slices: Slices, readings: pl.DataFrame, file: BinaryIO) -> None:
     writer = _Writer(file)
-    writer.add_slices(events.calls, may_nest=True)
-    writer.add_slices(events.markers, may_nest=True)
-    writer.add_slices(events.kernels, may_nest=False)
-    writer.add_slices(events.copies, may_nest=False)
-    writer.add_readings(events.readings)
+    for kind, rows in slices.items():
+        writer.add_slices(rows, may_nest=kind in ("calls", "markers"))
+    writer.add_readings(readings)
     writer.flush()
 
 
@@ -41,7 +39,7 @@ class _Writer:
         self._uuids = count(1)
         self._groups: dict[str, int] = {}
         self._name_ids: dict[str, int] = {}
-        self._add_packet().sequence_flags = TracePacket.SEQ_INCREMENTAL_STATE_CLEARED
+        self._add_packet(sequence_flags=TracePacket.SEQ_INCREMENTAL_STATE_CLEARED)
 
     def flush(self) -> None:
         self._file.write(self._batch.SerializeToString())
@@ -79,9 +77,8 @@ class _Writer:
                 event.terminating_flow_ids.append(incoming)
             if end > start:
                 track.open_ends.append(end)
-        for same_name in tracks.values():
-            for track in same_name:
-                self._end_slices(track, 2**63)
+        for track in chain(*tracks.values()):
+            self._end_slices(track, 2**63)
 
     def add_readings(self, readings: pl.DataFrame) -> None:
         uuids: dict[tuple[str, str], int] = {}
@@ -103,27 +100,24 @@ class _Writer:
 
     def _add_descriptor(self, **fields: object) -> int:
         uuid = next(self._uuids)
-        self._add_packet().MergeFrom(TracePacket(track_descriptor={"uuid": uuid, **fields}))
+        self._add_packet(track_descriptor={"uuid": uuid, **fields})
         return uuid
 
     def _intern(self, name: str) -> int:
         """Return the id of an event name. The name itself is written only the first time."""
         if name not in self._name_ids:
             self._name_ids[name] = len(self._name_ids) + 1
-            packet = self._add_packet()
-            packet.sequence_flags = _NEEDS_STATE
+            packet = self._add_packet(sequence_flags=_NEEDS_STATE)
             packet.interned_data.event_names.add(iid=self._name_ids[name], name=name)
         return self._name_ids[name]
 
     def _add_event(self, time: int, kind: int, track_uuid: int) -> Any:
-        packet = self._add_packet()
-        packet.timestamp, packet.sequence_flags = time, _NEEDS_STATE
-        event = packet.track_event
+        event = self._add_packet(timestamp=time, sequence_flags=_NEEDS_STATE).track_event
         event.type, event.track_uuid = kind, track_uuid
         return event
 
-    def _add_packet(self) -> Any:
+    def _add_packet(self, **fields: object) -> Any:
         """Return a new packet. Fill it in before adding another, which may write out the batch."""
         if len(self._batch.packet) >= _PACKETS_PER_WRITE:
             self.flush()
-        return self._batch.packet.add(trusted_packet_sequence_id=1)
+        return self._batch.packet.add(trusted_packet_sequence_id=1, **fields)

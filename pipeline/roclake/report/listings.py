@@ -1,0 +1,78 @@
+"""Format the agents, diagnostics and metric_status tables for the terminal."""
+
+from typing import Any
+
+import polars as pl
+
+from roclake.agents import PROPERTIES
+from roclake.report.display_units import DisplayUnits
+from roclake.report.tables import aligned
+from roclake.report.wrapping import wrap
+from roclake.text import clipped, counted, printable
+
+_OVERVIEW = {
+    "node_id": "node",
+    "cu_count": "CUs",
+    "num_xcc": "dies",
+    "max_engine_clk_fcompute": "clock",
+}
+
+
+def _property_text(agent: dict[str, Any], name: str, display: DisplayUnits) -> str:
+    value, unit = agent[name], PROPERTIES.get(name, (None,))[0]
+    if value is None:
+        return "disputed" if any(item["name"] == name for item in agent["implied"]) else "-"
+    return display.text(value, unit) if unit and value else str(value)
+
+
+def agent_overview(agents: pl.DataFrame, display: DisplayUnits) -> str:
+    """Return a table with a row for each agent and a few key properties."""
+    rows = []
+    for agent in agents.iter_rows(named=True):
+        if agent["type"] == "CPU":
+            clock = agent["max_engine_clk_ccompute"]
+            agent |= {"cu_count": None, "num_xcc": None, "max_engine_clk_fcompute": clock}
+        identity = [agent["agent"], agent["arch"] or "-", clipped(agent["name"] or "-", 24)]
+        rows.append([*identity, *(_property_text(agent, name, display) for name in _OVERVIEW)])
+    header = ["agent", "arch", "name", *_OVERVIEW.values()]
+    return aligned(header, rows, [False] * 3 + [True] * len(_OVERVIEW))
+
+
+def agent_properties(agents: pl.DataFrame, display: DisplayUnits) -> str:
+    """Return a table with a row for each id and property, and a column for each agent."""
+    records = agents.rows(named=True)
+    names = agents.drop("run_id", "agent", "supplied", "implied", "arch_supplied").columns
+    rows = [[name, *(_property_text(agent, name, display) for agent in records)] for name in names]
+    return aligned(["agent", *agents["agent"]], rows, [False] + [True] * len(records))
+
+
+def diagnostics_text(rows: pl.DataFrame) -> str:
+    """List each run's diagnostics, warnings first, and give each code's remedy once."""
+    lines = []
+    for run in rows.partition_by("run_id"):
+        lines.append(run["run_id"][0])
+        warnings_first = run.sort("severity", descending=True, maintain_order=True)
+        for same_code in warnings_first.partition_by("code"):
+            lines.append(f"  {same_code['severity'][0]}: {same_code['code'][0]}")
+            lines += [f"    {message}" for message in same_code["message"]]
+            lines.append(f"    Remedy: {same_code['remedy'][0]}")
+    return "\n".join(map(printable, lines)) or "No diagnostics."
+
+
+def availability_text(status: pl.DataFrame, width: int) -> str:
+    """List each run's unavailable metrics by reason, and then its available metrics by basis."""
+    lines = []
+    for run in status.partition_by("run_id"):
+        lines.append(run["run_id"][0])
+        agents = run["agent"].n_unique()
+        basis = pl.when("available").then(pl.format("available, {}", "basis"))
+        heading = basis.otherwise(pl.format("unavailable: {}", "reason"))
+        counts = run.group_by("available", "metric", heading=heading, maintain_order=True).len()
+        name = pl.when(pl.col("len") < agents).then(
+            pl.format(f"{{}} (on {{}} of {counted(agents, 'agent')})", "metric", "len")
+        )
+        ordered = counts.sort("available", maintain_order=True)
+        groups = ordered.group_by("heading", maintain_order=True)
+        for title, metrics in groups.agg(name.otherwise("metric").alias("metrics")).iter_rows():
+            lines += wrap(title, width, "  ", "") + wrap(", ".join(metrics), width, "      ", "")
+    return "\n".join(lines)
