@@ -42,22 +42,28 @@ def test_the_readme_shows_what_the_demo_prints(cli):
     assert shown.strip() in cli("analyze", "sample_traces/synthetic-mi300x").out
 
 
-def test_the_python_example_runs(capsys):
-    exec(blocks(ROOT / "docs/python.md", "python")[0], {})
-    assert "PerWave" in capsys.readouterr().out
+def test_the_python_examples_run(capsys):
+    for block in blocks(ROOT / "docs/python.md", "python"):
+        exec(block, {})
+    printed = capsys.readouterr().out
+    assert "PerWave" in printed and "grid_size" in printed
 
 
 def test_the_docstring_examples_run():
-    def failures(function):
-        (test,) = doctest.DocTestFinder().find(function, globs={"roclake": roclake})
-        assert test.examples
+    def failures(name):
+        test = doctest.DocTestParser().get_doctest(
+            getattr(roclake, name).__doc__, {"roclake": roclake, "pl": pl}, name, None, None
+        )
+        assert test.examples, name
         return doctest.DocTestRunner().run(test).failed
 
-    assert failures(roclake.import_recordings) == 0
+    assert failures("import_recordings") == 0
     for name in ("main", "patch"):
-        roclake.import_recordings("sample_traces/synthetic-mi300x", run=name)
-    for function in (roclake.compare_runs, roclake.metric_history, roclake.write_report):
-        assert failures(function) == 0
+        roclake.analyze_runs("sample_traces/synthetic-mi300x", runs=name)
+    names = """analyze_runs compare_runs metric_history write_report evaluate metric_plan explain
+        list_metrics list_runs list_agents read_table scan_table sql export_table Definitions
+        encode_record_id decode_record_id"""
+    assert [name for name in names.split() if failures(name)] == []
 
 
 def test_the_batch_settings_example_is_valid(tmp_path):

@@ -44,7 +44,7 @@ def analyze_runs(
     findings. With `paths`, one name in `runs` makes one run of them. The result has a row for each
     run: `run_id`, `analysis_id`, and how many metrics are `available` and `unavailable`.
 
-        roclake.analyze_runs("profile/", lake="lake", metrics="Waves=SQ_WAVES_sum")
+    >>> done = roclake.analyze_runs("sample_traces/synthetic-mi300x", metrics="Waves=SQ_WAVES_sum")
     """
     store, chosen = Store(lake), as_list(runs)
     given = [] if paths is None else as_list(paths)

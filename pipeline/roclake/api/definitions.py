@@ -21,7 +21,7 @@ class Definitions:
     A later definition of a name overrides an earlier one. `counters` names hardware counters that
     neither the catalogue nor the files know.
 
-    >>> mine = Definitions()
+    >>> mine = roclake.Definitions()
     >>> mine.add("PerWave", "SQ_INSTS_VALU_sum / SQ_WAVES_sum", unit="instructions")
     >>> mine.required_counters("PerWave", arch="gfx942")
     ['SQ_INSTS_VALU', 'SQ_WAVES']

@@ -54,7 +54,7 @@ def evaluate(
     `kernel` keeps the kernels whose names contain that text, and `dispatches` keeps those keys.
     What a run cannot answer has no row, and a `RoclakeWarning` says why.
 
-        roclake.evaluate("L2CacheHit", lake="lake", by="kernel")
+    >>> hits = roclake.evaluate("L2CacheHit", by="kernel")
     """
     request = _question(expression, definitions, arch, properties, prefer_pass)
     compiled = compile_runs(existing_runs(Store(lake), runs), request)
@@ -88,8 +88,8 @@ def metric_plan(
     The files that it will scan are verified now, so collect it before the run is changed. It warns
     of what the runs cannot answer, but only `evaluate` can also warn about the values.
 
-        plan = roclake.metric_plan("L2CacheHit", lake="lake")
-        plan.filter(pl.col("value") < 50).group_by("kernel_name").len().collect()
+    >>> plan = roclake.metric_plan("L2CacheHit")
+    >>> poor = plan.filter(pl.col("value") < 50).group_by("kernel_name").len().collect()
     """
     request = _question(expression, definitions, arch, properties, prefer_pass)
     compiled = compile_runs(existing_runs(Store(lake), runs), request)
@@ -167,7 +167,7 @@ def explain(
     With no `runs` it takes the newest run, unless that is of another architecture than `arch`.
     With no run at all it gives what follows from the definitions alone.
 
-        print(roclake.explain("L2CacheHit", lake="lake"))
+    >>> text = roclake.explain("L2CacheHit", by="kernel")
     """
     request, names = _question(metric, definitions, arch, properties, prefer_pass), as_list(runs)
     opened, wanted = open_runs(Store(lake), names), request.supplied.arch
@@ -201,7 +201,7 @@ def list_metrics(
     With `runs`, say whether each run can answer each metric, and why not. Where the runs are
     analysed and nothing else is given, that is their `metric_status`.
 
-        roclake.list_metrics(arch="gfx942")
+    >>> metrics = roclake.list_metrics(arch="gfx942")
     """
     library, supplied = library_of(definitions), AgentOverrides.checked(arch, properties)
     if names := as_list(runs):

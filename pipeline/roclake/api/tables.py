@@ -29,7 +29,7 @@ from roclake.text import listing
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """List the committed runs, oldest first, and whether each has been analysed.
 
-    roclake.list_runs(lake="lake").filter(~pl.col("analysed"))
+    >>> waiting = roclake.list_runs().filter(~pl.col("analysed"))
     """
     return runs_frame(open_runs(Store(lake), as_list(runs))).sort("created_ns")
 
@@ -57,7 +57,7 @@ def list_agents(
 
     Supplied properties replace recorded ones, and those that the counters contradict are null.
 
-        roclake.list_agents(lake="lake").select("agent", "arch", "cu_count")
+    >>> gpus = roclake.list_agents().select("agent", "arch", "cu_count")
     """
     supplied, frames = AgentOverrides.checked(arch, properties), []
     for run in existing_runs(Store(lake), runs):
@@ -80,8 +80,8 @@ def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) ->
     The table's files are verified now. An analysis replaces the files of the one before it, so
     collect the frame before the runs are analysed again.
 
-        samples = roclake.scan_table("counter_samples", lake="lake")
-        samples.group_by("counter").agg(pl.sum("value")).collect()
+    >>> samples = roclake.scan_table("counter_samples")
+    >>> totals = samples.group_by("counter").agg(pl.sum("value")).collect()
     """
     declared, opened = table_named(table), existing_runs(Store(lake), runs)
     _warn_unanalysed(opened, [declared])
@@ -95,7 +95,7 @@ def read_table(
 
     With `wide`, each metric or counter gets a column of its own.
 
-        roclake.read_table("kernel_metrics", lake="lake", wide=True)
+    >>> kernels = roclake.read_table("kernel_metrics", wide=True)
     """
     return read_in_units(table, lake, runs, wide, DisplayUnits())
 
@@ -142,7 +142,7 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
 def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Run a query over the committed tables, in Polars' dialect of SQL.
 
-    roclake.sql("select kernel_name, total_ns from kernel_summary", lake="lake")
+    >>> times = roclake.sql("select kernel_name, total_ns from kernel_summary")
     """
     opened = existing_runs(Store(lake), runs)
     if change := re.match(r"(?i)\s*(drop|delete|insert|update|truncate|create|alter)\b", query):
@@ -173,7 +173,7 @@ def export_table(
 ) -> None:
     """Write a table to one file, atomically. `format` defaults to the file's extension.
 
-    roclake.export_table("kernel_metrics", "kernels.csv", lake="lake")
+    >>> roclake.export_table("kernel_metrics", "kernels.csv")
     """
     write_frame(read_table(table, lake=lake, runs=runs, wide=wide), output, format)
 

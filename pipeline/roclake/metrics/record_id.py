@@ -11,7 +11,7 @@ _SHIFTS = {dim.column: (dim - 1) * _BITS for dim in Dim}
 def encode_record_id(counter: int, **coordinates: int) -> int:
     """Return the record id of one value of a counter. Coordinates that are not given are 0.
 
-    >>> hex(encode_record_id(7, xcc=1, instance=3))
+    >>> hex(roclake.encode_record_id(7, xcc=1, instance=3))
     '0x7003000000001'
     """
     record_id = _fitting("counter", counter, 64 - _COUNTER_SHIFT) << _COUNTER_SHIFT
@@ -25,7 +25,7 @@ def encode_record_id(counter: int, **coordinates: int) -> int:
 def decode_record_id(record_id: int) -> tuple[int, dict[str, int]]:
     """Return the counter's number, and its coordinate in each of the seven dimensions.
 
-    >>> counter, coordinates = decode_record_id(0x7003000000001)
+    >>> counter, coordinates = roclake.decode_record_id(0x7003000000001)
     >>> counter, coordinates["xcc"], coordinates["instance"]
     (7, 1, 3)
     """
