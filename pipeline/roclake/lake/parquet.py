@@ -105,6 +105,7 @@ def _write_with_pyarrow(file: BinaryIO, table: Table, frames: Iterator[pl.DataFr
         store_schema=False,
         write_page_checksum=True,
         write_batch_size=32_768,
+        max_rows_per_page=131_072,
     ) as writer:
         for batch in chain([first], batches):
             writer.write_table(batch)

@@ -1,5 +1,7 @@
 """The raw tables that describe a run, its dispatches and its counters."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from roclake.agents import PROPERTIES
@@ -200,12 +202,12 @@ COUNTER_SAMPLES = declare_table(
     "raw",
     "value",
     (
-        DISPATCH,
-        PASS_INDEX,
+        # Polars decodes these keys, and repeated counts, several times as fast from a dictionary.
+        replace(DISPATCH, is_dictionary=True),
+        replace(PASS_INDEX, is_dictionary=True),
         Column("counter", TEXT, "The counter, as in the counters table", is_dictionary=True),
         POSITION,
         *COORDINATES,
-        # Counts repeat, and Polars decodes them six times as fast from a dictionary.
         Column("value", FLOAT, "The value", is_dictionary=True),
     ),
 )
