@@ -69,8 +69,8 @@ class MetricTables:
 
 
 def _collect(plan: pl.LazyFrame) -> pl.DataFrame:
-    # The data is in memory already, and the streaming engine is slow to start so many small steps.
-    return plan.collect(engine="in-memory")
+    # The data is in memory already, and there are many small steps with nothing to optimise.
+    return plan.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 
 def concat_rows(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:

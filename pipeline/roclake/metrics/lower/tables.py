@@ -107,10 +107,9 @@ class ScalarMetrics:
     def kernel_rows(self) -> pl.LazyFrame:
         """Return each kernel's values: the formula on the means, and the dispatches' spread."""
         kernels = self._inputs.reuse(self._kernels())
-        rows = pl.concat(
-            kernels.select("kernel", label=first, **self._kernel_columns(formula, first))
-            for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
-        )
+        metrics = list(map(self._kernel_columns, self._formulas, self._labels.first_keys))
+        stacked = {name: pl.concat_arr([each[name] for each in metrics]) for name in metrics[0]}
+        rows = kernels.select("kernel", **stacked).explode(*stacked)
         rows = rows.filter(pl.col("dispatches") > 0).with_columns(for_output(VALUE))
         return rows.with_columns(self._labels.columns(pl.col("basis"))).drop("label")
 
@@ -205,7 +204,7 @@ class ScalarMetrics:
         if formula.uses_recorded:
             basis = pl.lit(int(Basis.RECORDED_MEAN), pl.UInt8)
         spread = {name: pl.col(f"{name} {formula.name}") for name in _SPREAD}
-        return {"value": value, **spread, "dispatches": count, "basis": basis}
+        return {"label": first, "value": value, **spread, "dispatches": count, "basis": basis}
 
 
 def _label(formula: Formula, first: pl.Expr) -> pl.Expr:
