@@ -12,7 +12,7 @@ import polars as pl
 from roclake.agents import Agent, AgentType
 from roclake.lake.commit.runs import write_run
 from roclake.lake.storage.store import Store
-from roclake.lake.tables import raw as raw_tables
+from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_frame
 
 Counters = Mapping[str, float]
@@ -53,14 +53,14 @@ class SyntheticRun:
         kernel = random.permutation(np.arange(self.dispatches) % self.kernels)
         work = 2 ** random.uniform(-1.5, 1.5, self.kernels)[kernel]
         passes = range(len(self.passes))
-        counters = raw_tables.COUNTERS.from_rows(self._counters())
+        counters = raw.COUNTERS.from_rows(self._counters())
         frames = {
-            raw_tables.AGENTS: agents_frame({"gpu0": _MI300X}),
-            raw_tables.PASSES: raw_tables.PASSES.from_rows(
+            raw.AGENTS: agents_frame({"gpu0": _MI300X}),
+            raw.PASSES: raw.PASSES.from_rows(
                 {"pass_index": n, "name": f"pmc_{n + 1}", "merged": False} for n in passes
             ),
-            raw_tables.DISPATCHES: pl.concat(_launches(n, kernel, work, random) for n in passes),
-            raw_tables.COUNTERS: counters,
+            raw.DISPATCHES: pl.concat(_launches(n, kernel, work, random) for n in passes),
+            raw.COUNTERS: counters,
         }
         row = {
             "complete": True,

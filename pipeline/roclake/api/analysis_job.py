@@ -21,7 +21,7 @@ from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.reading import DamagedFile, Run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.schema import Table
-from roclake.metrics.definitions import ExpressionFault
+from roclake.metrics.definitions import ExpressionError
 from roclake.metrics.parse import parse
 from roclake.version import VERSION
 
@@ -48,7 +48,7 @@ class AnalysisJob:
         if only and not texts:
             raise UsageError("--only needs at least one -m")
         names, inline = read_metric_options(texts)
-        supplied = AgentOverrides.checked(arch, properties)
+        overrides = AgentOverrides.checked(arch, properties)
         preferred = tuple(str(each) for each in as_list(prefer_pass))
         rule_files = [str(file) for file in as_list(rules)]
         in_force = load_rules(rule_files) if rule_files or not only else ()
@@ -58,11 +58,11 @@ class AnalysisJob:
             "rule_files": rule_files,
             "metrics": texts,
             "only": only,
-            "arch": supplied.arch,
-            "properties": [f"{name}={value}" for name, value in supplied.properties.items()],
+            "arch": overrides.arch,
+            "properties": [f"{name}={value}" for name, value in overrides.properties.items()],
             "prefer_pass": list(preferred),
         }
-        return cls(Request(library, tuple(names), only, supplied, preferred, in_force), options)
+        return cls(Request(library, tuple(names), only, overrides, preferred, in_force), options)
 
     @cached_property
     def hash(self) -> str:
@@ -73,7 +73,7 @@ class AnalysisJob:
             [replace(each, source="") for each in request.library.in_force(None)],
             [replace(rule, source="") for rule in request.rules],
             *(sorted(request.metrics), request.only, request.prefer_pass),
-            *(request.supplied.arch, sorted(request.supplied.properties.items())),
+            *(request.overrides.arch, sorted(request.overrides.properties.items())),
         )
         return hashlib.sha256(ascii(asked).encode()).hexdigest()
 
@@ -83,7 +83,7 @@ class AnalysisJob:
             try:
                 if definition.expression is not None:
                     parse(definition.expression)
-            except ExpressionFault as fault:
+            except ExpressionError as fault:
                 raise definition.error(fault) from None
 
     def run(

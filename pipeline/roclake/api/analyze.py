@@ -67,7 +67,9 @@ def analyze_runs(
     from roclake.collect.importer import ImportSettings, stage  # It is slow to load.
 
     refuse_newer_lake(store)
-    settings = ImportSettings(next(iter(chosen), None), job.request.supplied, False, salvage, limit)
+    settings = ImportSettings(
+        next(iter(chosen), None), job.request.overrides, False, salvage, limit
+    )
     with stage(given, store, settings) as staged:
         compiled = compile_runs([each.run for each in staged], job.request)
         for each in staged:

@@ -170,7 +170,7 @@ def explain(
     >>> text = roclake.explain("L2CacheHit", by="kernel")
     """
     request, names = _question(metric, definitions, arch, properties, prefer_pass), as_list(runs)
-    opened, wanted = open_runs(Store(lake), names), request.supplied.arch
+    opened, wanted = open_runs(Store(lake), names), request.overrides.arch
     if not names:
         fitting = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
         opened = sorted(fitting, key=lambda run: run.row["created_ns"])[-1:]
@@ -203,34 +203,34 @@ def list_metrics(
 
     >>> metrics = roclake.list_metrics(arch="gfx942")
     """
-    library, supplied = library_of(definitions), AgentOverrides.checked(arch, properties)
+    library, overrides = library_of(definitions), AgentOverrides.checked(arch, properties)
     if names := as_list(runs):
         opened = existing_runs(Store(lake), names)
         if (
             all(run.is_analysed for run in opened)
             and not library.added
-            and supplied == AgentOverrides()
+            and overrides == AgentOverrides()
         ):
             return read_table("metric_status", lake=lake, runs=names).drop(
                 "analysis_id", "requested"
             )
-        compiled = compile_runs(opened, Request(library, supplied=supplied))
+        compiled = compile_runs(opened, Request(library, overrides=overrides))
         frames = (
             metric_status(each).select(pl.lit(each.metadata.run.id).alias("run_id"), pl.all())
             for each in compiled
         )
         return pl.concat(frames).drop("analysis_id", "requested")
-    resolver = Resolver(library, supplied.arch)
+    resolver = Resolver(library, overrides.arch)
     rows: list[dict[str, Any]] = []
     check_library(library)
-    for definition in library.in_force(supplied.arch):
+    for definition in library.in_force(overrides.arch):
         counters = None
-        if supplied.arch:
+        if overrides.arch:
             counters = list(map(unparse, required_counters(resolver.metric(definition.name))))
         texts = {
             key: getattr(definition, key) for key in ("unit", "description", "expression", "source")
         }
-        architectures = supplied.arch or " ".join(definition.architectures)
+        architectures = overrides.arch or " ".join(definition.architectures)
         rows.append(
             {
                 "metric": definition.name,

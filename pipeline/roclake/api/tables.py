@@ -59,9 +59,9 @@ def list_agents(
 
     >>> gpus = roclake.list_agents().select("agent", "arch", "cu_count")
     """
-    supplied, frames = AgentOverrides.checked(arch, properties), []
+    overrides, frames = AgentOverrides.checked(arch, properties), []
     for run in existing_runs(Store(lake), runs):
-        agents = {key: supplied.apply(agent) for key, agent in agents_of(run.read(AGENTS)).items()}
+        agents = {key: overrides.apply(agent) for key, agent in agents_of(run.read(AGENTS)).items()}
         known = [agent.properties for agent in agents.values()]
         used = (
             pl.Series(name, [each.get(name) for each in known], pl.Int128).cast(AGENTS.schema[name])

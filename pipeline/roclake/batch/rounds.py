@@ -54,7 +54,7 @@ class Round:
         )
         job.check_syntax()
         limit = unpack_limit(settings.max_unpacked)
-        importing = ImportSettings(None, job.request.supplied, False, settings.salvage, limit)
+        importing = ImportSettings(None, job.request.overrides, False, settings.salvage, limit)
         self._context = tasks.Context(self._store.storage.url(), importing, pickle.dumps(job))
         self._workers = _workers_for(settings)
         self._readiness = Readiness(settings.settle, settings.done_file)

@@ -10,7 +10,7 @@ import polars as pl
 from roclake.batch.cache import short_hash
 from roclake.batch.inbox import Delivery
 from roclake.lake.reading import Run, readable, scan_runs
-from roclake.lake.tables import events as event_tables
+from roclake.lake.tables import events
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.text import name_as_text
@@ -20,11 +20,11 @@ _DISPATCH_KEY = ["pid", "dispatch_id", "kernel_name"]
 _IDENTIFYING_COLUMNS: dict[Table, list[list[str]]] = {
     AGENTS: [["arch"], ["simd_count"]],
     DISPATCHES: [_SPAN, ["dispatch_id", "kernel_name"], ["pid"]],
-    event_tables.API_CALLS: [_SPAN],
-    event_tables.MEMORY_COPIES: [_SPAN],
-    event_tables.MEMORY_ALLOCATIONS: [_SPAN],
-    event_tables.MARKERS: [["start_ns"]],
-    event_tables.TELEMETRY: [["time_ns"]],
+    events.API_CALLS: [_SPAN],
+    events.MEMORY_COPIES: [_SPAN],
+    events.MEMORY_ALLOCATIONS: [_SPAN],
+    events.MARKERS: [["start_ns"]],
+    events.TELEMETRY: [["time_ns"]],
 }
 _SAMPLES_AT_ONCE = 5_000_000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
@@ -57,7 +57,7 @@ class Capture:
     """The keys are the values of the agent columns in `dispatches` and `events`."""
     dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty().clone)
     """`dispatch` is unique within the capture, and small enough to index an array."""
-    samples: Samples = field(default_factory=Samples)
+    samples: SpilledSamples = field(default_factory=SpilledSamples)
     """Samples whose dispatch is not in `dispatches` belong to another capture."""
     per_instance: bool = False
     counter_info: dict[tuple[str, str], CounterInfo] = field(default_factory=dict)

@@ -21,7 +21,7 @@ class Layer(Enum):
     RECORDING = "recording"
 
 
-class ExpressionFault(Exception):
+class ExpressionError(Exception):
     """An error at a position in an expression. The code that catches it adds file and metric."""
 
     def __init__(self, message: str, at: Position | None) -> None:
@@ -61,7 +61,7 @@ class Definition:
         line = f"expression line {at[0]}, " if "\n" in (self.expression or "").strip() else ""
         return f"{place}, {line}column {at[1]}"
 
-    def error(self, fault: ExpressionFault) -> DefinitionError:
+    def error(self, fault: ExpressionError) -> DefinitionError:
         message = f"{self.place(fault.at)}: {fault}"
         if fault.at is None:
             return DefinitionError(message)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from roclake.metrics import nodes, shapes
-from roclake.metrics.definitions import Definition, ExpressionFault, Layer
+from roclake.metrics.definitions import Definition, ExpressionError, Layer
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Inventory
 from roclake.metrics.shapes import Unavailable
@@ -17,7 +17,7 @@ _Infer = Callable[[nodes.Node], nodes.Node]
 class ShapeError(Unavailable):
     """A definition asks for dimensions or indices that the agent's counters do not have."""
 
-    def __init__(self, definition: Definition, fault: ExpressionFault) -> None:
+    def __init__(self, definition: Definition, fault: ExpressionError) -> None:
         super().__init__(f"{definition.place(fault.at)}: {fault}")
         self.definition, self.fault = definition, fault
 
@@ -58,7 +58,7 @@ def _metric(inventory: Inventory, node: nodes.Named, infer: _Infer) -> nodes.Nod
     try:
         try:
             body = infer(node.operand)
-        except ExpressionFault as fault:
+        except ExpressionError as fault:
             raise ShapeError(node.definition, fault) from None
     except Unavailable:
         if not may_use_recorded(node, inventory):

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from roclake.agents import Agent
 from roclake.metrics import nodes, shapes
-from roclake.metrics.definitions import ExpressionFault
+from roclake.metrics.definitions import ExpressionError
 from roclake.metrics.dimensions import (
     COORDINATE_DIMS,
     SCALAR,
@@ -92,7 +92,7 @@ def measurement_of(
         return None if stored.kind == "derived" else (nodes.Counter(stored.name), None)
     try:
         tree = parse(text)
-    except ExpressionFault:
+    except ExpressionError:
         return None
     op = None
     if isinstance(tree, nodes.Reduce) and tree.over is None:

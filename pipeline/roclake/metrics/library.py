@@ -7,7 +7,7 @@ from functools import cached_property
 from roclake.agents import PROPERTIES
 from roclake.metrics.catalogue import catalogue, hardware_counters
 from roclake.metrics.definition_files import CHANNEL_NAME
-from roclake.metrics.definitions import Definition, ExpressionFault, Layer
+from roclake.metrics.definitions import Definition, ExpressionError, Layer
 from roclake.metrics.nodes import FACTS
 
 
@@ -22,7 +22,7 @@ class Library:
             if definition.name in PROPERTIES or definition.name in FACTS:
                 kind = "dispatch fact" if definition.name in FACTS else "agent property"
                 raise definition.error(
-                    ExpressionFault(f"this name is taken by a built-in {kind}", None)
+                    ExpressionError(f"this name is taken by a built-in {kind}", None)
                 )
             self._by_name.setdefault(definition.name, []).append(definition)
 

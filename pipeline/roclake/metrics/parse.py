@@ -12,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 
 from roclake.errors import did_you_mean
 from roclake.metrics import limits, nodes
-from roclake.metrics.definitions import ExpressionFault, Position
+from roclake.metrics.definitions import ExpressionError, Position
 from roclake.metrics.dimensions import DIMENSIONS, Dim
 from roclake.metrics.functions import FUNCTIONS
 from roclake.text import clipped
@@ -47,7 +47,7 @@ def _at(token: Token) -> Position:
 def _one_of(word: str, at: Position | None, kind: str, choices: Collection[str]) -> str:
     if word not in choices:
         hint = did_you_mean(word, choices) or f"; use one of {', '.join(choices)}"
-        raise ExpressionFault(f"{clipped(word)} is not {kind}{hint}", at)
+        raise ExpressionError(f"{clipped(word)} is not {kind}{hint}", at)
     return word
 
 
@@ -55,7 +55,7 @@ def _one_of(word: str, at: Position | None, kind: str, choices: Collection[str])
 class _Builder(Transformer[Token, nodes.Node]):
     def number(self, token: Token) -> nodes.Node:
         if not math.isfinite(float(token)):
-            raise ExpressionFault("this number is too large", _at(token))
+            raise ExpressionError("this number is too large", _at(token))
         return nodes.Number(float(token), at=_at(token))
 
     def name(self, token: Token) -> nodes.Node:
@@ -70,28 +70,28 @@ class _Builder(Transformer[Token, nodes.Node]):
     def span(self, *ends: Token) -> range:
         for end in ends:
             if not (end.isdigit() and len(end) < 10 and int(end) <= limits.INDEX):
-                raise ExpressionFault(f"an index is a whole number up to {limits.INDEX}", _at(end))
+                raise ExpressionError(f"an index is a whole number up to {limits.INDEX}", _at(end))
         if int(ends[0]) > int(ends[-1]):
-            raise ExpressionFault(f"the range {ends[0]}:{ends[1]} runs backwards", _at(ends[0]))
+            raise ExpressionError(f"the range {ends[0]}:{ends[1]} runs backwards", _at(ends[0]))
         return range(int(ends[0]), int(ends[-1]) + 1)
 
     def dimension(self, name: Token, *spans: range) -> _Dimension:
         if f"DIMENSION_{name.upper()}" in DIMENSIONS:
             hint = f"did you mean DIMENSION_{name.upper()}?"
-            raise ExpressionFault(f"{name} is not a dimension; {hint}", _at(name))
+            raise ExpressionError(f"{name} is not a dimension; {hint}", _at(name))
         dim = DIMENSIONS[_one_of(name, _at(name), "a dimension", DIMENSIONS)]
         return _Dimension(dim, tuple(sorted(set[int]().union(*set(spans)))), _at(name))
 
     def dimensions(self, *listed: _Dimension) -> list[_Dimension]:
         for place, item in enumerate(listed):
             if any(item.dim is earlier.dim for earlier in listed[:place]):
-                raise ExpressionFault(f"{item.dim} is named twice", item.at)
+                raise ExpressionError(f"{item.dim} is named twice", item.at)
         return sorted(listed, key=lambda item: item.dim)
 
     def call(self, function: Token, *arguments: Any) -> nodes.Node:
         at = _at(function)
         if function in REDUCTIONS and function not in FUNCTIONS:
-            raise ExpressionFault(f"{function} is not a function; write reduce(e, {function})", at)
+            raise ExpressionError(f"{function} is not a function; write reduce(e, {function})", at)
         match _one_of(str(function), at, "a function", _USAGE), arguments:
             case "reduce", (nodes.Node() as operand, nodes.Name() as op, *rest):
                 reduction = REDUCTIONS[_one_of(op.name, op.at, "a reduction", REDUCTIONS)]
@@ -110,7 +110,7 @@ class _Builder(Transformer[Token, nodes.Node]):
             case name, _ if name in FUNCTIONS and len(arguments) == len(FUNCTIONS[name].parameters):
                 if all(isinstance(argument, nodes.Node) for argument in arguments):
                     return nodes.Apply(name, arguments, at=at)
-        raise ExpressionFault(f"wrong arguments to {function}: write {_USAGE[function]}", at)
+        raise ExpressionError(f"wrong arguments to {function}: write {_USAGE[function]}", at)
 
 
 @cache
@@ -123,7 +123,7 @@ def _parser() -> Lark:
 def parse(text: str) -> nodes.Node:
     if len(text) > limits.EXPRESSION_CHARACTERS:
         limit = limits.EXPRESSION_CHARACTERS
-        raise ExpressionFault(
+        raise ExpressionError(
             f"the expression is longer than the limit of {limit:,} characters", None
         )
     try:
@@ -131,22 +131,22 @@ def parse(text: str) -> nodes.Node:
     except UnexpectedInput as error:
         raise _syntax_fault(text, error) from None
     if tree.depth > limits.DEPTH:
-        raise ExpressionFault(f"the expression nests deeper than the limit of {limits.DEPTH}", None)
+        raise ExpressionError(f"the expression nests deeper than the limit of {limits.DEPTH}", None)
     return tree
 
 
-def _syntax_fault(text: str, error: UnexpectedInput) -> ExpressionFault:
+def _syntax_fault(text: str, error: UnexpectedInput) -> ExpressionError:
     at = (error.line, error.column)
     if not isinstance(error, UnexpectedToken):
-        return ExpressionFault(f"unexpected character {text[error.pos_in_stream or 0]!r}", at)
+        return ExpressionError(f"unexpected character {text[error.pos_in_stream or 0]!r}", at)
     if error.token.type == "$END":
         code = re.sub(r"//.*", "", text).rstrip()
         if not code:
-            return ExpressionFault("the expression is empty", None)
+            return ExpressionError("the expression is empty", None)
         hint = ": a ')' is missing" if code.count("(") > code.count(")") else ""
         end = (code.count("\n") + 1, len(code.rpartition("\n")[2]) + 1)
-        return ExpressionFault(f"the expression ends too early{hint}", end)
+        return ExpressionError(f"the expression ends too early{hint}", end)
     hint = ""
     if error.token == "[" and re.search(r"\w\s*$", text[: error.token.start_pos]):
         hint = "; to pick one instance, write select(COUNTER, [DIMENSION_INSTANCE=[0]])"
-    return ExpressionFault(f"unexpected {clipped(str(error.token))!r}{hint}", at)
+    return ExpressionError(f"unexpected {clipped(str(error.token))!r}{hint}", at)

@@ -8,7 +8,7 @@ from roclake.agents import PROPERTIES
 from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics import limits, nodes
 from roclake.metrics.catalogue import hardware_counters
-from roclake.metrics.definitions import Definition, ExpressionFault, Layer, Range
+from roclake.metrics.definitions import Definition, ExpressionError, Layer, Range
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_rule, counted_unit, divisor_symbol
 from roclake.metrics.parse import parse
@@ -108,7 +108,7 @@ class Resolver:
             except StopIteration as finished:
                 reply = self._resolved[current] = finished.value
                 stack.pop()
-            except (ExpressionFault, DefinitionError) as error:
+            except (ExpressionError, DefinitionError) as error:
                 reply = error
                 stack.pop()
             else:
@@ -122,7 +122,7 @@ class Resolver:
         self._open.append(definition)
         try:
             if len(self._open) > limits.DEPTH // 2:
-                raise ExpressionFault(
+                raise ExpressionError(
                     f"definitions chain deeper than the limit of {limits.DEPTH // 2}", None
                 )
             tree, references = parse(definition.expression or ""), dict[nodes.Node, nodes.Node]()
@@ -137,10 +137,10 @@ class Resolver:
             body = nodes.substitute(tree, references)
             if body.size > limits.EXPANDED_NODES or body.depth > limits.DEPTH:
                 bounds = f"{limits.EXPANDED_NODES:,} terms or {limits.DEPTH} levels"
-                raise ExpressionFault(f"the definition expands beyond the limit of {bounds}", None)
+                raise ExpressionError(f"the definition expands beyond the limit of {bounds}", None)
             if definition.source == _RULE and divisor_symbol(definition.name):
                 body = _unless_of_a_ratio(body, definition.name)
-        except (ExpressionFault, DefinitionError) as fault:
+        except (ExpressionError, DefinitionError) as fault:
             # The user cannot fix a definition that came with a recording, so it stops nothing.
             if definition.layer is Layer.RECORDING:
                 cause = str(fault).splitlines()[0]
@@ -189,7 +189,7 @@ class Resolver:
         if node.name in chain or (self._open[-1] is self.definition(node.name)):
             loop = chain[chain.index(node.name) :] if node.name in chain else [node.name]
             at = None if self._open[-1].layer is Layer.CATALOGUE else node.at
-            raise ExpressionFault(
+            raise ExpressionError(
                 f"the definitions form a cycle: {' -> '.join([*loop, node.name])}", at
             )
 
@@ -207,7 +207,7 @@ def _unless_of_a_ratio(body: nodes.Node, name: str) -> nodes.Node:
 
 def check_reference(resolver: Resolver, node: nodes.Name | nodes.Accumulate) -> None:
     if not resolver.knows(node.name):
-        raise ExpressionFault(resolver.unknown(node.name), node.at)
+        raise ExpressionError(resolver.unknown(node.name), node.at)
     if isinstance(node, nodes.Accumulate):
         variants = resolver.library.variants(node.name)
         blocks = {d.block for d in variants} or {block_of(node.name)}
@@ -215,7 +215,7 @@ def check_reference(resolver: Resolver, node: nodes.Name | nodes.Accumulate) -> 
             message = (
                 f"accumulate takes a hardware counter of the SQ block, and {node.name} is not one"
             )
-            raise ExpressionFault(message, node.at)
+            raise ExpressionError(message, node.at)
 
 
 def check_names(library: Library, names: Iterable[str], recorded: Collection[str]) -> None:
@@ -259,7 +259,7 @@ def _names_in(definition: Definition, resolver: Resolver) -> set[str]:
         for node in found:
             if isinstance(node, nodes.Name | nodes.Accumulate):
                 check_reference(resolver, node)
-    except ExpressionFault as fault:
+    except ExpressionError as fault:
         raise definition.error(fault) from None
     return {node.name for node in found if isinstance(node, nodes.Name)}
 

@@ -1,7 +1,7 @@
 """The shape rules of the language, as constructors of typed nodes."""
 
 from roclake.metrics import nodes
-from roclake.metrics.definitions import ExpressionFault, Position
+from roclake.metrics.definitions import ExpressionError, Position
 from roclake.metrics.dimensions import SCALAR, Dim, Grid, Indices, Shape, Unlabelled
 
 
@@ -33,7 +33,7 @@ def _broadcast(left: Shape, right: Shape, at: Position | None) -> Shape:
         smaller, larger = sorted((left, right), key=lambda grid: len(grid.axes))
         if set(smaller.axes) <= set(larger.axes):
             return larger
-        raise ExpressionFault(f"the operands' dimensions do not match: {left} and {right}", at)
+        raise ExpressionError(f"the operands' dimensions do not match: {left} and {right}", at)
     unlabelled = next(shape for shape in (left, right) if isinstance(shape, Unlabelled))
     raise unknown_extents(unlabelled, f"{left} cannot be aligned with {right}: {unlabelled.why}")
 
@@ -65,7 +65,7 @@ def select(operand: nodes.Node, where: Indices, at: Position | None = None) -> n
         if outside := sorted(set(indices) - set(present)):
             is_whole = present[-1] == len(present) - 1
             has = f"has extent {len(present)}" if is_whole else f"has only {list(present)}"
-            raise ExpressionFault(f"index {outside[0]} is out of range: {dim} {has} here", at)
+            raise ExpressionError(f"index {outside[0]} is out of range: {dim} {has} here", at)
         if indices != present:
             narrowing.append((dim, indices))
             axes[dim] = indices

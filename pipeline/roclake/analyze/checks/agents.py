@@ -6,15 +6,15 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.text import listing
 
 
-def check_agents(metadata: RunMetadata, supplied: AgentOverrides, notes: Diagnostics) -> None:
+def check_agents(metadata: RunMetadata, overrides: AgentOverrides, notes: Diagnostics) -> None:
     concerned: dict[tuple[Code, str], list[str]] = {}
     for key in metadata.dispatch_counts:
         agent, found = metadata.agents[key], []
         if agent.arch is None and metadata.stored[key]:
             message = "the recording does not describe the GPU, so few metrics can be computed"
             found.append((Code.AGENT_UNDESCRIBED, message))
-        if supplied.arch and agent.arch != supplied.arch:
-            message = f"--arch {supplied.arch} is not used: the recording says {agent.arch}"
+        if overrides.arch and agent.arch != overrides.arch:
+            message = f"--arch {overrides.arch} is not used: the recording says {agent.arch}"
             found.append((Code.ARCH_IGNORED, message))
         if disputed := [name for name in agent.implied if name not in agent.properties]:
             declared = ", ".join(f"{name} = {agent.recorded.get(name)}" for name in disputed)

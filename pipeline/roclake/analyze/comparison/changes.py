@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from roclake.analyze.comparison.dispatches import proportions
-from roclake.analyze.comparison.measures import Kernel, Measure
+from roclake.analyze.comparison.measures import KernelMeasures, Measure
 from roclake.text import listing
 
 
@@ -34,7 +34,7 @@ def why_incomparable(base: Measure, new: Measure) -> str | None:
     return None
 
 
-def caveats(base: Kernel, new: Kernel) -> Iterator[str]:
+def caveats(base: KernelMeasures, new: KernelMeasures) -> Iterator[str]:
     """Yield the differences between two runs, other than the code, that could change a value."""
     if base.archs and new.archs and base.archs != new.archs:
         yield (

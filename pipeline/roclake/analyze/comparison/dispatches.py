@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.kernel_summary import each_launch_once
+from roclake.analyze.tables.kernel_summary import best_timed_rows
 from roclake.lake.tables.raw import PROCESS_STRIDE
 
 SHAPE = ["grid_size", "workgroup_size"]
@@ -30,7 +30,7 @@ def read_launches(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
     )
     series = ["kernel_name", "agent", "process"]
     launches = (
-        each_launch_once(chosen, compiled.order)
+        best_timed_rows(chosen, compiled.order)
         .sort("dispatch")
         .with_columns(process=pl.col("dispatch") // PROCESS_STRIDE)
         .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))

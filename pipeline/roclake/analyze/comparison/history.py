@@ -6,7 +6,7 @@ import polars as pl
 
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
 from roclake.analyze.comparison.dispatches import read_launches
-from roclake.analyze.comparison.measures import Kernel, measure
+from roclake.analyze.comparison.measures import KernelMeasures, measure
 from roclake.analyze.comparison.pairing import SEPARATOR
 from roclake.analyze.plan.compilation import Compiled
 from roclake.errors import UsageError
@@ -27,7 +27,7 @@ _SCHEMA = {
 def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFrame:
     """Return a row for each run that has the kernel, with the change since the previous value."""
     name, rows = _one_kernel(compiled, text), []
-    previous: Kernel | None = None
+    previous: KernelMeasures | None = None
     for each in compiled:
         launches, run = read_launches(each, name).filter(kernel_name=name), each.metadata.run
         if launches.is_empty():

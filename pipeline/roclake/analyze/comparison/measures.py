@@ -53,7 +53,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelMeasures:
     measures: Mapping[str, Measure]
     time_ns: float
     archs: frozenset[str]
@@ -69,14 +69,14 @@ def metric_named(name: str) -> str:
 
 def measure(
     compiled: Compiled, launches: pl.DataFrame, cold: Collection[str] = ()
-) -> dict[str, Kernel]:
+) -> dict[str, KernelMeasures]:
     """Measure each kernel. A `cold` kernel's first launch counts only in calls and total time."""
     warm, metadata = warm_launches(launches, cold), compiled.metadata
     times, warm_times, shapes = _times(launches), _times(warm), shape_counts(launches)
     metrics = _Metrics(compiled, warm)
     with_counters = set(metadata.counters["pass_index"])
     return {
-        name: Kernel(
+        name: KernelMeasures(
             measures={
                 DURATION: _duration(warm_times[name]),
                 CALLS: Measure(row["calls"], None, str(Basis.EXACT), row["calls"], noise=_NO_NOISE),

@@ -10,7 +10,7 @@ from roclake.analyze.comparison import significance
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
 from roclake.analyze.comparison.dispatches import Shape, cold_kernels, read_launches, warm_launches
 from roclake.analyze.comparison.gates import Gate
-from roclake.analyze.comparison.measures import CALLS, TIMINGS, Kernel, Measure, measure
+from roclake.analyze.comparison.measures import CALLS, TIMINGS, KernelMeasures, Measure, measure
 from roclake.analyze.comparison.shape_matching import match_shapes, measure_by_shape
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
@@ -75,8 +75,8 @@ def _check_units(gates: Sequence[Gate], compiled: Sequence[Compiled]) -> None:
 
 
 def _paired_rows(
-    pairs: Mapping[str, tuple[Kernel, Kernel]],
-    shapes: Mapping[str, Sequence[Mapping[Shape, Kernel]]],
+    pairs: Mapping[str, tuple[KernelMeasures, KernelMeasures]],
+    shapes: Mapping[str, Sequence[Mapping[Shape, KernelMeasures]]],
     requested: Sequence[str],
     gates: Sequence[Gate],
     cold: Collection[str],
@@ -179,7 +179,7 @@ def _without_kernels(gate: Gate) -> _Row:
 
 
 def _unpaired_rows(
-    kernels: Mapping[str, Kernel], paired: Collection[str], side: str, status: str
+    kernels: Mapping[str, KernelMeasures], paired: Collection[str], side: str, status: str
 ) -> list[_Row]:
     return [
         {"kernel_name": name, "metric": metric, "status": status, "unit": found.unit}
@@ -192,7 +192,7 @@ def _unpaired_rows(
 
 
 def _importance(
-    rows: Sequence[_Row], pairs: Mapping[str, tuple[Kernel, Kernel]]
+    rows: Sequence[_Row], pairs: Mapping[str, tuple[KernelMeasures, KernelMeasures]]
 ) -> tuple[bool, bool, float, float]:
     """Rank a kernel by failed gates, then exceeded thresholds, then time times largest change."""
     time = max(kernel.time_ns for kernel in pairs[rows[0]["kernel_name"]]) or 1

@@ -11,14 +11,14 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.analyze.comparison.dispatches import SHAPE, Shape, proportions, shape_counts
-from roclake.analyze.comparison.measures import CALLS, TOTAL, Kernel, Measure, measure
+from roclake.analyze.comparison.measures import CALLS, TOTAL, KernelMeasures, Measure, measure
 from roclake.analyze.comparison.significance import Noise
 from roclake.analyze.plan.compilation import Compiled
 from roclake.metrics.inventory import Basis
 
 _POOLED_NOTE = "all launches are pooled, because most time is in shapes that only one run has"
 
-_Shapes = Mapping[Shape, Kernel]
+_Shapes = Mapping[Shape, KernelMeasures]
 
 
 def measure_by_shape(
@@ -29,7 +29,7 @@ def measure_by_shape(
     Those are the kernels whose runs share a shape, but differ in the proportions of their shapes.
     """
     base, new = map(shape_counts, launches)
-    found: dict[str, list[dict[Shape, Kernel]]] = {
+    found: dict[str, list[dict[Shape, KernelMeasures]]] = {
         name: [{}, {}]
         for name in base.keys() & new.keys()
         if base[name].keys() & new[name].keys()

@@ -41,8 +41,8 @@ def compile_runs(runs: Sequence[Run], request: Request) -> list[Compiled]:
 
 def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
     """Read what planning needs. Without `keep`, free the large tables before the next run."""
-    metadata, notes = RunMetadata(run, request.supplied), Diagnostics()
-    check_agents(metadata, request.supplied, notes)
+    metadata, notes = RunMetadata(run, request.overrides), Diagnostics()
+    check_agents(metadata, request.overrides, notes)
     order = order_passes(metadata, request.prefer_pass, notes)
     if not keep:
         metadata.release()

@@ -19,10 +19,10 @@ from roclake.metrics.inventory import PassDurations, RecordedCounter, measuremen
 class RunMetadata:
     """Each table is read when it is first needed."""
 
-    def __init__(self, run: Run, supplied: AgentOverrides) -> None:
+    def __init__(self, run: Run, overrides: AgentOverrides) -> None:
         self.run = run
         self.agents: dict[str, Agent] = {
-            key: supplied.apply(agent) for key, agent in agents_of(run.read(raw.AGENTS)).items()
+            key: overrides.apply(agent) for key, agent in agents_of(run.read(raw.AGENTS)).items()
         }
         self.passes = run.read(raw.PASSES).sort("pass_index")
         # A live run may gain files, so every later read uses this one scan.

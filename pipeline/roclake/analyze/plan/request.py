@@ -21,7 +21,7 @@ class Request:
     metrics: tuple[str, ...] = ()
     """The names of the metrics or counters that were asked for."""
     only: bool = False
-    supplied: AgentOverrides = field(default_factory=AgentOverrides)
+    overrides: AgentOverrides = field(default_factory=AgentOverrides)
     prefer_pass: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     """The metrics that these rules test are computed too."""

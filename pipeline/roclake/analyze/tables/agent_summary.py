@@ -5,7 +5,7 @@ import polars as pl
 from roclake.agents import AgentType
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.events import best_pass_rows
-from roclake.analyze.tables.timeline import launches_of, timeline_pass
+from roclake.analyze.tables.timeline import timeline_dispatches, timeline_pass
 from roclake.lake.tables.events import MEMORY_COPIES, TELEMETRY
 
 _INTERVAL = ("agent", "start_ns", "end_ns")
@@ -23,7 +23,7 @@ _LATENCY = pl.when(_ON_IDLE).then(pl.col("start_ns") - pl.col("launch_ns")).medi
 
 def agent_summary(compiled: Compiled) -> pl.DataFrame:
     pass_index = timeline_pass(compiled)
-    launches = launches_of(compiled, pass_index, "agent", "process", "rank", *_TIMES)
+    launches = timeline_dispatches(compiled, pass_index, "agent", "process", "rank", *_TIMES)
     rows = launches.group_by("agent", "pass_index").agg(dispatches=pl.len())
     kernels = (
         launches.drop_nulls("duration_ns").sort("start_ns").with_columns(earlier_end=_EARLIER_END)

@@ -7,7 +7,7 @@ from roclake.metrics.inventory import Basis
 from roclake.metrics.passes import PassOrder
 
 
-def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
+def best_timed_rows(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
     """Return each dispatch's row from the best pass that timed it."""
     passes = len(order.ranking)
     if passes == 1 or dispatches.is_empty():
@@ -25,7 +25,7 @@ def each_launch_once(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame
 
 def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
     index, duration = metadata.dispatch_index, pl.col("duration_ns")
-    times = each_launch_once(metadata.times, order).select("dispatch", duration, "timing")
+    times = best_timed_rows(metadata.times, order).select("dispatch", duration, "timing")
     launches = index.join(times, on="dispatch", how="left", maintain_order="left")
     timed = duration.count()
     is_mean = (pl.col("timing") == "mean").filter(duration.is_not_null()).any()

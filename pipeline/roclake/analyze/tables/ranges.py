@@ -8,7 +8,7 @@ from roclake.analyze.inputs.collected import CollectedInputs
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.events import DURATION, best_pass_rows
 from roclake.analyze.tables.metrics import MetricTables
-from roclake.analyze.tables.timeline import launches_of
+from roclake.analyze.tables.timeline import timeline_dispatches
 from roclake.lake.tables.events import MARKERS
 from roclake.lake.tables.summaries import RANGE_SUMMARY
 
@@ -22,7 +22,7 @@ def range_tables(
     ranges = markers.rename({"name": "range"}).filter(DURATION > 0).drop_nulls("range")
     if ranges.is_empty():
         return RANGE_SUMMARY.empty(), ()
-    launches = launches_of(
+    launches = timeline_dispatches(
         compiled, ranges["pass_index"][0], "dispatch", "process", "start_ns", "duration_ns"
     )
     by_launch = launches["launch_ns"].count() > 0

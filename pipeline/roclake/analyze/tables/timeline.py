@@ -8,7 +8,7 @@ from roclake.lake.tables.events import API_CALLS
 from roclake.lake.tables.raw import DISPATCHES
 
 
-def launches_of(compiled: Compiled, pass_index: int | None, *columns: str) -> pl.DataFrame:
+def timeline_dispatches(compiled: Compiled, pass_index: int | None, *columns: str) -> pl.DataFrame:
     """Return these dispatch columns, with `pass_index`, `launch_ns` and `launch_thread`."""
     run = compiled.metadata.run
     dispatches = run.scan(DISPATCHES).filter(pl.col("pass_index") == pl.lit(pass_index, pl.Int32))

@@ -6,7 +6,7 @@ import polars as pl
 
 from roclake.collect.assemble.partitions import Partition, partitions
 from roclake.collect.assemble.row_numbers import starts_group
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.checks.plausibility import LONG_DISPATCH_NS, MUST_COUNT
 from roclake.collect.model import distinct
 from roclake.lake.threads import overlapped
@@ -15,7 +15,7 @@ _COUNTER = ("counter", "agent")
 
 
 def counter_statistics(
-    samples: Samples,
+    samples: SpilledSamples,
     dispatches: pl.DataFrame,
     channels: Mapping[str, Collection[int]],
     per_instance: bool,

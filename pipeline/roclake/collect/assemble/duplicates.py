@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from roclake.collect.assemble.partitions import flatten, partitions
 from roclake.collect.assemble.processes import RecordedProcess
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.lake.diagnostics import Code
 
@@ -91,7 +91,7 @@ def _has_no_other_values(one: Capture, other: Capture) -> bool:
     )
     # Only instances have an order. Totals may have been sorted.
     keys = ["counter", "dispatch", "position" if one.per_instance else "channel", "value"]
-    for partition in partitions(Samples(mine.files + theirs.files)):
+    for partition in partitions(SpilledSamples(mine.files + theirs.files)):
         for file in set(partition.files) & set(mine.files):
             rows = flatten(partition.read_runs(file), "position")
             for known in set(partition.files) & set(theirs.files):

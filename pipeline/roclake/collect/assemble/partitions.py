@@ -14,7 +14,7 @@ from typing import NamedTuple
 import polars as pl
 
 from roclake.collect.assemble.row_numbers import ranges, repeat_indices, starts_group
-from roclake.collect.assemble.samples import CounterKey, FileValues, Samples, ValueKind
+from roclake.collect.assemble.samples import CounterKey, FileValues, SpilledSamples, ValueKind
 from roclake.collect.assemble.spill import SpillSlice, read_slices
 
 MOST_VALUES = 1_000_000
@@ -123,7 +123,7 @@ def flatten(runs: pl.DataFrame, counting: str | None) -> pl.DataFrame:
     return rows.with_columns(values)
 
 
-def partitions(samples: Samples) -> Iterator[Partition]:
+def partitions(samples: SpilledSamples) -> Iterator[Partition]:
     """Yield partitions that hold all the samples, each counter's in the order of dispatches."""
     by_counter: dict[str, list[_Input]] = {}
     dispatches_of = cache(_dispatches_of)

@@ -9,7 +9,7 @@ from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, CounterLay
 from roclake.collect.assemble.counter_statistics import counter_statistics
 from roclake.collect.assemble.grouping import Pass
 from roclake.collect.assemble.run_agents import RunAgents
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture, CounterInfo
 
 
@@ -20,7 +20,7 @@ class PassSamples:
     captures: Sequence[Capture]
     dispatches: pl.DataFrame
     """The pass's rows of the dispatches table, in order."""
-    samples: Samples
+    samples: SpilledSamples
     """These number their dispatches as the rows of `dispatches`."""
     layouts: list[CounterLayout]
 
@@ -34,7 +34,7 @@ def gather_pass(
         numbers = pl.int_range(first, first + rows.height, eager=True)
         parts.append(capture.samples.renumber(rows["row"], numbers))
         first += rows.height
-    samples, dispatches = Samples.concat(parts), pl.concat(matched.values()).drop("row")
+    samples, dispatches = SpilledSamples.concat(parts), pl.concat(matched.values()).drop("row")
     layouts = list(_layouts(index, each.processes, samples, dispatches, agents))
     return PassSamples(index, each.name, each.processes, dispatches, samples, layouts)
 
@@ -42,7 +42,7 @@ def gather_pass(
 def _layouts(
     index: int,
     captures: Sequence[Capture],
-    samples: Samples,
+    samples: SpilledSamples,
     dispatches: pl.DataFrame,
     agents: RunAgents,
 ) -> Iterator[CounterLayout]:

@@ -51,7 +51,7 @@ class FileValues:
 
 
 @dataclass(frozen=True)
-class Samples:
+class SpilledSamples:
     """Counter values on dispatches that are numbered from 0."""
 
     files: tuple[FileValues, ...] = ()
@@ -64,7 +64,7 @@ class Samples:
     @classmethod
     def of_file(
         cls, kind: ValueKind, slices: Iterable[CounterSlice], records: pl.Series
-    ) -> "Samples":
+    ) -> "SpilledSamples":
         """Describe one file's values. Its `records` ascend, and each starts as a dispatch."""
         numbering = pl.DataFrame({"record": records.cast(pl.UInt32)}).with_row_index("dispatch")
         file = FileValues(kind, tuple(slices), numbering.rechunk())
@@ -72,7 +72,7 @@ class Samples:
         return cls((file,), frozenset(name for key in keys for name in key.recorded_names))
 
     @classmethod
-    def concat(cls, parts: Iterable["Samples"]) -> "Samples":
+    def concat(cls, parts: Iterable["SpilledSamples"]) -> "SpilledSamples":
         """Combine samples. Processes that share a file are merged, so that it is read once."""
         same_values: dict[object, list[FileValues]] = {}
         names: set[str] = set()
@@ -86,10 +86,10 @@ class Samples:
             files.append(replace(first, numbering=numbering.sort("record")) if others else first)
         return cls(tuple(files), frozenset(names))
 
-    def renumber(self, old: pl.Series, new: pl.Series) -> "Samples":
+    def renumber(self, old: pl.Series, new: pl.Series) -> "SpilledSamples":
         """Give each dispatch in `old` the number beside it in `new`, and drop the others."""
         if not isinstance(highest := old.max(), int):
-            return Samples()
+            return SpilledSamples()
         lookup = pl.Series(dtype=pl.UInt32).clear(highest + 1).scatter(old, new.cast(pl.UInt32))
         dispatch = pl.lit(lookup).gather("dispatch", null_on_oob=True)
         files = (
@@ -98,7 +98,7 @@ class Samples:
         )
         return replace(self, files=tuple(files))
 
-    def rename(self, new_key: Callable[[CounterKey], CounterKey | None]) -> "Samples":
+    def rename(self, new_key: Callable[[CounterKey], CounterKey | None]) -> "SpilledSamples":
         """Store each counter under a new key, or drop it if that is None."""
         new_key, files = cache(new_key), []
         for file in self.files:
@@ -106,5 +106,5 @@ class Samples:
             files.append(replace(file, slices=slices))
         return replace(self, files=tuple(files))
 
-    def filter(self, is_wanted: Callable[[CounterKey], bool]) -> "Samples":
+    def filter(self, is_wanted: Callable[[CounterKey], bool]) -> "SpilledSamples":
         return self.rename(lambda key: key if is_wanted(key) else None)

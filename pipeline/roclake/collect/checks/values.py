@@ -7,14 +7,16 @@ from itertools import accumulate
 import polars as pl
 
 from roclake.collect.assemble.partitions import RECORDED_NAME, Partition, partitions
-from roclake.collect.assemble.samples import Samples, ValueKind
+from roclake.collect.assemble.samples import SpilledSamples, ValueKind
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.threads import overlapped
 from roclake.text import counted, listing
 
 
-def check_values(samples: Samples, sizes: Sequence[int], source: Source) -> list[Samples]:
+def check_values(
+    samples: SpilledSamples, sizes: Sequence[int], source: Source
+) -> list[SpilledSamples]:
     """Note missing and repeated values on the source, and return each capture's samples.
 
     The dispatches of `samples` are numbered through the captures, one capture after another.
@@ -30,7 +32,7 @@ def check_values(samples: Samples, sizes: Sequence[int], source: Source) -> list
     results = []
     for capture, (size, end) in enumerate(zip(sizes, ends, strict=True)):
         if (counts := by_capture.get((capture,))) is None:
-            results.append(Samples())
+            results.append(SpilledSamples())
             continue
         if missing := int(counts["missing"].sum()):
             names = counts.filter(pl.col("missing") > 0)["name"].unique().sort()

@@ -11,7 +11,7 @@ from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, family_of
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
-from roclake.metrics.definitions import Definition, ExpressionFault
+from roclake.metrics.definitions import Definition, ExpressionError
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of
 from roclake.metrics.parse import parse
@@ -184,5 +184,5 @@ class _Architecture:
 def _is_defined_as(definition: Definition, node: nodes.Node) -> bool:
     try:
         return parse(definition.expression or "") == node
-    except ExpressionFault:
+    except ExpressionError:
         return False

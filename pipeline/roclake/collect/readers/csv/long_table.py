@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
 from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import group_channels, usual_spelling
@@ -32,7 +32,7 @@ class LongTable:
 
     records: pl.DataFrame
     """A row of dispatch columns for each record, numbered in `dispatch`."""
-    values: Samples
+    values: SpilledSamples
     """These are on the numbers of the records, and have not been checked."""
 
 
@@ -71,7 +71,7 @@ def read_long_table(
         count += frames[-1].height
         previous = records.row(-1) if records.height else previous
     slices, new = chain.from_iterable(own for _, _, own in results), pl.concat(numbers)
-    values = Samples.of_file(ValueKind.TOTALS, slices, pl.concat(spilled_as))
+    values = SpilledSamples.of_file(ValueKind.TOTALS, slices, pl.concat(spilled_as))
     values = values.renumber(pl.int_range(new.len(), eager=True), new)
     return LongTable(concat_dispatches(file, frames), values)
 
@@ -89,8 +89,8 @@ def _counter_keys(names: Sequence[str]) -> tuple[list[CounterKey], pl.DataFrame]
 
 
 def split_table(
-    groups: Sequence[pl.DataFrame], values: Iterable[tuple[Samples, pl.Expr]], source: Source
-) -> list[tuple[pl.DataFrame, Samples]]:
+    groups: Sequence[pl.DataFrame], values: Iterable[tuple[SpilledSamples, pl.Expr]], source: Source
+) -> list[tuple[pl.DataFrame, SpilledSamples]]:
     """Return the dispatches and samples of each group of records, which is a process in a pass.
 
     Each item of `values` has some counters, and a predicate for the records that they belong to.
@@ -103,7 +103,7 @@ def split_table(
         numbered.append(group.with_columns(number=numbers + count))
         count += rows.height
     records = pl.concat(numbered, rechunk=False).lazy()
-    samples = Samples.concat(
+    samples = SpilledSamples.concat(
         own.renumber(*records.filter(predicate).select("dispatch", "number").collect())
         for own, predicate in values
     )

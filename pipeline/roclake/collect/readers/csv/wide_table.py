@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roclake.collect.assemble.samples import CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.samples import CounterSlice, SpilledSamples, ValueKind
 from roclake.collect.assemble.spill import spill_runs
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import (
@@ -72,7 +72,7 @@ class WideTable:
 
     def read(
         self, passes: Sequence[Sequence[CounterColumn]], timing: str
-    ) -> tuple[pl.DataFrame, list[Samples]]:
+    ) -> tuple[pl.DataFrame, list[SpilledSamples]]:
         """Return the dispatches with that `timing`, and the samples in each pass's columns."""
         source, readers = self.file.source, [_PassReader(columns) for columns in passes]
 
@@ -89,7 +89,7 @@ class WideTable:
             rows = distinct_dispatches(rows.with_columns(hash=hashes), source).drop("hash")
         samples = []
         for files in zip(*(spilled for _, spilled in results), strict=True):
-            own = Samples.of_file(ValueKind.UNIQUE, chain.from_iterable(files), numbers)
+            own = SpilledSamples.of_file(ValueKind.UNIQUE, chain.from_iterable(files), numbers)
             samples += check_values(own, [numbers.len()], source)
         return rows.with_columns(timing=pl.lit(timing)), samples
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
 from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.rocpd.database import Database
@@ -22,11 +22,13 @@ _NULL = "-"
 _IS_INTEGER = "value = CAST(value AS INTEGER)"
 
 
-def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.DataFrame) -> Samples:
+def counter_samples(
+    database: Database, dispatches: pl.DataFrame, infos: pl.DataFrame
+) -> SpilledSamples:
     """Spill the values. `dispatches` has event_id and dispatch; `infos` has pmc_id and counter."""
     source, present = database.source, database.columns(_TABLE)
     if "id" not in present:
-        return Samples()
+        return SpilledSamples()
     named = infos.drop_nulls("counter")
     codes = named.select("pmc_id").with_row_index("counter")
     keys = [CounterKey(name) for name in named["counter"]]
@@ -60,7 +62,7 @@ def counter_samples(database: Database, dispatches: pl.DataFrame, infos: pl.Data
         )
         source.note(Code.IGNORED_TEXT, message, others)
     slices = chain.from_iterable(own for own, _, _ in results)
-    samples = Samples.of_file(ValueKind.INSTANCES, slices, records["record"])
+    samples = SpilledSamples.of_file(ValueKind.INSTANCES, slices, records["record"])
     return check_values(samples, [records.height], source)[0]
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from roclake.agents import AgentType
 from roclake.collect.assemble.partitions import partitions
 from roclake.collect.assemble.row_numbers import repeat_indices
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, Samples, ValueKind
+from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
 from roclake.collect.assemble.spill import SpillSlice, read_slices, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.model import Capture
@@ -127,7 +127,7 @@ class CounterRecords:
             return {}
         records = pl.concat(self._dispatches).with_row_index("record")
         slices = self._named_slices(process, records["dispatch_id"])
-        values = Samples.of_file(ValueKind.INSTANCES, slices, records["record"])
+        values = SpilledSamples.of_file(ValueKind.INSTANCES, slices, records["record"])
         groups = sorted(records.partition_by("replay", as_dict=True).items())
         distinct = [self._without_repeats(rows, values) for _, rows in groups]
         frames = [dispatch_rows(own.drop("record", "replay"), capture, process) for own in distinct]
@@ -152,7 +152,7 @@ class CounterRecords:
                 )
             yield CounterKey(name), each
 
-    def _without_repeats(self, records: pl.DataFrame, values: Samples) -> pl.DataFrame:
+    def _without_repeats(self, records: pl.DataFrame, values: SpilledSamples) -> pl.DataFrame:
         """Keep one of the equal records of a dispatch, and refuse records that differ."""
         repeats = records.height - records["dispatch_id"].n_unique()
         if not repeats:
@@ -169,7 +169,7 @@ class CounterRecords:
         return records.filter(pl.col("dispatch_id").is_first_distinct())
 
 
-def _value_hashes(values: Samples) -> pl.DataFrame:
+def _value_hashes(values: SpilledSamples) -> pl.DataFrame:
     """Return a hash of each record's values and their order."""
     position = pl.int_range(pl.len()).over("counter", "dispatch").alias("position")
     hashed = pl.struct(pl.col("counter").cast(pl.String), position, "value").hash()

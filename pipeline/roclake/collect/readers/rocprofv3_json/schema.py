@@ -48,14 +48,14 @@ class Dispatch(Event, gc=False, kw_only=True):
     dispatch_info: DispatchInfo
 
 
-class Value(Struct, gc=False):
+class CounterValue(Struct, gc=False):
     counter_id: Handle
     value: float | None
 
 
 class CounterRecord(Struct, gc=False):
     dispatch_data: Dispatch
-    records: list[Value]
+    records: list[CounterValue]
     thread_id: UInt63 | None = None
     stream_id: Handle | None = None
     replay_pass: UInt31 = 0
@@ -135,12 +135,12 @@ class Strings(Struct):
     counters: CounterStrings = field(default_factory=CounterStrings)
 
 
-class Node(Struct):
+class SystemNode(Struct):
     hostname: str | None = None
 
 
 class Metadata(Struct):
-    node: Node = field(default_factory=Node)
+    node: SystemNode = field(default_factory=SystemNode)
     pid: UInt63 | None = None
     init_time: UInt63 | None = None
     fini_time: UInt63 | None = None

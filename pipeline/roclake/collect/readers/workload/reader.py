@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture, distinct
 from roclake.collect.readers import dispatch_frames, rocprof_legacy
 from roclake.collect.readers.counter_names import listed_spellings
@@ -130,7 +130,9 @@ def _wide_passes(
         yield _capture(wide.file.source, name, dispatches, own)
 
 
-def _capture(source: Source, name: str, dispatches: pl.DataFrame, samples: Samples) -> Capture:
+def _capture(
+    source: Source, name: str, dispatches: pl.DataFrame, samples: SpilledSamples
+) -> Capture:
     return Capture(
         format="rocprof-compute",
         sources=[source],

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from roclake.collect.assemble.partitions import RECORDED_NAME, partitions
-from roclake.collect.assemble.samples import Samples
+from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.readers.csv.joined_passes import UNLISTED, passes_of_counters
 from roclake.collect.readers.csv.long_table import LongTable, split_table
 from roclake.collect.readers.pass_lists import PassList
@@ -19,7 +19,7 @@ _EXECUTION = ["agent", "dispatch_id", "start_ns", "end_ns"]
 
 def split_rows(
     table: LongTable, lists: Sequence[PassList], source: Source
-) -> dict[str, tuple[pl.DataFrame, Samples]]:
+) -> dict[str, tuple[pl.DataFrame, SpilledSamples]]:
     """Return the dispatches and samples of each pass, by its name."""
     pass_of = passes_of_counters(table.values.counters, lists)
     records = table.records.with_columns(execution=pl.col("dispatch").min().over(_EXECUTION))
@@ -34,7 +34,7 @@ def split_rows(
         passes = {f"pass_{number}": rows for number, rows in enumerate(passes.values())}
     passes = passes or {"pass_0": records}
 
-    def listed_in(name: str | None) -> Samples:
+    def listed_in(name: str | None) -> SpilledSamples:
         return table.values.filter(lambda key: pass_of.get(key.recorded_names[0]) == name)
 
     values = [(listed_in(None), pl.col("takes_rest"))]
@@ -42,7 +42,7 @@ def split_rows(
     return dict(zip(passes, split_table(list(passes.values()), values, source), strict=True))
 
 
-def _execution_counters(values: Samples) -> Iterator[pl.DataFrame]:
+def _execution_counters(values: SpilledSamples) -> Iterator[pl.DataFrame]:
     """Yield each pair of an execution and a counter once, after an empty frame of such pairs."""
     yield pl.DataFrame(schema={"execution": pl.Int64, "counter": pl.String})
     for partition in partitions(values):
