@@ -92,7 +92,7 @@ def test_only_the_row_groups_of_the_wanted_counters_are_verified(lake):
     scan = scan_samples(run, [("TCC_HIT", 0)])
     total = scan.rows.filter(counter="TCC_HIT").select(pl.sum("value")).collect().item()
     assert total == sum(n % 3 + i % 4 for n in range(260) for i in range(128))
-    assert not scan.is_ordered
+    assert scan.is_ordered and not scan.is_as_written
     with pytest.raises(DamagedFile):
         scan_samples(run, [("TCC_MISS", 0)])
 

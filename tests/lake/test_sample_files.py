@@ -8,6 +8,7 @@ from roclake.lake.commit.runs import write_run
 from roclake.lake.reading import DamagedFile, Run
 from roclake.lake.samples import scan_samples
 from roclake.lake.storage.store import Store
+from support.lake_rows import forget_file_list
 
 SCHEMA = {"dispatch": pl.Int64, "position": pl.Int32, "value": pl.Float64}
 GOOD = [(0, 0, 1.0), (0, 1, 2.0), (5, 0, 3.0), (5, 1, 4.0)]
@@ -48,8 +49,14 @@ def stored(lake, *frames):
         pytest.param([[(None, 0, 1.0)]], False, id="a null dispatch"),
     ],
 )
-def test_order_is_recorded_only_where_it_holds(lake, frames, is_ordered):
+@pytest.mark.parametrize("writer", ["roclake", "another"])
+def test_order_is_found_only_where_it_holds(lake, frames, is_ordered, writer):
     run = stored(lake, *(frame("A", rows) for rows in frames))
+    if writer == "another":
+        forget_file_list(lake)
+        for file in lake.glob("counter_samples/*/*"):
+            pl.read_parquet(file.read_bytes()).write_parquet(file)
+        run = Run(Store(lake), "run")
     scan = scan_samples(run, [("A", 0)])
     assert scan.is_ordered is is_ordered
     assert scan.rows.select(*SCHEMA).collect().rows() == [row for rows in frames for row in rows]

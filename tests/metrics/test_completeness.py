@@ -4,9 +4,10 @@ import random
 
 import polars as pl
 
+from roclake.lake.samples import SampleScan
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import COORDINATE_DIMS, Unlabelled
-from roclake.metrics.lower.inputs import CounterScan, lower_inputs
+from roclake.metrics.lower.inputs import lower_inputs
 
 SCHEMA = {"dispatch": pl.Int64, "position": pl.Int32, "value": pl.Float64}
 
@@ -25,7 +26,7 @@ def disturbed(rng, positions):
 
 
 def collected(node, rows):
-    scan = CounterScan(pl.LazyFrame(rows, SCHEMA, orient="row"), is_ordered=False)
+    scan = SampleScan(pl.LazyFrame(rows, SCHEMA, orient="row"), is_ordered=False)
     (plan,) = lower_inputs([node], lambda _: scan, pl.LazyFrame()).values()
     return sorted(plan.collect().drop_nulls().rows())
 

@@ -50,12 +50,12 @@ class Run:
 
     def __init__(self, store: Store, id: str) -> None:
         self.store, self.id = store, id
-        self._verifier = Verifier(store, id)
+        self.verifier = Verifier(store, id)
 
     @cached_property
     def row(self) -> dict[str, Any]:
         with self._report_damage(RUNS, FIRST_PART):
-            row = self._verifier.read_commit(RUNS, FIRST_PART)
+            row = self.verifier.read_commit(RUNS, FIRST_PART)
         if not isinstance(version := row["format_version"], int) or version > FORMAT_VERSION:
             raise NewerFormat(
                 f"run {self.id} in {self.store} has format version {version!s}, and this "
@@ -72,7 +72,7 @@ class Run:
         if self.analysis_file is None:
             return None
         with self._report_damage(ANALYSES, self.analysis_file):
-            return self._verifier.read_commit(ANALYSES, self.analysis_file)
+            return self.verifier.read_commit(ANALYSES, self.analysis_file)
 
     @property
     def has_analysis(self) -> bool:
@@ -140,11 +140,11 @@ class Run:
 
         def fetch(file: StoredFile) -> bytes:
             with self._report_damage(table, file.name):
-                return self._verifier.fetch(table, file)
+                return self.verifier.fetch(table, file)
 
         def verify(file: StoredFile) -> bool:
             with self._report_damage(table, file.name):
-                return self._verifier.verify(table, file, counters)
+                return self.verifier.verify(table, file, counters)
 
         storage = self.store.storage
         options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}

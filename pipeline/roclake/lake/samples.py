@@ -7,6 +7,7 @@ from itertools import compress
 import msgspec
 import polars as pl
 
+from roclake.lake.integrity.sample_order import KeyRange, key_ranges, ordered_counters
 from roclake.lake.integrity.verifier import Counters
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
@@ -22,43 +23,40 @@ _LEAST_FILE_ROWS = 250_000
 @dataclass(frozen=True)
 class SampleScan:
     rows: pl.LazyFrame
-    """Unfiltered and in stored order. Other counters' rows may be unverified: filter them out."""
+    """The rows in stored order. Those of other counters may be unverified, so filter them out."""
     is_ordered: bool
-    """True if the writer checked, for each counter, that its dispatches ascend, and that each has
-    the positions 0, 1, 2, ... in order and no null value."""
+    """This is true if the writer, or the verification of an older file, found them in order."""
+    is_as_written: bool = False
+    """This is true if the commit's checksums prove that the counters table fits the rows."""
 
 
 def scan_samples(run: Run, counters: Counters) -> SampleScan:
     """Verify and scan the files that may hold these pairs of counter and pass_index."""
     files, wanted = run.files(COUNTER_SAMPLES), set(counters)
     if run.row["files"] is None:
-        return SampleScan(run.scan_files(COUNTER_SAMPLES, files, wanted), is_ordered=False)
+        rows = run.scan_files(COUNTER_SAMPLES, files, wanted)
+        return SampleScan(rows, run.verifier.found_ordered(files, wanted))
     held = [
         [c for c in file.counters or () if (c.counter, c.pass_index) in wanted] for file in files
     ]
     rows = run.scan_files(COUNTER_SAMPLES, list(compress(files, held)))
-    return SampleScan(rows, all(counter.ordered for own in held for counter in own))
+    return SampleScan(rows, all(counter.ordered for own in held for counter in own), True)
 
 
 def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> list[StoredFile]:
     """Write the frames in order, and record what each file holds and whether that is ordered."""
 
-    def write(item: tuple[int, list[pl.DataFrame]]) -> tuple[StoredFile, pl.DataFrame]:
+    def write(item: tuple[int, list[pl.DataFrame]]) -> tuple[StoredFile, list[KeyRange]]:
         number, own = item
         rows = own[0] if len(own) == 1 else _concat(own)
         file = write_file(store, COUNTER_SAMPLES, run_id, f"part-{number:05}.parquet", [rows])
-        return file, _key_ranges(rows)
+        return file, key_ranges(rows)
 
-    files, last_dispatch = [], dict[tuple[str, int], int]()
-    for file, ranges in overlapped(write, enumerate(_frames_by_file(frames))):
-        ordered: dict[tuple[str, int], bool] = {}
-        for counter, index, first, last, is_ordered in ranges.iter_rows():
-            key = counter, index
-            ascends = is_ordered and (key not in last_dispatch or first > last_dispatch[key])
-            ordered[key] = ordered.get(key, True) and ascends
-            if ascends:
-                last_dispatch[key] = last
-        counters = [StoredCounter(*key, value) for key, value in ordered.items()]
+    written, files = list(overlapped(write, enumerate(_frames_by_file(frames)))), []
+    ordered = ordered_counters(each for _, ranges in written for each in ranges)
+    for file, ranges in written:
+        keys = dict.fromkeys((each.counter, each.pass_index) for each in ranges)
+        counters = [StoredCounter(*key, ordered[key]) for key in keys]
         files.append(msgspec.structs.replace(file, counters=counters))
     return files or [write_file(store, COUNTER_SAMPLES, run_id, FIRST_PART, [])]
 
@@ -83,29 +81,4 @@ def _concat(frames: list[pl.DataFrame]) -> pl.DataFrame:
     common = pl.Enum(pl.concat(names).unique(maintain_order=True))
     return pl.concat(
         (frame.cast({"counter": common}) for frame in frames), how="diagonal_relaxed", rechunk=True
-    )
-
-
-def _key_ranges(rows: pl.DataFrame) -> pl.DataFrame:
-    """Describe each range of adjacent rows that have the same counter and pass.
-
-    The columns are the counter, the pass, the first and last dispatch, and whether it is ordered.
-    """
-    counter, index, dispatch, position = map(
-        pl.col, ("counter", "pass_index", "dispatch", "position")
-    )
-    code = counter.to_physical()
-    starts = code.ne_missing(code.shift()) | index.ne_missing(index.shift())
-    continues = ~starts & (dispatch == dispatch.shift()) & (position == position.shift() + 1)
-    opens = (position == 0) & (starts | (dispatch > dispatch.shift()))
-    is_good = (
-        (continues | opens) & pl.col("value").is_not_null() & dispatch.is_not_null()
-    ).fill_null(False)
-    flags = rows.lazy().select(starts=starts, is_good=is_good).collect(engine="in-memory")
-    firsts = flags["starts"].arg_true()
-    ends = firsts.shift(-1, fill_value=rows.height)
-    faults = (~flags["is_good"]).arg_true()
-    return rows.select("counter", "pass_index", first="dispatch")[firsts].with_columns(
-        last=rows["dispatch"].gather(ends - 1),
-        is_ordered=faults.search_sorted(firsts) == faults.search_sorted(ends),
     )

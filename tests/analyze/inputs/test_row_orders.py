@@ -78,7 +78,9 @@ def test_a_dispatch_whose_rows_contradict_the_counters_table_has_no_total(worklo
         return [by_counter(changed, 100)]
 
     lay_out(lake, arrange)
-    found = analyse(None, METRICS)["total"].dispatch
+    tables = analyse(None, METRICS)
+    assert tables["worst"].dispatch[3][0] is None
+    found = tables["total"].dispatch
     expected = workload.expected(workload.parse(METRICS["total"])).dispatch
     assert found == expected | {3: (None, "exact", 0)}
     assert evaluate(METRICS["total"], ["dispatch"]).dispatch == found

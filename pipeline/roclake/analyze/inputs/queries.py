@@ -1,20 +1,19 @@
 """Grouping the inputs of metrics into Polars queries, so that each counter is read once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.reading import readable
-from roclake.lake.samples import scan_samples
+from roclake.lake.samples import SampleScan, scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.lower.dimensions import coordinates
 from roclake.metrics.lower.inputs import (
     CounterKey,
-    CounterScan,
     InputPlans,
     column_name,
     counter_key,
@@ -86,10 +85,10 @@ def _sharing_counters(inputs: Iterable[nodes.Node]) -> list[tuple[nodes.Node, ..
 
 
 def lower_query(metadata: RunMetadata, inputs: Sequence[nodes.Node], bounds: Bounds) -> InputPlans:
-    def scan(key: CounterKey) -> CounterScan:
+    def scan(key: CounterKey) -> SampleScan:
         stored = scan_samples(metadata.run, [key])
         rows = stored.rows.filter(*_within(bounds), counter=key[0], pass_index=key[1])
-        return CounterScan(rows, stored.is_ordered)
+        return replace(stored, rows=rows)
 
     return lower_inputs(inputs, scan, metadata.dispatches)
 
@@ -145,7 +144,7 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
                 continue
         inputs.append(node)
     plans = lower_inputs(
-        inputs, lambda key: CounterScan(rows_of[key].lazy(), stored.is_ordered), metadata.dispatches
+        inputs, lambda key: replace(stored, rows=rows_of[key].lazy()), metadata.dispatches
     )
     yield from _results(plans, pl.collect_all(plans.values(), engine="in-memory"))
 

@@ -5,18 +5,20 @@ so pyarrow's rows are also compared with the footer, and with the rows that Pola
 Damage raises ValueError, OSError or an error of Polars.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from xxhash import xxh3_128_digest
 
+from roclake.lake.integrity.sample_order import KeyRange, key_ranges
 from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
+from roclake.lake.threads import overlapped
 
 _KEYS = ["counter", "pass_index"]
 _BATCH_ROWS = 8192
@@ -50,39 +52,75 @@ def _check_columns(names: Collection[str], table: Table) -> None:
         raise ValueError(f"{table.name} has no column {min(unknown)!r}")
 
 
+class _Chunk(NamedTuple):
+    """A hash of a column chunk's bytes, and what the footer claims about them."""
+
+    column: str
+    digest: bytes
+    bounds: Any
+    nulls: int | None
+    rows: int
+    compression: str
+
+
 class SamplePages:
     """Verifies only the row groups that a query needs, since one file holds every counter."""
 
     def __init__(self, source: BinaryIO, scan: pl.LazyFrame) -> None:
-        self._verified_chunks: set[tuple[bytes, str]] = set()
+        self._verified_chunks: set[_Chunk] = set()
+        self._ranges: dict[int, list[KeyRange]] = {}
+        self._layouts: dict[tuple[_Chunk, _Chunk], list[KeyRange]] = {}
         with _opened(source, read_dictionary=["counter"]) as file:
             _check_columns(file.schema.names, COUNTER_SAMPLES)
             self._metadata, self._columns = file.metadata, file.schema.names
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             self._scans = list(map(scan.slice, accumulate(sizes, initial=0), sizes))
             # A scan skips row groups by the statistics of these columns, so all must be right.
-            self._unverified_groups = {
-                group: self._check_group(source, file, group, _KEYS)
-                for group in range(file.num_row_groups)
-            }
+            checked = (self._check_group(source, file, n, _KEYS) for n in range(len(sizes)))
+            self._keys = [[chunks[name].bounds for name in _KEYS] for chunks in checked]
 
-    def check(self, source: BinaryIO, counters: Collection[tuple[str, int]] | None) -> None:
+    def check(
+        self, open_file: Callable[[], BinaryIO], counters: Collection[tuple[str, int]] | None
+    ) -> None:
         """Verify the row groups that may hold these (counter, pass_index), or all of them."""
-        with _opened(source, read_dictionary=["counter"], metadata=self._metadata) as file:
-            for group, (names, passes) in list(self._unverified_groups.items()):
-                if counters is None or any(
-                    _within(names, name) and _within(passes, index) for name, index in counters
-                ):
-                    self._check_group(source, file, group, self._columns)
-                    self._unverified_groups.pop(group, None)
 
-    def _check_group(self, source: BinaryIO, file: Any, group: int, names: list[str]) -> list[Any]:
-        """Verify some columns of a row group, and return the bounds in their statistics."""
+        def check_group(group: int) -> list[KeyRange]:
+            options = {"read_dictionary": ["counter"], "metadata": self._metadata}
+            with open_file() as source, _opened(source, **options) as file:
+                return self._ranges_of(group, self._check_group(source, file, group, self._columns))
+
+        groups = [
+            group
+            for group, keys in enumerate(self._keys)
+            if group not in self._ranges
+            and (counters is None or any(all(map(_within, keys, key)) for key in counters))
+        ]
+        self._ranges |= dict(zip(groups, overlapped(check_group, groups), strict=True))
+
+    def key_ranges(self) -> list[KeyRange]:
+        """Return the ranges of the row groups that have been verified, in stored order."""
+        return [each for group in sorted(self._ranges) for each in self._ranges[group]]
+
+    def _ranges_of(self, group: int, chunks: dict[str, _Chunk]) -> list[KeyRange]:
+        names, passes = self._keys[group]
+        rows = self._scans[group].select(*_KEYS, "dispatch", "position", "value")
+        has_one_key = names and passes and names[0] == names[1] and passes[0] == passes[1]
+        if not has_one_key or any(chunks[name].nulls != 0 for name in (*_KEYS, "value")):
+            return key_ranges(rows.collect())
+        # The counters of one block have the same dispatches and positions, byte for byte.
+        layout = chunks["dispatch"], chunks["position"]
+        if layout not in self._layouts:
+            self._layouts[layout] = key_ranges(rows.with_columns(counter=0, value=0).collect())
+        return [r._replace(counter=names[0], pass_index=passes[0]) for r in self._layouts[layout]]
+
+    def _check_group(
+        self, source: BinaryIO, file: Any, group: int, names: list[str]
+    ) -> dict[str, _Chunk]:
         # On a chunk with invalid metadata, reading raises an error, but `column()` would abort.
         next(file.iter_batches(1, [group], names, use_threads=False), None)
-        return [self._check_chunk(source, file, group, name) for name in names]
+        return {name: self._check_chunk(source, file, group, name) for name in names}
 
-    def _check_chunk(self, source: BinaryIO, file: Any, group: int, column: str) -> Any:
+    def _check_chunk(self, source: BinaryIO, file: Any, group: int, column: str) -> _Chunk:
         described, index = self._metadata.row_group(group), self._columns.index(column)
         chunk = described.column(index)
         # pyarrow would also abort on reading the statistics of a chunk of the wrong type.
@@ -95,9 +133,9 @@ class SamplePages:
         # Keys and coordinates are the same bytes for many counters, and need decoding only once.
         source.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
         digest = xxh3_128_digest(source.read(chunk.total_compressed_size))
-        identity = digest, f"{column} {bounds} {nulls} {chunk.num_values} {chunk.compression}"
+        identity = _Chunk(column, digest, bounds, nulls, chunk.num_values, chunk.compression)
         if identity in self._verified_chunks:
-            return bounds
+            return identity
         stored = file.read_row_group(group, [column], use_threads=False)[0].combine_chunks()
         values = pl.Series(column, stored.dictionary if column == "counter" else stored)
         extremes = pl.Series([values.min(), values.max()]).drop_nulls().drop_nans()
@@ -108,7 +146,7 @@ class SamplePages:
             rows = values.gather(pl.Series(stored.indices)) if column == "counter" else values
             _compare(rows.to_frame(), self._scans[group].select(column))
         self._verified_chunks.add(identity)
-        return bounds
+        return identity
 
 
 def _within(bounds: Any, value: object) -> bool:

@@ -1,12 +1,14 @@
 """Choosing how to verify each file of a run, and verifying it only once."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from roclake.lake.integrity.checksums import verify_checksum
+from roclake.lake.integrity.sample_order import ordered_counters
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.commit_rows import StoredFile
 from roclake.lake.tables.raw import COUNTER_SAMPLES
@@ -48,16 +50,25 @@ class Verifier:
         key = table, file.name
         if key in self._has_checksum:
             return self._has_checksum[key]
-        with self._store.open(table.name, self._run_id, file.name) as source:
+        open_file = partial(self._store.open, table.name, self._run_id, file.name)
+        with open_file() as source:
             if not (has_checksum := verify_checksum(source, file.checksum)):
                 scan = self._store.scan(table.name, self._run_id, [file.name])
                 if table is COUNTER_SAMPLES:
                     if key not in self._sample_pages:
                         self._sample_pages[key] = _page_checks().SamplePages(source, scan)
-                    self._sample_pages[key].check(source, counters)
+                    self._sample_pages[key].check(open_file, counters)
                     return True
                 _page_checks().check_pages(source, scan, table)
         return self._has_checksum.setdefault(key, has_checksum)
+
+    def found_ordered(self, files: Sequence[StoredFile], counters: Counters) -> bool:
+        """Return whether verifying the files' pages showed that these counters are in order."""
+        pages = [self._sample_pages.get((COUNTER_SAMPLES, file.name)) for file in files]
+        if None in pages:
+            return False
+        ranges = (each for file in pages if file for each in file.key_ranges())
+        return all(ordered_counters(each for each in ranges if each[:2] in counters).values())
 
 
 def _page_checks() -> Any:

@@ -9,11 +9,12 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 
 import polars as pl
 
+from roclake.lake.samples import SampleScan
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR, Unlabelled, strides
 from roclake.metrics.lower.dimensions import REDUCTIONS, coordinates, lower_dimensions
@@ -28,15 +29,6 @@ InputPlans = dict[tuple[nodes.Node, ...], pl.LazyFrame]
 """Each plan has `dispatch`, any coordinates, and a column for each of the inputs in its key."""
 
 _POSITION = pl.col("position")
-
-
-@dataclass(frozen=True)
-class CounterScan:
-    """The samples of one counter in one pass."""
-
-    rows: pl.LazyFrame
-    is_ordered: bool
-    """The writer found the dispatches ascending, each with the positions 0, 1, 2 and so on."""
 
 
 @lru_cache(1 << 14)
@@ -66,10 +58,13 @@ def counter_key(samples: nodes.Samples) -> CounterKey:
 
 def lower_inputs(
     inputs: Sequence[nodes.Node],
-    scan: Callable[[CounterKey], CounterScan],
+    scan: Callable[[CounterKey], SampleScan],
     dispatches: pl.LazyFrame,
 ) -> InputPlans:
-    """Return plans that, when they are collected together, read each counter once."""
+    """Return plans that, when they are collected together, read each counter once.
+
+    `scan` gives the rows of one counter in one pass.
+    """
     aggregates = defaultdict[CounterKey, list[nodes.Node]](list)
     instances = defaultdict[CounterKey, list[nodes.Samples]](list)
     leaves: dict[nodes.Node, pl.LazyFrame] = {}
@@ -91,7 +86,7 @@ def lower_inputs(
         rows = rows.select("dispatch", _POSITION, VALUE)
         rows = rows.set_sorted("dispatch") if samples.is_ordered else rows
         rows = rows.cache() if len(instances[key]) + bool(aggregates[key]) > 1 else rows
-        samples = CounterScan(rows, samples.is_ordered)
+        samples = replace(samples, rows=rows)
         leaves |= {node: _instances(node, samples) for node in instances[key]}
         if aggregates[key]:
             reduced = _aggregates(aggregates[key], samples, len(readers) == 1)
@@ -132,7 +127,7 @@ def _is_among(positions: Collection[int]) -> pl.Expr:
 
 
 def _aggregates(
-    wanted: Sequence[nodes.Node], samples: CounterScan, is_filtered: bool
+    wanted: Sequence[nodes.Node], samples: SampleScan, is_filtered: bool
 ) -> pl.LazyFrame:
     """Lower every `reduce` of one counter to a single group-by.
 
@@ -165,10 +160,10 @@ def _is_complete(
     return (value.count() == node.count) & ((position.hash() // 2**16).sum() == checksum)
 
 
-def _instances(node: nodes.Samples, samples: CounterScan) -> pl.LazyFrame:
+def _instances(node: nodes.Samples, samples: SampleScan) -> pl.LazyFrame:
     """Return the wanted samples of the complete dispatches, with their coordinates."""
     rows = _selected(samples.rows, [node])
-    if node.ragged or not samples.is_ordered:
+    if node.ragged or not (samples.is_ordered and samples.is_as_written):
         is_complete = _is_complete(node, VALUE, _POSITION, samples.is_ordered)
         rows = rows.filter(is_complete.over("dispatch"))
     location = {"position": _POSITION}
