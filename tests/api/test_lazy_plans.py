@@ -55,15 +55,24 @@ def test_evaluate_collects_the_plan(arguments, values, engine):
     assert_frame_equal(rows, roclake.evaluate("SQ_WAVES", runs="one", **arguments))
 
 
-@pytest.mark.parametrize("by", [None, "kernel"])
-def test_explain_prints_that_plan(by):
-    text = roclake.explain(FIRST_DIE, runs="one", by=by)
-    assert text.endswith(roclake.metric_plan(FIRST_DIE, runs="one", by=by).explain())
+@pytest.mark.parametrize(("by", "kernel"), [(None, None), ("kernel", None), (None, "mul")])
+def test_explain_prints_that_plan(by, kernel):
+    arguments = {"runs": "one", "by": by, "kernel": kernel}
+    text = roclake.explain(FIRST_DIE, **arguments)
+    assert text.endswith(roclake.metric_plan(FIRST_DIE, **arguments).explain())
+    assert "reduce(SQ_WAVES[positions 0,1], sum), pass 0" in text
     scan, selection = (text.index(word) for word in ("Parquet SCAN", "SELECTION"))
     assert text.rindex('BY [col("dispatch")]') < scan < selection
     assert "counter_samples" in text[scan:selection]
     assert 'col("position").is_between([0, 1])' in text[selection:]
     assert ('BY [col("kernel")]' in text) == (by == "kernel")
+
+
+def test_odd_names_stay_text(tmp_path):
+    launches = [Launch("^k.*$", {"SQ_WAVES": [1, 2, 3, 4]}), Launch("*", {"SQ_WAVES": [0] * 4})]
+    roclake.import_recordings(write_json(tmp_path / "odd", Process(launches, (SMALL,))), run="odd")
+    rows = roclake.evaluate("SQ_WAVES_sum // ^.*$", runs="odd", by="kernel", kernel=".*")
+    assert rows.select("kernel_name", "value").rows() == [("^k.*$", 10)]
 
 
 def test_a_plan_that_nothing_answers_is_empty_and_warns():

@@ -49,8 +49,7 @@ def test_the_commits_list_every_other_file(lake, run):
     assert set(listed) == stored
     for file, entry in listed.items():
         data = file.read_bytes()
-        is_rewritten = entry["table"] in ("agents", "counters")
-        expected = (None, None) if is_rewritten else (len(data), xxh3_64_hexdigest(data))
+        expected = len(data), xxh3_64_hexdigest(data)
         assert (entry["size"], entry["checksum"]) == expected
         assert entry["rows"] == pq.read_metadata(file).num_rows
 
@@ -124,7 +123,9 @@ def test_redescribing_a_run_keeps_its_list(run, tmp_path):
     before = roclake.read_table("runs")["files"]
     roclake.import_recordings(tmp_path / "a", run="a", properties={"cu_count": 1})
     assert roclake.list_agents().filter(type="GPU")["cu_count"].item() == 1
-    assert roclake.read_table("runs")["files"].equals(before)
+    after = roclake.read_table("runs")["files"]
+    changed = [new for old, new in zip(before[0], after[0], strict=True) if old != new]
+    assert [(file["table"], file["checksum"]) for file in changed] == [("agents", None)]
     assert roclake.verify_lake()["state"].to_list() == ["ok"]
 
 
@@ -152,3 +153,12 @@ def test_an_error_among_the_frames_keeps_its_type_and_leaves_no_file(lake):
     with pytest.raises(RunChanged, match=r"^gone$"):
         write_file(Store(lake), DISPATCH_METRICS, "a", "x.parquet", frames())
     assert not [path for path in lake.rglob("*") if path.is_file()]
+
+
+def test_another_runs_agents_are_refused(lake, sample):
+    roclake.import_recordings(sample, run="one")
+    roclake.import_recordings(sample, run="two", properties={"simd_count": 8})
+    one, two = (lake / f"agents/run_id={run}/part-00000.parquet" for run in ("one", "two"))
+    one.write_bytes(two.read_bytes())
+    with pytest.raises(roclake.RoclakeError, match=r"agents.* is damaged"):
+        roclake.evaluate("OccupancyPercent", runs="one")

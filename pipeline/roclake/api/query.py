@@ -157,6 +157,8 @@ def explain(
     lake: Location | None = None,
     runs: Texts = (),
     by: Literal["dispatch", "kernel", "instance"] | None = None,
+    kernel: str | None = None,
+    dispatches: int | Iterable[int] = (),
     definitions: Locations | Definitions = (),
     arch: str | None = None,
     properties: Properties | None = None,
@@ -182,7 +184,7 @@ def explain(
     lines = [line for each in compiled for line in explain_run(each)]
     if any(plan.answer for each in compiled for group in each.groups for plan in group.plans):
         level = _level(compiled, by)
-        plan = query_plan(_select(compiled, None, ()), level)
+        plan = query_plan(_select(compiled, kernel, dispatches), level)
         lines += [f"Polars plan, by {level}", plan.explain()]
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""What a round reports."""
+"""A round reports one outcome for each recording or run that it dealt with."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`roclake batch`."""
+"""Defines `roclake batch`."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""`roclake publish`."""
+"""Defines `roclake publish`."""
 
 from typing import Annotated
 

@@ -13,6 +13,9 @@ from roclake.text import printable
 _TABLE_ROWS = 200
 
 _By = Literal["dispatch", "kernel", "instance"] | None
+_Dispatches = Annotated[
+    list[int] | None, Option(metavar="KEY", help="Only this dispatch. May repeat.")
+]
 
 
 def eval_command(
@@ -22,9 +25,7 @@ def eval_command(
     ] = None,
     per: options.Per = None,
     kernel: options.Kernel = None,
-    dispatch: Annotated[
-        list[int] | None, Option(metavar="KEY", help="Only this dispatch. May repeat.")
-    ] = None,
+    dispatch: _Dispatches = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -85,6 +86,8 @@ def eval_command(
 def explain_command(
     metric: Annotated[str, Argument(metavar="METRIC", help="A metric's name, or an expression.")],
     by: Annotated[_By, Option(help="Show the plan that `eval --by` runs.")] = None,
+    kernel: options.Kernel = None,
+    dispatch: _Dispatches = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
@@ -98,6 +101,8 @@ def explain_command(
     text = roclake.explain(
         metric,
         by=by,
+        kernel=kernel,
+        dispatches=dispatch or (),
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),

@@ -1,4 +1,4 @@
-"""`roclake runs`."""
+"""Defines `roclake runs`."""
 
 from typing import Annotated
 

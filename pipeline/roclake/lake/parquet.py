@@ -33,8 +33,6 @@ def write_file(
         (_write_with_pyarrow if has_encodings else _write_with_polars)(file, table, conformed)
         checksum = embed_checksum(file)
         size = file.seek(0, io.SEEK_END)
-    if table.is_rewritten:
-        return StoredFile(table.name, name, rows=sum(heights))
     return StoredFile(table.name, name, size, sum(heights), checksum)
 
 

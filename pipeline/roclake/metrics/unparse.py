@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Indices
+from roclake.text import clipped
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _ATOM = 3
@@ -54,11 +55,23 @@ def _leaf(node: nodes.Node) -> str:
         case nodes.Counter(name, resolution, where):
             text = f"accumulate({name}, {resolution})" if resolution else name
             return _select(text, where) if where else text
-        case nodes.Property(name) | nodes.Fact(name) | nodes.Absent(name) | nodes.Samples(name):
+        case nodes.Property(name) | nodes.Fact(name) | nodes.Absent(name):
             return name
+        case nodes.Samples(name, selected=selected):
+            return f"{name}[{_positions(selected)}]" if selected else name
         case nodes.Duration():
             return nodes.DURATION
     raise TypeError(f"{type(node).__name__} has no text")
+
+
+def _positions(selected: tuple[int, ...]) -> str:
+    is_range = len(selected) > 2 and selected[-1] - selected[0] + 1 == len(selected)
+    listed = ",".join(map(str, selected))
+    return (
+        f"positions {selected[0]}:{selected[-1]}"
+        if is_range
+        else f"positions {clipped(listed, 20)}"
+    )
 
 
 def _select(operand: str, where: Indices) -> str:

@@ -1,4 +1,4 @@
-"""The agent_summary table."""
+"""Computes the agent_summary table."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""The api_summary table."""
+"""Computes the api_summary table."""
 
 import polars as pl
 

@@ -1,4 +1,4 @@
-"""The copy_summary table."""
+"""Computes the copy_summary table."""
 
 import polars as pl
 

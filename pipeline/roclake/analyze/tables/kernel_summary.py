@@ -1,4 +1,4 @@
-"""The kernel_summary table."""
+"""Computes the kernel_summary table."""
 
 import polars as pl
 

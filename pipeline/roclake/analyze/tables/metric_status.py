@@ -1,4 +1,4 @@
-"""The metric_status table."""
+"""Computes the metric_status table."""
 
 from collections.abc import Collection, Sequence
 from itertools import product

@@ -85,6 +85,10 @@ def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
     """Replace a run's agents, after deleting the analyses that used the old ones."""
     archs = {agents[key].arch for key in run.read(DISPATCHES, ["agent"])["agent"].unique()}
     row = run.row | {"arch": ", ".join(sorted(filter(None, archs))) or None}
+    # The list cannot change at the same moment as the agents, so it forgets their checksum.
+    unlisted = {"size": None, "checksum": None}
+    files = run.row["files"]
+    row["files"] = files and [f | unlisted if f["table"] == AGENTS.name else f for f in files]
     with write_lease(run.store, run.id) as lease:
         Run(run.store, run.id).check_unchanged()
         delete_analyses(lease, run.id)

@@ -165,7 +165,7 @@ def _on_means(
 @lru_cache(1 << 13)
 def _mean(alternatives: tuple[nodes.Node, ...], choice: str | None) -> Mean:
     first = nodes.first_of(alternatives)
-    name = f"mean of {column_name(first)}" + (f" by {choice}" if choice else "")
+    name = f"to average: {column_name(first)}" + (f" by {choice}" if choice else "")
     if first.shape != SCALAR:
         return Mean(name, alternatives, choice, None)
     return Mean(

@@ -39,7 +39,7 @@ def column_name(node: nodes.Node) -> str:
     where = "".join(f", pass {index}" for index in sorted(passes))
     text = unparse(node)
     details = f"{text} {[(str(each.shape), each.attributes[1:]) for each in steps]}"
-    return f"{clipped(text)}{where} #{hashlib.sha256(details.encode()).hexdigest()[:10]}"
+    return f"{clipped(text, 100)}{where} #{hashlib.sha256(details.encode()).hexdigest()[:10]}"
 
 
 def is_aggregate(node: nodes.Node) -> bool:

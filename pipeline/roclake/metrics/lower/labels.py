@@ -18,13 +18,11 @@ _BASES = pl.Series("basis", list(map(str, Basis)))
 _COLUMNS = {
     "metric": pl.String,
     "definition_hash": pl.String,
+    "basis": pl.String,
     "basis_number": pl.UInt8,
     "pass_index": pl.Int32,
-    "low": pl.Float64,
-    "cross_pass_low": pl.Float64,
-    "high": pl.Float64,
+    **dict.fromkeys(("low", "one_pass_low", "cross_pass_low", "high"), pl.Float64),
 }
-
 
 LabelTypes = Mapping[str, pl.DataType]
 
@@ -47,23 +45,29 @@ class Labels:
         starts = accumulate((len(answer.choices) for _, answer in metrics), initial=0)
         self.first_keys = [pl.lit(start, pl.UInt32) for start in starts][:-1]
         rows = [row for plan, answer in metrics for row in _rows(plan, answer)]
-        self._columns = pl.DataFrame(rows, _COLUMNS, orient="row").to_dict() | {"basis": _BASES}
-        self._columns |= {name: self._columns[name].cast(to) for name, to in (types or {}).items()}
+        self._table = pl.DataFrame(rows, {**_COLUMNS, **(types or {})}, orient="row")
 
     def get(self, name: str, key: pl.Expr | str = "label") -> pl.Expr:
-        return pl.lit(self._columns[name]).gather(key)
+        """Look a label up. If there is only one key, that is a constant, also for a null key."""
+        column = self._table[name]
+        if len(column) == 1:
+            return pl.lit(column.item(), column.dtype).alias(name)
+        return pl.lit(column).gather(key)
 
-    def columns(self, basis: pl.Expr) -> list[pl.Expr]:
-        """Return the labels of rows that have `value` and `label`. `basis` is a Basis's number."""
-        is_cross = basis >= int(Basis.CROSS_PASS)
-        low = pl.when(is_cross).then(self.get("cross_pass_low")).otherwise(self.get("low"))
-        is_inside = VALUE.is_between(low, self.get("high")).fill_null(True)
-        return [
-            self.get("metric"),
-            self.get("basis", basis),
-            (~is_inside).alias("out_of_range"),
-            self.get("definition_hash"),
-        ]
+    def of_dispatches(self) -> list[pl.Expr]:
+        """Return the labels of rows that have `value` and `label`."""
+        names = ("metric", "basis", "pass_index", "definition_hash")
+        return [*map(self.get, names), self._out_of_range(self.get("low"))]
+
+    def of_kernels(self) -> list[pl.Expr]:
+        """Return the labels of rows that also have `basis`, as the number of a Basis."""
+        is_cross = pl.col("basis") >= int(Basis.CROSS_PASS)
+        low = pl.when(is_cross).then(self.get("cross_pass_low")).otherwise(self.get("one_pass_low"))
+        basis = pl.lit(_BASES.cast(self._table.schema["basis"])).gather("basis")
+        return [self.get("metric"), basis, self.get("definition_hash"), self._out_of_range(low)]
+
+    def _out_of_range(self, low: pl.Expr) -> pl.Expr:
+        return ~VALUE.is_between(low, self.get("high")).fill_null(True).alias("out_of_range")
 
 
 def _rows(plan: MetricPlan, answer: Answer) -> Iterator[tuple[object, ...]]:
@@ -78,4 +82,6 @@ def _rows(plan: MetricPlan, answer: Answer) -> Iterator[tuple[object, ...]]:
     # With no declared range, a negative value is suspect only where its inputs may disagree.
     cross_pass_low = low if plan.range else max(low, 0.0)
     for choice in answer.choices:
-        yield plan.name, plan.hash, int(choice.basis), choice.pass_index, low, cross_pass_low, high
+        own_low = cross_pass_low if choice.basis >= Basis.CROSS_PASS else low
+        origin = str(choice.basis), int(choice.basis), choice.pass_index
+        yield plan.name, plan.hash, *origin, own_low, low, cross_pass_low, high

@@ -63,8 +63,7 @@ def instance_rows(
 
 
 def _labelled(rows: pl.LazyFrame, labels: Labels) -> pl.LazyFrame:
-    columns = labels.columns(labels.get("basis_number"))
-    return rows.with_columns(*columns, labels.get("pass_index")).drop("label")
+    return rows.with_columns(labels.of_dispatches()).drop("label")
 
 
 class ScalarMetrics:
@@ -108,10 +107,13 @@ class ScalarMetrics:
         """Return each kernel's values: the formula on the means, and the dispatches' spread."""
         kernels = self._inputs.reuse(self._kernels())
         metrics = list(map(self._kernel_columns, self._formulas, self._labels.first_keys))
-        stacked = {name: pl.concat_arr([each[name] for each in metrics]) for name in metrics[0]}
-        rows = kernels.select("kernel", **stacked).explode(*stacked)
+        if len(metrics) == 1:
+            rows = kernels.select("kernel", **metrics[0])
+        else:
+            stacked = {name: pl.concat_arr([each[name] for each in metrics]) for name in metrics[0]}
+            rows = kernels.select("kernel", **stacked).explode(*stacked)
         rows = rows.filter(pl.col("dispatches") > 0).with_columns(for_output(VALUE))
-        return rows.with_columns(self._labels.columns(pl.col("basis"))).drop("label")
+        return rows.with_columns(self._labels.of_kernels()).drop("label")
 
     def _kernels(self) -> pl.LazyFrame:
         """Group by kernel, and take every mean and statistic that any of the metrics needs."""
@@ -123,7 +125,9 @@ class ScalarMetrics:
             if mean.name in scalars
         }
         bases = {
-            _basis_column(formula): self._labels.get("basis_number", _label(formula, first))
+            _basis_column(formula): pl.when(pl.col(formula.choice_column).is_not_null()).then(
+                self._labels.get("basis_number", _label(formula, first))
+            )
             for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
             if formula.choice is not None
         }

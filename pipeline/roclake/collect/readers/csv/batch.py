@@ -188,7 +188,7 @@ class CsvBatch:
 
     def _standard_numbers(self, fields: pl.Series, indices: Sequence[int]) -> pl.Series:
         """Rewrite the numbers among the fields with a decimal point and without grouping."""
-        fields = numbers.tidy(fields)
+        fields = numbers.clean_fields(fields)
         if fields.str.contains(",", literal=True).any():
             self.decimal.comma_columns.update(indices)
         point, comma = numbers.is_number(fields, "."), numbers.is_number(fields, ",")

@@ -16,7 +16,7 @@ _SPACES = r"[ '\u00a0\u202f\u2009\u2019]"
 _THOUSANDS = {".": rf",|{_SPACES}", ",": rf"\.|{_SPACES}"}
 
 
-def tidy(fields: pl.Series) -> pl.Series:
+def clean_fields(fields: pl.Series) -> pl.Series:
     """Strip spaces and a spreadsheet's leading apostrophe, and turn N/A and the like into null."""
     fields = fields.str.strip_chars().str.strip_prefix("'").str.replace("\u2212", "-")
     return fields.set(fields.str.to_lowercase().is_in(_MISSING), None)
