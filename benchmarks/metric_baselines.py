@@ -37,7 +37,7 @@ def with_duckdb(samples: Path, out: Path) -> None:
     tables["TCC_MISS"] = """(
         SELECT dispatch, sum(misses_by_die) AS TCC_MISS_sum, max(most) AS TCC_MISS_max
         FROM dies GROUP BY ALL)"""
-    first, *others = tables.values()
+    first, *others = tables
     database = duckdb.connect()
     database.execute("SET preserve_insertion_order = false; SET parquet_metadata_cache = true")
     database.read_parquet(str(samples / "*.parquet"), hive_partitioning=False).create_view(
@@ -47,6 +47,9 @@ def with_duckdb(samples: Path, out: Path) -> None:
         CREATE TABLE dies AS
         SELECT dispatch, xcc, sum(value) AS misses_by_die, max(value) AS most
         {of("TCC_MISS")} GROUP BY ALL""")
+    # As subqueries, their estimated sizes overflow in DuckDB's plan for the join.
+    for name, query in tables.items():
+        database.execute(f"CREATE TABLE {name} AS {query}")
     database.sql(f"""
         SELECT dispatch, first_die_hits,
             {", ".join(f"{formula} AS {name}" for name, formula in FORMULAS.items())}
