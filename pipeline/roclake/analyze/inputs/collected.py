@@ -64,10 +64,8 @@ class CollectedInputs:
 
     def _column(self, name: str) -> pl.Series:
         """Return a scalar input with a value, or null, for each dispatch of the index."""
-        first, *others = self._results[name]
-        rows = (
-            first if isinstance(first, pl.DataFrame) and not others else self._scan(name).collect()
-        )
+        parts = self._results[name]
+        rows = pl.concat(pl.read_ipc(each) if isinstance(each, Path) else each for each in parts)
         if "dispatch" in rows:
             rows = self._index.to_frame().join(rows, "dispatch", "left", maintain_order="left")
         return rows["value"].alias(name)
@@ -81,6 +79,6 @@ class CollectedInputs:
             for each in self._results[name]
         )
 
-    def reuse(self, plan: pl.LazyFrame) -> pl.LazyFrame:
-        is_on_disk = self._bytes > BYTES_IN_MEMORY
-        return plan.collect(engine="streaming" if is_on_disk else "in-memory").lazy()
+    def reuse(self, plan: pl.LazyFrame, *, of_instances: bool = False) -> pl.LazyFrame:
+        must_stream = of_instances and self._bytes > BYTES_IN_MEMORY
+        return plan.collect(engine="streaming" if must_stream else "in-memory").lazy()

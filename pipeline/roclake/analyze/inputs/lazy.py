@@ -27,6 +27,6 @@ class LazyInputs:
     def instances(self, node: nodes.Node) -> pl.LazyFrame:
         return self._plans[node,].rename({column_name(node): "value"})
 
-    def reuse(self, plan: pl.LazyFrame) -> pl.LazyFrame:
+    def reuse(self, plan: pl.LazyFrame, *, of_instances: bool = False) -> pl.LazyFrame:
         # Polars finds the common subplans itself.
         return plan

@@ -27,8 +27,11 @@ class Inputs(Protocol):
     def instances(self, node: nodes.Node) -> pl.LazyFrame:
         """Return `dispatch`, the coordinates and `value` of an input that keeps dimensions."""
 
-    def reuse(self, plan: pl.LazyFrame) -> pl.LazyFrame:
-        """Return a plan's rows in a form that several later plans can read."""
+    def reuse(self, plan: pl.LazyFrame, *, of_instances: bool = False) -> pl.LazyFrame:
+        """Return a plan's rows in a form that several later plans can read.
+
+        `of_instances` says that the plan reads inputs that may not fit in memory.
+        """
 
 
 def inputs_of(plans: Sequence[MetricPlan]) -> list[nodes.Node]:
@@ -157,7 +160,7 @@ class ScalarMetrics:
             return kernels
         reuse, kernels = self._inputs.reuse, self._inputs.reuse(kernels)
         means = {
-            name: reuse(self._instance_means(m))
+            name: reuse(self._instance_means(m), of_instances=True)
             for name, m in self._means.items()
             if m.value is None
         }
