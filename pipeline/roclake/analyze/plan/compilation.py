@@ -27,16 +27,26 @@ class Compiled:
 
 def compile_runs(runs: Sequence[Run], request: Request) -> list[Compiled]:
     """Compile a request for each run. This raises any error in it before anything is written."""
-    loaded = [_load_metadata(run, request, keep=len(runs) == 1) for run in runs]
-    names = frozenset[str]().union(*(each.metadata.names for each in loaded))
-    check_names(request.library, request.metrics, names)
-    check_rules(request.rules, Resolver(request.library, None, elsewhere=names))
-    compiled = [
-        replace(each, groups=plan_groups(each.metadata, request, each.order, names))
-        for each in loaded
-    ]
-    _refuse_shape_errors(compiled, request)
-    return compiled
+    return compile_each(runs, [request] * len(runs))
+
+
+def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compiled]:
+    """Compile each run's own request. A name is valid in all of them if any run has it."""
+    pairs = zip(runs, requests, strict=True)
+    loaded = [_load_metadata(run, request, keep=len(runs) == 1) for run, request in pairs]
+    recorded = frozenset[str]().union(*(each.metadata.names for each in loaded))
+    compiled: dict[int, Compiled] = {}
+    for request in {id(request): request for request in requests}.values():
+        names = recorded | request.kept_names
+        own = {index: each for index, each in enumerate(loaded) if each.request is request}
+        check_names(request.library, request.metrics, names)
+        check_rules(request.rules, Resolver(request.library, None, elsewhere=names))
+        for index, each in own.items():
+            groups = plan_groups(each.metadata, request, each.order, names)
+            compiled[index] = replace(each, groups=groups)
+    ordered = [compiled[index] for index in range(len(runs))]
+    _refuse_shape_errors(ordered)
+    return ordered
 
 
 def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
@@ -49,10 +59,13 @@ def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
     return Compiled(metadata, request, order, (), notes)
 
 
-def _refuse_shape_errors(compiled: Sequence[Compiled], request: Request) -> None:
+def _refuse_shape_errors(compiled: Sequence[Compiled]) -> None:
     """Refuse a typed expression that fits no agent at all, since that is the user's mistake."""
     plans = [plan for each in compiled for group in each.groups for plan in group.plans]
-    for name in request.metrics:
+    asked = (
+        n for each in compiled for n in each.request.metrics if n not in each.request.kept_names
+    )
+    for name in dict.fromkeys(asked):
         errors = [plan.shape_error for plan in plans if plan.name == name]
         if errors and all(error and error.definition.layer is Layer.INLINE for error in errors):
             assert errors[0] is not None

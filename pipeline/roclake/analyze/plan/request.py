@@ -25,6 +25,9 @@ class Request:
     prefer_pass: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     """The metrics that these rules test are computed too."""
+    kept_names: frozenset[str] = frozenset()
+    """The names in options that are kept from an earlier analysis. They were checked then, perhaps
+    against other runs, so one that does not fit this run is unavailable, and not an error."""
 
 
 def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definition]]:
