@@ -81,6 +81,7 @@ class Code(Enum):
     METRIC_UNAVAILABLE = _WARNING, "`roclake explain METRIC` shows what it needs."
     FAULTY_DEFINITION = _WARNING, "Leave out that file to get the catalogue's formula."
     REDEFINED = _WARNING, "Give the formula a name of its own, unless that is meant."
+    COMMENT_NOT_DIVISION = _WARNING, "Divide with a single /, or reword the comment."
     ONLY_TOTAL = _INFO, "Record the raw counters as JSON or rocpd to get each instance."
     DEFINITION_IGNORED = _INFO, "Give a corrected definition with --definitions or -m."
     OUT_OF_RANGE = (

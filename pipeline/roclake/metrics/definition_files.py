@@ -145,7 +145,7 @@ class _Reader:
         value_range = (0.0, 100.0) if is_percent else None
         return Definition(
             name=name,
-            expression=texts.get("expression"),
+            expression=main.code().strip() if texts.get("expression") else None,
             layer=self.layer,
             source=f"{self.source}, line {main.line}",
             architectures=self._architectures(archs, subject) if archs else ANY_ARCH,

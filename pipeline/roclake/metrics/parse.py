@@ -144,6 +144,7 @@ def _syntax_fault(text: str, error: UnexpectedInput) -> ExpressionError:
         if not code:
             return ExpressionError("the expression is empty", None)
         hint = ": a ')' is missing" if code.count("(") > code.count(")") else ""
+        hint += "; // starts a comment, and / divides" if "//" in text else ""
         end = (code.count("\n") + 1, len(code.rpartition("\n")[2]) + 1)
         return ExpressionError(f"the expression ends too early{hint}", end)
     hint = ""

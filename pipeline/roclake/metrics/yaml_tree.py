@@ -1,6 +1,7 @@
 """YAML as a tree that keeps line numbers, repeated keys, and every scalar as text."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import yaml
 
@@ -24,6 +25,21 @@ class Item:
     """The number of nodes in it, with aliases expanded."""
     depth: int = 1
     """Its levels of nesting, with aliases expanded."""
+    written: str | None = None
+    """The YAML of a text that spans lines and has `//`."""
+
+    def code(self) -> str:
+        """Return the text, with each `//` comment still ending where its line does in the file.
+
+        Most styles of YAML fold a line break into a space, which would make the next line part of
+        the comment. In all of them, a blank line stands for a line break.
+        """
+        if self.written is None:
+            return self.text
+        *lines, last = self.written.splitlines()
+        spaced = (f"{x}\n\n" if "//" in x and not x.endswith("\\") else f"{x}\n" for x in lines)
+        events = yaml.parse("".join(spaced) + last, Loader=_LOADER)
+        return next(event.value for event in events if isinstance(event, yaml.ScalarEvent))
 
     def pairs(self) -> list[tuple["Item", "Item"]]:
         """Return a mapping's entries, followed by those that `<<` merges in."""
@@ -41,7 +57,8 @@ def read_documents(data: bytes, source: str) -> list[Item]:
     """Build the trees from parser events, since PyYAML's own builder recurses without a limit."""
     open_items: list[tuple[Item, str | None]] = [(Item(0, "list"), None)]
     anchors: dict[str | None, Item] = {}
-    encoded = decode_text(data).encode()
+    text = decode_text(data)
+    encoded, lines = text.encode(), text.splitlines()
     try:
         for event in yaml.parse(encoded, Loader=_LOADER):
             line = event.start_mark.line + 1 if event.start_mark else 0
@@ -49,6 +66,8 @@ def read_documents(data: bytes, source: str) -> list[Item]:
             if isinstance(event, yaml.ScalarEvent):
                 is_null = not event.style and event.value in ("~", "null", "Null", "NULL")
                 item = Item(line, "text", "" if is_null else event.value)
+                if "//" in item.text and event.style != "|":
+                    item.written = _spanned_lines(lines, event.start_mark, event.end_mark)
             elif isinstance(event, yaml.CollectionStartEvent):
                 kind = "list" if isinstance(event, yaml.SequenceStartEvent) else "mapping"
                 open_items.append((Item(line, kind), anchor))
@@ -87,6 +106,14 @@ def read_documents(data: bytes, source: str) -> list[Item]:
         place = f", byte {error.position}" if isinstance(error, yaml.reader.ReaderError) else ""
         raise DefinitionError(f"{source}{place}: not a YAML text file") from None
     return open_items[0][0].children
+
+
+def _spanned_lines(lines: list[str], start: Any, end: Any) -> str | None:
+    """Return the text between two marks, or None if they are on one line."""
+    if start.line == end.line:
+        return None
+    last = "".join(lines[end.line : end.line + 1])[: end.column]
+    return "\n".join([lines[start.line][start.column :], *lines[start.line + 1 : end.line], last])
 
 
 def _invisible(lines: list[bytes]) -> str:

@@ -9,8 +9,9 @@ from roclake.analyze.plan.agent_groups import AgentGroup, plan_groups
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.plan.pass_order import order_passes
 from roclake.analyze.plan.request import Request
-from roclake.lake.diagnostics import Diagnostics
+from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.reading import Run
+from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Layer
 from roclake.metrics.passes import PassOrder
 from roclake.metrics.resolve import Resolver, check_names
@@ -41,7 +42,10 @@ def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compi
         own = {index: each for index, each in enumerate(loaded) if each.request is request}
         check_names(request.library, request.metrics, names)
         check_rules(request.rules, Resolver(request.library, None, elsewhere=names))
+        comments = list(division_comments(request.library, names))
         for index, each in own.items():
+            for message in comments:
+                each.notes.add(Code.COMMENT_NOT_DIVISION, message)
             groups = plan_groups(each.metadata, request, each.order, names)
             compiled[index] = replace(each, groups=groups)
     ordered = [compiled[index] for index in range(len(runs))]

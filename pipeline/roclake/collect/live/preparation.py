@@ -21,6 +21,7 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.parquet import write_file
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import DEFINITIONS
+from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Definition
 from roclake.metrics.resolve import check_names
 from roclake.text import listing
@@ -57,6 +58,8 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     if plan:
         _store_definitions(live, plan, [*installed, *options.library.added])
         _report_plan_gaps(live.diagnostics, plan, options.sysfs, gpus)
+    for message in division_comments(options.library):
+        live.diagnostics.add(Code.COMMENT_NOT_DIVISION, message)
     if options.interval is not None and not gpus:
         message = f"{_why_no_gpu(options.sysfs)}, so there is no telemetry"
         live.diagnostics.add(Code.NO_SENSORS, message)
