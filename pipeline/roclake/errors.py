@@ -1,7 +1,10 @@
 """The errors that roclake raises. Each message names the cause and the place."""
 
 import difflib
+import sys
+import warnings
 from collections.abc import Iterable
+from types import FrameType
 
 __all__ = [
     "AgentNotFoundError",
@@ -22,6 +25,10 @@ class UsageError(RoclakeError, ValueError):
     """An argument or option is invalid."""
 
 
+class ArgumentTypeError(UsageError, TypeError):
+    """An argument of a public function has the wrong type."""
+
+
 class RecordingError(RoclakeError):
     """A recording cannot be read."""
 
@@ -40,6 +47,15 @@ class AgentNotFoundError(RoclakeError, LookupError):
 
 class RoclakeWarning(UserWarning):
     """A result is missing or doubtful, and the call writes no diagnostics table to record that."""
+
+
+def warn(message: str) -> None:
+    """Issue a RoclakeWarning that points at the line of the user's code that called roclake."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("roclake."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RoclakeWarning, stacklevel=level)
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:

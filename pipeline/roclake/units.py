@@ -8,6 +8,7 @@ from enum import StrEnum
 from fractions import Fraction
 from functools import cache, lru_cache
 
+from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 
 __all__ = [
@@ -144,6 +145,7 @@ def _convert_exactly(value: Fraction, source: Unit, target: Unit) -> Fraction:
     return (value * source.scale + source.offset - target.offset) / target.scale
 
 
+@type_checked
 def convert(value: float, source: str | Unit, target: str | Unit) -> float:
     """Convert a value between two units. For example, `convert(2, "GiB", "MiB")` is 2048."""
     origin = get_unit(source)
@@ -153,6 +155,7 @@ def convert(value: float, source: str | Unit, target: str | Unit) -> float:
     return float(_convert_exactly(Fraction(value), origin, wanted))
 
 
+@type_checked
 def parse_value(text: str, unit: str | Unit) -> float:
     """Parse text such as "2GiB" and convert it to `unit`. A bare number is already in `unit`."""
     target = get_unit(unit)
@@ -165,6 +168,7 @@ def parse_value(text: str, unit: str | Unit) -> float:
     return float(_convert_exactly(Fraction(match[1]), source, target))
 
 
+@type_checked
 def format_value(value: float, unit: str | Unit, to: str | Unit | None = None) -> str:
     """Format a value in the unit `to`, or else in the largest common unit that gives 1 or more.
 

@@ -16,11 +16,13 @@ from roclake.api.arguments import (
     unpack_limit,
 )
 from roclake.api.definitions import Definitions
+from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 from roclake.lake.reading import refuse_newer_lake, retry_on_conflict
 from roclake.lake.storage.store import Store
 
 
+@type_checked
 @retry_on_conflict
 def analyze_runs(
     paths: Locations | None = None,

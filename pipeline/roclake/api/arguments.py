@@ -18,8 +18,6 @@ Properties = Mapping[str, float | str]
 
 def as_list(value: object) -> list[Any]:
     """Return an argument that may be one value or several as a list."""
-    if isinstance(value, Mapping):
-        raise TypeError('give a list, such as ["NAME=EXPR"], and not a mapping')
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 

@@ -12,6 +12,7 @@ from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import runs_frame
+from roclake.argument_types import type_checked
 from roclake.collect.live.collector import CollectOptions
 from roclake.collect.live.preparation import prepare
 from roclake.collect.live.rocprofv3.command import DispatchFilter
@@ -23,6 +24,7 @@ from roclake.lake.storage.store import Store
 _MIN_INTERVAL, _MAX_INTERVAL = 0.001, 86_400
 
 
+@type_checked
 def collect_run(
     command: Sequence[Location],
     *,

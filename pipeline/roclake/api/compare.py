@@ -1,6 +1,5 @@
 """Compare kernels across runs. The values are computed on demand, and nothing is written."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -16,13 +15,15 @@ from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options, read_question
 from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
 from roclake.api.definitions import Definitions, library_of
-from roclake.errors import DefinitionError, RoclakeWarning, UsageError, did_you_mean
+from roclake.argument_types import type_checked
+from roclake.errors import DefinitionError, UsageError, did_you_mean, warn
 from roclake.lake.reading import Run, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.metrics.definitions import Definition
 from roclake.report.summary import HEADLINE_METRICS
 
 
+@type_checked
 @retry_on_conflict
 def compare_runs(
     base: str,
@@ -61,10 +62,11 @@ def compare_runs(
     if runs[0].id == runs[1].id:
         messages.insert(0, f"{runs[0].id} is compared with itself")
     for message in dict.fromkeys(messages):
-        warnings.warn(message, RoclakeWarning, stacklevel=3)
+        warn(message)
     return rows
 
 
+@type_checked
 @retry_on_conflict
 def metric_history(
     metric: str,
@@ -94,7 +96,7 @@ def metric_history(
     with_value = set(rows.drop_nulls("value")["run_id"])
     for each in compiled:
         for message in _warnings(each) if each.metadata.run.id in with_value else ():
-            warnings.warn(message, RoclakeWarning, stacklevel=3)
+            warn(message)
     return rows
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from roclake.api.analyze import analyze_runs
 from roclake.api.arguments import Location, Texts, existing_runs
+from roclake.argument_types import type_checked
 from roclake.dataflow.graph import Access, Record
 from roclake.dataflow.kernels.graph_file import LineError, kernel_graph
 from roclake.dataflow.kernels.kernel import KernelGraph
@@ -43,6 +44,7 @@ class GraphTrace:
     def __init__(self, name: str | None, kernel: KernelGraph) -> None:
         self.name, self._kernel, self._trace = name, kernel, kernel.trace
 
+    @type_checked
     def records(self, coordinate: int | None = None, *, start: int | None = None) -> pl.DataFrame:
         """Return each READ, WRITE and READWRITE. `step` numbers the operations as visited."""
         kernel = self._kernel
@@ -56,6 +58,7 @@ class GraphTrace:
         ]
         return pl.DataFrame(rows, _RECORDS, orient="row")
 
+    @type_checked
     def live_ranges(
         self, coordinate: int | None = None, *, start: int | None = None
     ) -> pl.DataFrame:
@@ -74,6 +77,7 @@ class GraphTrace:
         """The first step at which `peak_live` coordinates are live."""
         return peak(self._ranges)[1]
 
+    @type_checked
     def graphviz(self, coordinate: int | None = None, *, start: int | None = None) -> str:
         """Return the control graph and its records in Graphviz's `dot` language."""
         return graphviz(self._kernel, self._select(coordinate, start))
@@ -106,6 +110,7 @@ class GraphTrace:
         return [record for record in records if trace.steps[record.control] in body]
 
 
+@type_checked
 def trace_graph(
     path: Location, *, kernel: str | None = None, connections: bool = False
 ) -> GraphTrace:
@@ -129,6 +134,7 @@ def trace_graph(
         raise type(error)(f"{path}: {error}") from None
 
 
+@type_checked
 def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Add `accesses`, `buffers`, `memory_summary` and findings to each run's analysis.
 

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from roclake.agents import checked_arch
 from roclake.analyze.plan.request import read_question
 from roclake.api.arguments import Location, Locations, Texts, as_list
-from roclake.errors import DefinitionError
+from roclake.argument_types import type_checked
+from roclake.errors import DefinitionError, warn
 from roclake.metrics import nodes
+from roclake.metrics.comments import division_comments
 from roclake.metrics.definition_files import NAME, read_definition_file
 from roclake.metrics.definitions import ANY_ARCH, Definition, Layer
 from roclake.metrics.library import Library
@@ -27,6 +29,7 @@ class Definitions:
     ['SQ_INSTS_VALU', 'SQ_WAVES']
     """
 
+    @type_checked
     def __init__(self, files: Locations = (), *, counters: Texts = ()) -> None:
         self._files = [str(file) for file in as_list(files)]
         declared = (
@@ -41,6 +44,7 @@ class Definitions:
         )
         self._library = self._checked(library_of(self._files, declared))
 
+    @type_checked
     def add(
         self,
         name: str,
@@ -68,11 +72,15 @@ class Definitions:
             description=description,
         )
         self._library = self._checked(self._library.extended([definition]))
+        for message in division_comments(Library([definition]), self._library.names):
+            warn(message)
 
+    @type_checked
     def expand(self, expression: str, arch: str) -> str:
         """Check a metric or expression, and return it in terms of counters and properties."""
         return unparse(self._resolved(expression, arch))
 
+    @type_checked
     def required_counters(self, expression: str, arch: str) -> list[str]:
         """Return the hardware counters to collect for a metric or expression."""
         return [unparse(each) for each in required_counters(self._resolved(expression, arch))]

@@ -5,10 +5,12 @@ from dataclasses import astuple
 import polars as pl
 
 from roclake.api.arguments import Location
+from roclake.argument_types import type_checked
 from roclake.collect.live.doctor import run_checks
 from roclake.collect.live.system.kfd import sysfs_root
 
 
+@type_checked
 def check_machine(*, sysfs: Location | None = None) -> pl.DataFrame:
     """Return a row for each check, with `check`, `status`, `detail` and `remedy`.
 

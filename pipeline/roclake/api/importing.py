@@ -9,6 +9,7 @@ from roclake.analyze.checks.agents import check_agents
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.api.arguments import Location, Locations, Properties, as_list, unpack_limit
 from roclake.api.tables import runs_frame
+from roclake.argument_types import type_checked
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Diagnostics
@@ -17,6 +18,7 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import DIAGNOSTICS
 
 
+@type_checked
 def import_recordings(
     paths: Locations,
     *,

@@ -3,6 +3,7 @@
 import polars as pl
 
 from roclake.api.arguments import Location, Texts, as_list
+from roclake.argument_types import type_checked
 from roclake.errors import LakeError, UsageError
 from roclake.lake.commit.deletion import delete_run, is_committed
 from roclake.lake.commit.write_lease import write_lease
@@ -14,6 +15,7 @@ from roclake.text import counted
 from roclake.units import format_value
 
 
+@type_checked
 def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
     """Delete these runs, damaged or not, and return their ids. A prefix of an id is refused."""
     store = Store(lake)
@@ -34,6 +36,7 @@ def _full_id(store: Store, name: str, known: list[str]) -> str:
     return run_id
 
 
+@type_checked
 @retry_on_conflict
 def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Check every committed file. Return `run_id`, `state` and `message` for each run.
@@ -68,6 +71,7 @@ def _problems(store: Store, run_id: str) -> list[str]:
     return find_damage(Run(store, run_id))
 
 
+@type_checked
 def clean_lake(*, lake: Location | None = None) -> pl.DataFrame:
     """Delete what killed writers left, and return each `file` with its `run_id`.
 

@@ -1,19 +1,21 @@
 """Plans the counter passes that some metrics need. No GPU is required."""
 
 import os
-import warnings
 from pathlib import Path
 
 import polars as pl
 
 from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, as_list
+from roclake.api.atomic_write import atomic_write
 from roclake.api.definitions import Definitions, library_of
+from roclake.argument_types import type_checked
 from roclake.collect.live.rocprofv3.command import OUTPUT_FORMAT
 from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
 from roclake.collect.live.system import kfd, rocm
-from roclake.errors import RoclakeWarning, UsageError
+from roclake.errors import UsageError, warn
+from roclake.metrics.comments import division_comments
 from roclake.text import listing
 
 _SCHEMA = pl.Schema(
@@ -28,6 +30,7 @@ _SCHEMA = pl.Schema(
 )
 
 
+@type_checked
 def plan_passes(
     metrics: Texts = (),
     *,
@@ -48,7 +51,7 @@ def plan_passes(
     plan = build_plan(metrics, sets, arch, definitions, output)
     if plan.skipped:
         message = f"left out, since {plan.arch} lacks them: {', '.join(plan.skipped)}"
-        warnings.warn(message, RoclakeWarning, stacklevel=2)
+        warn(message)
     return plan_rows(plan)
 
 
@@ -64,14 +67,14 @@ def build_plan(
     if not names and not set_names:
         raise UsageError(f"name a metric with -m, or a set with --set: {', '.join(SET_NAMES)}")
     library = library_of(definitions, inline)
+    for message in division_comments(library):
+        warn(message)
     target = _local_arch() if arch is None else arch
     plan = make_plan(library, names, set_names, target, rocm.installed_definitions())
     if plan.undeclared:
-        warnings.warn(
+        warn(
             f"the installed ROCm does not list {listing(plan.undeclared)} for {plan.arch}, "
-            "so its rocprofv3 will not collect that",
-            RoclakeWarning,
-            stacklevel=3,
+            "so its rocprofv3 will not collect that"
         )
     if output is not None:
         _write(plan, Path(output))
@@ -114,9 +117,9 @@ def _write(plan: CounterPlan, file: Path) -> None:
     if not plan.passes:
         raise UsageError(f"-o {file}: there is nothing to write, since no counter is needed")
     extra = plan.extra_definitions(rocm.has_old_layout())
-    try:
-        file.write_text(plan.input_text(), "utf-8")
+    with atomic_write(file) as passes:
+        passes.write(plan.input_text().encode())
+        passes.flush()  # If either file cannot be written, neither is replaced.
         if extra:
-            _extra_file(file).write_text(extra, "utf-8")
-    except OSError as error:
-        raise UsageError(f"{error.filename or file}: cannot write: {error.strerror}") from None
+            with atomic_write(_extra_file(file)) as definitions:
+                definitions.write(extra.encode())

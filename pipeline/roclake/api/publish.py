@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import polars as pl
 
 from roclake.api.arguments import Location, Texts, as_list, existing_runs
+from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 from roclake.lake.commit.runs import replaced_ids
 from roclake.lake.reading import committed_ids, retry_on_conflict
@@ -13,6 +14,7 @@ from roclake.lake.storage import open_storage
 from roclake.lake.storage.store import Store
 
 
+@type_checked
 @retry_on_conflict
 def publish_delta(
     url: Location, *, lake: Location | None = None, runs: Texts = (), prune: bool = False

@@ -1,6 +1,5 @@
 """Queries that are answered from the raw tables on demand, and write nothing."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -24,16 +23,19 @@ from roclake.analyze.tables.metric_status import metric_status
 from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import read_table
-from roclake.errors import RoclakeWarning, UsageError
+from roclake.argument_types import type_checked
+from roclake.errors import UsageError, warn
 from roclake.lake.reading import open_runs, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
+from roclake.metrics.comments import division_comments
 from roclake.metrics.resolve import Resolver, check_library, check_names, required_counters
 from roclake.metrics.unparse import unparse
 
 Passes = int | str | Iterable[int | str]
 
 
+@type_checked
 @retry_on_conflict
 def evaluate(
     expression: str,
@@ -69,6 +71,7 @@ def evaluate(
     return result
 
 
+@type_checked
 @retry_on_conflict
 def metric_plan(
     expression: str,
@@ -147,9 +150,10 @@ def _warn(selection: Selection) -> None:
             "code", "message", "remedy"
         ].rows():
             suffix = "" if code in ("metric_unavailable", "out_of_range") else f". {remedy}"
-            warnings.warn(prefix + message + suffix, RoclakeWarning, stacklevel=4)
+            warn(prefix + message + suffix)
 
 
+@type_checked
 @retry_on_conflict
 def explain(
     metric: str,
@@ -173,6 +177,8 @@ def explain(
     """
     request, names = _question(metric, definitions, arch, properties, prefer_pass), as_list(runs)
     opened, wanted = open_runs(Store(lake), names), request.overrides.arch
+    for message in division_comments(request.library):
+        warn(message)
     if not names:
         fitting = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
         opened = sorted(fitting, key=lambda run: run.row["created_ns"])[-1:]
@@ -189,6 +195,7 @@ def explain(
     return "\n".join(lines)
 
 
+@type_checked
 @retry_on_conflict
 def list_metrics(
     *,

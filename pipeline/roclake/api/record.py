@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from roclake.api.arguments import Location
+from roclake.argument_types import type_checked
 from roclake.collect.live.flusher import PeriodicFlusher
 from roclake.collect.live.hip.hip_python.backlog import Backlog
 from roclake.collect.live.hip.hip_python.markers import MarkerBuffer
@@ -49,6 +50,7 @@ class Recorder:
         self._markers.mark(name)
 
 
+@type_checked
 @contextmanager
 def record(lake: Location | None = None, *, run: str | None = None) -> Iterator[Recorder]:
     """Record the hip-python calls that any thread makes during the block, as a run in the lake.

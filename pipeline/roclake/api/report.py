@@ -5,6 +5,7 @@ from pathlib import Path
 from roclake.api.analyze import analyze_runs
 from roclake.api.arguments import Location, existing_runs
 from roclake.api.atomic_write import atomic_write
+from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
@@ -15,6 +16,7 @@ from roclake.report.perfetto.events import select_events
 _EXTENSIONS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
 
 
+@type_checked
 @retry_on_conflict
 def write_report(
     output: Location | None = None,

@@ -1,7 +1,7 @@
 """Reading the lake's tables."""
 
+import io
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -11,7 +11,8 @@ import polars as pl
 from roclake.agents import PROPERTIES, AgentOverrides
 from roclake.api.arguments import Location, Properties, Texts, as_list, existing_runs
 from roclake.api.atomic_write import atomic_write
-from roclake.errors import RoclakeWarning, UsageError, did_you_mean
+from roclake.argument_types import type_checked
+from roclake.errors import UsageError, did_you_mean, warn
 from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agents_frame, agents_of
@@ -25,6 +26,7 @@ from roclake.report.wide import pivot_wide
 from roclake.text import listing
 
 
+@type_checked
 @retry_on_conflict
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """List the committed runs, oldest first, and whether each has been analysed.
@@ -45,6 +47,7 @@ def _are_analysed(runs: Sequence[Run]) -> list[bool]:
     return runs[0].store.storage.each(lambda run: run.is_analysed, runs) if runs else []
 
 
+@type_checked
 @retry_on_conflict
 def list_agents(
     *,
@@ -73,6 +76,7 @@ def list_agents(
     return pl.concat(frames)
 
 
+@type_checked
 @retry_on_conflict
 def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.LazyFrame:
     """Return a table's committed rows across runs as a LazyFrame, with `run_id` first.
@@ -88,6 +92,7 @@ def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) ->
     return scan_runs(opened, declared)
 
 
+@type_checked
 def read_table(
     table: str, *, lake: Location | None = None, runs: Texts = (), wide: bool = False
 ) -> pl.DataFrame:
@@ -135,9 +140,10 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
     for has_analysis, state in ((False, "has no rows yet"), (True, "is older than the data")):
         if ids := [run.id for run in waiting if run.has_analysis is has_analysis]:
             message = f"{listing(wanted)} {state} for {listing(ids, 3)}: run `roclake analyze`"
-            warnings.warn(message, RoclakeWarning, stacklevel=4)
+            warn(message)
 
 
+@type_checked
 @retry_on_conflict
 def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
     """Run a query over the committed tables, in Polars' dialect of SQL.
@@ -162,6 +168,7 @@ def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.Dat
         raise UsageError(f"the query failed: {cause}") from None
 
 
+@type_checked
 def export_table(
     table: str,
     output: Location,
@@ -184,9 +191,15 @@ def write_frame(frame: pl.DataFrame, output: Location, format: str | None) -> No
     writers: dict[str, Callable[[BinaryIO], object]] = {
         "csv": lambda file: for_csv(frame).write_csv(file),
         "json": lambda file: file.write(frame.write_json().encode()),
-        "parquet": frame.write_parquet,
+        "parquet": lambda file: file.write(_as_parquet(frame)),
     }
     if kind not in writers:
         raise UsageError(f"{target}: end its name in .csv, .json or .parquet, or give --format")
     with atomic_write(target) as file:
         writers[kind](file)
+
+
+def _as_parquet(frame: pl.DataFrame) -> memoryview:
+    """Encode in memory, because Polars' Parquet writer hides the cause of a failure to write."""
+    frame.write_parquet(buffer := io.BytesIO())
+    return buffer.getbuffer()

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from roclake.api.arguments import Location, Locations, Properties, Texts
+from roclake.argument_types import type_checked
 from roclake.batch.outcomes import outcomes_frame
 from roclake.batch.rounds import Round
 from roclake.batch.settings import settings_from
 
 
+@type_checked
 def run_batch(
     inboxes: Locations | None = None,
     *,

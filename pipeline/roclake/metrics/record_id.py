@@ -1,5 +1,6 @@
 """rocprofiler-sdk's 64-bit record id: 16 bits of counter above 6 bits for each dimension."""
 
+from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean
 from roclake.metrics.dimensions import Dim
 
@@ -8,6 +9,7 @@ _BITS = 6
 _SHIFTS = {dim.column: (dim - 1) * _BITS for dim in Dim}
 
 
+@type_checked
 def encode_record_id(counter: int, **coordinates: int) -> int:
     """Return the record id of one value of a counter. Coordinates that are not given are 0.
 
@@ -22,6 +24,7 @@ def encode_record_id(counter: int, **coordinates: int) -> int:
     return record_id
 
 
+@type_checked
 def decode_record_id(record_id: int) -> tuple[int, dict[str, int]]:
     """Return the counter's number, and its coordinate in each of the seven dimensions.
 

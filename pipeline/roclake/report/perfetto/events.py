@@ -1,10 +1,8 @@
 """Select the slices and telemetry readings that the timeline of one pass shows."""
 
-import warnings
-
 import polars as pl
 
-from roclake.errors import RoclakeWarning, UsageError
+from roclake.errors import UsageError, warn
 from roclake.lake.reading import Run
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES, TELEMETRY
 from roclake.lake.tables.raw import COUNTERS, DISPATCHES, PASSES, PROCESSES
@@ -37,14 +35,10 @@ def select_events(run: Run, wanted_pass: int | str | None) -> tuple[Slices, pl.D
             "reading has a time on the boot clock. Use --format html to see what the run holds"
         )
     if run.read(PROCESSES).filter(pass_index=index)["host"].drop_nulls().n_unique() > 1:
-        _warn("the timeline does not align hosts, because each clock starts when its host boots")
+        warn("the timeline does not align hosts, because each clock starts when its host boots")
     if (slices["kernels"]["timing"] != "measured").any():
-        _warn(f"some kernel times of pass {index} were copied from other passes, or are averages")
+        warn(f"some kernel times of pass {index} were copied from other passes, or are averages")
     return slices, readings
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, RoclakeWarning, stacklevel=2)
 
 
 def _named_pass(run: Run, text: str) -> int:
@@ -120,7 +114,7 @@ def _slices(run: Run, index: int) -> Slices:
         ).collect()
         timed = slices.filter(start > 0)
         if omitted := slices.height - timed.height:
-            _warn(f"the timeline leaves out {omitted:,} of the {kind}, whose start is unknown")
+            warn(f"the timeline leaves out {omitted:,} of the {kind}, whose start is unknown")
         frames[kind] = timed.sort("start_ns", "end_ns", descending=[False, True])
     return _with_flows(frames)
 
@@ -149,7 +143,7 @@ def _readings(run: Run, slices: Slices) -> pl.DataFrame:
     rows = run.read(TELEMETRY).filter(pl.col("value").is_finite(), pl.col("time_ns") >= 0)
     usable = rows.filter(clock="boot").sort("time_ns")
     if omitted := rows.height - usable.height:
-        _warn(f"the timeline leaves out {counted(omitted, 'reading')} not on the boot clock")
+        warn(f"the timeline leaves out {counted(omitted, 'reading')} not on the boot clock")
     times = pl.concat(each.select("start_ns", "end_ns") for each in slices.values())
     if run.row["passes"] > 1 and times.height:
         # Readings have no pass index, so keep those taken during the pass and the last one before.
