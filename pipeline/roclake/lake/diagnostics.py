@@ -50,6 +50,12 @@ class Code(Enum):
     TIMES_NOT_MEASURED = _INFO, "Record with rocprofv3 to get each pass's own times."
     PASSES_UNKNOWN = _INFO, "Keep the pmc: input file, or the perfmon folder, beside the CSV."
     PASSES_DIFFER = _WARNING, "Distrust cross_pass values; choose a pass with --prefer-pass."
+    NAMES_MANGLED = (
+        _WARNING,
+        "Install llvm-cxxfilt or c++filt, remove the run, and import it again. Until then, these "
+        "kernels do not match those of runs imported elsewhere.",
+    )
+    NAMES_MAY_DIFFER = _INFO, "Import runs that you will compare with one version of llvm-cxxfilt."
     # Counters
     COUNTER_ABSENT = _WARNING, "Check the name with `rocprofv3 --list-avail`, and record again."
     DEAD_COUNTERS = (

@@ -8,6 +8,7 @@ from roclake.collect.assemble.grouping import Pass
 from roclake.collect.assemble.kernel_names import plain_names
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.model import Capture, distinct, is_increasing
+from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.tables.raw import DISPATCHES, PROCESS_STRIDE
 
 _IDENTITY = ["agent", "kernel_name", "grid_size", "workgroup_size"]
@@ -81,9 +82,9 @@ class DispatchKeys:
 class Matcher:
     """Turns each capture's dispatches into rows of the run's dispatches table."""
 
-    def __init__(self, captures: Iterable[Capture], agents: RunAgents) -> None:
+    def __init__(self, captures: Iterable[Capture], agents: RunAgents, notes: Diagnostics) -> None:
         names = pl.concat(distinct(capture.dispatches, "kernel_name") for capture in captures)
-        plain = plain_names(names.unique())
+        plain = plain_names(names.unique(), notes)
         self._names = {name: new for name, new in plain.items() if new != name}
         self._agents = agents
         self._keys = DispatchKeys()

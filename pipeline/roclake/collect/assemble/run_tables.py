@@ -38,7 +38,8 @@ def write_recording(
     """Match the dispatches, check the counters and write the run. `unused` files are reported."""
     captures, sources = recording.captures, recording.sources
     notes, processes = file_notes(sources, unused), number_processes(recording.passes)
-    matcher, passes, events = Matcher(captures, agents), [], dict[Table, list[pl.DataFrame]]()
+    matcher = Matcher(captures, agents, notes)
+    passes, events = [], dict[Table, list[pl.DataFrame]]()
     for index, each in enumerate(recording.passes):
         matched = {}
         for capture in each.processes:
