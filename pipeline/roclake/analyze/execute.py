@@ -12,6 +12,7 @@ import polars as pl
 
 from roclake.analyze.checks.definitions import note_faulty_definitions, note_redefinitions
 from roclake.analyze.checks.out_of_range import OutOfRange
+from roclake.analyze.checks.telemetry import check_telemetry
 from roclake.analyze.findings.verdicts import findings
 from roclake.analyze.inputs.collected import CollectedInputs, collect_inputs
 from roclake.analyze.inputs.parts import Part, queries_of, results_of
@@ -135,6 +136,7 @@ class _Analysis:
         note_unavailable(self.status.filter("requested"), notes)
         note_redefinitions(compiled.groups, notes)
         note_faulty_definitions(compiled.groups, compiled.metadata.agents, notes)
+        check_telemetry(compiled.metadata.run, notes)
         for each in self._outside.values():
             each.note(notes)
         return notes.frame()

@@ -71,6 +71,17 @@ class Code(Enum):
         "Use the _sum counters, or record raw counters as JSON or rocpd.",
     )
     IMPLAUSIBLE_COUNTS = _WARNING, "Record again, with the part and its whole in one pass."
+    # Telemetry
+    IMPOSSIBLE_READING = (
+        _WARNING,
+        "Nothing for a few readings. For many, check the sensor with `amd-smi metric`.",
+    )
+    TELEMETRY_GAP = _WARNING, "Keep the sampler running, and give each session a log of its own."
+    NO_POWER_READING = (
+        _INFO,
+        "Nothing for an MI250's second die or a further partition: the first reports the whole "
+        "card's power.",
+    )
     # Live collection
     PROGRAM_FAILED = (
         _WARNING,

@@ -32,7 +32,8 @@ def pivot_wide(table: str, rows: pl.DataFrame, dispatches: pl.LazyFrame) -> pl.D
     clashes = name.is_in([*keys, "kernel_name", "agent"])
     rows = rows.with_columns(pl.when(clashes).then(name + f"_{label}").otherwise(name).alias(label))
     if table == "telemetry":
-        rows = rows.filter(pl.col("text").is_null().all().over("sensor"))
+        is_numeric = pl.col("text").is_null() | pl.col("unit").is_not_null()
+        rows = rows.filter(is_numeric.all().over("sensor"))
     wide = rows.select(keys)
     if rows.height:
         wide = rows.pivot(label, index=keys, values="value", aggregate_function="first")

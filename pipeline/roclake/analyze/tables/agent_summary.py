@@ -4,14 +4,13 @@ import polars as pl
 
 from roclake.agents import AgentType
 from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.energy import energy
 from roclake.analyze.tables.events import best_pass_rows
 from roclake.analyze.tables.timeline import timeline_dispatches, timeline_pass
-from roclake.lake.tables.events import MEMORY_COPIES, TELEMETRY
+from roclake.lake.tables.events import MEMORY_COPIES
 
 _INTERVAL = ("agent", "start_ns", "end_ns")
 _TIMES = ("start_ns", "end_ns", "duration_ns")
-_READING = ("agent", "device", "time_ns", "sensor", "value")
-_POWER = ("socket_power", "power_usage", "power")
 # With the intervals sorted by start, this is the latest end among an agent's earlier ones.
 _EARLIER_END = pl.col("end_ns").cum_max().shift().over("agent")
 # Each interval adds only what lies beyond those before it, so nested ones count once.
@@ -44,9 +43,8 @@ def agent_summary(compiled: Compiled) -> pl.DataFrame:
     if copies.height:
         overlap = busy + pl.col("copy_ns") - pl.col("either_ns")
         rows = rows.with_columns(overlap_ns=overlap).drop("either_ns")
-    readings = best_pass_rows(compiled, TELEMETRY, *_READING, prefer=pass_index)
-    if readings.height:
-        rows = rows.join(_energy(readings), on="agent", how="full", coalesce=True)
+    if (sampled := energy(compiled, pass_index)) is not None:
+        rows = rows.join(sampled, on="agent", how="full", coalesce=True)
     return rows.sort("agent")
 
 
@@ -78,20 +76,4 @@ def _skew(kernels: pl.DataFrame) -> pl.DataFrame:
         times.with_columns(behind=behind)
         .group_by("agent")
         .agg(ranks=pl.len(), skew_ns=pl.max("behind"))
-    )
-
-
-def _energy(readings: pl.DataFrame) -> pl.DataFrame:
-    power = readings.filter(pl.col("sensor").is_in(_POWER)).drop_nulls(["time_ns", "value"])
-    # A log from amd-smi has its own numbers for the GPUs, which need not be the profiler's.
-    agent = pl.col("agent").fill_null(pl.format("device {}", "device"))
-    power = (
-        power.with_columns(agent).group_by("agent", "time_ns").agg(pl.mean("value")).sort("time_ns")
-    )
-    seconds, watts = pl.col("time_ns").diff() / 1e9, pl.col("value")
-    totals = power.group_by("agent").agg(
-        energy_j=(seconds * (watts + watts.shift()) / 2).sum(), seconds=seconds.sum()
-    )
-    return totals.filter(pl.col("seconds") > 0).select(
-        "agent", "energy_j", mean_power_w=pl.col("energy_j") / pl.col("seconds")
     )

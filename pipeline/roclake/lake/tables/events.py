@@ -99,7 +99,7 @@ TELEMETRY = declare_table(
         Column("sensor", TEXT, "What was read, such as power or temperature_junction"),
         Column("value", FLOAT, "The reading; null where the sensor gave none or gave text"),
         Column("unit", TEXT, "W, J, Hz, °C, B, V or %; null for a count or where it is unknown"),
-        Column("text", TEXT, "The reading of a sensor that gives text"),
+        Column("text", TEXT, "A reading that is text, or a code for no reading, such as 65535"),
     ),
 )
 

@@ -74,7 +74,7 @@ AGENT_SUMMARY = declare_table(
             "How much less kernel time its idlest rank had than the run's busiest",
             "ns",
         ),
-        Column("energy_j", FLOAT, "Power integrated over the time sampled", "J"),
+        Column("energy_j", FLOAT, "Power integrated over the time sampled, without gaps", "J"),
         Column("mean_power_w", FLOAT, "That energy over that time", "W"),
         ANALYSIS,
     ),

@@ -5,18 +5,19 @@ from typing import Any
 
 import polars as pl
 
+from roclake.analyze.checks.telemetry import checked_readings
+from roclake.lake import sensors
 from roclake.lake.reading import Run
-from roclake.lake.tables.events import TELEMETRY
 from roclake.report.html.markup import Html, absent, chart, chart_text, note, tag
 from roclake.text import clipped
 
 # For each unit, these are the chart's title, a divisor for the readings, and the sensors to plot.
 _CHARTS = {
-    "W": ("Power (W)", 1, r"^(socket_power|power_usage|power)$"),
-    "°C": ("Temperature (°C)", 1, r"temperature"),
-    "Hz": ("Clocks (MHz)", 10**6, r"^(gfx|mem)(_0)?_(clk|clock)$"),
-    "%": ("Load (%)", 1, r"^(gfx|umc|mem)_activity$"),
-    "B": ("Memory in use (GiB)", 2**30, r"^(used_vram|vram_used)$"),
+    "W": ("Power (W)", 1, sensors.POWER),
+    "°C": ("Temperature (°C)", 1, sensors.TEMPERATURE),
+    "Hz": ("Clocks (MHz)", 10**6, sensors.CLOCK),
+    "%": ("Load (%)", 1, sensors.LOAD),
+    "B": ("Memory in use (GiB)", 2**30, sensors.MEMORY_USED),
 }
 _SOURCE = ("clock", "host", "agent", "device")
 _SERIES = (*_SOURCE, "unit", "sensor")
@@ -25,14 +26,14 @@ _MAX_INTERVALS, _MAX_TOTAL_INTERVALS = 400, 12_000
 
 def telemetry(run: Run) -> Iterator[Html]:
     is_drawn = pl.any_horizontal(
-        (pl.col("unit") == unit) & pl.col("sensor").str.contains(sensors)
-        for unit, (_, _, sensors) in _CHARTS.items()
+        (pl.col("unit") == unit) & pl.col("sensor").str.contains(names)
+        for unit, (_, _, names) in _CHARTS.items()
     )
     time, value = pl.col("time_ns"), pl.col("value")
     readings = (
-        run.scan(TELEMETRY)
+        checked_readings(run)
         .filter(is_drawn, time.is_not_null())
-        .select(*_SERIES, "time_ns", value=pl.when(value.is_finite()).then(value))
+        .select(*_SERIES, "time_ns", "value", "gap_ns")
         .filter(value.count().over(_SERIES) > 0)
         .with_columns(seconds=(time - time.min().over("clock", "host")) / 1e9)
         .collect()
@@ -49,7 +50,11 @@ def telemetry(run: Run) -> Iterator[Html]:
             f"The charts show {kept.height:,} of {readings.height:,} readings: the lowest and the "
             "highest in each short interval, so that no peak is lost."
         )
-    cards = []
+    # A point without a value, in the middle of each gap, breaks the line there.
+    breaks = readings.drop_nulls("gap_ns").with_columns(
+        pl.col("seconds") - pl.col("gap_ns") / 2e9, value=None
+    )
+    kept, cards = pl.concat([kept, breaks], how="vertical_relaxed").sort(*_SERIES, "seconds"), []
     for unit, (title, divisor, _) in _CHARTS.items():
         lines = kept.filter(unit=unit).partition_by(_SERIES)
         traces = [_trace(line, divisor, several_gpus) for line in lines]

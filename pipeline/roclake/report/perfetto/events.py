@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from roclake.analyze.checks.telemetry import checked_readings
 from roclake.errors import UsageError, warn
-from roclake.lake.reading import Run
+from roclake.lake.reading import Run, readable
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES, TELEMETRY
 from roclake.lake.tables.raw import COUNTERS, DISPATCHES, PASSES, PROCESSES
 from roclake.lake.tables.summaries import API_SUMMARY
@@ -140,7 +141,8 @@ def _with_flows(frames: Slices) -> Slices:
 
 
 def _readings(run: Run, slices: Slices) -> pl.DataFrame:
-    rows = run.read(TELEMETRY).filter(pl.col("value").is_finite(), pl.col("time_ns") >= 0)
+    with readable([run], [TELEMETRY]):
+        rows = checked_readings(run).drop_nulls("value").filter(pl.col("time_ns") >= 0).collect()
     usable = rows.filter(clock="boot").sort("time_ns")
     if omitted := rows.height - usable.height:
         warn(f"the timeline leaves out {counted(omitted, 'reading')} not on the boot clock")

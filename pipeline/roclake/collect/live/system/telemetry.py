@@ -8,6 +8,7 @@ from roclake.collect.live.flusher import PeriodicFlusher
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.system import kfd
 from roclake.collect.live.system.sensors import Sensors
+from roclake.lake.sensors import with_codes_as_text
 from roclake.lake.tables.agent_rows import agent_key
 from roclake.lake.tables.events import TELEMETRY
 
@@ -58,4 +59,4 @@ class TelemetrySampler:
             rows, self._rows = self._rows, []
         if rows:
             readings = TELEMETRY.from_rows(rows).with_columns(pass_index=self._pass_index)
-            self._live.append(TELEMETRY, [readings])
+            self._live.append(TELEMETRY, [with_codes_as_text(readings)])
