@@ -64,6 +64,7 @@ class Code(Enum):
         "record again. If it was set, this GPU or ROCm release does not count these events.",
     )
     RECORD_COUNT = _WARNING, "Record fewer counters in a pass, or use ROCm 6.4 or later."
+    REPLAY_ROWS = _WARNING, "Record kernel replay as JSON, which says what each pass measured."
     EXTENTS_DO_NOT_FIT = _INFO, "Reduce these counters whole: their coordinates are unknown."
     LEVEL_SPOILT = _INFO, "Collect a level counter and its accumulator in different passes."
     CHANNELS_MISLABELLED = (

@@ -25,7 +25,7 @@ def shrink(monkeypatch):
     def to(size, rows=3):
         for name, value in {
             "collect.sources.source.CHUNK_BYTES": size,
-            "collect.readers.rocprofv3_json.cursor._LEAST_BATCH": size,
+            "collect.readers.json_cursor._LEAST_BATCH": size,
             "collect.readers.rocpd.counters.ROWS_AT_ONCE": rows,
             "collect.readers.dispatch_frames._FEW_ROWS": 1,
             "collect.assemble.partitions.MOST_VALUES": rows,

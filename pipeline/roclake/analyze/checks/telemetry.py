@@ -69,7 +69,7 @@ def _fault() -> pl.Expr:
             & ~_VALUE.is_between(low, high)
             for unit, pattern, low, high, text in _BOUNDS
         },
-        "0 W on a GPU that was not idle": _IS_POWER
+        "0 W, with no sign that the GPU was idle": _IS_POWER
         & (_VALUE == 0)
         & at_that_time(sensors.LOAD).ne_missing(0),
         "more than the GPU's memory": _SENSOR.str.contains(sensors.MEMORY_USED)

@@ -9,6 +9,7 @@ from roclake.collect.model import Capture
 from roclake.lake.diagnostics import Code
 
 _FORMAT_PREFERENCE = {"rocprofv3 CSV": 1, "rocpd": 2, "rocprofv3 JSON": 3}
+_FORMAT_PREFERENCE |= {"rocprof v1 JSON": 1, "rocprof v1 database": 2}
 _DISPATCH_KEYS = ["dispatch_id", "agent", "thread_id", "start_ns", "end_ns"]
 _EVENT_KEYS = ["correlation_id", "thread_id", "start_ns"]
 

@@ -5,20 +5,21 @@ from typing import cast
 
 from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
 
-# Each module is tried in this order, provided that the start of the file contains its text.
+# Each module is tried in this order, if the start of the file contains one of its texts.
 _READERS = {
-    "rocpd.reader": "SQLite format 3",
-    "rocprofv3_json.reader": '"rocprofiler-sdk-tool"',
-    "rocprofv3_csv": "",
-    "workload": "",
-    "amd_smi": "",
+    "rocprof_v1.reader": ["SQLite format 3", '"COPY"', '"CPU HIP API"', '"CPU HSA API"'],
+    "rocpd.reader": ["SQLite format 3"],
+    "rocprofv3_json.reader": ['"rocprofiler-sdk-tool"'],
+    "rocprofv3_csv": [""],
+    "workload": [""],
+    "amd_smi.reader": [""],
 }
 
 
 def recognise(probe: Probe) -> tuple[Reader, RecognisedFile] | None:
     """Return the first reader that recognises the file, and what it recognised."""
-    for module, signature in _READERS.items():
-        if signature in probe.text:
+    for module, signatures in _READERS.items():
+        if any(signature in probe.text for signature in signatures):
             reader = cast(Reader, import_module(f"{__package__}.{module}"))
             if file := reader.recognise(probe):
                 return reader, file

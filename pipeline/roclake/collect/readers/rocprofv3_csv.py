@@ -22,7 +22,7 @@ from roclake.collect.readers.dispatch_frames import compact, distinct_dispatches
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk import events as sdk_events
-from roclake.collect.readers.sdk.replay import split_replays
+from roclake.collect.readers.sdk.replay import replay_numbers, split_replays, with_replays
 from roclake.collect.sources.file_names import ROCPROFV3_CSV_NAME
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
@@ -113,6 +113,7 @@ def _parts(file: RecognisedFile) -> Iterator[Capture]:
         capture, own = _empty_capture(source, guid, pid), own.drop("guid")
         if file.kind == "kernels":
             capture.dispatches = DISPATCHES.conform(distinct_dispatches(own, source))
+            capture = with_replays(capture)
         elif file.kind == "calls":
             sdk_events.add_calls(capture, own.drop("pid"))
         else:
@@ -138,7 +139,10 @@ def _counter_parts(file: CsvFile) -> Iterator[Capture]:
     table = read_long_table(
         file, extra_columns=lambda b: {"guid": _guids(b), "replay": b.integers("replaypass")}
     )
-    groups = _grouped(table.records, "guid", "pid", "replay")
+    records = table.records
+    if not file.header.has("replaypass"):
+        records = records.with_columns(replay=replay_numbers(records, "guid", "pid"))
+    groups = _grouped(records, "guid", "pid", "replay")
     if not groups:
         yield _empty_capture(source)
         return

@@ -8,8 +8,8 @@ from roclake.errors import RecordingError
 from roclake.text import listing
 
 FORMATS = (
-    "rocprofv3 JSON, CSV and rocpd, rocprof-compute workloads, rocprof v1 and v2 CSV, and "
-    "amd-smi CSV"
+    "rocprofv3 JSON, CSV and rocpd, rocprof-compute workloads, rocprof v1 CSV, JSON and "
+    "databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi CSV and JSON"
 )
 ROCPROFV3_CSV_NAME = re.compile(
     r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"

@@ -105,15 +105,18 @@ class CsvBatch:
         """Return exact integers. A fraction is dropped, and a rounded timestamp becomes null."""
         return self._read(keys, False, pl.Int64(), lambda index: self._integers(index, True))
 
-    def numbers(self, indices: Sequence[int]) -> pl.Series:
-        """Return the columns' values end to end, with null where a field is empty or N/A."""
+    def numbers(self, indices: Sequence[int], *, are_whole: bool = False) -> pl.Series:
+        """Return the columns' values end to end, with null where a field is empty or N/A.
+
+        `are_whole` says that their writer prints no three decimals, so that 2,100 is 2100.
+        """
         chunks = [chunk for column in self.rows.table.select(indices) for chunk in column.chunks]
         written, values = pa.chunked_array(chunks, pa.string()), None
         if self._assumes_point(indices):
             with suppress(pa.ArrowInvalid):
                 values = pl.Series("", written.cast(pa.float64()).combine_chunks())
         if values is None or not values.is_finite().all():
-            fields = self._standard_numbers(pl.Series("", written), indices)
+            fields = self._standard_numbers(pl.Series("", written), indices, are_whole)
             values = fields.cast(pl.Float64, strict=False)
             is_invalid = fields.is_not_null() & ~values.is_finite().fill_null(False)
             self._refuse(is_invalid, indices, "is not a number")
@@ -186,13 +189,17 @@ class CsvBatch:
         """A comma-separated file has decimal points, until a number shows a comma."""
         return self.header.delimiter == "," and self.decimal.comma_columns.isdisjoint(indices)
 
-    def _standard_numbers(self, fields: pl.Series, indices: Sequence[int]) -> pl.Series:
+    def _standard_numbers(
+        self, fields: pl.Series, indices: Sequence[int], are_whole: bool = False
+    ) -> pl.Series:
         """Rewrite the numbers among the fields with a decimal point and without grouping."""
         fields = numbers.clean_fields(fields)
         if fields.str.contains(",", literal=True).any():
             self.decimal.comma_columns.update(indices)
         point, comma = numbers.is_number(fields, "."), numbers.is_number(fields, ",")
         separator = "." if self._assumes_point(indices) else self.decimal.majority()
+        if separator is None and are_whole:
+            separator = "," if fields.str.contains(".", literal=True).any() else "."
         if separator is None:
             problem = (
                 "is ambiguous: its separator may mark decimals or thousands; save the file with "

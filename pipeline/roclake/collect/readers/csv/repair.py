@@ -12,7 +12,7 @@ from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 LONGEST_LINE = 8 * 2**20
-_LOG_LINE = re.compile(r'(?!")\s*(#|```|\W*[A-Za-z][\w:.\]]* )')
+_LOG_LINE = re.compile(r"""(?!")\s*(#|```|\W*[A-Za-z][\w:.\]']* )""")
 
 
 def name_index(header: Header) -> int | None:

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSa
 from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.rocpd.database import Database
+from roclake.collect.readers.rocpd.repeated_rows import RowCounts, combine_counts
 from roclake.lake.diagnostics import Code
 from roclake.lake.threads import overlapped
 from roclake.text import counted
@@ -22,20 +24,32 @@ _NULL = "-"
 _IS_INTEGER = "value = CAST(value AS INTEGER)"
 
 
+class _Chunk(NamedTuple):
+    slices: list[CounterSlice]
+    counts: RowCounts
+    rows: int
+    """The number of rows that belong to dispatches."""
+    unlisted: int
+    """The number of those whose counter is not listed."""
+
+
 def counter_samples(
-    database: Database, dispatches: pl.DataFrame, infos: pl.DataFrame
-) -> SpilledSamples:
-    """Spill the values. `dispatches` has event_id and dispatch; `infos` has pmc_id and counter."""
+    database: Database, dispatches: pl.DataFrame, infos: pl.DataFrame, sensor_rows: int
+) -> tuple[SpilledSamples, pl.DataFrame]:
+    """Spill the values, and return them with the counts of their rows (see `combine_counts`).
+
+    `dispatches` has event_id, dispatch and agent, and `infos` has pmc_id and counter.
+    `sensor_rows` is the number of rows that were read as telemetry.
+    """
     source, present = database.source, database.columns(_TABLE)
     if "id" not in present:
-        return SpilledSamples()
+        return SpilledSamples(), pl.DataFrame()
     named = infos.drop_nulls("counter")
     codes = named.select("pmc_id").with_row_index("counter")
     keys = [CounterKey(name) for name in named["counter"]]
-    records = dispatches.rename({"dispatch": "record"})
+    records, agents = dispatches.select("event_id", record="dispatch"), dispatches["agent"]
 
-    def spill_range(ids: range, is_complete: bool) -> tuple[list[CounterSlice], int, int]:
-        """Return the slices, and how many rows are of dispatches and of unlisted counters."""
+    def spill_range(ids: range, is_complete: bool) -> _Chunk:
         rows = _read_rows(database, present, scan, ids, is_complete)
         events = rows["event_id"]
         nearby = records.filter(pl.col("event_id").is_between(events.min(), events.max()))
@@ -44,7 +58,7 @@ def counter_samples(
         listed = rows.join(codes, on="pmc_id", maintain_order="left")
         values = listed.select("counter", "record", "value")
         slices = spill_rows(source.context.scratch, values, keys, are_instances=True)
-        return slices, rows.height, rows.height - listed.height
+        return _Chunk(slices, RowCounts(values, agents), rows.height, rows.height - listed.height)
 
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
     # ORDER BY costs a tenth of the time even if the table is already stored in that order.
@@ -52,18 +66,22 @@ def counter_samples(
         f"NOT INDEXED {_BETWEEN}" if database.is_stored_by_id(_TABLE) else f"{_BETWEEN} ORDER BY id"
     )
     results = list(overlapped(lambda each: spill_range(*each), _id_ranges(database, total)))
-    if (unlisted := sum(count for _, _, count in results)) > 0:
+    if (unlisted := sum(chunk.unlisted for chunk in results)) > 0:
         message = f"in {counted(unlisted, 'row')}, the counter is not listed"
         raise source.error(message, f"table rocpd_{_TABLE}")
-    if others := total - sum(count for _, count, _ in results):
+    if others := total - sensor_rows - sum(chunk.rows for chunk in results):
         message = (
             f"{counted(others, 'row')} of rocpd_pmc_event are samples or events, not a "
-            "dispatch's counters"
+            "dispatch's counters or a GPU's sensors"
         )
         source.note(Code.IGNORED_TEXT, message, others)
-    slices = chain.from_iterable(own for own, _, _ in results)
+    if not results:
+        return SpilledSamples(), pl.DataFrame()
+    slices = chain.from_iterable(chunk.slices for chunk in results)
     samples = SpilledSamples.of_file(ValueKind.INSTANCES, slices, records["record"])
-    return check_values(samples, [records.height], source)[0]
+    counts = combine_counts((chunk.counts for chunk in results), agents)
+    counts = counts.with_columns(counter=named["counter"].gather(counts["counter"]))
+    return check_values(samples, [records.height], source)[0], counts
 
 
 def _id_ranges(database: Database, total: int) -> Iterator[tuple[range, bool]]:

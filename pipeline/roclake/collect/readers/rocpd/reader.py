@@ -1,4 +1,4 @@
-"""The reader of rocpd, the SQLite database that rocprofv3 writes by default since ROCm 7."""
+"""The reader of rocpd, the SQLite database of rocprofv3 since ROCm 7 and of rocprofiler-systems."""
 
 import json
 from collections.abc import Sequence
@@ -11,16 +11,21 @@ from roclake.collect.assemble.job import Job
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
-from roclake.collect.readers.rocpd.database import SIGNATURE, Database, open_databases
+from roclake.collect.readers.rocpd.database import Database, open_databases
+from roclake.collect.readers.rocpd.repeated_rows import separate_passes
+from roclake.collect.readers.rocpd.systems import add_telemetry, with_sdk_domains
 from roclake.collect.readers.sdk import events
 from roclake.collect.readers.sdk.agents import read_agents
+from roclake.collect.readers.sdk.replay import split_replays, with_replays
 from roclake.collect.readers.sdk.results import add_definition, results_prefix
+from roclake.collect.readers.sqlite_file import SIGNATURE
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
 _TIMES = "tid AS thread_id, start AS start_ns, end AS end_ns"
+_TRUE = ("1", "true", "on", "yes")
 
 
 def recognise(probe: Probe) -> RecognisedFile | None:
@@ -33,7 +38,7 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     captures = []
     for file in files:
         with open_databases(file.source) as databases:
-            captures += [_Process(database).capture for database in databases]
+            captures += [each for database in databases for each in _Process(database).captures()]
     return captures
 
 
@@ -57,10 +62,21 @@ class _Process:
         self._strings = dict(self._read("string", "id, string").iter_rows())
         ids = "id AS event_id, stack_id AS correlation_id, parent_stack_id AS parent"
         self._events = self._read("event", f"{ids}, category_id, extdata")
+        # rocprofv3 uses a thread's id as its key, but rocprofiler-systems numbers the threads.
+        threads = self._read("info_thread", "id, tid").filter(pl.col("id") != pl.col("tid"))
+        self._threads = dict(threads.iter_rows())
+        self._asks_for_replay = False
         self.capture = self._new_capture()
-        self._add_counters(database, self._add_dispatches())
+        self._row_counts = self._add_counters(database, self._add_dispatches())
         self._add_calls()
         self._add_memory()
+
+    def captures(self) -> list[Capture]:
+        """Return the process's one capture or, if its kernels were replayed, one for each pass."""
+        capture = with_replays(self.capture)
+        if not capture.replays:
+            capture = separate_passes(capture, self._row_counts, self._asks_for_replay)
+        return split_replays(capture)
 
     def _new_capture(self) -> Capture:
         processes = self._read("info_process", "pid, init, fini, command, environment")
@@ -68,7 +84,9 @@ class _Process:
             message = f"it lists {processes.height} processes where one is expected"
             raise self._source.error(message, "table rocpd_info_process")
         pid, start, end, command, environment = processes.row(0)
-        job = Job.of({name: str(value) for name, value in _json_object(environment).items()})
+        variables = {name: str(value) for name, value in _json_object(environment).items()}
+        job = Job.of(variables)
+        self._asks_for_replay = variables.get("ROCPROF_KERNEL_REPLAY", "").lower() in _TRUE
         return Capture(
             format="rocpd",
             sources=[self._source],
@@ -97,12 +115,13 @@ class _Process:
         return pl.col(column).replace_strict(self._strings, default=None, return_dtype=pl.String)
 
     def _with_event(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-        """Add the correlation id and other columns of each row's event, and check its agents."""
+        """Add the correlation id and other columns of each row's event, and look up its keys."""
         rows = _left_join(rows, self._events["event_id", "correlation_id", *columns], "event_id")
+        rows = rows.with_columns(pl.col("thread_id").replace(self._threads))
         return events.with_known_agents(rows, self.capture)
 
     def _add_dispatches(self) -> pl.DataFrame:
-        """Return the event id and the number of each dispatch."""
+        """Return the event id, the number and the agent of each dispatch."""
         symbols = self._read(
             "info_kernel_symbol",
             "id AS kernel_id, kernel_name, display_name, arch_vgpr_count AS vgprs, "
@@ -123,13 +142,15 @@ class _Process:
                 message = f"in {counted(count, 'row')}, the {noun} is not listed"
                 raise self._source.error(message, "table rocpd_kernel_dispatch")
         self.capture.dispatches = DISPATCHES.conform(rows.drop("kernel_id", "event_id"))
-        return rows.select("event_id", "dispatch")
+        return rows.select("event_id", "dispatch", "agent")
 
-    def _add_counters(self, database: Database, dispatches: pl.DataFrame) -> None:
+    def _add_counters(self, database: Database, dispatches: pl.DataFrame) -> pl.DataFrame:
+        """Add the counters and the sensors, and return the counts of the counters' rows."""
         capture = self.capture
+        sensor_rows = add_telemetry(capture, database)
         columns = "name AS counter, expression, description, is_derived, is_constant, agent_id"
         infos = self._read("info_pmc", f"id AS pmc_id, {columns}").drop_nulls("counter")
-        capture.samples = counter_samples(database, dispatches, infos)
+        capture.samples, counts = counter_samples(database, dispatches, infos, sensor_rows)
         for _, name, expression, description, is_derived, is_constant, agent_id in infos.rows():
             info = CounterInfo(expression or None, bool(expression or is_derived))
             # The file lists a counter only once, under the first agent that has it.
@@ -141,6 +162,7 @@ class _Process:
                 capture.counter_info[key, name] = info
                 if not is_constant:
                     add_definition(capture, key, name, description)
+        return counts
 
     def _add_calls(self) -> None:
         regions = self._read("region", f"{_TIMES}, name_id, event_id")
@@ -158,10 +180,11 @@ class _Process:
         arguments = self._read("arg", "event_id, position, name, type, value").group_by("event_id")
         listed = arguments.agg(args=pl.struct("name", "type", "value").sort_by("position"))
         rows = _left_join(rows, listed, "event_id").with_columns(
-            pl.col("parent").replace(0, None),
+            pl.col("parent", "correlation_id").replace(0, None),
             pl.col("domain").fill_null("OTHER"),
             function=message.fill_null(self._string("name_id")),
         )
+        rows = with_sdk_domains(rows, self.capture)
         events.add_calls(
             self.capture, rows.select(c for c in rows.columns if c in API_CALLS.schema)
         )

@@ -18,6 +18,7 @@ from roclake.collect.model import Capture
 from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.events import event_columns, handle_of
+from roclake.collect.readers.sdk.replay import replay_numbers
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
@@ -126,6 +127,8 @@ class CounterRecords:
         if not self._count:
             return {}
         records = pl.concat(self._dispatches).with_row_index("record")
+        if not records["replay"].max():
+            records = records.with_columns(replay=replay_numbers(records))
         slices = self._named_slices(process, records["dispatch_id"])
         values = SpilledSamples.of_file(ValueKind.INSTANCES, slices, records["record"])
         groups = sorted(records.partition_by("replay", as_dict=True).items())

@@ -6,8 +6,8 @@ from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
+from roclake.collect.readers.json_cursor import OBJECT_START, Cursor, TruncatedError
 from roclake.collect.readers.rocprofv3_json import schema
-from roclake.collect.readers.rocprofv3_json.cursor import Cursor, TruncatedError
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.text import clipped
@@ -38,7 +38,8 @@ class Parser(Generic[_Sink]):
     """
 
     def __init__(self, source: Source, new_sink: Callable[[], _Sink]) -> None:
-        self._source, self._cursor, self._new_sink = source, Cursor(source), new_sink
+        self._source, self._cursor, self._new_sink = source, Cursor(source, "rocprofv3"), new_sink
+        self._cursor.skip_to(OBJECT_START)
         self._sinks: list[_Sink] = []
         self._complete = 0
         """The number of processes that have at least one complete value."""

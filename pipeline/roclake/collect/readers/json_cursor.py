@@ -15,7 +15,8 @@ from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.text import clipped
 
-_START = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
+OBJECT_START = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
+"""The start of a document that log lines may precede."""
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FIRST_KEY = re.compile(r'\{\s*"\w+"')
 _STRUCTURE = re.compile(r'[]\[{},:"]')
@@ -29,15 +30,19 @@ class TruncatedError(Exception):
 
 
 class Cursor:
-    def __init__(self, source: Source) -> None:
-        self._source, self._chunks = source, source.utf8_chunks()
+    def __init__(self, source: Source, writer: str) -> None:
+        """`writer` names the program whose format is expected, for error messages."""
+        self._source, self._writer, self._chunks = source, writer, source.utf8_chunks()
         self._text, self._at, self._is_exhausted = "", 0, False
         # These measure the text that has been dropped from the start of the window.
         self._lines = self._columns = self._characters = 0
-        # Log lines may precede the document.
-        while not (start := _START.search(self._text)) and self._read_more():
+
+    def skip_to(self, pattern: re.Pattern[str]) -> str:
+        """Move to the next match, or to the end if there is none, and return the text passed."""
+        while not (match := pattern.search(self._text, self._at)) and self._read_more():
             pass
-        self._at = start.start() if start else 0
+        start, self._at = self._at, match.start() if match else len(self._text)
+        return self._text[start : self._at]
 
     def peek(self) -> str:
         """Skip white space and return the next character, or "" at the end."""
@@ -129,7 +134,7 @@ class Cursor:
     def schema_error(self, error: msgspec.ValidationError, path: str = "$") -> RecordingError:
         what, _, where = str(error).partition(" - at `$")
         location = f"at `{path}{where or '`'}" if where or path != "$" else None
-        return self._source.error(f"not in rocprofv3's format: {what}", location)
+        return self._source.error(f"not in {self._writer}'s format: {what}", location)
 
     def _likely_item_end(self, size: int) -> int:
         """Guess where an item ends: at a comma that is followed by this item's first key."""

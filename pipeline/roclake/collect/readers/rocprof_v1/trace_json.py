@@ -1,0 +1,139 @@
+"""Reads rocprof v1's results.json, a Chrome trace whose events carry their table rows in `args`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
+
+import msgspec
+import polars as pl
+
+from roclake.collect.readers.json_cursor import OBJECT_START, Cursor, TruncatedError
+from roclake.collect.readers.rocprof_v1 import tables
+from roclake.collect.sources.source import Source
+from roclake.lake.diagnostics import Code
+from roclake.text import clipped
+
+FORMAT = "rocprof v1 JSON"
+# An event's pid is the section of the timeline. Those of the GPUs start at 6.
+_SECTIONS = {0: tables.MARKERS, 1: tables.COPIES, 2: tables.HIP, 3: tables.HSA}
+_HIP_SECTION = 2
+_PLACE = {"section": pl.Int64, "lane": pl.Int64, "us": pl.Float64}
+_QUEUES_WORK = "Launch|Memcpy|Memset"
+
+
+class _Event(msgspec.Struct):
+    ph: str = ""
+    pid: int = -1
+    tid: int = 0
+    ts: float = 0
+    id: int = 0
+    args: dict[str, str | int | float | None] = {}
+
+    @property
+    def table(self) -> str:
+        on_gpu = tables.KERNELS if "KernelName" in self.args else tables.OPERATIONS
+        return _SECTIONS.get(self.pid, on_gpu)
+
+
+def read_json(source: Source) -> tables.Trace:
+    trace, cursor = tables.Trace(FORMAT), Cursor(source, "rocprof v1")
+    parts: dict[str, list[pl.DataFrame]] = {}
+    try:
+        with source.checking_gzip_on_error():
+            cursor.skip_to(OBJECT_START)
+            for _ in cursor.each("}"):
+                key = cursor.key()
+                if key == "traceEvents" and cursor.peek() == "[":
+                    for batch in cursor.items(_Event, "$.traceEvents"):
+                        for name, rows in _frames(batch, source):
+                            parts.setdefault(name, []).append(rows)
+                elif isinstance(value := cursor.value(), dict) and key == "otherData":
+                    trace.rocminfo = {name: str(text) for name, text in value.items()}
+            _check_trailing_text(cursor, source)
+    except RecursionError:
+        message = "nested too deeply; up to 100 levels are always read"
+        raise source.error(message, cursor.location) from None
+    except TruncatedError as error:
+        source.report_truncation(str(error), "the JSON ends inside a value")
+    frames = {name: pl.concat(own, how="diagonal") for name, own in parts.items()}
+    if (kernels := frames.pop(tables.KERNELS, None)) is not None:
+        trace.kernels = kernels.drop("Index", strict=False).with_row_index("Index")
+    trace.events = _linked(frames)
+    return trace
+
+
+def _check_trailing_text(cursor: Cursor, source: Source) -> None:
+    location = cursor.location
+    if '"BeginNs"' in (rest := cursor.rest().strip()):
+        raise source.error("a second trace follows the first; split the file", location)
+    if rest:
+        source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
+
+
+def _frames(events: Sequence[_Event], source: Source) -> Iterable[tuple[str, pl.DataFrame]]:
+    """Yield the rows of each table, and under "s" and "t" the starts and ends of the arrows."""
+    for end in "st":
+        arrows = [event for event in events if event.ph == end]
+        ids = pl.Series([float(each.id) for each in arrows], dtype=pl.Float64)
+        yield end, _places(arrows).with_columns(arrow=ids)
+    slices = [event for event in events if event.ph == "X"]
+    names = [event.table for event in slices]
+    for name in dict.fromkeys(names):
+        own = [event for event, table in zip(slices, names, strict=True) if table == name]
+        rows = [event.args for event in own]
+        text = pl.DataFrame(
+            pl.Series(key, [row.get(key) for row in rows], pl.String, strict=False)
+            for key in dict.fromkeys(chain(["BeginNs"], *rows))
+        )
+        if name != tables.KERNELS:
+            text = tables.event_rows(text, name, source).hstack(_places(own))
+        yield name, text
+
+
+def _places(events: Sequence[_Event]) -> pl.DataFrame:
+    columns = [list(map(attrgetter(name), events)) for name in ("pid", "tid", "ts")]
+    return pl.DataFrame(columns, _PLACE, orient="col", strict=False)
+
+
+def _linked(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Restore the correlation ids, which the JSON omits, from the arrows that it draws.
+
+    An arrow starts within a HIP call, and ends in the microsecond in which an operation starts.
+    """
+    starts, ends = frames.pop("s", None), frames.pop("t", None)
+    if tables.HIP in frames and starts is not None and ends is not None:
+        calls = frames[tables.HIP].with_columns(correlation_id=pl.int_range(1, pl.len() + 1))
+        causes = calls.filter(pl.col("name").str.contains(_QUEUES_WORK)).select(
+            "lane",
+            "us",
+            "correlation_id",
+            last_us=pl.col("us") + (pl.col("end_ns") - pl.col("start_ns")) / 1000,
+        )
+        starts = starts.filter(section=_HIP_SECTION).sort("us")
+        found = starts.join_asof(causes.sort("us"), on="us", by="lane", check_sortedness=False)
+        found = found.filter(pl.col("us") <= pl.col("last_us")).select("arrow", "correlation_id")
+        links = (
+            ends.join(found, on="arrow").drop("arrow").unique().unique(list(_PLACE), keep="none")
+        )
+        frames[tables.HIP] = calls
+        for name in {tables.OPERATIONS, tables.COPIES} & set(frames):
+            rows = frames[name].drop("correlation_id")
+            frames[name] = rows.join(links, on=list(_PLACE), how="left", maintain_order="left")
+        if tables.COPIES in frames:
+            frames[tables.COPIES] = _with_blocking_calls(frames[tables.COPIES], calls)
+    return {name: rows.drop(*_PLACE) for name, rows in frames.items()}
+
+
+def _with_blocking_calls(copies: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
+    """Link each copy of no stream to the blocking call that spans it on its thread.
+
+    rocprof draws no arrows to copies if it also traced HSA.
+    """
+    name, thread = pl.col("name"), ["pid", "thread_id"]
+    blocking = calls.filter(name.str.starts_with("hipMemcpy"), ~name.str.contains("Async|Stream"))
+    spans = blocking.select(*thread, "start_ns", call_end="end_ns", call="correlation_id")
+    rows = copies.sort("start_ns", maintain_order=True).join_asof(
+        spans.sort("start_ns"), on="start_ns", by=thread, check_sortedness=False
+    )
+    call = pl.when(pl.col("end_ns") <= pl.col("call_end"), stream_id=0).then("call")
+    return rows.with_columns(pl.coalesce("correlation_id", call)).drop("call", "call_end")
