@@ -12,7 +12,7 @@ MEMORY_TOTAL = r"^(total_vram|vram_total)$"
 
 # The firmware fills a field that it cannot read with ones. For each unit, these are the factors
 # by which amd-smi's and sysfs's numbers were scaled, and the widths that no real reading fills.
-_ALL_ONES = {
+_ALL_ONES: dict[str, dict[float, tuple[int, ...]]] = {
     "W": {1: (16, 32, 64), 1e-6: (32, 64)},
     "Hz": {1e6: (16, 32, 64), 1: (32, 64)},
     "°C": {1: (16, 32, 64), 1e-3: (32, 64)},
