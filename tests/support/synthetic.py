@@ -68,6 +68,7 @@ class Process:
     gpus: tuple = (Gpu(),)
     pid: int = 100
     host: str = "node"
+    command: str = "app"
     cpus: int = 1
     start: int = 10**12
     extents: dict = field(default_factory=dict)
@@ -147,7 +148,11 @@ def json_document(process):
         else:
             traced.append(dispatch | {"thread_id": process.pid})
     tool = {
-        "metadata": {"node": {"hostname": process.host}, "pid": process.pid, "command": ["app"]},
+        "metadata": {
+            "node": {"hostname": process.host},
+            "pid": process.pid,
+            "command": process.command.split(),
+        },
         "agents": [
             {"id": {"handle": 9000 + n}, "type": 1 if kind == "CPU" else 2, **fields}
             for n, (kind, fields) in enumerate(process.agents())

@@ -65,7 +65,7 @@ class _Writer:
     def identify(self, environment):
         process = self.process
         self.add("info_node", id=1, hash=1, machine_id="synthetic", hostname=process.host)
-        about = {"command": "app", "environment": json.dumps(environment)}
+        about = {"command": process.command, "environment": json.dumps(environment)}
         self.add("info_process", id=process.pid, **self.owner, **about)
         self.add("info_thread", id=process.pid, tid=process.pid, **self.owner)
         for number, (kind, fields) in enumerate(process.agents()):

@@ -10,6 +10,7 @@ from roclake.errors import UsageError
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
+from roclake.lake.unknown_hosts import as_analysed, with_separate_gpus
 from roclake.report.html.page import html_report
 from roclake.report.perfetto.events import select_events
 
@@ -48,14 +49,14 @@ def write_report(
         chosen = Run(store, chosen.id)
     with readable([chosen], list(TABLES.values())):
         if kind == "html":
-            page = html_report(chosen)
+            page = html_report(as_analysed(chosen))
             with atomic_write(target) as file:
                 file.write(page.encode())
         else:
             # Perfetto's message definitions take about 0.1 s to load.
             from roclake.report.perfetto.trace import write_trace
 
-            slices, readings = select_events(chosen, timeline_pass)
+            slices, readings = select_events(with_separate_gpus(chosen), timeline_pass)
             with atomic_write(target) as file:
                 write_trace(slices, readings, file)
     return target

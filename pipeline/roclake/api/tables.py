@@ -20,6 +20,7 @@ from roclake.lake.tables.analysed import ANALYSES, METRIC_STATUS
 from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
 from roclake.lake.tables.registry import TABLES, table_named
 from roclake.lake.tables.schema import Table
+from roclake.lake.unknown_hosts import as_analysed
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import for_csv
 from roclake.report.wide import pivot_wide
@@ -122,7 +123,8 @@ def read_in_units(
                 rows, *(name for name in ("value", "min", "median", "max") if name in rows)
             )
         if wide:
-            return pivot_wide(table, rows, scan_runs(opened, DISPATCHES))
+            labelled = opened if declared.stage == "raw" else list(map(as_analysed, opened))
+            return pivot_wide(table, rows, scan_runs(labelled, DISPATCHES))
     # A point in time stays in whole nanoseconds: a float cannot hold it.
     amounts = {
         c.name: c.unit

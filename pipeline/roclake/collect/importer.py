@@ -13,6 +13,7 @@ from pathlib import Path
 
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
+from roclake.collect.assemble.matching import number_processes
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.run_tables import write_recording
 from roclake.collect.readers.pass_lists import pass_lists
@@ -104,7 +105,8 @@ def _stage(
         if existing := find_by_content(store, run_id, digest, name is not None):
             staged[digest] = Staged(existing, False, settings)
         else:
-            agents = RunAgents(recording.captures, settings.overrides, not settings.keeps_overrides)
+            processes = number_processes(recording.passes)
+            agents = RunAgents(processes, settings.overrides, not settings.keeps_overrides)
             write_recording(recording, agents, near, staging, run_id)
             staged[digest] = Staged(Run(staging, run_id), True, settings)
     return list(staged.values())

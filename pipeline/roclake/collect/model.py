@@ -47,6 +47,8 @@ class Capture:
     guid: str | None = None
     """rocpd's id for the process. Unlike a pid, it is unique across hosts."""
     rank: int | None = None
+    rank_variables: Mapping[str, int] | None = None
+    """What each source says the rank is, with the likeliest first. Grouping chooses one."""
     job_id: str | None = None
     visible_devices: str | None = None
     command: str | None = None

@@ -14,6 +14,7 @@ from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.raw import AGENTS, COUNTERS
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.summaries import FINDINGS
+from roclake.lake.unknown_hosts import as_analysed
 from roclake.report.display_units import DisplayUnits
 from roclake.report.host_overhead import host_overhead_lines
 from roclake.report.kernel_labels import kernel_labels
@@ -41,7 +42,7 @@ _Column = list[str]
 
 class Summary:
     def __init__(self, run: Run, display: DisplayUnits, top: int, width: int) -> None:
-        self._run, self._display, self._width = run, display, width
+        self._run, self._display, self._width = as_analysed(run), display, width
         self._kernels = run.read(tables.KERNEL_SUMMARY)
         self._top = self._kernels.head(top)
         self._status = run.read(tables.METRIC_STATUS)

@@ -136,8 +136,6 @@ def in_set(folder, runs, passes):
         return in_workload(joined.parent, passes)
     parts = [in_file(path, runs, passes) for path in folder.rglob("*") if path.is_file()]
     count = sum((count for count, _ in parts), Counter())
-    if folder.name == "v1-gfx90a-mpi":
-        count["agents"] = len({records(path)[0]["gpu-id"] for path in folder.rglob("*.csv")})
     return count, [value for _, found in parts for value in found]
 
 

@@ -9,6 +9,7 @@ from roclake.agents import Agent, AgentOverrides
 from roclake.lake.reading import Run, readable
 from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
+from roclake.lake.unknown_hosts import with_separate_gpus
 from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
@@ -20,7 +21,7 @@ class RunMetadata:
     """Each table is read when it is first needed."""
 
     def __init__(self, run: Run, overrides: AgentOverrides) -> None:
-        self.run = run
+        self.run = run = with_separate_gpus(run)
         self.agents: dict[str, Agent] = {
             key: overrides.apply(agent) for key, agent in agents_of(run.read(raw.AGENTS)).items()
         }

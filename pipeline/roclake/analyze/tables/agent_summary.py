@@ -67,8 +67,9 @@ def _copies(compiled: Compiled, pass_index: int | None) -> pl.DataFrame:
 
 
 def _skew(kernels: pl.DataFrame) -> pl.DataFrame:
-    """Where no ranks were recorded, each process stands for one."""
-    rank = pl.col("process" if kernels["rank"].has_nulls() else "rank")
+    """Where ranks are missing or are all alike, each process stands for one."""
+    ranks = kernels["rank"]
+    rank = pl.col("process" if ranks.has_nulls() or ranks.n_unique() == 1 else "rank")
     times = kernels.group_by("agent", rank=rank).agg(time=pl.sum("duration_ns"))
     times = times.with_columns(pl.sum("time").over("rank"))
     behind = pl.when(pl.n_unique("rank") > 1).then(pl.max("time") - pl.col("time"))

@@ -23,7 +23,7 @@ def without_duplicates(processes: Sequence[RecordedProcess]) -> list[RecordedPro
             kept[each] = None
         else:
             # JSON is preferred to rocpd, but only rocpd records the environment.
-            facts = ("rank", "job_id", "visible_devices")
+            facts = ("rank_variables", "job_id", "visible_devices")
             better.fill_in(**{name: getattr(each.first, name) for name in facts})
     return [each for each in processes if each in kept]
 
@@ -40,7 +40,9 @@ def _is_same_process(worse: RecordedProcess, better: RecordedProcess) -> bool:
     one, other = worse.first, better.first
     if worse.pass_folder != better.pass_folder:
         return False
-    if _differ(one.pid, other.pid) or _differ(one.rank, other.rank):
+    if _differ(one.pid, other.pid) or _differ(worse.named_rank, better.named_rank):
+        return False
+    if _differ(one.rank_variables, other.rank_variables):
         return False
     hosts_differ = _differ(one.host, other.host)
     if hosts_differ and worse.host_is_recorded and better.host_is_recorded:

@@ -10,6 +10,7 @@ from pathlib import Path
 from roclake.collect.assemble.duplicates import without_duplicates
 from roclake.collect.assemble.process_groups import ProcessGroup, process_groups
 from roclake.collect.assemble.processes import RecordedProcess, recorded_processes
+from roclake.collect.assemble.ranks import assign_ranks
 from roclake.collect.model import Capture
 from roclake.collect.sources.source import Source
 from roclake.text import name_as_text, natural_order
@@ -60,6 +61,7 @@ class Recording:
 def group_runs(captures: Sequence[Capture]) -> list[Recording]:
     folders: dict[tuple[Path, bool], dict[str, list[ProcessGroup]]] = {}
     for group in process_groups(without_duplicates(recorded_processes(captures))):
+        assign_ranks(group)
         first = group[0]
         by_pass = folders.setdefault((first.root, bool(first.pass_folder)), {})
         by_pass.setdefault(first.pass_folder, []).append(group)

@@ -1,18 +1,22 @@
 """Reads a process's rank and job from the variables that launchers such as mpirun and srun set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-# Each pair names a rank and a number of ranks. Slurm is last, because mpirun may run under it.
-_RANK_VARIABLES = (
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("RANK", "WORLD_SIZE"),
-    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+# Each variable holds a rank, and maps to the one that holds the number of ranks.
+_LAUNCHER_VARIABLES = {
+    "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE",
+    "MV2_COMM_WORLD_RANK": "MV2_COMM_WORLD_SIZE",
+    "PMI_RANK": "PMI_SIZE",
+    "RANK": "WORLD_SIZE",
+}
+# These come second, because a launcher such as mpirun may run under the scheduler.
+_SCHEDULER_VARIABLES = {
+    "PMIX_RANK": "SLURM_STEP_NUM_TASKS",
+    "FLUX_TASK_RANK": "FLUX_JOB_SIZE",
     # SLURM_NTASKS is not used, because it is also set in a batch script, which is one process.
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-)
+    "SLURM_PROCID": "SLURM_STEP_NUM_TASKS",
+}
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
 VISIBILITY_VARIABLES = (
     "ROCR_VISIBLE_DEVICES",
@@ -31,6 +35,8 @@ class Job:
     ranks: int | None = None
     job_id: str | None = None
     visible_devices: str | None = None
+    rank_variables: Mapping[str, int] = field(default_factory=dict)
+    """Every variable that holds a rank, with the likeliest first. That one gives `rank`."""
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> "Job":
@@ -40,10 +46,18 @@ class Job:
                 int(text) if text.isdecimal() and len(text) < 8 and int(text) < MOST_RANKS else None
             )
 
-        pairs = ((number(rank), number(ranks)) for rank, ranks in _RANK_VARIABLES)
-        rank, ranks = next((pair for pair in pairs if pair[0] is not None), (None, None))
+        def least_size(name: str) -> int:
+            return max(number(_LAUNCHER_VARIABLES[name]) or 0, (number(name) or 0) + 1)
+
+        # Of nested launchers, as in `mpirun torchrun`, the inner one starts the most processes.
+        names = [*sorted(_LAUNCHER_VARIABLES, key=least_size, reverse=True), *_SCHEDULER_VARIABLES]
+        variables = {name: value for name in names if (value := number(name)) is not None}
+        sizes = _LAUNCHER_VARIABLES | _SCHEDULER_VARIABLES
+        rank, ranks = next(
+            ((r, number(sizes[name])) for name, r in variables.items()), (None, None)
+        )
         job_id = next((environment[name] for name in _JOB_VARIABLES if environment.get(name)), None)
         visible = [
             f"{name}={environment[name]}" for name in VISIBILITY_VARIABLES if environment.get(name)
         ]
-        return cls(rank, ranks, job_id, " ".join(visible) or None)
+        return cls(rank, ranks, job_id, " ".join(visible) or None, variables)

@@ -35,7 +35,7 @@ def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
             taken[kind] = taken.get(kind, -1) + 1
             identities[capture] = (*kind, taken[kind])
     numbers = {identity: number for number, identity in enumerate(sorted(set(identities.values())))}
-    return {capture: numbers[identity] for capture, identity in identities.items()}
+    return {capture: numbers[identities[capture]] for each in passes for capture in each.processes}
 
 
 class DispatchKeys:

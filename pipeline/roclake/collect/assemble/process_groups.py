@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from roclake.collect.assemble.job_steps import job_steps
 from roclake.collect.assemble.processes import RecordedProcess
 
 ProcessGroup = list[RecordedProcess]
@@ -13,14 +14,15 @@ _JobKey = tuple[Path, str, str | None]
 def process_groups(processes: Sequence[RecordedProcess]) -> list[ProcessGroup]:
     by_scope: dict[tuple[Path, str], list[ProcessGroup]] = {}
     # If a rank appears twice, the job was run again, and names cannot tell the two runs apart.
-    ranks = Counter((_job_key(each), each.first.rank) for each in processes)
+    ranks = Counter((_job_key(each), frozenset(each.rank_claims.items())) for each in processes)
     rerun = {job for (job, _), count in ranks.items() if count > 1}
     for each in processes:
         groups = by_scope.setdefault((_scope(each), each.pass_folder), [])
         linked = [group for group in groups if any(_ran_together(each, p, rerun) for p in group)]
         groups[:] = [group for group in groups if group not in linked]
         groups.append([*(member for group in linked for member in group), each])
-    return [group for groups in by_scope.values() for group in _merge_without_times(groups)]
+    jobs = (job for groups in by_scope.values() for job in _merge_without_times(groups))
+    return [step for job in jobs for step in job_steps(job)]
 
 
 def _job_key(process: RecordedProcess) -> _JobKey:
@@ -40,6 +42,8 @@ def _ran_together(one: RecordedProcess, other: RecordedProcess, rerun: set[_JobK
     if a.job_id and b.job_id:
         return a.job_id == b.job_id
     if one.root != other.root:
+        if not (a.host and b.host) and one.lists_other_gpus(other):
+            return False  # Their clocks are not the same, so an overlap is a coincidence.
         return one.overlaps(other) and (one.main_thread, a.host) != (other.main_thread, b.host)
     if one.job_name is not None and _job_key(one) == _job_key(other) not in rerun:
         return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 from roclake.collect.model import Capture
@@ -22,6 +23,8 @@ class RecordedProcess:
     pass_folder: str = ""
     job_name: str | None = None
     """The file or folder name without the rank, which all ranks of a job share."""
+    named_rank: int | None = None
+    """The rank in the name of its file or folder."""
     host_is_recorded: bool = False
     """False if the host is unknown, or is only guessed from the name of a folder."""
 
@@ -59,6 +62,22 @@ class RecordedProcess:
     def main_thread(self) -> int | None:
         return self.first.pid or next(iter(self.first.dispatches.head(1)["thread_id"]), None)
 
+    @property
+    def rank_claims(self) -> dict[str, int]:
+        """What its environment and then its file's name say that its rank is."""
+        named = {} if self.named_rank is None else {"file name": self.named_rank}
+        return {**(self.first.rank_variables or {}), **named}
+
+    @cached_property
+    def gpu_ids(self) -> dict[int | None, object]:
+        """The driver's id and hive of each GPU node, which usually differ between machines."""
+        agents = (a for a in self.first.agents.values() if a.gpu_id and a.node_id is not None)
+        return {a.node_id: (a.gpu_id, a.recorded.get("hive_id")) for a in agents}
+
+    def lists_other_gpus(self, other: "RecordedProcess") -> bool:
+        """Return whether the two agent lists prove that the processes ran on different machines."""
+        return any(other.gpu_ids.get(node, ids) != ids for node, ids in self.gpu_ids.items())
+
     def fill_in(self, **facts: object) -> None:
         """Set the attributes of the captures that the recording left unknown."""
         for capture in self.captures:
@@ -91,7 +110,7 @@ class RecordedProcess:
         elif rank := _NAMED_RANK.search(parts[-1]):
             self.job_name = _NAMED_RANK.sub("", parts.pop())
         if rank:
-            self.fill_in(rank=int(rank[1]))
+            self.named_rank = int(rank[1])
 
 
 def recorded_processes(captures: Sequence[Capture]) -> list[RecordedProcess]:
@@ -101,6 +120,7 @@ def recorded_processes(captures: Sequence[Capture]) -> list[RecordedProcess]:
         by_process.setdefault(_process_key(capture), []).append(capture)
     processes = [RecordedProcess(own) for own in by_process.values()]
     _find_numbered_ranks(processes)
+    _forget_wrong_hosts(processes)
     return processes
 
 
@@ -118,7 +138,28 @@ def _find_numbered_ranks(processes: Iterable[RecordedProcess]) -> None:
         if match and each.job_name is None and int(match[2]) != each.first.pid:
             jobs.setdefault((each.root, each.pass_folder, match[1]), {})[each] = int(match[2])
     for (_, _, stem), ranks in jobs.items():
-        if min(ranks.values()) == 0 < max(ranks.values()):
+        if min(ranks.values()) == 0 < max(ranks.values()) and not _are_steps(list(ranks)):
             for each, rank in ranks.items():
-                each.job_name = stem
-                each.fill_in(rank=rank)
+                each.job_name, each.named_rank = stem, rank
+
+
+def _are_steps(processes: Sequence[RecordedProcess]) -> bool:
+    """Return whether one host ran these processes one after another, with different commands."""
+    return (
+        len({each.first.command for each in processes} - {None}) > 1
+        and len({each.first.host for each in processes}) == 1
+        and not any(one.overlaps(other) for one, other in combinations(processes, 2))
+    )
+
+
+def _forget_wrong_hosts(processes: Iterable[RecordedProcess]) -> None:
+    """Drop a host that was guessed from a folder to which several machines wrote."""
+    by_folder: dict[Path, list[RecordedProcess]] = {}
+    for each in processes:
+        if each.first.host and not each.host_is_recorded:
+            by_folder.setdefault(each.folder, []).append(each)
+    for own in by_folder.values():
+        fullest = max(own, key=lambda each: len(each.gpu_ids))
+        if any(map(fullest.lists_other_gpus, own)):
+            for capture in (capture for each in own for capture in each.captures):
+                capture.host = None

@@ -1,33 +1,49 @@
 """Merges the agent lists of a run's processes into one registry for each host."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from roclake.agents import Agent, AgentOverrides, AgentRegistry
-from roclake.collect.model import Capture
+from roclake.agents import Agent, AgentOverrides, AgentRegistry, AgentType
+from roclake.collect.model import Capture, distinct
 from roclake.lake.tables.agent_rows import agent_key
+from roclake.lake.tables.events import MEMORY_COPIES
+from roclake.lake.unknown_hosts import COPY_ENDS, key_prefixes
 
 
 class RunAgents:
     def __init__(
-        self, captures: Sequence[Capture], overrides: AgentOverrides, gaps_only: bool
+        self, processes: Mapping[Capture, int], overrides: AgentOverrides, gaps_only: bool
     ) -> None:
-        listed = [(capture, agent) for capture in captures for agent in capture.agents.values()]
-        self._by_logical_id = {
-            (c.host, a.logical_node_id): _identity(c, a)
-            for c, a in reversed(listed)
-            if a.node_id is not None
-        }
-        distinct: dict[object, Agent] = {}
-        for capture, agent in sorted(listed, key=lambda pair: pair[1].node_id is None):
-            distinct.setdefault(self._identity(capture, agent), replace(agent, host=capture.host))
+        """`processes` has the number of each capture's process."""
+        used = _used_gpus(processes)
+        self._set_hosts({capture: capture.host for capture in processes})
+        uses = [(processes[c], self._identity(c, c.agents[name])) for c, name in used]
+        if prefixes := key_prefixes(uses, {n: capture.rank for capture, n in processes.items()}):
+            self._set_hosts({c: c.host or prefixes.get(n) for c, n in processes.items()})
+        listed = [(c, name, agent) for c in processes for name, agent in c.agents.items()]
+        # A process that used a GPU describes it. Another may be describing its own machine's.
+        listed.sort(key=lambda each: (each[2].node_id is None, each[:2] not in used))
+        found: dict[object, tuple[Agent, str | None]] = {}
+        for capture, _, agent in listed:
+            placed = replace(agent, host=self._hosts[capture])
+            found.setdefault(self._identity(capture, agent), (placed, capture.host))
         registries: dict[str | None, AgentRegistry] = {}
         self.by_key: dict[str, Agent] = {}
         self._keys: dict[object, str] = {}
-        for identity, agent in sorted(distinct.items(), key=lambda item: _order(item[1])):
+        for identity, (agent, host) in sorted(found.items(), key=lambda item: _order(item[1][0])):
             numbered = registries.setdefault(agent.host, AgentRegistry()).insert(agent)
-            self._keys[identity] = agent_key(numbered)
-            self.by_key[agent_key(numbered)] = overrides.apply(numbered, gaps_only=gaps_only)
+            self._keys[identity] = key = agent_key(numbered)
+            self.by_key[key] = overrides.apply(replace(numbered, host=host), gaps_only=gaps_only)
+
+    def _set_hosts(self, hosts: Mapping[Capture, str | None]) -> None:
+        """Set each capture's host, or what stands for it in the keys."""
+        self._hosts = hosts
+        self._by_logical_id = {
+            (host, agent.logical_node_id): _identity(host, agent)
+            for capture, host in reversed(list(hosts.items()))
+            for agent in reversed(capture.agents.values())
+            if agent.node_id is not None
+        }
 
     def keys_of(self, capture: Capture) -> dict[str, str]:
         """Map the capture's own agent names to the run's agent keys."""
@@ -42,18 +58,30 @@ class RunAgents:
         self.by_key[key] = replace(agent, implied={**agent.implied, **implied})
 
     def _identity(self, capture: Capture, agent: Agent) -> object:
+        host = self._hosts[capture]
         if agent.node_id is None and agent.logical_node_id is not None:
-            return self._by_logical_id.get((capture.host, agent.logical_node_id)) or _identity(
-                capture, agent
-            )
-        return _identity(capture, agent)
+            return self._by_logical_id.get((host, agent.logical_node_id)) or _identity(host, agent)
+        return _identity(host, agent)
 
 
-def _identity(capture: Capture, agent: Agent) -> object:
+def _used_gpus(processes: Mapping[Capture, int]) -> set[tuple[Capture, str]]:
+    """Return the GPUs that each process of unknown host used, if there are several processes."""
+    unknown = [capture for capture in processes if capture.host is None]
+    used = set()
+    for capture in unknown if len({processes[each] for each in unknown}) > 1 else ():
+        copies = capture.events.get(MEMORY_COPIES, MEMORY_COPIES.empty())
+        names = {*distinct(capture.dispatches, "agent")}
+        names.update(*(distinct(copies, end) for end in COPY_ENDS))
+        gpus = {name for name, agent in capture.agents.items() if agent.type is AgentType.GPU}
+        used |= {(capture, name) for name in names & gpus}
+    return used
+
+
+def _identity(host: str | None, agent: Agent) -> object:
     """Identify an agent by its node id if possible, because cgroups change the logical ids."""
     numbers = (agent.logical_node_id, agent.logical_node_type_id, agent.gpu_id)
     number = numbers if agent.node_id is None else agent.node_id
-    return capture.host, agent.type, number, agent.arch, agent.recorded.get("simd_count")
+    return host, agent.type, number, agent.arch, agent.recorded.get("simd_count")
 
 
 def _order(agent: Agent) -> tuple[str, int]:

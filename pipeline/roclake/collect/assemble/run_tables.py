@@ -76,9 +76,11 @@ def write_recording(
         DIAGNOSTICS: notes.frame(),
     }
     archs = {agents.by_key[key].arch for key in distinct(dispatches, "agent")}
+    # The program is the process that ran kernels, rather than a script that started it.
+    busiest_first = sorted(captures, key=lambda capture: capture.dispatches.is_empty())
     run = {
         "source_format": ", ".join(dict.fromkeys(capture.format for capture in captures)),
-        "command": next((c.command for c in captures if c.command), None),
+        "command": next((c.command for c in busiest_first if c.command), None),
         "rocm_version": next((c.rocm_version for c in captures if c.rocm_version), None),
         "arch": ", ".join(sorted(filter(None, archs))) or None,
         "passes": len(passes),

@@ -23,7 +23,7 @@ from roclake.lake.tables.schema import (
 # The key of a dispatch or call grows by these amounts with each process and each pass.
 PROCESS_STRIDE, PASS_STRIDE = 2**32, 2**52
 
-AGENT = Column("agent", TEXT, "The agent's key in the run, such as gpu0 or node7/gpu0")
+AGENT = Column("agent", TEXT, "The agent's key in the run, such as gpu0, node7/gpu0 or rank3/gpu0")
 DISPATCH = Column("dispatch", INT64, "The dispatch's key in the run: process * 2^32 + sequence")
 PASS_INDEX = Column("pass_index", INT32, "The pass, counted from 0")
 PROCESS = Column("process", INT32, "The process's number in the run, the same in every pass")
@@ -32,7 +32,7 @@ START = Column("start_ns", INT64, "Start, on the host's clock since boot", "ns")
 END = Column("end_ns", INT64, "End, on the host's clock since boot", "ns")
 HOST = Column("host", TEXT, "The host's name")
 PID = Column("pid", INT64, "The operating system's process id")
-RANK = Column("rank", INT32, "The MPI or Slurm rank")
+RANK = Column("rank", INT32, "The worker's rank in its job")
 THREAD = Column("thread_id", INT64, "The calling thread")
 STREAM = Column("stream_id", INT64, "The profiler's number for the HIP stream")
 CORRELATION = Column("correlation_id", INT64, "The profiler's link to an API call, as recorded")

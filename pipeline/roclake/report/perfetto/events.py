@@ -35,11 +35,19 @@ def select_events(run: Run, wanted_pass: int | str | None) -> tuple[Slices, pl.D
             f"run {run.id} has no timeline: in pass {index}, no kernel, call, copy, marker or "
             "reading has a time on the boot clock. Use --format html to see what the run holds"
         )
-    if run.read(PROCESSES).filter(pass_index=index)["host"].drop_nulls().n_unique() > 1:
+    hosts = run.read(PROCESSES).filter(pass_index=index)["host"]
+    if hosts.drop_nulls().n_unique() > 1:
         warn("the timeline does not align hosts, because each clock starts when its host boots")
+    elif hosts.has_nulls() and _timed_processes(run, index) > 1:
+        warn("the hosts are unknown, so the timeline may show processes on different clocks")
     if (slices["kernels"]["timing"] != "measured").any():
         warn(f"some kernel times of pass {index} were copied from other passes, or are averages")
     return slices, readings
+
+
+def _timed_processes(run: Run, index: int) -> int:
+    rows = (run.scan(table).filter(pass_index=index).select("process") for table in _ANNOTATIONS)
+    return pl.concat(rows).unique().collect().height
 
 
 def _named_pass(run: Run, text: str) -> int:

@@ -93,7 +93,7 @@ class _Process:
             prefix=results_prefix(self._source),
             host=next(iter(self._read("info_node", "hostname")["hostname"]), None) or None,
             pid=pid,
-            rank=job.rank,
+            rank_variables=job.rank_variables or None,
             job_id=job.job_id,
             visible_devices=job.visible_devices,
             command=command,
