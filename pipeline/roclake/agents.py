@@ -237,9 +237,9 @@ def _hbm_channels(arch: str | None, known: Mapping[str, int]) -> int | None:
     bits = 128 if arch in ("gfx908", "gfx90a") else 64
     if known.get("mem_bus_width"):
         return known["mem_bus_width"] // bits
-    # For an MI300A, rocprof-compute reports the 96 L2 channels here, although the chip has all
-    # eight HBM stacks.
-    return 128 if bits == 64 and known.get("hbm_channels") == 96 else None
+    # For an MI300A, or a model that it does not know, rocprof-compute reports L2 channels here: 96,
+    # or the 16 of one die. These chips have all eight HBM stacks.
+    return 128 if bits == 64 and known.get("hbm_channels") in (16, 96) else None
 
 
 def _property_value(name: str, given: float | str) -> int:

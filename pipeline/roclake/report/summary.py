@@ -18,6 +18,7 @@ from roclake.lake.unknown_hosts import as_analysed
 from roclake.report.display_units import DisplayUnits
 from roclake.report.host_overhead import host_overhead_lines
 from roclake.report.kernel_labels import kernel_labels
+from roclake.report.main_pass import main_pass
 from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
 from roclake.report.tables import aligned, column_widths
 from roclake.report.wrapping import wrap, wrap_command
@@ -55,7 +56,7 @@ class Summary:
         facts = [
             self._archs(),
             counted(run["passes"], "pass"),
-            counted(run["dispatches"], "dispatch"),
+            counted(int(main_pass(self._kernels)["calls"].sum()), "dispatch"),
             counted(self._kernels["kernel_name"].n_unique(), "kernel"),
         ]
         yield printable(self._run.id) + ("" if run["complete"] else " (incomplete)")
@@ -90,7 +91,8 @@ class Summary:
         yield from self._footer()
 
     def _host_overhead(self) -> Iterator[str]:
-        for line in host_overhead_lines(self._run, self._kernels["total_ns"].sum(), self._display):
+        kernel_time = main_pass(self._kernels)["total_ns"].sum()
+        for line in host_overhead_lines(self._run, kernel_time, self._display):
             yield from wrap(line, self._width)
 
     def _next_step(self, label: str) -> Iterator[str]:

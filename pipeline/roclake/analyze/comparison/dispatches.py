@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.kernel_summary import best_timed_rows
+from roclake.analyze.tables.launches import best_timed_rows, is_counted, timing_order
 from roclake.lake.tables.raw import PROCESS_STRIDE
 
 SHAPE = ["grid_size", "workgroup_size"]
@@ -20,25 +20,28 @@ _COLD_FACTOR, _COLD_STDDEVS = 1.1, 5
 def read_launches(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
     """Return a row for each launch of the matching kernels, timed as in kernel_summary.
 
-    `first` marks a process's first launch of a kernel on a GPU, if enough launches of the same
-    shape follow it. `cold` marks a first launch that took far longer than those did.
+    `counted` marks those of the pass that gives a kernel's calls and times; the others only add
+    their counters. `first` marks a process's first launch of a kernel on a GPU, if enough launches
+    of the same shape follow it. `cold` marks a first launch that took far longer than those did.
     """
     duration = pl.col("duration_ns")
     is_chosen = pl.col("kernel_name").str.contains(kernel or "", literal=True)
     chosen = compiled.metadata.read_dispatches(
         lambda rows: rows.filter(is_chosen).select(*_COLUMNS, duration)
     )
-    series = ["kernel_name", "agent", "process"]
+    series = ["kernel_name", "agent", "process", "place"]
     launches = (
-        best_timed_rows(chosen, compiled.order)
+        best_timed_rows(chosen, timing_order(compiled.metadata, compiled.order))
         .sort("dispatch")
         .with_columns(process=pl.col("dispatch") // PROCESS_STRIDE)
+        .with_columns(counted=is_counted("kernel_name"))
         .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))
     )
     later, same_shape = pl.when(~pl.col("first")).then(duration), [*series, *SHAPE]
     mean, stddev = later.mean().over(same_shape), later.std().over(same_shape)
     first = pl.col("first") & (later.count().over(same_shape) >= _MIN_WARM_LAUNCHES)
     is_slow = (duration > _COLD_FACTOR * mean) & (duration > mean + _COLD_STDDEVS * stddev)
+    first &= pl.col("counted")
     return launches.with_columns(first=first, cold=(first & is_slow).fill_null(False))
 
 
@@ -55,7 +58,8 @@ def warm_launches(launches: pl.DataFrame, cold: Collection[str]) -> pl.DataFrame
 def shape_counts(launches: pl.DataFrame) -> dict[str, dict[Shape, int]]:
     """Return how many of each kernel's launches have each shape."""
     counts: dict[str, dict[Shape, int]] = defaultdict(dict)
-    for name, *shape, count in launches.group_by("kernel_name", *SHAPE).len().iter_rows():
+    shapes = launches.filter("counted").group_by("kernel_name", *SHAPE).len()
+    for name, *shape, count in shapes.iter_rows():
         counts[name][tuple(shape)] = count
     return counts
 

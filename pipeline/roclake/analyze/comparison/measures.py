@@ -94,7 +94,7 @@ def measure(
 
 def _times(launches: pl.DataFrame) -> dict[str, _Row]:
     duration = pl.col("duration_ns")
-    timed = launches.lazy().with_columns(value=duration.cast(pl.Float64))
+    timed = launches.lazy().filter("counted").with_columns(value=duration.cast(pl.Float64))
     rows = timed.group_by("kernel_name").agg(
         calls=pl.len(),
         timed=duration.count(),

@@ -38,7 +38,8 @@ def measure_by_shape(
     keys = ["kernel_name", *SHAPE]
     for side, (run, each) in enumerate(zip(compiled, launches, strict=True) if found else ()):
         chosen = each.filter(pl.col("kernel_name").is_in(list(found)))
-        parts = chosen.select(keys).unique().with_row_index("part").cast({"part": pl.String})
+        parts = chosen.filter("counted").select(keys).unique()
+        parts = parts.with_row_index("part").cast({"part": pl.String})
         renamed = chosen.join(parts, on=keys, nulls_equal=True).with_columns(kernel_name="part")
         measured = measure(run, renamed)
         for part, name, *shape in parts.iter_rows():

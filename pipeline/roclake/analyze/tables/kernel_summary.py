@@ -3,33 +3,22 @@
 import polars as pl
 
 from roclake.analyze.plan.metadata import RunMetadata
+from roclake.analyze.tables.launches import best_timed_rows, is_counted, timing_order
 from roclake.metrics.inventory import Basis
 from roclake.metrics.passes import PassOrder
 
 
-def best_timed_rows(dispatches: pl.DataFrame, order: PassOrder) -> pl.DataFrame:
-    """Return each dispatch's row from the best pass that timed it."""
-    passes = len(order.ranking)
-    if passes == 1 or dispatches.is_empty():
-        return dispatches
-    rank = pl.col("pass_index").replace_strict(order.ranking, range(passes), return_dtype=pl.Int32)
-    is_derived = (pl.col("timing") != "measured").fill_null(False)
-    flaws = 2 * pl.col("duration_ns").is_null().cast(pl.Int32) + is_derived.cast(pl.Int32)
-    penalty = dispatches.select(flaws * passes + rank).to_series()
-    best = dispatches.filter(penalty == penalty.min())
-    # Usually one pass is the best for all of them.
-    others = dispatches.with_columns(penalty=penalty).join(best, on="dispatch", how="anti")
-    others = others.sort("penalty").unique("dispatch", keep="first", maintain_order=True)
-    return pl.concat([best, others.drop("penalty")])
-
-
 def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
     index, duration = metadata.dispatch_index, pl.col("duration_ns")
-    times = best_timed_rows(metadata.times, order).select("dispatch", duration, "timing")
+    passes = timing_order(metadata, order)
+    times = best_timed_rows(metadata.times, passes).select("dispatch", duration, "timing", "place")
     launches = index.join(times, on="dispatch", how="left", maintain_order="left")
+    if times["place"].max():
+        launches = launches.filter(is_counted("kernel_name", "agent"))
     timed = duration.count()
     is_mean = (pl.col("timing") == "mean").filter(duration.is_not_null()).any()
     summary = launches.group_by("kernel_name", "agent").agg(
+        pass_index=pl.first("place"),
         calls=pl.len(),
         timed_calls=timed,
         total_ns=pl.when(timed > 0).then(duration.sum()),
@@ -42,7 +31,12 @@ def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
         .when(timed > 0)
         .then(pl.lit(str(Basis.EXACT))),
     )
-    summary = summary.with_columns(percent=100.0 * pl.col("total_ns") / pl.sum("total_ns"))
+    summary = summary.with_columns(pl.col("pass_index").replace(range(len(passes)), passes))
+    # A kernel that only a later pass has takes its share of that pass.
+    totals = metadata.times.group_by("pass_index").agg(whole=duration.sum())
+    whole = pl.max_horizontal("whole", pl.sum("total_ns").over("pass_index"))
+    summary = summary.join(totals, on="pass_index")
+    summary = summary.with_columns(percent=100.0 * pl.col("total_ns") / whole).drop("whole")
     return summary.sort(
         -pl.col("total_ns").fill_null(0), -pl.col("calls").cast(pl.Int64), "kernel_name", "agent"
     )

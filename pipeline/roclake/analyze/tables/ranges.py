@@ -6,9 +6,12 @@ import polars as pl
 
 from roclake.analyze.inputs.collected import CollectedInputs
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.events import DURATION, best_pass_rows
+from roclake.analyze.tables.events import DURATION
+from roclake.analyze.tables.launches import timing_order
 from roclake.analyze.tables.metrics import MetricTables
+from roclake.analyze.tables.range_members import LAUNCH_COLUMNS, place_launches, range_members
 from roclake.analyze.tables.timeline import timeline_dispatches
+from roclake.lake.reading import readable
 from roclake.lake.tables.events import MARKERS
 from roclake.lake.tables.summaries import RANGE_SUMMARY
 
@@ -16,48 +19,44 @@ from roclake.lake.tables.summaries import RANGE_SUMMARY
 def range_tables(
     compiled: Compiled, inputs: CollectedInputs
 ) -> tuple[pl.DataFrame, Iterable[pl.DataFrame]]:
-    markers = best_pass_rows(
-        compiled, MARKERS, "name", "process", "thread_id", "start_ns", "end_ns"
-    )
-    ranges = markers.rename({"name": "range"}).filter(DURATION > 0).drop_nulls("range")
-    if ranges.is_empty():
+    passes = _ranges_by_pass(compiled)
+    if (first := next(passes, None)) is None:
         return RANGE_SUMMARY.empty(), ()
-    launches = timeline_dispatches(
-        compiled, ranges["pass_index"][0], "dispatch", "process", "start_ns", "duration_ns"
-    )
-    by_launch = launches["launch_ns"].count() > 0
-    launches = launches.with_columns(at="launch_ns" if by_launch else "start_ns").drop_nulls("at")
-    nobody = pl.DataFrame(schema={"range": pl.String, "dispatch": pl.Int64})
-    members = pl.concat([nobody, *_members(ranges, launches.sort("at"), by_launch)]).unique()
+    dispatches, ranges = first
+    launches = place_launches(dispatches, ranges)
+    members = range_members(launches, ranges)
     kernels = (
-        members.join(launches, on="dispatch")
+        members.join(dispatches, on="dispatch")
         .group_by("range")
-        .agg(dispatches=pl.len(), kernel_ns=pl.sum("duration_ns"))
+        .agg(pl.max("assigned_by"), dispatches=pl.len(), kernel_ns=pl.sum("duration_ns"))
     )
     summary = ranges.group_by("range", "pass_index").agg(ranges=pl.len(), total_ns=DURATION.sum())
     summary = summary.join(kernels, on="range", how="left").with_columns(
         pl.col("dispatches", "kernel_ns").fill_null(0),
-        assigned_by=pl.lit("launch" if by_launch else "start"),
+        pl.col("assigned_by").cast(pl.String).fill_null(launches["assigned_by"].min() or "start"),
     )
+    # The counters of a launch that only a later pass has still belong to its ranges' metrics.
+    seen = dispatches.select("dispatch")
+    while seen.height < compiled.metadata.dispatch_index.height and (later := next(passes, None)):
+        dispatches, ranges = later
+        launches = place_launches(dispatches, ranges).join(seen, on="dispatch", how="anti")
+        members = pl.concat([members, range_members(launches, ranges)])
+        seen = pl.concat([seen, dispatches.select("dispatch")]).unique()
     return summary.sort(-pl.col("total_ns"), "range"), _metrics(compiled, inputs, members)
 
 
-def _members(
-    ranges: pl.DataFrame, launches: pl.DataFrame, by_thread: bool
-) -> Iterator[pl.DataFrame]:
-    """Pair each range with its thread's dispatches, or its process's if the thread has none."""
-    by_process = launches.partition_by("process", as_dict=True)
-    by_place = launches.partition_by("process", "launch_thread", as_dict=True) if by_thread else {}
-    for place, own in ranges.partition_by("process", "thread_id", as_dict=True).items():
-        candidates = by_place.get(place, by_process.get(place[:1]))
-        if candidates is not None:
-            first, last = (
-                candidates["at"].search_sorted(own[end]) for end in ("start_ns", "end_ns")
-            )
-            rows = own.select("range", row=pl.int_ranges(first, last)).explode(
-                "row", empty_as_null=False
-            )
-            yield rows.select("range", dispatch=pl.lit(candidates["dispatch"]).gather("row"))
+def _ranges_by_pass(compiled: Compiled) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Yield the dispatches and the ranges of each pass that has ranges, starting with the best."""
+    run = compiled.metadata.run
+    ranges = run.scan(MARKERS).rename({"name": "range"}).filter(DURATION > 0).drop_nulls("range")
+    with readable([run], [MARKERS]):
+        present = set(ranges.select(pl.col("pass_index").unique()).collect()["pass_index"])
+    timed = timing_order(compiled.metadata, compiled.order) if present else []
+    for index in dict.fromkeys([*timed, *compiled.order.ranking]):
+        if index in present:
+            with readable([run], [MARKERS]):
+                own = ranges.filter(pass_index=index).collect()
+            yield timeline_dispatches(compiled, index, *LAUNCH_COLUMNS, "duration_ns"), own
 
 
 def _metrics(
@@ -65,7 +64,7 @@ def _metrics(
 ) -> Iterator[pl.DataFrame]:
     """Group by range as by kernel. A dispatch counts once in each range that holds it."""
     agents = compiled.metadata.dispatch_index.drop("kernel_name")
-    dispatches = agents.join(members.rename({"range": "kernel_name"}), on="dispatch")
+    dispatches = agents.join(members.select("dispatch", kernel_name="range"), on="dispatch")
     tables = MetricTables(compiled.groups, inputs, dispatches.sort("dispatch", "kernel_name"))
     for rows in tables.kernel_rows():
         yield rows.rename({"kernel_name": "range"})

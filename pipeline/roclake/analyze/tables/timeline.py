@@ -3,6 +3,7 @@
 import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.launches import timing_order
 from roclake.lake.reading import readable
 from roclake.lake.tables.events import API_CALLS
 from roclake.lake.tables.raw import DISPATCHES
@@ -24,7 +25,7 @@ def timeline_dispatches(compiled: Compiled, pass_index: int | None, *columns: st
 
 def timeline_pass(compiled: Compiled) -> int | None:
     """Pick the pass to summarise: one that has times of its own and, if possible, API calls."""
-    run, ranking = compiled.metadata.run, compiled.order.ranking
+    run, ranking = compiled.metadata.run, timing_order(compiled.metadata, compiled.order)
     if len(ranking) == 1:
         return ranking[0] if compiled.metadata.dispatch_counts else None
     facts = (

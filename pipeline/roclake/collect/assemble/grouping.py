@@ -11,6 +11,7 @@ from roclake.collect.assemble.duplicates import without_duplicates
 from roclake.collect.assemble.process_groups import ProcessGroup, process_groups
 from roclake.collect.assemble.processes import RecordedProcess, recorded_processes
 from roclake.collect.assemble.ranks import assign_ranks
+from roclake.collect.assemble.workload_traces import with_traces_joined
 from roclake.collect.model import Capture
 from roclake.collect.sources.source import Source
 from roclake.text import name_as_text, natural_order
@@ -60,7 +61,8 @@ class Recording:
 
 def group_runs(captures: Sequence[Capture]) -> list[Recording]:
     folders: dict[tuple[Path, bool], dict[str, list[ProcessGroup]]] = {}
-    for group in process_groups(without_duplicates(recorded_processes(captures))):
+    processes = recorded_processes(with_traces_joined(captures))
+    for group in process_groups(without_duplicates(processes)):
         assign_ranks(group)
         first = group[0]
         by_pass = folders.setdefault((first.root, bool(first.pass_folder)), {})

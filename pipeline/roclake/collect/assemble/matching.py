@@ -20,9 +20,9 @@ def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
     Pids change from pass to pass, so a process is identified by its rank, or else by the order in
     which the processes started.
     """
-    identities: dict[Capture, tuple[bool, bool, int, str, int]] = {}
+    identities: dict[Capture, tuple[bool, bool, int, str, str, int]] = {}
     for each in passes:
-        taken: dict[tuple[bool, bool, int, str], int] = {}
+        taken: dict[tuple[bool, bool, int, str, str], int] = {}
         # Without timestamps, pid order is the best guess at start order.
         for capture in sorted(each.processes, key=lambda c: (c.span or (0, 0), c.pid or 0)):
             is_ranked = capture.rank is not None
@@ -31,6 +31,8 @@ def number_processes(passes: Sequence[Pass]) -> dict[Capture, int]:
                 not is_ranked,
                 capture.rank or 0,
                 "" if is_ranked else capture.host or "",
+                # A workload's processes have no ranks and race to start, but keep their GPUs.
+                " ".join(capture.agents) if capture.is_whole_run and capture.guid else "",
             )
             taken[kind] = taken.get(kind, -1) + 1
             identities[capture] = (*kind, taken[kind])

@@ -85,7 +85,7 @@ def write_recording(
         "arch": ", ".join(sorted(filter(None, archs))) or None,
         "passes": len(passes),
         "processes": len(set(processes.values())),
-        "dispatches": matcher.count,
+        "dispatches": max(each.dispatches.height for each in passes),
         "samples": sum(layout.samples for layout in layouts),
         "complete": not any(source.is_truncated for source in with_archives([*sources, *unused])),
         "sources": [source.label for source in sources],

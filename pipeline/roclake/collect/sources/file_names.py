@@ -15,7 +15,11 @@ ROCPROFV3_CSV_NAME = re.compile(
     r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"
     r"(memory_copy|memory_allocation|scratch_memory)_trace)\.csv(\.gz)?"
 )
-WORKLOAD_FILE_NAME = re.compile(r"(pmc_perf(_\d+)?|sysinfo|timestamps|sqc?_\w*level\w*)\.csv")
+_PASS = r"pmc_perf_\d+|pmc_perf_\w+_accum|timestamps|sqc?_\w*level\w*"
+WORKLOAD_PASS = re.compile(_PASS, re.IGNORECASE)
+WORKLOAD_FILE_NAME = re.compile(rf"(pmc_perf|sysinfo|(results_)?({_PASS}))\.csv")
+WORKLOAD_CONFIG = "profiling_config.yaml"
+_WORKLOAD_MARKERS = re.compile(rf"(\w+_trace_)?({_PASS})_marker_api_trace\.csv")
 _RESULTS_NAME = re.compile(r"(.+)_results\.(json|db)")
 _OTHER_COMPRESSION = re.compile(r"\.(bz2|xz|zst)$")
 _SIGNATURES = ('{"rocprofiler-sdk-tool"', "SQLiteformat3\0")
@@ -88,8 +92,9 @@ def is_companion(name: str, other: str) -> bool:
             "agent_info",
         )
     if _normalised(name) == "pmc_perf.csv":
-        return WORKLOAD_FILE_NAME.fullmatch(_normalised(other)) is not None
+        patterns = (WORKLOAD_FILE_NAME, _WORKLOAD_MARKERS)
+        return other == WORKLOAD_CONFIG or any(p.fullmatch(_normalised(other)) for p in patterns)
     return (
-        _normalised(other) == "sysinfo.csv"
+        _normalised(other) in ("sysinfo.csv", WORKLOAD_CONFIG)
         and WORKLOAD_FILE_NAME.fullmatch(_normalised(name)) is not None
     )

@@ -41,7 +41,7 @@ class WriterManifest(msgspec.Struct):
     agents: dict[str, Agent] = {}
     counters: list[dict[str, Any]] = []
     dispatches: dict[int, int] = {}
-    """The number of dispatches in each of its processes."""
+    """The most dispatches that each of its processes has in one pass."""
     archs: list[str] = []
 
 

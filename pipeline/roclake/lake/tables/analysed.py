@@ -102,7 +102,7 @@ KERNEL_SUMMARY = declare_table(
     (
         KERNEL_NAME,
         AGENT,
-        Column("calls", INT64, "Dispatches, each counted once over the passes"),
+        Column("calls", INT64, "Its dispatches in the pass of pass_index"),
         Column(
             "timed_calls", INT64, "Dispatches with a known duration; the times cover only these"
         ),
@@ -111,8 +111,9 @@ KERNEL_SUMMARY = declare_table(
         Column("min_ns", INT64, "Shortest duration", "ns"),
         Column("max_ns", INT64, "Longest duration", "ns"),
         Column("stddev_ns", FLOAT, "Sample standard deviation; 0 for one call", "ns"),
-        Column("percent", FLOAT, "Its share of the run's kernel time", "%"),
+        Column("percent", FLOAT, "Its share of the kernel time of that pass", "%"),
         Column("basis", TEXT, "exact, or cross_pass where the times are means over passes"),
+        Column("pass_index", INT32, "The one pass whose launches are counted"),
         ANALYSIS,
     ),
 )

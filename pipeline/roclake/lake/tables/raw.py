@@ -63,7 +63,7 @@ RUNS = declare_table(
         Column("arch", TEXT, "The architectures of the GPUs that ran kernels"),
         Column("passes", INT32, "Number of passes"),
         Column("processes", INT32, "Number of processes"),
-        Column("dispatches", INT64, "Number of dispatches, each counted once over the passes"),
+        Column("dispatches", INT64, "Number of dispatches in the pass that has the most"),
         Column("samples", INT64, "Rows in counter_samples"),
         FILES,
     ),

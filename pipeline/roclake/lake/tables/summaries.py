@@ -93,7 +93,7 @@ RANGE_SUMMARY = declare_table(
         Column(
             "assigned_by",
             TEXT,
-            "launch; or start, where no API calls tell when a kernel was launched",
+            "How its kernels were found: launch, correlation, or else start, which may miss some",
         ),
         Column("kernel_ns", INT64, "Sum of their durations", "ns"),
         ANALYSIS,

@@ -14,6 +14,7 @@ from roclake.report.findings import UNTESTED_RULES
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import Value, number_text, qualifier_tags, qualifiers_of
+from roclake.report.main_pass import main_pass
 from roclake.report.qualifiers import QUALIFIERS
 from roclake.text import clipped, counted, listing
 
@@ -29,9 +30,9 @@ def summary(kernels: Kernels) -> Iterator[Html]:
     link = "a.warning" if warnings else "a"
     tiles = {
         counted(used.height, "GPU") if used.height > 1 else "GPU": gpus,
-        "Kernel time": _kernel_time(kernels.summary),
+        "Kernel time": _kernel_time(main_pass(kernels.summary)),
         "Kernels": number_text(kernels.summary["kernel_name"].n_unique()),
-        "Dispatches": number_text(run.row["dispatches"]),
+        "Dispatches": number_text(int(main_pass(kernels.summary)["calls"].sum())),
         "Passes": number_text(run.row["passes"]),
         "Warnings": tag(link, number_text(warnings), href="#diagnostics"),
     }

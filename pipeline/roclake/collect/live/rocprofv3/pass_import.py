@@ -74,8 +74,7 @@ class _ImportedPass:
         )
         self._add_diagnostics(counters, requested, dispatches.height)
         live.manifest.counters += counters.to_dicts()
-        counts = dispatches.group_by("process").agg(pl.max("dispatch") % raw.PROCESS_STRIDE + 1)
-        for process, count in counts.iter_rows():
+        for process, count in dispatches["process"].value_counts().iter_rows():
             live.manifest.dispatches[process] = max(count, live.manifest.dispatches[process])
         archs = (live.manifest.agents[key].arch for key in dispatches["agent"].unique())
         live.manifest.archs = sorted({*live.manifest.archs, *filter(None, archs)})

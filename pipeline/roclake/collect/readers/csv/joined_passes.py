@@ -40,12 +40,19 @@ def split_columns(
                 likely = [each for each in candidates if each in certain] or candidates
                 name = likely[0] if len(likely) == 1 and column.name != ACCUMULATOR else UNLISTED
             passes.setdefault(name, []).append(column)
-    return {name: rename_accumulators(own) for name, own in passes.items()}
+    requested = {listed.name: listed.counters for listed in lists}
+    return {name: rename_accumulators(own, requested.get(name, ())) for name, own in passes.items()}
 
 
-def rename_accumulators(columns: Sequence[CounterColumn]) -> list[CounterColumn]:
-    """Rename a pass's SQ_ACCUM_PREV_HIRES after the gauge that it integrates, as GAUGE_ACCUM."""
-    gauges = [column.name for column in columns if _is_gauge(column.name)]
+def rename_accumulators(
+    columns: Sequence[CounterColumn], requested: Iterable[str] = ()
+) -> list[CounterColumn]:
+    """Rename a pass's SQ_ACCUM_PREV_HIRES after the gauge that it integrates, as GAUGE_ACCUM.
+
+    Newer releases ask for it by that name, and need not record the gauge.
+    """
+    gauges = list({name.removesuffix("_ACCUM") for name in requested if name.endswith("_ACCUM")})
+    gauges = gauges or [column.name for column in columns if _is_gauge(column.name)]
     accumulators = [column for column in columns if column.name == ACCUMULATOR]
     if len(gauges) == len(accumulators) == 1:
         names = {accumulators[0]: f"{gauges[0]}_ACCUM"}

@@ -14,7 +14,7 @@ from roclake.errors import RecordingError
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.events import CEILINGS
 
-_LEVELS = {"hbmbw": "Memory", "mallbw": "MALL", "l2bw": "L2", "l1bw": "L1", "ldsbw": "LDS"}
+_LEVELS = {"hbmbw": "Memory"} | {f"{n.lower()}bw": n for n in ("MALL", "L2", "L1", "L0", "LDS")}
 _MISSPELT = {"mfmai8opslow": "mfmafi8opslow"}
 
 
@@ -34,7 +34,10 @@ def add_ceilings(capture: Capture, nearby: Sequence[Source]) -> None:
 
 def _ceilings(source: Source) -> pl.DataFrame:
     headers = Probe(source, source.head()).headers
-    header = next((each for each in headers if each.has("device", "hbmbw")), None)
+    header = next(
+        (each for each in headers if each.has("device", "l2bw") or each.has("device", "hbmbw")),
+        None,
+    )
     if header is None:
         raise source.error("it has no header with device and HBMBw")
     return CsvFile(source, header).read_all(_rates)
@@ -63,8 +66,8 @@ def _ceiling_of(key: str) -> tuple[str, str] | None:
     """Return the ceiling and unit that a column's key stands for."""
     if key in _LEVELS:
         return _LEVELS[key], "GB/s"
-    if match := re.fullmatch(r"(mfma)?(fp?|bf|i)(\d+)(flops|ops)", key):
-        precision = match[2].replace("fp", "f").upper() + match[3]
+    if match := re.fullmatch(r"(mfma|wmma)?(fp?|bf|i)(\d+(?:f\d)?)(flops|ops)", key):
+        precision = match[2].replace("fp", "f").upper() + match[3].upper()
         unit = "GFLOP/s" if match[4] == "flops" else "GOP/s"
         return ("Matrix" if match[1] else "Vector") + precision, unit
     return None

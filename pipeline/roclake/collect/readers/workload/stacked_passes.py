@@ -10,17 +10,17 @@ import polars as pl
 from roclake.collect.assemble.partitions import RECORDED_NAME, partitions
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.readers.csv.joined_passes import UNLISTED, passes_of_counters
-from roclake.collect.readers.csv.long_table import LongTable, split_table
+from roclake.collect.readers.csv.long_table import LongTable
+from roclake.collect.readers.dispatch_frames import has_duplicate_ids
 from roclake.collect.readers.pass_lists import PassList
-from roclake.collect.sources.source import Source
 
 _EXECUTION = ["agent", "dispatch_id", "start_ns", "end_ns"]
 
 
 def split_rows(
-    table: LongTable, lists: Sequence[PassList], source: Source
-) -> dict[str, tuple[pl.DataFrame, SpilledSamples]]:
-    """Return the dispatches and samples of each pass, by its name."""
+    table: LongTable, lists: Sequence[PassList]
+) -> tuple[dict[str, pl.DataFrame], list[tuple[SpilledSamples, pl.Expr]]]:
+    """Return the records of each pass by its name, and the values as `split_table` takes them."""
     pass_of = passes_of_counters(table.values.counters, lists)
     records = table.records.with_columns(execution=pl.col("dispatch").min().over(_EXECUTION))
     pairs = _execution_counters(table.values.renumber(records["dispatch"], records["execution"]))
@@ -29,7 +29,8 @@ def split_rows(
     else:
         labels = _label_by_lists(pairs, pass_of) if pass_of else _label_by_counters(pairs)
         records = records.join(labels, on="execution", maintain_order="left_right")
-    passes = _merge_multiplexed(records.partition_by("pass_name", as_dict=True))
+    groups = records.partition_by("pass_name", as_dict=True)
+    passes = {name: rows for (name,), rows in sorted(groups.items(), key=lambda g: _start(g[1]))}
     if not (pass_of or UNLISTED in passes):
         passes = {f"pass_{number}": rows for number, rows in enumerate(passes.values())}
     passes = passes or {"pass_0": records}
@@ -39,7 +40,13 @@ def split_rows(
 
     values = [(listed_in(None), pl.col("takes_rest"))]
     values += [(listed_in(name), pl.col("pass_name") == name) for name in set(pass_of.values())]
-    return dict(zip(passes, split_table(list(passes.values()), values, source), strict=True))
+    return passes, values
+
+
+def is_one_execution(table: LongTable) -> bool:
+    """Return whether no dispatch id comes twice. Each execution numbers its dispatches anew."""
+    launches = table.records.select(_EXECUTION).unique()
+    return not launches["start_ns"].has_nulls() and not has_duplicate_ids(launches)
 
 
 def _execution_counters(values: SpilledSamples) -> Iterator[pl.DataFrame]:
@@ -77,20 +84,6 @@ def _label_by_counters(pairs: Iterator[pl.DataFrame]) -> pl.DataFrame:
         hashes = pl.concat([hashes, rows.select("execution", pass_name=pl.col("counter").hash())])
         hashes = hashes.group_by("execution").agg(pl.sum("pass_name"))
     return hashes.with_columns(pl.col("pass_name").cast(pl.String), takes_rest=True)
-
-
-def _merge_multiplexed(groups: dict[tuple[str, ...], pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Merge groups that overlap in time and share no dispatch: they alternated in one process."""
-    passes: dict[str, pl.DataFrame] = {}
-    for (name,), rows in sorted(groups.items(), key=lambda item: _start(item[1])):
-        last = next(reversed(passes), None)
-        if last and passes[last].join(rows, on="dispatch_id", how="semi").is_empty():
-            end = passes[last].select(pl.max("end_ns")).item() or 0
-            if 0 < _start(rows) < end:
-                passes[last] = pl.concat([passes[last], rows])
-                continue
-        passes[name] = rows
-    return passes
 
 
 def _start(rows: pl.DataFrame) -> int:
