@@ -7,7 +7,10 @@ Everything else is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from roclake import cxx_runtime
 from roclake.version import VERSION
+
+cxx_runtime.load_newest_libstdcxx()
 
 __version__ = VERSION
 

@@ -20,7 +20,13 @@ def recognise(probe: Probe) -> tuple[Reader, RecognisedFile] | None:
     """Return the first reader that recognises the file, and what it recognised."""
     for module, signatures in _READERS.items():
         if any(signature in probe.text for signature in signatures):
-            reader = cast(Reader, import_module(f"{__package__}.{module}"))
+            try:
+                reader = cast(Reader, import_module(f"{__package__}.{module}"))
+            except ImportError as error:
+                raise probe.source.error(
+                    f"this Python cannot load its reader: {error}. With conda, import roclake "
+                    "before other packages, or add the environment's lib to LD_LIBRARY_PATH"
+                ) from None
             if file := reader.recognise(probe):
                 return reader, file
     return None
