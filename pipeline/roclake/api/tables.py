@@ -21,6 +21,7 @@ from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
 from roclake.lake.tables.registry import TABLES, table_named
 from roclake.lake.tables.schema import Table
 from roclake.lake.unknown_hosts import as_analysed
+from roclake.panics import hidden_panics
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import for_csv
 from roclake.report.wide import pivot_wide
@@ -160,7 +161,7 @@ def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.Dat
     _warn_unanalysed(opened, named)
     context = pl.SQLContext({table.name: scan_runs(opened, table) for table in named})
     try:
-        with readable(opened, named):
+        with readable(opened, named), hidden_panics():
             return context.execute(query, eager=False).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = (str(error).strip().splitlines() or ["it is empty"])[0]

@@ -2,12 +2,11 @@
 
 import functools
 import gc
-import io
-import os
 import signal
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -28,7 +27,9 @@ from roclake.cli import (
     tables,
 )
 from roclake.cli.output import print_message
+from roclake.cli.process import quiet_interrupts, reopened
 from roclake.errors import RoclakeError, RoclakeWarning
+from roclake.panics import allow_hiding_panics
 from roclake.version import VERSION
 
 _BAD_INPUT = 2
@@ -57,13 +58,10 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
         except RoclakeError as error:
             print_message("error", str(error))
             raise typer.Exit(_BAD_INPUT) from None
-        except BrokenPipeError:
-            # The reader, such as `head`, closed the pipe. Discard what is still buffered.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # The reader, such as `head`, closed the pipe.
             raise typer.Exit(128 + signal.SIGPIPE) from None
         except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            print_message("error", message)
+            _print_os_error(error)
             raise typer.Exit(_BAD_INPUT) from None
         messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
         for message in messages[:_MAX_WARNINGS]:
@@ -76,9 +74,13 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _print_os_error(error: OSError) -> None:
+    print_message("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"roclake {VERSION}")
+        print(f"roclake {VERSION}", flush=True)
         raise typer.Exit
 
 
@@ -127,13 +129,19 @@ for _name, _command in _COMMANDS.items():
 
 def main() -> None:
     """Run the command line. This changes process-wide settings, so library code never calls it."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = reopened(sys.stdout, 1), reopened(sys.stderr, 2)
+    allow_hiding_panics()
     # Importing the libraries creates many objects but little garbage, so collect less often.
     gc.set_threshold(200_000)
     try:
-        app(prog_name="roclake")
+        with quiet_interrupts():
+            app(prog_name="roclake")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except OSError as error:  # The help, or the message of an error, could not be printed.
+        with suppress(OSError):
+            _print_os_error(error)
+        sys.exit(_BAD_INPUT)
     finally:
         # The process is about to exit, so the final garbage collection can be skipped.
         gc.freeze()

@@ -17,7 +17,9 @@ def sql_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Query the lake's tables with SQL."""
-    show(roclake.sql(query, lake=lake, runs=runs or ()), format)
+    from roclake.report.printable_types import with_printable_types
+
+    show(with_printable_types(roclake.sql(query, lake=lake, runs=runs or ())), format)
 
 
 def export_command(

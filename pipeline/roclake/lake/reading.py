@@ -16,6 +16,7 @@ from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.commit_rows import StoredFile, expected_tables, listed_files
 from roclake.lake.tables.raw import RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
+from roclake.panics import hidden_panics
 from roclake.text import listing
 
 ANALYSIS_PREFIX = "analysis-"
@@ -199,6 +200,7 @@ def readable(runs: Sequence[Run], tables: Sequence[Table]) -> Iterator[None]:
         raise
 
 
+@hidden_panics()
 def _check_file(run: Run, table: Table, file: StoredFile) -> None:
     try:
         # A scan that filters notices faults in page headers that a plain scan passes over.

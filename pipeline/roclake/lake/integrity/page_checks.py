@@ -19,6 +19,7 @@ from roclake.lake.integrity.sample_order import KeyRange, key_ranges
 from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.lake.threads import overlapped
+from roclake.panics import hidden_panics
 
 _KEYS = ["counter", "pass_index"]
 _BATCH_ROWS = 8192
@@ -167,6 +168,7 @@ def _opened(source: BinaryIO, **options: Any) -> Iterator[Any]:
         raise ValueError(str(error)) from None
 
 
+@hidden_panics()
 def _compare(verified: pl.DataFrame, scan: pl.LazyFrame) -> None:
     if not verified.equals(scan.collect()):
         raise ValueError("pyarrow and Polars read different values from it")
