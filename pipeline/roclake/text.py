@@ -12,9 +12,14 @@ def text_decoder(start: bytes, errors: str = "replace") -> codecs.IncrementalDec
     """Return a decoder for a file in UTF-8, UTF-16 or UTF-32, given its first four bytes or more.
 
     Nothing in `detect_encoding` is particular to JSON: it looks at the byte-order mark, or else at
-    zeros among the first bytes, and never guesses from the rest.
+    zeros among the first bytes. A stray zero in UTF-8 misleads it, so that guess is checked.
     """
-    return codecs.getincrementaldecoder(json.detect_encoding(start))(errors)
+    encoding = json.detect_encoding(start)
+    if encoding.endswith(("-le", "-be")):
+        sample = start[:1024].decode(encoding, "replace")
+        if 8 * sum("\0" < character < "\x80" for character in sample) < len(sample):
+            encoding = "utf-8"
+    return codecs.getincrementaldecoder(encoding)(errors)
 
 
 def decode_text(data: bytes, errors: str = "replace") -> str:

@@ -317,6 +317,11 @@ def test_settings_come_from_a_file_and_options_win(cli, inbox, tmp_path, encodin
         ("\nsettle = 5 min", "line 2"),
         ('settle = "5 GB"', "settle: "),
         ("settle = -1", "cannot be negative"),
+        pytest.param("a = " + "[" * 200_000, "nested too deeply", id="arrays"),
+        pytest.param("a = " + "{b = " * 50_000, "nested too deeply", id="inline tables"),
+        pytest.param("a" + ".b" * 100_000 + " = 1", "nested too deeply", id="dotted key"),
+        pytest.param("[a" + '."b"' * 50_000 + "]", "nested too deeply", id="dotted table"),
+        pytest.param("jobs = " + "1" * 5000, "digits", id="long number"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, text, message):

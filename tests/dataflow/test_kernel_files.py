@@ -144,7 +144,7 @@ def test_a_body_that_waits_for_something_later(tmp_path):
         graph.trace(tmp_path)
 
 
-def test_depth_is_no_limit(tmp_path, saved):
+def test_a_deep_graph_needs_no_recursion(tmp_path, saved):
     graph = Graph()
     holder = top = graph.assign(1)
     holder = outermost = graph.op("ForLoopOp", after=[top], condition=ONE)
@@ -188,3 +188,10 @@ def test_the_graph_is_not_overwritten_by_its_picture(cli, saved):
     path = saved(BODY)
     assert cli("dataflow", path, "--dot", path).status == 2
     assert path.read_text() == BODY
+
+
+@pytest.mark.parametrize("opening", ["[", "{", "[\n", "{a: ", "- ", "? "])
+def test_a_file_of_nothing_but_nesting_is_refused(tmp_path, opening):
+    (file := tmp_path / "graph.yaml").write_text(opening * (200_000 // len(opening)))
+    with pytest.raises(RecordingError, match=r"graph.yaml, line \d+: nested too deeply"):
+        roclake.trace_graph(file)

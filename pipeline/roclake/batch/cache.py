@@ -32,7 +32,7 @@ class Cache(Generic[Value]):
         self._saved, self._saved_at = b"{}", time.monotonic()
         if f"{name}.json" in self._storage.names(CACHE_FOLDER):
             self._saved = self._storage.read(self._key)
-            with suppress(msgspec.DecodeError, UnicodeError):
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
                 self.entries = msgspec.json.decode(self._saved, type=dict[str, kind])  # type: ignore[valid-type]
 
     def save(self) -> None:

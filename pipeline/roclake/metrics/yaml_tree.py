@@ -58,7 +58,7 @@ def read_documents(data: bytes, source: str) -> list[Item]:
     open_items: list[tuple[Item, str | None]] = [(Item(0, "list"), None)]
     anchors: dict[str | None, Item] = {}
     text = decode_text(data)
-    encoded, lines = text.encode(), text.splitlines()
+    encoded, lines = text.encode(), text.splitlines() if "//" in text else []
     try:
         for event in yaml.parse(encoded, Loader=_LOADER):
             line = event.start_mark.line + 1 if event.start_mark else 0

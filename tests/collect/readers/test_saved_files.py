@@ -191,3 +191,20 @@ def test_json_may_be_nested_100_levels_deep(tmp_path, opening, closing):
 def test_the_limit_on_json_nesting(tmp_path):
     text = '{"rocprofiler-sdk-tool": [{"new": ' + "[" * 10**5 + "]" * 10**5 + "}]}"
     refused(save(tmp_path, text, "1_results.json"), "line 1, column 36: nested too deeply")
+
+
+@pytest.mark.parametrize("line", ["\n", "\r", " \r\n", ",\n", "# log\n"])
+def test_a_small_gzip_of_countless_lines_without_rows_is_refused(tmp_path, line):
+    data = gzip.compress((CLEAN + line * (2**24 // len(line))).encode(), 1)
+    refused(save(tmp_path, data, "r_counter_collection.csv.gz"), "lines are blank, or are not rows")
+
+
+def test_a_spreadsheets_empty_rows_are_within_that_limit(tmp_path):
+    roclake.import_recordings(save(tmp_path, CLEAN + ",,,,,,\n" * (2**20 - 4)))
+    assert values() == CLEAN_VALUES
+
+
+@pytest.mark.parametrize("start", ["\0log", "l\0og", "\0\0\0\0log", "l\0\0\0og"])
+def test_a_zero_at_the_start_of_utf_8_does_not_make_it_utf_16(tmp_path, start):
+    roclake.import_recordings(save(tmp_path, f"{start}\n{CLEAN}"))
+    assert values() == CLEAN_VALUES

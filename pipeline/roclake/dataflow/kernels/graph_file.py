@@ -13,6 +13,9 @@ _METADATA = re.compile(r"^[ \t]*\.(end_)?amdgpu_metadata\b.*", re.MULTILINE)
 # The order table lists every pair of operations. It is most of a large file, and is not needed.
 _ORDER_TABLE = re.compile(r"^( +)orderTable: *\n(?:\1 +\S.*\n)*+", re.MULTILINE)
 _GRAPH = ".kernel_graph"
+# A YAML parser's work for each token grows with the depth, so only so much may lie deep.
+_DEEP_LEVEL, _MOST_DEEP_ITEMS = 100, 2_000
+_MANY_BRACKETS = re.compile(r"(?:[\[{]\s*+){100}")
 
 
 class LineError(RecordingError):
@@ -71,7 +74,7 @@ def _yaml_parts(text: str) -> list[str]:
     text = _ORDER_TABLE.sub(lambda table: "\n" * table[0].count("\n"), text)
     marks = list(_METADATA.finditer(text))
     if not marks:
-        is_assembly = re.search(r"^\s*(\.amdgcn_target|\.amdhsa_kernel|s_endpgm)\b", text, re.M)
+        is_assembly = re.search(r"^[ \t]*(\.amdgcn_target|\.amdhsa_kernel|s_endpgm)\b", text, re.M)
         return [] if is_assembly else [text]
     parts = []
     for start, end in zip(marks, [*marks[1:], None], strict=True):
@@ -88,6 +91,7 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
     """Build the YAML documents from parser events, because PyYAML's own builder recurses."""
     open_items: list[tuple[list[Any], int, str | None]] = [([], 0, None)]
     anchors: dict[str | None, Any] = {}
+    deep_items = 0
     try:
         for event in yaml.parse(text, Loader=loader):
             line = event.start_mark.line + 1 if event.start_mark else 0
@@ -95,6 +99,10 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
                 value: Any = event.value
                 anchors[event.anchor] = value
             elif isinstance(event, yaml.CollectionStartEvent):
+                deep_items += len(open_items) > _DEEP_LEVEL
+                if deep_items > _MOST_DEEP_ITEMS:
+                    limit = f"{_MOST_DEEP_ITEMS:,} lists and mappings below level {_DEEP_LEVEL}"
+                    raise LineError(line, f"nested too deeply: the limit is {limit}")
                 open_items.append(([], line, event.anchor))
                 continue
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -111,6 +119,9 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
             open_items[-1][0].append(value)
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem) and loader is not yaml.SafeLoader:
+            if brackets := _MANY_BRACKETS.search(text):
+                line = text.count("\n", 0, brackets.start()) + 1
+                raise LineError(line, "nested too deeply: 100 brackets open in a row") from None
             return _documents(text, yaml.SafeLoader)  # It is slower than libyaml, but has no limit.
         problem, mark = f"not valid YAML: {error.problem}", error.problem_mark
         if not mark:

@@ -85,7 +85,7 @@ def withdraw_manifest(store: Store, run_id: str, writer: str) -> None:
 def _decode(store: Store, run_id: str, text: bytes) -> WriterManifest:
     try:
         return msgspec.json.decode(text, type=WriterManifest)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise DamagedFile(
             f"a file in {store.locate(WRITER_MANIFESTS, run_id)} is damaged: {error}"
         ) from None

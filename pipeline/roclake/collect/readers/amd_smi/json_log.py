@@ -15,7 +15,7 @@ from roclake.lake.diagnostics import Code
 from roclake.lake.tables.events import TELEMETRY
 from roclake.text import clipped, listing
 
-_DOCUMENT = re.compile(r'(\[\s*)?\{\s*"')
+_DOCUMENT = re.compile(r'\[\s*\{\s*"|\{\s*"')
 # Other programs put amd-smi's field names into their own JSON, but deeper than this.
 _FIRST_RECORD = re.compile(r'[^{]*\{(\s*"(gpu|cpu)_data"\s*:|[^{}]*"gpu"\s*:\s*"?\d)')
 _BANNER = "'CTRL' + 'C' to stop watching output:"

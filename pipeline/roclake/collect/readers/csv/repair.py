@@ -12,7 +12,8 @@ from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 LONGEST_LINE = 8 * 2**20
-_LOG_LINE = re.compile(r"""(?!")\s*(#|```|\W*[A-Za-z][\w:.\]']* )""")
+_MOST_LOG_LINES = 100_000
+_LOG_LINE = re.compile(r"""(?!")\s*+(#|```|\W*+[A-Za-z][\w:.\]']* )""")
 
 
 def name_index(header: Header) -> int | None:
@@ -46,6 +47,9 @@ def repair_rows(
             if _is_log_line(line, header):
                 message = f"{location} is not a row: {clipped(line.strip())!r}"
                 source.note(Code.IGNORED_TEXT, message)
+                if len(source.notes.counts) > _MOST_LOG_LINES:
+                    message = f"more than the limit of {_MOST_LOG_LINES:,} lines are not rows"
+                    raise source.error(message, location)
             elif match["end"] or is_long:
                 raise source.error(f"the row has {problem}", location)
             else:

@@ -17,6 +17,8 @@ from roclake.lake.diagnostics import Code
 _ROWS_COMPARED = 50
 # pyarrow accepts a quote that is still open at the end. After these line breaks, it costs a row.
 _PADDING = b"\r\n\r\n"
+# A spreadsheet may save all of a sheet's empty rows. Each costs memory for every column.
+_MOST_EMPTY_LINES, _MOST_EMPTY_FIELDS = 2**20, 2**25
 
 
 class Rows(NamedTuple):
@@ -34,7 +36,7 @@ class Rows(NamedTuple):
 
 def read_rows(source: Source, header: Header) -> Iterator[Rows]:
     """Yield the rows below the header, in at least one block."""
-    pending, line = bytearray(), 1
+    pending, line, row_count = bytearray(), 1, 0
     last_values: list[str] = []
     for chunk, is_last in source.utf8_chunks():
         block = pending + chunk
@@ -48,10 +50,14 @@ def read_rows(source: Source, header: Header) -> Iterator[Rows]:
         if is_last and line <= header.line:
             source.report_truncation(f"line {header.line}", "it ends within its header")
             block.clear()
-        table, unread = _parse(source, header, block, line, is_last)
+        breaks = _count_breaks(block)
+        _refuse_mostly_empty(source, header, line + breaks, row_count, block)
+        table, unread = _parse(source, header, block, breaks, line, is_last)
         del block
         rows = Rows(table, pl.int_range(line, line + table.num_rows, eager=True))
         rows, line = _drop_blanks_and_headers(rows, header), line + table.num_rows
+        row_count += rows.lines.len()
+        _refuse_mostly_empty(source, header, line, row_count, bytearray())
         if len(pending) > LONGEST_LINE + 1:
             raise source.error(f"longer than the limit of {LONGEST_LINE >> 20} MiB", f"line {line}")
         pending[:0] = unread.encode()
@@ -63,12 +69,29 @@ def read_rows(source: Source, header: Header) -> Iterator[Rows]:
             yield rows
 
 
+def _count_breaks(block: bytearray) -> int:
+    lone_crs = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
+    return block.count(b"\n") + lone_crs
+
+
+def _refuse_mostly_empty(
+    source: Source, header: Header, next_line: int, rows: int, unparsed: bytearray
+) -> None:
+    """Refuse a file with far more lines than rows. A small gzip can hold millions of them."""
+    width = len(header.names)
+    allowed = min(_MOST_EMPTY_LINES, _MOST_EMPTY_FIELDS // width)
+    # Two more lines for each row allow for doubled line ends, and for names with line breaks.
+    excess = next_line - header.line - 1 - 3 * rows - allowed
+    if excess > 0 and excess > 3 * unparsed.count(header.delimiter.encode()) // max(1, width - 1):
+        message = f"more than the limit of {allowed:,} lines are blank, or are not rows"
+        raise source.error(message, f"before line {next_line}")
+
+
 def _parse(
-    source: Source, header: Header, block: bytearray, line: int, is_last: bool
+    source: Source, header: Header, block: bytearray, breaks: int, line: int, is_last: bool
 ) -> tuple[Any, str]:
     """Return a table with one row for each line of the block, and the text left unread."""
-    lone_crs = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
-    breaks, is_open = block.count(b"\n") + lone_crs, block[-1:] not in b"\r\n"
+    is_open = block[-1:] not in b"\r\n"
     block += _PADDING
     with suppress(pa.ArrowException):
         # pyarrow's own blocks should fit the processor's cache, and still hold many rows.
