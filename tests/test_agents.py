@@ -5,7 +5,7 @@ import re
 import pytest
 
 import roclake
-from roclake.agents import Agent, AgentRegistry, AgentType
+from roclake.agents import PROPERTIES, Agent, AgentOverrides, AgentRegistry, AgentType
 from roclake.errors import AgentNotFoundError
 from support.synthetic import Launch, Process, write_csv
 
@@ -123,3 +123,12 @@ def test_a_new_description_does_not_leave_an_old_analysis(cli, undescribed):
     assert cli("analyze", "--arch", "gfx908").out.splitlines()[1].startswith("gfx908")
     cli("import", undescribed, "--arch", "gfx90a")
     assert roclake.list_runs().select("arch", "analysed").row(0) == ("gfx90a", False)
+
+
+def test_each_value_that_a_real_gpu_reports_can_be_supplied(recordings):
+    path = recordings / "json-gfx950-ktrace/908_results.json.gz"
+    tool = json.loads(gzip.decompress(path.read_bytes()))["rocprofiler-sdk-tool"][0]
+    gpu = next(each for each in tool["agents"] if each["simd_count"])
+    given = {name: gpu[name] for name in PROPERTIES if name in gpu}
+    assert given["gfx_target_version"] == 90500
+    assert AgentOverrides.checked(None, given).properties == given

@@ -256,7 +256,7 @@ def _property_value(name: str, given: float | str) -> int:
         cause = error if isinstance(error, UsageError) else "the value is not a number"
         raise UsageError(f"--property {name}={given}: {cause}") from None
     minimum = 1 if name in _NEVER_ZERO_ON_A_GPU else 0
-    is_large = unit or "id" in name or "size" in name
+    is_large = unit or any(word in name for word in ("id", "size", "version", "domain"))
     limit = 2**64 if name == "hive_id" else 2**63 if is_large else 2**16
     if not minimum <= number < limit or number != int(number):
         kind = f"a whole number of {unit}" if unit else "a whole number"
