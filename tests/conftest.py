@@ -13,6 +13,7 @@ from support.collecting_machine import Machine
 from support.s3_server import aws_settings, seaweed
 
 ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
 
 settings.register_profile(
     "seeded",
@@ -24,12 +25,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, a test that needs ../shared may skip only if there is no such folder."""
+    report = yield
+    needs_shared = "shared" in getattr(item, "fixturenames", ())
+    is_skip = report.skipped and not hasattr(report, "wasxfail")
+    if is_skip and needs_shared and os.environ.get("CI") and SHARED.is_dir():
+        report.outcome = "failed"
+        report.longrepr = f"../shared exists, so this test may not skip: {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared():
-    folder = ROOT.parent / "shared"
-    if not (folder / "recordings").is_dir():
+    if not (SHARED / "recordings").is_dir():
         pytest.skip("the real recordings and AMD's definition files are not in ../shared")
-    return folder
+    return SHARED
 
 
 @pytest.fixture(scope="session")
