@@ -207,6 +207,14 @@ def test_downsampled_telemetry_keeps_peaks_troughs_and_gaps(show, tmp_path, lake
     assert (drawn[12.345], drawn[20.001], drawn[7.777]) == (750, 9, None)
 
 
+def test_a_line_breaks_at_a_gap_and_at_a_code_for_no_reading(show, tmp_path, lake):
+    roclake.import_recordings(write_json(tmp_path / "in", Process([Launch()])))
+    watts = {0: 50.0, 1: 65535.0, 2: 52.0, 3: 53.0, 103: 54.0, 104: 55.0}
+    replace_rows(lake, "telemetry", [power(n * 10**9, value) for n, value in watts.items()])
+    (line,) = traces(show(), "telemetry")
+    assert line["y"] == [50, None, 52, 53, None, 54, 55]
+
+
 def test_names_that_do_not_compress_cannot_swell_the_file(show, tmp_path):
     seeded = random.Random(1)
     names = [seeded.randbytes(2500).hex() for _ in range(900)]

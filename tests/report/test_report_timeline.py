@@ -143,6 +143,7 @@ def test_telemetry_of_the_pass_on_the_boot_clock_becomes_counters(tmp_path, lake
     roclake.import_recordings(write_passes(tmp_path / "in", write_json, *passes))
     start = 2 * 10**12
     readings = [power(10**12, 1.0), power(start - 5, 2.0), power(start + 5, 3.5)]
+    readings.append(power(start + 4, 65535.0))  # This is the code for no reading.
     replace_rows(lake, "telemetry", [*readings, power(start + 6, 4.0, "epoch")])
     with pytest.warns(RoclakeWarning, match="1 reading not on the boot clock"):
         drawn = Timeline(timeline_pass=1).readings

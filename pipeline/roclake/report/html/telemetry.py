@@ -54,7 +54,8 @@ def telemetry(run: Run) -> Iterator[Html]:
     breaks = readings.drop_nulls("gap_ns").with_columns(
         pl.col("seconds") - pl.col("gap_ns") / 2e9, value=None
     )
-    kept, cards = pl.concat([kept, breaks], how="vertical_relaxed").sort(*_SERIES, "seconds"), []
+    kept = pl.concat([kept, breaks], how="vertical_relaxed").sort(*_SERIES, "seconds")
+    cards = []
     for unit, (title, divisor, _) in _CHARTS.items():
         lines = kept.filter(unit=unit).partition_by(_SERIES)
         traces = [_trace(line, divisor, several_gpus) for line in lines]
@@ -81,7 +82,7 @@ def _downsampled(readings: pl.DataFrame) -> pl.DataFrame:
         failed=row.filter(value.is_null()).first(),
     )
     wanted = pl.concat([picks[name] for name in ("low", "high", "failed")]).drop_nulls()
-    return rows[wanted.unique().sort()]
+    return rows[wanted.unique().sort()].drop("row")
 
 
 def _trace(line: pl.DataFrame, divisor: int, several_gpus: bool) -> dict[str, Any]:
