@@ -59,7 +59,8 @@ def _fault() -> pl.Expr:
         return pl.when(_SENSOR.str.contains(pattern)).then(_VALUE).max().over(*_SOURCE, "time_ns")
 
     # Import moves these codes to `text`, but earlier releases stored them as values.
-    code = pl.coalesce(sensors.no_reading_code(), pl.col("text").str.extract(r"^(\d+)$"))
+    moved = pl.when(pl.col("unit").is_not_null()).then(pl.col("text").str.extract(r"^(\d+)$"))
+    code = pl.coalesce(sensors.no_reading_code(), moved)
     is_old_monitor_log = _SENSOR.is_in(["gfx", "memory_temperature"]).any().over(_SOURCE)
     faults = {
         "not a finite number": ~_VALUE.is_finite(),

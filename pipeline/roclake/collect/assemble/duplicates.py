@@ -7,11 +7,13 @@ from roclake.collect.assemble.processes import RecordedProcess
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.lake.diagnostics import Code
+from roclake.lake.tables.events import TELEMETRY
 
 _FORMAT_PREFERENCE = {"rocprofv3 CSV": 1, "rocpd": 2, "rocprofv3 JSON": 3}
 _FORMAT_PREFERENCE |= {"rocprof v1 JSON": 1, "rocprof v1 database": 2}
 _DISPATCH_KEYS = ["dispatch_id", "agent", "thread_id", "start_ns", "end_ns"]
 _EVENT_KEYS = ["correlation_id", "thread_id", "start_ns"]
+_READING_KEYS = ["time_ns", "device", "sensor", "value", "text"]
 
 
 def without_duplicates(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:
@@ -66,6 +68,8 @@ def _is_same_process(worse: RecordedProcess, better: RecordedProcess) -> bool:
 def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
     """Return whether a file adds nothing to another, even if it was sorted or shortened."""
     one, other = worse.first, better.first
+    if one.format == "amd-smi" and one.record_count:
+        return _has_no_other_readings(one, other)
     if not one.record_count or not worse.overlaps(better) or not one.counters <= other.counters:
         return (
             one.record_count > 0
@@ -81,6 +85,14 @@ def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
         mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
         for mine, theirs, keys in pairs
     ) and _has_no_other_values(one, other)
+
+
+def _has_no_other_readings(one: Capture, other: Capture) -> bool:
+    mine, theirs = (each.events[TELEMETRY].select(_READING_KEYS) for each in (one, other))
+    # Most logs are from other times, which one reading shows without a join.
+    if not theirs["time_ns"].eq_missing(mine["time_ns"].head(1)).any():
+        return False
+    return mine.join(theirs, on=_READING_KEYS, how="anti", nulls_equal=True).is_empty()
 
 
 def _has_no_other_values(one: Capture, other: Capture) -> bool:

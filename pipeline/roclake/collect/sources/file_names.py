@@ -9,7 +9,7 @@ from roclake.text import listing
 
 FORMATS = (
     "rocprofv3 JSON, CSV and rocpd, rocprof-compute workloads, rocprof v1 CSV, JSON and "
-    "databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi CSV and JSON"
+    "databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi's logs"
 )
 ROCPROFV3_CSV_NAME = re.compile(
     r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"
@@ -91,6 +91,8 @@ def is_companion(name: str, other: str) -> bool:
             match[1],
             "agent_info",
         )
+    if _normalised(name).endswith(".db"):
+        return _normalised(other) == _normalised(name).removesuffix("db") + "sysinfo.txt"
     if _normalised(name) == "pmc_perf.csv":
         patterns = (WORKLOAD_FILE_NAME, _WORKLOAD_MARKERS)
         return other == WORKLOAD_CONFIG or any(p.fullmatch(_normalised(other)) for p in patterns)

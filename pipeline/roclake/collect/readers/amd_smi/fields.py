@@ -44,6 +44,7 @@ _BASE_UNITS: dict[str | None, tuple[float, str]] = {
     "%": (1, "%"),
 }
 LATEST_SECOND = 9 * 10**9
+BANNER = "'CTRL' + 'C' to stop watching output:"
 
 
 def field_name(written: str) -> str:

@@ -18,7 +18,6 @@ from roclake.text import clipped, listing
 _DOCUMENT = re.compile(r'\[\s*\{\s*"|\{\s*"')
 # Other programs put amd-smi's field names into their own JSON, but deeper than this.
 _FIRST_RECORD = re.compile(r'[^{]*\{(\s*"(gpu|cpu)_data"\s*:|[^{}]*"gpu"\s*:\s*"?\d)')
-_BANNER = "'CTRL' + 'C' to stop watching output:"
 _RECORDS_AT_ONCE = 5_000
 
 _Path = tuple[str, ...]
@@ -47,7 +46,7 @@ def _records(source: Source, skipped: dict[str, None]) -> Iterator[dict[str, Any
     cursor = Cursor(source, "amd-smi")
     try:
         while True:
-            text = cursor.skip_to(_DOCUMENT).replace(_BANNER, "").strip()
+            text = cursor.skip_to(_DOCUMENT).replace(fields.BANNER, "").strip()
             if text.endswith(("[", "{")) and not cursor.peek():
                 raise TruncatedError(cursor.location)
             if text:

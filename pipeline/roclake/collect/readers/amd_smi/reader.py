@@ -1,4 +1,4 @@
-"""Reads amd-smi's logs, in CSV or JSON, as telemetry in base units."""
+"""Reads amd-smi's logs, in CSV, JSON or plain text, as telemetry in base units."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from roclake.collect.model import Capture
-from roclake.collect.readers.amd_smi import csv_log, json_log
+from roclake.collect.readers.amd_smi import csv_log, json_log, table_log
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.sources.source import Source
 from roclake.lake.sensors import with_codes_as_text
@@ -25,6 +25,8 @@ _GPU_MEMBER = re.compile(r'"gpu"\s*:\s*"?\d')
 def recognise(probe: Probe) -> RecognisedFile | None:
     if _GPU_MEMBER.search(probe.text) and _TYPICAL_MEMBER.search(probe.text):
         return RecognisedFile(probe.source, "json") if json_log.starts_log(probe.text) else None
+    if table_log.starts_log(probe.text):
+        return RecognisedFile(probe.source, "table")
     for header in probe.headers:
         if header.has("gpu") and any(map(_TYPICAL_HEADING.fullmatch, header.keys)):
             return RecognisedFile(probe.source, "csv", header)
@@ -36,6 +38,8 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     for file in files:
         if file.kind == "json":
             rows = json_log.readings(file.source)
+        elif file.kind == "table":
+            rows = table_log.readings(file.source)
         else:
             rows = file.csv_file().read_all(csv_log.readings)
         captures.append(Capture(format="amd-smi", sources=[file.source], prefix=file.source.stem))

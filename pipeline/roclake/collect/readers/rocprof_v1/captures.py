@@ -21,7 +21,6 @@ from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import natural_order
 
-_NOT_KERNELS = ["<barrier packet>", "Marker", "InternalMarker", "StreamWait", "StreamWrite"]
 _SHAPE = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _COMMON = ("pid", "start_ns", "end_ns", "correlation_id", "stream_id")
 _LINK = ["pid", "correlation_id"]
@@ -81,7 +80,7 @@ def _requests(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def _launches(operations: pl.DataFrame, requests: pl.DataFrame, source: Source) -> pl.DataFrame:
-    rows = operations.filter(~pl.col("name").is_in(_NOT_KERNELS))
+    rows = operations.filter(tables.IS_WORK)
     if rows.filter((pl.col("agent") < 0).fill_null(True)).height:
         raise source.error("a kernel has no dev-id", f"table {tables.OPERATIONS}")
     rows = rows.select(*_COMMON, _THREAD, "agent", "queue_id", kernel_name="name")

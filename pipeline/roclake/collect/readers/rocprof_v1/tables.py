@@ -19,6 +19,9 @@ INTEGERS = {
     "stream-id": "stream_id",
 }
 TEXTS = {"Name": "name", "args": "args"}
+_BARRIERS = ["<barrier packet>", "Marker", "InternalMarker", "StreamWait", "StreamWrite"]
+IS_WORK = ~pl.col("name").is_in(_BARRIERS)
+"""True for the operations that are kernels or copies."""
 
 
 @dataclass

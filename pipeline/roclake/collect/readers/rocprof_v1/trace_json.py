@@ -19,6 +19,13 @@ _SECTIONS = {0: tables.MARKERS, 1: tables.COPIES, 2: tables.HIP, 3: tables.HSA}
 _HIP_SECTION = 2
 _PLACE = {"section": pl.Int64, "lane": pl.Int64, "us": pl.Float64}
 _QUEUES_WORK = "Launch|Memcpy|Memset"
+_COPY_KINDS = {"1": "HostToDevice", "2": "DeviceToHost", "3": "DeviceToDevice"}
+_ASKED = {
+    tables.OPERATIONS: pl.col("args").str.extract(r"^\( ?kernel\((\w*)"),
+    tables.COPIES: pl.when(pl.col("name").str.contains("^hipMem(cpy|set)")).then(
+        pl.col("args").str.extract(r" kind\((\d)\)").replace_strict(_COPY_KINDS, default="")
+    ),
+}
 
 
 class _Event(msgspec.Struct):
@@ -116,24 +123,30 @@ def _linked(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
             ends.join(found, on="arrow").drop("arrow").unique().unique(list(_PLACE), keep="none")
         )
         frames[tables.HIP] = calls
-        for name in {tables.OPERATIONS, tables.COPIES} & set(frames):
-            rows = frames[name].drop("correlation_id")
-            frames[name] = rows.join(links, on=list(_PLACE), how="left", maintain_order="left")
-        if tables.COPIES in frames:
-            frames[tables.COPIES] = _with_blocking_calls(frames[tables.COPIES], calls)
+        for name in _ASKED.keys() & frames.keys():
+            rows = frames[name].drop("correlation_id").filter(tables.IS_WORK)
+            rows = rows.join(links, on=list(_PLACE), how="left", maintain_order="left")
+            frames[name] = _linked_in_order(rows, calls, _ASKED[name])
     return {name: rows.drop(*_PLACE) for name, rows in frames.items()}
 
 
-def _with_blocking_calls(copies: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
-    """Link each copy of no stream to the blocking call that spans it on its thread.
+def _linked_in_order(work: pl.DataFrame, calls: pl.DataFrame, asked: pl.Expr) -> pl.DataFrame:
+    """Pair a stream's operations with its calls by order, if their numbers and names agree.
 
-    rocprof draws no arrows to copies if it also traced HSA.
+    `asked` gives part of the name of what a call queues, or null. rocprof omits some arrows if it
+    also traced HSA. Times cannot replace them, because a copy's clock may be milliseconds off.
     """
-    name, thread = pl.col("name"), ["pid", "thread_id"]
-    blocking = calls.filter(name.str.starts_with("hipMemcpy"), ~name.str.contains("Async|Stream"))
-    spans = blocking.select(*thread, "start_ns", call_end="end_ns", call="correlation_id")
-    rows = copies.sort("start_ns", maintain_order=True).join_asof(
-        spans.sort("start_ns"), on="start_ns", by=thread, check_sortedness=False
+    stream = ["pid", "thread_id", "stream_id"]
+    order = {"place": pl.int_range(pl.len()).over(stream), "count": pl.len().over(stream)}
+    stream_id = pl.col("args").str.extract(r" (?:hS|s)tream\((\d{1,9})\)").cast(pl.Int64)
+    requests = (
+        calls.with_columns(asked=asked, stream_id=stream_id.fill_null(0))
+        .drop_nulls("asked")
+        .sort("start_ns")
+        .select(*stream, "asked", call="correlation_id", **order)
     )
-    call = pl.when(pl.col("end_ns") <= pl.col("call_end"), stream_id=0).then("call")
-    return rows.with_columns(pl.coalesce("correlation_id", call)).drop("call", "call_end")
+    rows = work.sort("start_ns", maintain_order=True).with_columns(**order)
+    rows = rows.join(requests, on=[*stream, *order], how="left", maintain_order="left")
+    agrees = pl.col("name").str.contains(pl.col("asked"), literal=True).all().over(stream)
+    linked = pl.coalesce("correlation_id", pl.when(agrees).then("call"))
+    return rows.with_columns(linked).drop("call", "asked", *order)

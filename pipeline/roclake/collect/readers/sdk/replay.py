@@ -10,11 +10,12 @@ from roclake.collect.model import Capture
 from roclake.collect.readers.dispatch_frames import has_duplicate_ids
 
 
-def replay_numbers(rows: pl.DataFrame, *process: str) -> pl.Expr:
+def replay_numbers(rows: pl.DataFrame, *process: str, are_distinct: bool = False) -> pl.Expr:
     """Number the executions of each dispatch from 0. The columns `process` tell processes apart.
 
     Replay runs a dispatch again under the same id before its GPU starts another. If ids repeat in
-    any other way, as in two recordings that were joined, every number is 0.
+    any other way, as in two recordings that were joined, every number is 0. Rows with the
+    same start belong to one execution, unless they `are_distinct`.
     """
     none = pl.lit(0, pl.Int32)
     if not has_duplicate_ids(rows) or rows["start_ns"].has_nulls():
@@ -25,14 +26,15 @@ def replay_numbers(rows: pl.DataFrame, *process: str) -> pl.Expr:
     series = in_order.select(pl.struct(*keys, kernel).rle_id().max()).item() + 1
     if series != rows.n_unique([*process, "dispatch_id"]):
         return none
-    return (pl.col("start_ns").rank("dense").over(keys) - 1).cast(pl.Int32)
+    rank = pl.col("start_ns").rank("ordinal" if are_distinct else "dense")
+    return (rank.over(keys) - 1).cast(pl.Int32)
 
 
 def with_replays(capture: Capture) -> Capture:
     """Return the capture with its replays, if its dispatches have a row for each execution."""
     if not has_duplicate_ids(rows := capture.dispatches):
         return capture
-    rows = rows.with_columns(replay=replay_numbers(rows))
+    rows = rows.with_columns(replay=replay_numbers(rows, are_distinct=True))
     replays = {}
     for (number,), own in sorted(rows.partition_by("replay", as_dict=True).items()):
         numbers = pl.int_range(own.height, eager=True)
