@@ -61,6 +61,7 @@ LOGS = {
     "grouped by points": csv_log("650;71;58;2.100;99;87;N/A;1.536;16.384", ";"),
     "watched json": WATCHED_JSON,
     "json file": json.dumps([record(t) for t in TIMES]),
+    "sorted json": json.dumps([record(t) for t in TIMES], sort_keys=True),
     "json lines": "\n".join(json.dumps({"gpu_data": [record(t)]}) for t in TIMES),
     "json as UTF-16": WATCHED_JSON.replace("\n", "\r\n").encode("utf-16"),
     "table": NEW_TABLE,
@@ -113,6 +114,16 @@ def test_the_json_of_metric_has_the_names_of_its_csv(tmp_path):
         ("temperature_edge", None, None),
         ("temperature_memory", 34, None),
     ]
+
+
+def test_a_reading_in_an_unknown_unit_is_left_out(tmp_path):
+    roclake.import_recordings(save(tmp_path, WATCHED_JSON.replace('"W"', '"mW"', 1), "smi.json"))
+    assert column("telemetry", "value", sensor="power_usage") == [650, 650]
+    assert "power_usage" in column("diagnostics", "message", code="ignored_text")[0]
+
+
+def test_json_that_only_quotes_amd_smi_is_not_a_log(tmp_path):
+    refused(save(tmp_path, json.dumps({"machine": record(1)}), "bench.json"), "not a recording")
 
 
 def test_the_table_of_processes_is_not_read_as_sensors(tmp_path):

@@ -34,6 +34,7 @@ _WRITTEN_UNITS = (
 # amd-smi's MB and GB are powers of two.
 _BASE_UNITS: dict[str | None, tuple[float, str]] = {
     "C": (1, "°C"),
+    "°C": (1, "°C"),
     "W": (1, "W"),
     "mV": (1e-3, "V"),
     "MHz": (1e6, "Hz"),
@@ -60,6 +61,10 @@ def sensor_name(field: str, is_monitor: bool) -> str:
 
 def usual_unit(sensor: str) -> str | None:
     return next(unit for pattern, unit in _WRITTEN_UNITS if re.search(pattern, sensor))
+
+
+def is_known_unit(written: str) -> bool:
+    return written in _BASE_UNITS
 
 
 def time_ns(seconds: pl.Series, written: pl.Series) -> pl.Series:

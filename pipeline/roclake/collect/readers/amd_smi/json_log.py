@@ -16,15 +16,21 @@ from roclake.lake.tables.events import TELEMETRY
 from roclake.text import clipped, listing
 
 _DOCUMENT = re.compile(r'\[\s*\{\s*"|\{\s*"')
-# Other programs put amd-smi's field names into their own JSON, but deeper than this.
-_FIRST_RECORD = re.compile(r'[^{]*\{(\s*"(gpu|cpu)_data"\s*:|[^{}]*"gpu"\s*:\s*"?\d)')
+_BRACE_OR_GPU = re.compile(r'[{}]|"(gpu|cpu)_data"\s*:|"gpu"\s*:\s*"?\d')
 _RECORDS_AT_ONCE = 5_000
 
 _Path = tuple[str, ...]
 
 
 def starts_log(text: str) -> bool:
-    return _FIRST_RECORD.match(text) is not None
+    """Return whether the first object names a GPU. Other programs nest amd-smi's fields deeper."""
+    depth = 0
+    for match in _BRACE_OR_GPU.finditer(text):
+        step = {"{": 1, "}": -1}.get(match[0], 0)
+        if depth == 1 and step <= 0:
+            return step == 0
+        depth += step
+    return False
 
 
 def readings(source: Source) -> pl.DataFrame:
@@ -37,7 +43,7 @@ def readings(source: Source) -> pl.DataFrame:
     except RecursionError:
         raise source.error("nested too deeply; up to 100 levels are always read") from None
     if skipped:
-        source.note(Code.IGNORED_TEXT, f"these lists are not read: {listing(skipped)}")
+        source.note(Code.IGNORED_TEXT, f"lists or unknown units, not read: {listing(skipped)}")
     return pl.concat(frames)
 
 
@@ -91,9 +97,12 @@ def _sensors(
             continue
         if (others := text.filter(~numbers.is_finite().fill_null(False)).drop_nulls()).len():
             raise source.error(f"{clipped(others[0], 40)!r} is not a number", ".".join(named))
-        units = _as_text(columns.get((*named, "unit"), [None] * len(values)))
+        units = clean_fields(_as_text(columns.get((*named, "unit"), [None] * len(values))))
         units = units.fill_null(strategy="forward").fill_null(strategy="backward")
         for unit in units.unique(maintain_order=True):
+            if unit and usual and not fields.is_known_unit(unit):
+                skipped[field] = None
+                continue
             is_own = units.eq_missing(unit)
             own = keys.filter(is_own), sensor, numbers.filter(is_own)
             yield fields.sensor_rows(*own, unit or usual)
