@@ -1,15 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+TESTS ?= -n auto
 
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
-.PHONY: demo test check bench schemas hip-runtime s3-server spark-check
+.PHONY: demo test test-lowest check bench schemas hip-runtime s3-server spark-check
 
 demo: .venv/installed
 	$(BIN)/roclake analyze sample_traces/synthetic-mi300x
 
 test: .venv/installed-dev hip-runtime s3-server
 	$(BIN)/pytest -q -n auto
+
+# uv installs the oldest allowed version of each dependency, and then the tools for the tests.
+test-lowest: hip-runtime s3-server
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install -q --disable-pip-version-check uv
+	$(LOWEST)/bin/python -m uv pip install --resolution lowest-direct -e '.[cluster,delta]'
+	$(LOWEST)/bin/python -m uv pip install -q -e '.[dev]'
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

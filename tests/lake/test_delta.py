@@ -29,7 +29,8 @@ def opened(url, table):
 
 
 def published(url, table):
-    return pl.DataFrame(pa.table(opened(url, table).scan()))
+    queries = deltalake.QueryBuilder().register("stored", opened(url, table))
+    return pl.DataFrame(pa.table(queries.execute("select * from stored")))
 
 
 def assert_mirrors(url, tables=TABLES):

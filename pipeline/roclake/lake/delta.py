@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
-from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake import DeltaTable, QueryBuilder, WriterProperties, write_deltalake
 from deltalake.exceptions import CommitFailedError, TableNotFoundError
 
 from roclake.errors import LakeError, RoclakeError
@@ -124,7 +124,9 @@ class DeltaTables:
         with self._translate_errors(table):
             if not (delta := self._open(table)):
                 return pl.DataFrame(schema=schema)
-            rows = pl.DataFrame(pa.table(delta.scan()))
+            # `DeltaTable.scan` would need deltalake 1.6.4.
+            found = QueryBuilder().register("published", delta).execute("select * from published")
+            rows = pl.DataFrame(pa.table(found))
         return rows.select(
             (pl.col(name) if name in rows else pl.repeat(None, rows.height)).cast(type).alias(name)
             for name, type in schema.items()
