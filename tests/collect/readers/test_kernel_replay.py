@@ -54,34 +54,57 @@ def test_repeated_rows_in_rocpd_become_passes(tmp_path, recordings, gpu, instanc
     assert column("runs", "passes") == [2]
 
 
-@pytest.mark.parametrize(
-    ("format", "same_times"), [*((each, False) for each in FORMATS), ("rocpd", True)]
-)
-def test_a_dispatch_that_is_listed_for_each_replay_counts_once(
-    tmp_path, request, format, same_times
-):
+def write_replays(folder, request, format, same_times):
+    """Write two kernels, each executed twice under one dispatch id."""
     groups = [{"GRBM_COUNT": [9] * 8}, {"GRBM_GUI_ACTIVE": [7] * 8}]
     launches = [
-        Launch(name, {"SQ_WAVES": [2] * 32} | group, start=start if same_times else None)
+        Launch(
+            name,
+            {} if format == "trace" else {"SQ_WAVES": [2] * 32} | group,
+            start=start if same_times else None,
+        )
         for name, start in (("a", 10**12), ("b", 2 * 10**12))
         for group in groups
     ]
-    path = writer(format, request)(tmp_path, Process(launches))
+    path = writer(format.replace("trace", "csv"), request)(folder, Process(launches))
     if format == "rocpd":
         execute(path, "UPDATE rocpd_kernel_dispatch@ SET dispatch_id = (dispatch_id + 1) / 2")
-    elif format == "csv":
-        ids = ("Dispatch_Id", "Correlation_Id")
-        write_rows(path, [r | {k: (int(r[k]) + 1) // 2 for k in ids} for r in records(path)])
-    else:
+    elif format == "json":
         document = json.loads(path.read_text())
         for record in tool_of(document)["callback_records"]["counter_collection"]:
             info = record["dispatch_data"]["dispatch_info"]
             info["dispatch_id"] = (info["dispatch_id"] + 1) // 2
-        save_json(tmp_path, document)
+        save_json(folder, document)
+    else:
+        ids = ("Dispatch_Id", "Correlation_Id")
+        write_rows(path, [r | {k: (int(r[k]) + 1) // 2 for k in ids} for r in records(path)])
+
+
+@pytest.mark.parametrize(
+    ("formats", "same_times"),
+    [
+        *((each, False) for each in (*FORMATS, "csv trace", "csv trace json rocpd")),
+        ("rocpd", True),
+    ],
+)
+def test_a_dispatch_that_is_listed_for_each_replay_counts_once(
+    tmp_path, request, formats, same_times
+):
+    for format in formats.split():
+        write_replays(tmp_path, request, format, same_times)
     found = analyse(tmp_path, "busy=reduce(GRBM_GUI_ACTIVE, sum) / reduce(GRBM_COUNT, sum)")
     assert sorted(found) == [("busy", pytest.approx(7 / 9))] * 2 + [("w", 64)] * 2
     assert column("kernel_metrics", "basis", metric="busy") == ["cross_pass"] * 2
     assert rows("kernel_summary", "calls", "total_ns") == [(1, 1000)] * 2
+
+
+def test_the_environment_shows_a_replay_that_repeats_no_counter(tmp_path, recordings):
+    process = Process([Launch("k", {"TCC_HIT": [3] * 128, "TCC_MISS": [1] * 128})])
+    environment = {"ROCPROF_KERNEL_REPLAY": "1"}
+    analyse(
+        write_rocpd(tmp_path, process, recordings=recordings, environment=environment), "L2CacheHit"
+    )
+    assert rows("kernel_metrics", "value", "basis", metric="L2CacheHit") == [(75, "cross_pass")]
 
 
 def test_more_dies_than_declared_are_not_taken_for_replay(tmp_path, recordings):
