@@ -83,7 +83,7 @@ class _Analysis:
 
     def __init__(self, compiled: Compiled, inputs: CollectedInputs, kernels: pl.DataFrame) -> None:
         self._compiled, self._inputs, self._kernels = compiled, inputs, kernels
-        self._metrics = MetricTables(compiled.groups, inputs, compiled.metadata.dispatch_index)
+        self._metrics = MetricTables(compiled, inputs, compiled.metadata.dispatch_index)
         compiled.metadata.release()
         self._outside = {
             noun: OutOfRange(compiled.groups, noun) for noun in ("dispatch", "instance", "kernel")

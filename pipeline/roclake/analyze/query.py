@@ -13,6 +13,7 @@ from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import metric_status, note_unavailable, unit_of
 from roclake.analyze.tables.metrics import number_kernels
+from roclake.analyze.tables.pooling import Pooling
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
@@ -115,7 +116,8 @@ def _group_plans(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> Ite
             rows = ScalarMetrics([plan], own, inputs).dispatch_rows(*own.columns)
         else:
             names = own.drop("dispatch").unique("kernel").lazy()
-            rows = ScalarMetrics([plan], own, inputs).kernel_rows().join(names, on="kernel")
+            pooled = Pooling(compiled).launches(plan, own)
+            rows = ScalarMetrics([plan], pooled, inputs).kernel_rows().join(names, on="kernel")
             rows = rows.cast({"dispatches": pl.Int64})
         run_id, unit = compiled.metadata.run.id, unit_of(plan)
         yield rows.with_columns(run_id=pl.lit(run_id), unit=pl.lit(unit, TEXT))

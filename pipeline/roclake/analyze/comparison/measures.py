@@ -160,8 +160,8 @@ class _Metrics:
         wanted = [node for plan in self._plans.values() for node in scalar_inputs(plan)]
         results = run_queries(metadata, plan_queries(metadata, wanted, chosen["dispatch"]))
         with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
-            tables = MetricTables(compiled.groups, inputs, chosen.sort("dispatch"))
-            by_dispatch = concat_rows(DISPATCH_METRICS, tables.dispatch_rows())
+            tables = MetricTables(compiled, inputs, chosen.sort("dispatch"))
+            by_dispatch = concat_rows(DISPATCH_METRICS, tables.dispatch_rows(only_pooled=True))
             kernels = concat_rows(KERNEL_METRICS, tables.kernel_rows())
         keys = ["kernel_name", "metric"]
         values = (

@@ -20,7 +20,7 @@ def timing_order(metadata: RunMetadata, order: PassOrder) -> list[int]:
     if len(order.ranking) == 1:
         return list(order.ranking)
     ranking, index = list(order.ranking), pl.col("pass_index")
-    rank = _place(ranking)
+    rank = place_in(ranking)
     passes = metadata.times.group_by(index).agg(
         pl.len(), untimed=_IS_UNTIMED.all(), derived=_IS_DERIVED.all()
     )
@@ -46,7 +46,7 @@ def best_timed_rows(dispatches: pl.DataFrame, passes: Sequence[int]) -> pl.DataF
         return dispatches.with_columns(place=first_place)
     # Usually the first pass has timed them all.
     best = dispatches.filter(~_IS_UNTIMED, pass_index=passes[0])
-    others = dispatches.join(best, on="dispatch", how="anti").with_columns(place=_place(passes))
+    others = dispatches.join(best, on="dispatch", how="anti").with_columns(place=place_in(passes))
     others = others.sort(_IS_UNTIMED, "place").with_columns(pl.min("place").over("dispatch"))
     others = others.unique("dispatch", keep="first", maintain_order=True)
     return pl.concat([best.with_columns(place=first_place), others])
@@ -57,5 +57,6 @@ def is_counted(*keys: str) -> pl.Expr:
     return pl.col("place") == pl.min("place").over(keys)
 
 
-def _place(passes: Sequence[int]) -> pl.Expr:
+def place_in(passes: Sequence[int]) -> pl.Expr:
+    """Return the position of each row's pass among these passes."""
     return pl.col("pass_index").replace_strict(passes, range(len(passes)), return_dtype=pl.Int32)

@@ -9,13 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import polars as pl
 
 from roclake.analyze.inputs.collected import CollectedInputs
-from roclake.analyze.plan.agent_groups import AgentGroup
+from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.tables.pooling import Pooling
 from roclake.lake.tables.schema import Table
 from roclake.metrics.lower.labels import label_types
 from roclake.metrics.lower.tables import ScalarMetrics, instance_rows
+from roclake.metrics.plan import MetricPlan
 
 ROWS_AT_ONCE = 500_000
 _KERNEL = ("kernel_name", "agent")
+_Group = tuple[Sequence[MetricPlan], pl.DataFrame]
 
 
 def number_kernels(dispatches: pl.DataFrame) -> pl.DataFrame:
@@ -25,28 +28,36 @@ def number_kernels(dispatches: pl.DataFrame) -> pl.DataFrame:
 
 class MetricTables:
     def __init__(
-        self, groups: Sequence[AgentGroup], inputs: CollectedInputs, dispatches: pl.DataFrame
+        self, compiled: Compiled, inputs: CollectedInputs, dispatches: pl.DataFrame
     ) -> None:
         """`dispatches` has `dispatch`, `kernel_name` and `agent`. A dispatch may have two names."""
         self._inputs, self._names = inputs, dispatches.select(_KERNEL)
+        groups, self._pooling = compiled.groups, Pooling(compiled)
         self._types = label_types([plan for group in groups for plan in group.plans])
         numbered = number_kernels(dispatches).select("dispatch", "kernel")
         chosen = ((g.plans, numbered.filter(dispatches["agent"].is_in(g.agents))) for g in groups)
         self._groups = [(plans, rows) for plans, rows in chosen if rows.height]
         self._kernel_rows: list[pl.DataFrame] | None = None
 
-    def _batches(self) -> Iterator[ScalarMetrics]:
-        for plans, rows in self._groups:
-            scalar = [plan for plan in plans if plan.per_dispatch]
-            step = max(1, ROWS_AT_ONCE // rows.height)
+    def _batches(self, groups: Iterable[_Group]) -> Iterator[ScalarMetrics]:
+        for plans, rows in groups:
+            scalar = [plan for plan in plans if plan.per_dispatch and rows.height]
+            step = max(1, ROWS_AT_ONCE // max(1, rows.height))
             for start in range(0, len(scalar), step):
                 yield ScalarMetrics(scalar[start : start + step], rows, self._inputs, self._types)
 
-    def dispatch_rows(self) -> Iterator[pl.DataFrame]:
-        """Yield the table's rows, and keep those of `kernel_rows`, which need the same values."""
+    def _pooled(self) -> Iterator[_Group]:
+        return (each for group in self._groups for each in self._pooling.groups(*group))
+
+    def dispatch_rows(self, *, only_pooled: bool = False) -> Iterator[pl.DataFrame]:
+        """Yield the table's rows, and keep those of `kernel_rows`, which need the same values.
+
+        `only_pooled` leaves out the rows that are not part of a kernel's value.
+        """
         kernel_rows = []
-        for batch in self._batches():
-            kernel_rows.append(_collect(batch.kernel_rows()))
+        for batch in self._batches(self._pooled() if only_pooled else self._groups):
+            if only_pooled or not self._pooling.is_selective:
+                kernel_rows.append(_collect(batch.kernel_rows()))
             yield _collect(batch.dispatch_rows("dispatch"))
         self._kernel_rows = kernel_rows
 
@@ -58,7 +69,8 @@ class MetricTables:
 
     def kernel_rows(self) -> Iterator[pl.DataFrame]:
         """Yield the table's rows in the order of the kernels' first dispatches."""
-        found = self._kernel_rows or [_collect(batch.kernel_rows()) for batch in self._batches()]
+        batches = self._batches(self._pooled())
+        found = self._kernel_rows or [_collect(batch.kernel_rows()) for batch in batches]
         self._kernel_rows = None
         if found:
             rows = pl.concat(found)

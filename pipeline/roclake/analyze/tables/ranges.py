@@ -65,6 +65,6 @@ def _metrics(
     """Group by range as by kernel. A dispatch counts once in each range that holds it."""
     agents = compiled.metadata.dispatch_index.drop("kernel_name")
     dispatches = agents.join(members.select("dispatch", kernel_name="range"), on="dispatch")
-    tables = MetricTables(compiled.groups, inputs, dispatches.sort("dispatch", "kernel_name"))
+    tables = MetricTables(compiled, inputs, dispatches.sort("dispatch", "kernel_name"))
     for rows in tables.kernel_rows():
         yield rows.rename({"kernel_name": "range"})

@@ -90,10 +90,17 @@ def _drop_miscopied_times(captures: Sequence[Capture]) -> None:
     the level files with times that mean nothing. Rates then use the timing pass's own times.
     """
     timing_pass = next((each for each in captures if each.pass_name == TIMING_PASS), None)
-    if timing_pass is None:
+    if timing_pass is None or not timing_pass.dispatches["start_ns"].count():
         return
-    launch = pl.struct("kernel_name", "grid_size", "start_ns", "end_ns")
-    is_right = launch.is_in(timing_pass.dispatches.select(launch).to_series().implode())
+    timed, name = timing_pass.dispatches, pl.col("kernel_name")
+    # The profiler may have shortened the names in some tables only.
+    launch = pl.struct("grid_size", "start_ns", "end_ns")
+    is_renamed = ~name.is_in(timed["kernel_name"].unique().implode())
+    same, named = (
+        each.is_in(timed.select(each).to_series().implode())
+        for each in (launch, pl.struct(name, "start_ns"))
+    )
+    is_right = same & (named | is_renamed)
     is_wrong = pl.col("start_ns").is_not_null() & ~is_right
     for capture in captures:
         if count := capture.dispatches.select(is_wrong.sum()).item():
