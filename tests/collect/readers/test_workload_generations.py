@@ -188,12 +188,29 @@ def test_traces_in_a_folder_named_after_the_pass_belong_to_it(tmp_path):
         LISTS
         | {"pmc_perf.csv": f"{WIDE},TCC_HIT_sum,TCC_MISS_sum\n", "timestamps.csv": WIDE + "\n"},
         LISTS,
+        LISTS | dict.fromkeys(["pmc_perf_0.csv", "timestamps.csv"], "Dispatch_ID,Kernel_Name\n"),
+        {"results.csv": "Index,KernelName\n"},
     ],
-    ids=["passes", "gzip", "long", "wide", "no table"],
+    ids=["passes", "gzip", "long", "wide", "no table", "two columns", "rocprof v1"],
 )
 def test_a_filter_that_matched_nothing_is_an_empty_capture(tmp_path, cli, files):
     assert cli("analyze", folder(tmp_path, files)).status == 0
     assert (column("runs", "dispatches"), warnings()) == ([0], {"empty_capture"})
+
+
+def test_a_filter_that_only_the_timing_pass_ignored(tmp_path):
+    files = {
+        "pmc_perf.csv": "Index,KernelName,BeginNs,EndNs\n,,100,110\n",
+        "timestamps.csv": f"{WIDE}\n0,1,64,64,k,100,110\n",
+    }
+    roclake.import_recordings(folder(tmp_path, LISTS | files))
+    assert rows("dispatches", "kernel_name", "duration_ns") == [("k", 10)]
+    assert "pmc_perf_0, pmc_perf_1" in column("diagnostics", "message", code="counter_absent")[0]
+
+
+def test_a_table_of_kernels_without_their_gpu_is_not_empty(tmp_path):
+    files = LISTS | {"pmc_perf.csv": "Index,KernelName\n0,k\n"}
+    refused(folder(tmp_path, files), r"pmc_perf\.csv, line 2: .* GPU id")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from roclake.collect.readers.csv.wide_table import is_dispatch_table
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.pass_lists import YAML_SUFFIXES, PassList, perfmon_lists
 from roclake.collect.readers.workload import roofline
+from roclake.collect.readers.workload.empty_tables import check_empty, is_empty_table
 from roclake.collect.readers.workload.passes import MERGED, MULTIPLEXED, TIMING_PASS, Tables, stem
 from roclake.collect.readers.workload.sysinfo import Machine, is_sysinfo, read_machine
 from roclake.collect.sources.file_names import WORKLOAD_CONFIG
@@ -19,7 +20,7 @@ from roclake.errors import DefinitionError
 from roclake.lake.diagnostics import Code
 from roclake.metrics.definition_files import read_definitions
 from roclake.metrics.definitions import Definition, Layer
-from roclake.text import counted
+from roclake.text import counted, listing
 
 _MULTIPLEXING = re.compile(r"(?m)^\s*iteration_multiplexing\s*:[ \t'\"]*(kernel)?")
 
@@ -32,19 +33,26 @@ def recognise(probe: Probe) -> RecognisedFile | None:
         if is_dispatch_table(header) and len(header.names) > 3:
             kind = "long" if header.has("countername") else "wide"
             return RecognisedFile(probe.source, kind, header)
+        if is_empty_table(header):
+            return RecognisedFile(probe.source, "empty", header)
     return None
 
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
     lists = perfmon_lists(nearby)
-    tables = [file for file in files if file.kind != "sysinfo"]
+    tables = [file for file in files if file.kind in ("long", "wide")]
     machines = [file for file in files if file.kind == "sysinfo"]
+    empty = [file for file in files if file.kind == "empty"]
+    for file in empty:
+        check_empty(file)
     if not (machines or lists or any(map(_is_only_in_workloads, tables))):
-        return [capture for file in tables for capture in rocprof_legacy.read(file, nearby)]
-    if not (tables or lists):
+        return [capture for file in tables for capture in rocprof_legacy.read(file, nearby)] or [
+            Capture(format="rocprof v1", sources=[file.source for file in empty])
+        ]
+    if not (tables or empty or lists):
         return []
     machine = machines[0].csv_file().read_all(read_machine) if machines else Machine()
-    used = [file.source for file in machines[:1]]
+    used = [file.source for file in (*empty, *machines[:1])]
     used += dict.fromkeys(listed.source for listed in lists)
     definitions = list(_definitions(nearby, used))
     is_multiplexed = _is_multiplexed(files[0].source, nearby)
@@ -126,10 +134,9 @@ def _add_requested(captures: Sequence[Capture], lists: Sequence[PassList]) -> No
         return
     for capture in captures:
         capture.requested = requested.get(capture.pass_name or "", [])
-    for name, counters in requested.items():
-        if busy and counters and name not in names:
-            message = f"the pass {name} is in perfmon/, but none of its counters was recorded"
-            captures[0].sources[0].note(Code.COUNTER_ABSENT, message, len(counters))
+    if busy and (absent := [name for name, own in requested.items() if own and name not in names]):
+        message = f"no counter was recorded in these passes of perfmon/: {listing(absent)}"
+        busy[0].sources[0].note(Code.COUNTER_ABSENT, message, len(others))
 
 
 def _definitions(nearby: Sequence[Source], used: list[Source]) -> Iterator[Definition]:
