@@ -10,7 +10,11 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from roclake.collect.assemble.processes import PASS_FOLDER
-from roclake.collect.sources.file_names import ROCPROFV3_CSV_NAME, WORKLOAD_FILE_NAME
+from roclake.collect.sources.file_names import (
+    ROCPROFV3_CSV_NAME,
+    WORKLOAD_FILE_NAME,
+    WORKLOAD_SUBFOLDER,
+)
 from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
@@ -94,7 +98,8 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
                 inner.setdefault(name, {})[key] = entry
             else:
                 loose.setdefault(_PASSES if is_pass else _group_key(name), {})[key] = entry
-    has_jobs = any(RECORDING_SUFFIX.fullmatch(key) for own in inner.values() for key in own)
+    jobs = (n for n in inner if not (_WORKLOAD in loose and WORKLOAD_SUBFOLDER.fullmatch(n)))
+    has_jobs = any(RECORDING_SUFFIX.fullmatch(key) for name in jobs for key in inner[name])
     if not depth or ({_PASSES, _WORKLOAD} & set(loose) and not has_jobs):
         yield whole
         return

@@ -47,6 +47,14 @@ def test_a_rate_of_zero_is_not_stored(tmp_path):
     ]
 
 
+def test_an_apu_has_other_ceilings(tmp_path):
+    assert imported(tmp_path, "device,L2Bw,L0Bw,WMMAF16Flops\n0,1,2,3\n") == [
+        (0, "L2", 1, None, None, "GB/s"),
+        (0, "L0", 2, None, None, "GB/s"),
+        (0, "MatrixF16", 3, None, None, "GFLOP/s"),
+    ]
+
+
 @pytest.mark.parametrize("text", ["", "device,HBMBw,L2Bw\n0,fast,1\n", "device,HBMBw,L2Bw\n0,13"])
 def test_a_damaged_file_loses_only_the_ceilings(tmp_path, text):
     assert imported(tmp_path, text) == []

@@ -90,6 +90,13 @@ def test_operator_markers(workloads):
     )
 
 
+def test_a_batch_takes_a_workload_with_its_subfolders_whole(workloads, tmp_path, cli):
+    inbox = shutil.copytree(workloads / "workload-mi300x-torch-markers", tmp_path / "inbox")
+    assert cli("batch", inbox, "--settle", 0).status == 0
+    assert roclake.list_runs().height == 1
+    assert len(column("markers", "name")) == 144
+
+
 def test_omniperf_1(workloads):
     folder = workloads / "omniperf1-mi200-mixbench"
     roclake.analyze_runs(folder, metrics="duration_ns", only=True)

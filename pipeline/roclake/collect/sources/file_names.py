@@ -18,6 +18,7 @@ ROCPROFV3_CSV_NAME = re.compile(
 _PASS = r"pmc_perf_\d+|pmc_perf_\w+_accum|timestamps|sqc?_\w*level\w*"
 WORKLOAD_PASS = re.compile(_PASS, re.IGNORECASE)
 WORKLOAD_FILE_NAME = re.compile(rf"(pmc_perf|sysinfo|(results_)?({_PASS}))\.csv")
+WORKLOAD_SUBFOLDER = re.compile(rf"(ml_api|torch)_trace|(prev|saved)_analysis|{_PASS}", re.I)
 WORKLOAD_CONFIG = "profiling_config.yaml"
 _WORKLOAD_MARKERS = re.compile(rf"(\w+_trace_)?({_PASS})_marker_api_trace\.csv")
 _RESULTS_NAME = re.compile(r"(.+)_results\.(json|db)")

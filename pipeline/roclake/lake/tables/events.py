@@ -109,7 +109,7 @@ CEILINGS = declare_table(
     "GPU of the machine and rate that rocprof-compute's benchmark measured on it",
     (
         Column("device", INT32, "The benchmark's number for the GPU; it does not name an agent"),
-        Column("ceiling", TEXT, "Memory, L2, L1, LDS, or Vector or Matrix with a precision"),
+        Column("ceiling", TEXT, "Memory, a cache level, LDS, or Vector or Matrix with a precision"),
         Column("value", FLOAT, "The rate that was reached"),
         Column("low", FLOAT, "The lower end of its confidence interval"),
         Column("high", FLOAT, "The upper end of its confidence interval"),
