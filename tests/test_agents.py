@@ -6,7 +6,7 @@ import pytest
 
 import roclake
 from roclake.agents import PROPERTIES, Agent, AgentOverrides, AgentRegistry, AgentType
-from roclake.errors import AgentNotFoundError
+from roclake.errors import AgentNotFoundError, RoclakeWarning
 from support.synthetic import Launch, Process, write_csv
 
 CPU, GPU = AgentType.CPU, AgentType.GPU
@@ -84,12 +84,15 @@ def test_what_import_is_told_stays_with_the_run(cli, undescribed):
     assert (agent["arch"], agent["cu_count"], agent["simd_count"]) == ("gfx942", 304, None)
 
 
-def test_a_correction_given_to_analyze_lasts_for_that_analysis(tmp_path):
+def test_a_correction_given_to_analyze_lasts_until_it_is_reset(tmp_path):
     path = write_csv(tmp_path, Process([Launch(counters={"SQ_WAVES": 1})]))
     query = "select value from kernel_metrics where metric = 'SIMD_NUM'"
     roclake.analyze_runs(path, properties={"cu_count": 10})
     assert roclake.sql(query).item() == 40
     roclake.analyze_runs(path)
+    assert roclake.sql(query).item() == 40
+    with pytest.warns(RoclakeWarning, match="drops --property cu_count=10"):
+        roclake.analyze_runs(path, reset=True)
     assert roclake.sql(query).item() == 1216
 
 

@@ -49,13 +49,13 @@ class RoclakeWarning(UserWarning):
     """A result is missing or doubtful, and the call writes no diagnostics table to record that."""
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[RoclakeWarning] = RoclakeWarning) -> None:
     """Issue a RoclakeWarning that points at the line of the user's code that called roclake."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("roclake."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, RoclakeWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str:

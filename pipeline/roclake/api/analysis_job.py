@@ -1,81 +1,93 @@
 """An analysis with the user's options, checked once and then applied to any number of runs."""
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.execute import analyse
-from roclake.analyze.findings.rules import load_rules
+from roclake.analyze.findings.rules import read_rule_file
 from roclake.analyze.inputs.parts import Part
-from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.plan.request import Request, read_metric_options
+from roclake.analyze.options.definitions import encode_definitions
+from roclake.analyze.options.merging import EVERY_OPTION, given_options, request_of
+from roclake.analyze.options.recovery import check_recovered
+from roclake.analyze.options.run_options import RunOptions, request_hash
+from roclake.analyze.plan.compilation import Compiled, compile_each
+from roclake.analyze.plan.request import Request
 from roclake.api.arguments import Locations, Properties, Texts, as_list
 from roclake.api.definitions import Definitions, files_of, library_of
-from roclake.errors import UsageError
+from roclake.errors import DefinitionError, UsageError
+from roclake.lake.commit.analysis_options import AnalysisOptions, read_options
 from roclake.lake.commit.write_lease import write_lease
-from roclake.lake.reading import DamagedFile, Run
+from roclake.lake.reading import Run
 from roclake.lake.storage.store import Store
+from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.schema import Table
 from roclake.metrics.definitions import ExpressionError
 from roclake.metrics.parse import parse
-from roclake.version import VERSION
+from roclake.text import listing, name_as_text
 
 
 @dataclass(frozen=True)
 class AnalysisJob:
-    request: Request
-    options: Mapping[str, Any]
-    """The options as columns of the `analyses` table."""
+    options: AnalysisOptions
+    given: frozenset[str]
+    """The options that replace a run's own. It keeps the others from its earlier analysis."""
+    _by_earlier: dict[object, RunOptions] = field(default_factory=dict)
+    _requests: dict[AnalysisOptions, tuple[Request, str]] = field(default_factory=dict)
+    """Runs with the same options share one request, and with it their plans."""
 
     @classmethod
     def of(
         cls,
         *,
         metrics: Texts,
-        only: bool,
+        only: bool | None,
         definitions: Locations | Definitions,
         rules: Locations,
         arch: str | None,
         properties: Properties | None,
         prefer_pass: int | str | Iterable[int | str] = (),
+        reset: bool = False,
     ) -> "AnalysisJob":
-        texts = as_list(metrics)
+        texts = tuple(as_list(metrics))
         if only and not texts:
             raise UsageError("--only needs at least one -m")
-        names, inline = read_metric_options(texts)
         overrides = AgentOverrides.checked(arch, properties)
-        preferred = tuple(str(each) for each in as_list(prefer_pass))
-        rule_files = [str(file) for file in as_list(rules)]
-        in_force = load_rules(rule_files) if rule_files or not only else ()
-        library = library_of(definitions, inline)
-        options = {
-            "definition_files": files_of(definitions),
-            "rule_files": rule_files,
-            "metrics": texts,
-            "only": only,
-            "arch": overrides.arch,
-            "properties": [f"{name}={value}" for name, value in overrides.properties.items()],
-            "prefer_pass": list(preferred),
-        }
-        return cls(Request(library, tuple(names), only, overrides, preferred, in_force), options)
-
-    @cached_property
-    def hash(self) -> str:
-        """Hash the request and this release, but not the paths or comments of the files."""
-        request = self.request
-        asked = (
-            VERSION,
-            [replace(each, source="") for each in request.library.in_force(None)],
-            [replace(rule, source="") for rule in request.rules],
-            *(sorted(request.metrics), request.only, request.prefer_pass),
-            *(request.overrides.arch, sorted(request.overrides.properties.items())),
+        rule_files = tuple(str(file) for file in as_list(rules))
+        files = definitions if isinstance(definitions, Definitions) else as_list(definitions)
+        options = AnalysisOptions(
+            metrics=texts,
+            only=bool(only),
+            definition_files=tuple(map(name_as_text, files_of(files))),
+            definitions=encode_definitions(library_of(files).added),
+            rule_files=tuple(map(name_as_text, rule_files)),
+            rule_texts=tuple(map(read_rule_file, rule_files)),
+            arch=overrides.arch,
+            properties=tuple(f"{name}={value}" for name, value in overrides.properties.items()),
+            prefer_pass=tuple(str(each) for each in as_list(prefer_pass)),
         )
-        return hashlib.sha256(ascii(asked).encode()).hexdigest()
+        explicit = {"only": only is not None, "definition_files": isinstance(files, Definitions)}
+        also = EVERY_OPTION if reset else [name for name, is_given in explicit.items() if is_given]
+        job = cls(options, given_options(options, also))
+        job._request(options)  # This raises any error in the options.
+        return job
+
+    @property
+    def request(self) -> Request:
+        """The request for a run that has nothing to keep."""
+        return self._request(self.options)[0]
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self._request(self.options)[1]} {sorted(self.given)}"
+
+    def hash_for(self, run: Run) -> str:
+        """Return the `request_hash` that this job would give the run."""
+        return self._request(self._options_for(run, run.store).merged)[1]
 
     def check_syntax(self) -> None:
         """Check only the syntax, since a recording may define names of its own."""
@@ -86,25 +98,65 @@ class AnalysisJob:
             except ExpressionError as fault:
                 raise definition.error(fault) from None
 
+    def compile(self, runs: Sequence[Run], store: Store) -> list[Compiled]:
+        """Compile for runs that are in `store`, or are about to be."""
+        chosen = [self._options_for(run, store) for run in runs]
+        with _naming_kept([run for run, own in zip(runs, chosen, strict=True) if own.kept]):
+            compiled = compile_each(runs, [self._request(own.merged)[0] for own in chosen])
+        for own, each in zip(chosen, compiled, strict=True):
+            if own.may_lack_definitions:
+                with _naming_kept([each.metadata.run]):
+                    check_recovered(own.earlier, each)
+        return compiled
+
     def run(
         self, compiled: Compiled, store: Store, parts: Sequence[Part] | None = None
-    ) -> dict[str, Any]:
+    ) -> tuple[dict[str, Any], str]:
+        """Write the analysis. Return its id and counts, and the options that it dropped."""
         run = compiled.metadata.run
         with write_lease(store, run.id):
-            is_traced = _was_traced(Run(store, run.id))
-            options = {**self.options, "request_hash": self.hash, "dataflow": is_traced}
-            return analyse(compiled, store, options, parts, _traced(run) if is_traced else {})
+            stored = Run(store, run.id)
+            own = self._options_for(stored, store)
+            request, hashed = self._request(own.merged)
+            if request is not compiled.request:  # Another writer has given the run new options.
+                compiled, parts = self.compile([stored], store)[0], None
+            compiled.notes.absorb([own.notes])
+            is_traced = own.earlier.dataflow  # Once asked for, its tables are in every analysis.
+            row = own.merged.columns() | {"request_hash": hashed, "dataflow": is_traced}
+            extra = _traced(run) if is_traced else {}
+            return analyse(compiled, store, row, parts, extra), own.dropped
+
+    def _options_for(self, run: Run, store: Store) -> RunOptions:
+        earlier = read_options(store, run.id)
+        archs = run.read(AGENTS, ["agent", "arch"]).rows() if earlier.formulas else []
+        if (key := (earlier, *archs)) not in self._by_earlier:
+            used = {each.agent for each in earlier.formulas or ()}
+            known = {agent: arch or earlier.arch for agent, arch in archs if agent in used}
+            with _naming_kept([run]):
+                self._by_earlier[key] = RunOptions.of(self.options, self.given, earlier, known)
+        return self._by_earlier[key]
+
+    def _request(self, options: AnalysisOptions) -> tuple[Request, str]:
+        if options not in self._requests:
+            request = request_of(options, self.given)
+            self._requests.setdefault(options, (request, request_hash(request)))
+        return self._requests[options]
+
+
+@contextmanager
+def _naming_kept(runs: Sequence[Run]) -> Iterator[None]:
+    """Point out that the cause of an error may be an option that the user did not type now."""
+    try:
+        yield
+    except (DefinitionError, UsageError) as error:
+        if not runs:
+            raise
+        ids = listing((run.id for run in runs), 3)
+        hint = f"Earlier options are kept for {ids}; `roclake analyze --reset` drops them."
+        raise type(error)(f"{error}\n{hint}") from None
 
 
 def _traced(run: Run) -> dict[Table, pl.DataFrame]:
     from roclake.dataflow.programs.tables import run_tables  # It is slow to load.
 
     return run_tables(run)
-
-
-def _was_traced(run: Run) -> bool:
-    """Once `roclake dataflow` has been asked for, each later analysis has its tables too."""
-    try:
-        return bool(run.analysis_row and run.analysis_row["dataflow"])
-    except DamagedFile:
-        return False  # The new analysis replaces the damaged one.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.analyze.plan.compilation import Compiled
 from roclake.api.analysis_job import AnalysisJob
 from roclake.api.arguments import (
     Location,
@@ -17,7 +17,7 @@ from roclake.api.arguments import (
 )
 from roclake.api.definitions import Definitions
 from roclake.argument_types import type_checked
-from roclake.errors import UsageError
+from roclake.errors import RoclakeWarning, UsageError, warn
 from roclake.lake.reading import refuse_newer_lake, retry_on_conflict
 from roclake.lake.storage.store import Store
 
@@ -30,7 +30,7 @@ def analyze_runs(
     lake: Location | None = None,
     runs: Texts = (),
     metrics: Texts = (),
-    only: bool = False,
+    only: bool | None = None,
     definitions: Locations | Definitions = (),
     rules: Locations = (),
     arch: str | None = None,
@@ -38,6 +38,7 @@ def analyze_runs(
     prefer_pass: int | str | Iterable[int | str] = (),
     salvage: bool = False,
     max_unpacked: int | str | None = None,
+    reset: bool = False,
 ) -> pl.DataFrame:
     """Write the analysed tables of the recordings at `paths`, or else of `runs`, or else of all.
 
@@ -45,6 +46,9 @@ def analyze_runs(
     `only` it computes just those, and no findings. `rules` are files of further rules for the
     findings. With `paths`, one name in `runs` makes one run of them. The result has a row for each
     run: `run_id`, `analysis_id`, and how many metrics are `available` and `unavailable`.
+
+    A run keeps each option of its earlier analysis that is not given, unless `reset` is true. A
+    RoclakeWarning names the earlier options that are dropped.
 
     >>> done = roclake.analyze_runs("sample_traces/synthetic-mi300x", metrics="Waves=SQ_WAVES_sum")
     """
@@ -62,10 +66,11 @@ def analyze_runs(
         arch=arch,
         properties=properties,
         prefer_pass=prefer_pass,
+        reset=reset,
     )
     limit = unpack_limit(max_unpacked)
     if not given:
-        return _analysed(compile_runs(existing_runs(store, chosen), job.request), job, store)
+        return _analysed(job.compile(existing_runs(store, chosen), store), job, store)
     from roclake.collect.importer import ImportSettings, stage  # It is slow to load.
 
     refuse_newer_lake(store)
@@ -73,13 +78,21 @@ def analyze_runs(
         next(iter(chosen), None), job.request.overrides, False, salvage, limit
     )
     with stage(given, store, settings) as staged:
-        compiled = compile_runs([each.run for each in staged], job.request)
+        compiled = job.compile([each.run for each in staged], store)
         for each in staged:
             each.commit(store)
         return _analysed(compiled, job, store)
 
 
+class _OptionsDropped(RoclakeWarning):
+    """Commands leave this out, and print the stored note, which does not fail `--strict`."""
+
+
 def _analysed(compiled: Iterable[Compiled], job: AnalysisJob, store: Store) -> pl.DataFrame:
-    return pl.DataFrame(
-        [{"run_id": each.metadata.run.id} | job.run(each, store) for each in compiled]
-    )
+    rows = []
+    for each in compiled:
+        counts, dropped = job.run(each, store)
+        rows.append({"run_id": each.metadata.run.id} | counts)
+        if dropped:
+            warn(f"{each.metadata.run.id}: the new analysis drops {dropped}", _OptionsDropped)
+    return pl.DataFrame(rows)

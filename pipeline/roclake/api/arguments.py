@@ -32,6 +32,13 @@ def existing_runs(store: Store, runs: Texts) -> list[Run]:
     return opened
 
 
+def store_to_delete_from(lake: Location | None) -> Store:
+    """Refuse an empty name, as an unset shell variable gives, which would mean the default lake."""
+    if lake == "":
+        raise UsageError("the lake's name is empty: name one, or leave out --lake for the default")
+    return Store(lake)
+
+
 def unpack_limit(size: int | str | None) -> int:
     """Return the value of --max-unpacked in bytes."""
     limit = DEFAULT_MAX_UNPACKED if size is None else int(units.parse_value(str(size), "B"))

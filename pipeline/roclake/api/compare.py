@@ -17,7 +17,7 @@ from roclake.api.arguments import Location, Locations, Properties, Texts, as_lis
 from roclake.api.definitions import Definitions, library_of
 from roclake.argument_types import type_checked
 from roclake.errors import DefinitionError, UsageError, did_you_mean, warn
-from roclake.lake.reading import Run, retry_on_conflict
+from roclake.lake.reading import Run, is_id_without_hash, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.metrics.definitions import Definition
 from roclake.report.summary import HEADLINE_METRICS
@@ -59,6 +59,9 @@ def compare_runs(
     compiled = _compile(runs, request)
     rows = compare(compiled, requested, gates, kernel)
     messages = [message for each in compiled for message in _warnings(each)]
+    for name, run in zip((base, new), runs, strict=True):
+        if gates and name != run.id and not is_id_without_hash(run.store, name, run.id):
+            messages.insert(0, f"{name!r} is only a prefix: the gate used the run {run.id}")
     if runs[0].id == runs[1].id:
         messages.insert(0, f"{runs[0].id} is compared with itself")
     for message in dict.fromkeys(messages):

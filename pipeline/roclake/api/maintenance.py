@@ -2,25 +2,39 @@
 
 import polars as pl
 
-from roclake.api.arguments import Location, Texts, as_list
+from roclake.api.arguments import Location, Texts, as_list, store_to_delete_from
 from roclake.argument_types import type_checked
-from roclake.errors import LakeError, UsageError
+from roclake.errors import LakeError, UsageError, warn
 from roclake.lake.commit.deletion import delete_run, is_committed
+from roclake.lake.commit.run_files import lost_row_message
 from roclake.lake.commit.write_lease import write_lease
-from roclake.lake.maintenance.garbage_collection import collect_garbage, find_leftovers
+from roclake.lake.maintenance.garbage_collection import collect_garbage
+from roclake.lake.maintenance.survey import survey_lake
 from roclake.lake.maintenance.verify import find_damage
-from roclake.lake.reading import Run, committed_ids, resolve_run_id, retry_on_conflict
+from roclake.lake.reading import (
+    Run,
+    committed_ids,
+    is_id_without_hash,
+    resolve_run_id,
+    retry_on_conflict,
+)
+from roclake.lake.run_ids import refuse_blank_name
 from roclake.lake.storage.store import Store
-from roclake.text import counted
+from roclake.text import counted, listing
 from roclake.units import format_value
 
 
 @type_checked
 def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
-    """Delete these runs, damaged or not, and return their ids. A prefix of an id is refused."""
-    store = Store(lake)
+    """Delete these runs, damaged or not, and return their ids.
+
+    A name is a whole id, or a generated id without its content hash. Any other prefix is refused.
+    """
+    store, names = store_to_delete_from(lake), as_list(runs)
     known = committed_ids(store)
-    chosen = list(dict.fromkeys(_full_id(store, name, known) for name in as_list(runs)))
+    if not set(names) <= set(known):
+        known += survey_lake(store).lost_runs
+    chosen = list(dict.fromkeys(_full_id(store, name, known) for name in names))
     for run_id in chosen:
         is_committed(store, run_id)  # This refuses a newer format before anything is deleted.
     for run_id in chosen:
@@ -30,10 +44,15 @@ def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
 
 
 def _full_id(store: Store, name: str, known: list[str]) -> str:
-    run_id = resolve_run_id(store, name, known)
-    if name not in (run_id, run_id[:-11]):
-        raise UsageError(f"to remove {run_id}, give its whole id, not just {name!r}")
-    return run_id
+    refuse_blank_name(name)
+    if name in known:
+        return name
+    matches = [run_id for run_id in known if is_id_without_hash(store, name, run_id)]
+    if len(matches) == 1:
+        return matches[0]
+    fitting = matches or [run_id for run_id in known if run_id.startswith(name)]
+    ids = listing(fitting or [resolve_run_id(store, name, known)])  # That raises, with a hint.
+    raise UsageError(f"to remove {ids}, give its whole id, not just {name!r}")
 
 
 @type_checked
@@ -45,17 +64,19 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
     ignores and `clean_lake` deletes.
     """
     store, names = Store(lake), as_list(runs)
-    known, leftovers = committed_ids(store), find_leftovers(store)
-    if not known and not leftovers:
+    committed, survey = committed_ids(store), survey_lake(store)
+    known = sorted({*committed, *survey.lost_runs})
+    if not known and not survey.leftovers:
         raise LakeError(f"the lake {store} has no runs")
     chosen = list(dict.fromkeys(resolve_run_id(store, name, known) for name in names)) or known
     rows: list[tuple[str, str, str | None]] = []
     for run_id in chosen:
         is_committed(store, run_id)
-        problems = _problems(store, run_id)
+        is_lost = run_id in survey.lost_runs
+        problems = [lost_row_message(store, run_id)] if is_lost else _problems(store, run_id)
         rows += [(run_id, "damaged", each) for each in problems] or [(run_id, "ok", None)]
     sizes: dict[str, list[int]] = {}
-    for each in leftovers:
+    for each in survey.leftovers:
         if not names or each.run_id in chosen:
             sizes.setdefault(each.run_id, []).append(each.size)
     for run_id, own in sizes.items():
@@ -75,9 +96,14 @@ def _problems(store: Store, run_id: str) -> list[str]:
 def clean_lake(*, lake: Location | None = None) -> pl.DataFrame:
     """Delete what killed writers left, and return each `file` with its `run_id`.
 
-    Committed data is kept. If a writer is at work, this waits for it.
+    Committed data is kept, even that of a damaged run, and so is every file that roclake did not
+    write. If a writer is at work, this waits for it.
     """
-    store = Store(lake)
+    store = store_to_delete_from(lake)
     store.storage.each(lambda run_id: is_committed(store, run_id), committed_ids(store))
+    survey = survey_lake(store)
+    if survey.lost_runs:
+        lost = listing(survey.lost_runs)
+        warn(f"kept the files of {lost}, which `runs` has lost: see `roclake runs --verify`")
     schema = dict.fromkeys(("run_id", "file"), pl.String)
-    return pl.DataFrame(collect_garbage(store), schema, orient="row")
+    return pl.DataFrame(collect_garbage(store, survey.leftovers), schema, orient="row")

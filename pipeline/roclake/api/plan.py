@@ -1,6 +1,7 @@
 """Plans the counter passes that some metrics need. No GPU is required."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -111,12 +112,22 @@ def _extra_file(file: Path) -> Path:
     return file.with_suffix(".extra.yaml")
 
 
+def _refuse_other_file(file: Path) -> None:
+    """The user did not choose this name, so only an earlier plan's file may be replaced."""
+    with suppress(OSError):  # It does not exist, or writing says what is wrong with it.
+        text = file.read_bytes()
+        if text and not 0 < text.count(b"expression: accumulate(") == text.count(b"expression:"):
+            raise UsageError(f"{file} exists, and no plan wrote it: give another name to -o")
+
+
 def _write(plan: CounterPlan, file: Path) -> None:
     if file.suffix != ".txt":
         raise UsageError(f"-o {file}: the name must end in .txt, which tells rocprofv3 the format")
     if not plan.passes:
         raise UsageError(f"-o {file}: there is nothing to write, since no counter is needed")
     extra = plan.extra_definitions(rocm.has_old_layout())
+    if extra:
+        _refuse_other_file(_extra_file(file))
     with atomic_write(file) as passes:
         passes.write(plan.input_text().encode())
         passes.flush()  # If either file cannot be written, neither is replaced.

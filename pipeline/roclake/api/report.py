@@ -1,5 +1,7 @@
 """Write a run as an HTML report or a Perfetto timeline."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from roclake.api.analyze import analyze_runs
@@ -15,6 +17,10 @@ from roclake.report.html.page import html_report
 from roclake.report.perfetto.events import select_events
 
 _EXTENSIONS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
+_BEGINNINGS = {
+    "html": "<!DOCTYPE html>\n.*· roclake</title>".encode(),
+    "perfetto": b"\n\x04P\x01h\x01",  # The packet that starts the first sequence.
+}
 
 
 @type_checked
@@ -44,6 +50,8 @@ def write_report(
     runs = existing_runs(store, () if run is None else run)
     chosen = max(runs, key=lambda each: each.row["created_ns"])
     target = Path(chosen.id + _EXTENSIONS[kind][0] if output is None else output)
+    if output is None:
+        _refuse_other_file(target, kind)
     if kind == "html" and not chosen.is_analysed:
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
@@ -60,6 +68,17 @@ def write_report(
             with atomic_write(target) as file:
                 write_trace(slices, readings, file)
     return target
+
+
+def _refuse_other_file(target: Path, kind: str) -> None:
+    """The user did not choose this name, so only an earlier report may be replaced."""
+    with suppress(OSError):  # Writing says what is wrong with it.
+        if target.is_file() and target.stat().st_size:
+            with target.open("rb") as file:
+                if not re.match(_BEGINNINGS[kind], file.read(4096)):
+                    raise UsageError(
+                        f"{target} exists, and is no report of roclake's: name a file with -o"
+                    )
 
 
 def _format(output: Location | None, format: str | None) -> str:

@@ -51,6 +51,7 @@ class Round:
             rules=settings.rules,
             arch=settings.arch,
             properties=settings.properties,
+            reset=settings.reset,
         )
         job.check_syntax()
         limit = unpack_limit(settings.max_unpacked)
@@ -58,7 +59,7 @@ class Round:
         self._context = tasks.Context(self._store.storage.url(), importing, pickle.dumps(job))
         self._workers = _workers_for(settings)
         self._readiness = Readiness(settings.settle, settings.done_file)
-        self._staleness = StalenessCheck(self._store, job.hash)
+        self._staleness = StalenessCheck(self._store, job)
         self._outcomes: list[Outcome] = []
         self._recordings: dict[str, str] = {}
         """The URL of each run's recording."""

@@ -33,12 +33,14 @@ def run_batch(
     scheduler: str | None = None,
     worker_timeout: float | str | None = None,
     part_samples: int | None = None,
+    reset: bool | None = None,
 ) -> pl.DataFrame:
     """Import what is new in the inboxes, and analyse each run of the lake that is new or stale.
 
     An argument that is None comes from the TOML file `config`, or has its default. Returns a row
     for each thing done or found: `status` (imported, replaced, analysed, waiting, ignored, failed
     or unchanged), `recording`, `run_id` and `message`. A bad recording is a row, not an error.
+    A run keeps each option of its earlier analysis that is not given, unless `reset` is true.
     With `jobs`, call this under `if __name__ == "__main__":`, as for any pool of processes.
     """
     given = {name: _as_setting(value) for name, value in locals().items() if name != "config"}

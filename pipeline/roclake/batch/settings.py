@@ -27,7 +27,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     inboxes: list[str] = []
     lake: str | None = None
     metrics: list[str] = []
-    only: bool = False
+    only: bool | None = None
+    reset: bool = False
     definitions: list[str] = []
     rules: list[str] = []
     arch: str | None = None

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from roclake.api.analysis_job import AnalysisJob
 from roclake.batch.cache import Cache, short_hash
+from roclake.errors import DefinitionError, UsageError
 from roclake.lake.commit.writer_manifests import may_be_growing
-from roclake.lake.reading import DamagedFile, Run, RunChanged
+from roclake.lake.reading import FIRST_PART, DamagedFile, Run, RunChanged
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.raw import RUNS
@@ -17,7 +19,7 @@ class Stale:
     """When the run was last written, if it may still be recording."""
 
 
-def why_stale(run: Run, request_hash: str) -> str | None:
+def why_stale(run: Run, job: AnalysisJob) -> str | None:
     content_hash = run.row["content_hash"]
     try:
         analysis = run.analysis_row
@@ -29,7 +31,7 @@ def why_stale(run: Run, request_hash: str) -> str | None:
         return "its data changed"
     if analysis["roclake_version"] != VERSION:
         return f"roclake {analysis['roclake_version']} had analysed it"
-    if analysis["request_hash"] != request_hash:
+    if analysis["request_hash"] != job.hash_for(run):
         return "the definitions or options changed"
     return None
 
@@ -37,15 +39,16 @@ def why_stale(run: Run, request_hash: str) -> str | None:
 class StalenessCheck:
     """Checks only the runs whose commit files have changed since they were last up to date."""
 
-    def __init__(self, store: Store, request_hash: str) -> None:
-        self._store, self._request_hash = store, request_hash
+    def __init__(self, store: Store, job: AnalysisJob) -> None:
+        self._store, self._job = store, job
         self._fresh = Cache(store, "runs", str)
 
     def check_all(self) -> dict[str, Stale | None]:
         """Return every committed run, with None for those that are up to date."""
         runs, analyses = (self._store.inventory(table.name) for table in (RUNS, ANALYSES))
+        runs = {run_id: files for run_id, files in runs.items() if FIRST_PART in files}
         fingerprints = {
-            run_id: short_hash(f"{files} {analyses.get(run_id)} {self._request_hash}")
+            run_id: short_hash(f"{files} {analyses.get(run_id)} {self._job.fingerprint}")
             for run_id, files in runs.items()
         }
         unknown = [
@@ -65,7 +68,7 @@ class StalenessCheck:
     def _check(self, run_id: str, modified: float) -> Stale | None:
         run = Run(self._store, run_id)
         try:
-            reason = why_stale(run, self._request_hash)
-        except (DamagedFile, RunChanged):
+            reason = why_stale(run, self._job)
+        except (DamagedFile, RunChanged, DefinitionError, UsageError):
             return Stale()  # The run's own task checks again, and reports the error.
         return Stale(modified if may_be_growing(run.row) else None) if reason else None

@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 import polars as pl
 
 from roclake.analyze.inputs import parts
-from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.analyze.plan.compilation import Compiled
 from roclake.api.analysis_job import AnalysisJob
 from roclake.batch.cache import short_hash
 from roclake.batch.inbox import Delivery
@@ -19,6 +19,7 @@ from roclake.batch.superseding import is_contained, origin_name, shares_dispatch
 from roclake.batch.workers import Failure
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
+from roclake.lake.commit.analysis_options import read_options
 from roclake.lake.commit.deletion import delete_run
 from roclake.lake.commit.runs import note_replacement
 from roclake.lake.commit.write_lease import write_lease
@@ -113,7 +114,8 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
             if not (old := find_run(store, run_id)):
                 continue
             if is_contained(old, runs, delivery):
-                note_replacement(store, run_id, runs[0].id)
+                for run in runs:
+                    note_replacement(store, run_id, run.id)
                 delete_run(lease, run_id)
                 message = f"{', '.join(run.id for run in runs)} holds all of it"
                 outcomes.append(Outcome("replaced", delivery.url, run_id, message))
@@ -157,7 +159,7 @@ def analyse_run(
     store, job = Store(context.lake), context.job
     with write_lease(store, run_id):
         run = find_run(store, run_id)
-        if not run or not (reason := why_stale(run, job.hash)):
+        if not run or not (reason := why_stale(run, job)):
             return None
         compiled = _compile(context, run)
         if may_split and run.row["complete"]:
@@ -168,8 +170,8 @@ def analyse_run(
         if split and split.state == _fingerprint(run):
             reduced = [read_part(run, split.part_name(index)) for index in range(split.count)]
         with readable([run], []):
-            job.run(compiled, store, reduced)
-    return reason
+            dropped = job.run(compiled, store, reduced)[1]
+    return f"{reason}; it drops {dropped}" if dropped else reason
 
 
 @_task
@@ -183,8 +185,8 @@ def reduce_part(context: Context, run_id: str, split: Split, index: int) -> None
 
 
 def _compile(context: Context, run: Run) -> Compiled:
-    return compile_runs([run], context.job.request)[0]
+    return context.job.compile([run], run.store)[0]
 
 
 def _fingerprint(run: Run) -> str:
-    return short_hash(f"{run.row} {run.read(AGENTS).rows()}")
+    return short_hash(f"{run.row} {run.read(AGENTS).rows()} {read_options(run.store, run.id)}")

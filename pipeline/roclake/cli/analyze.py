@@ -57,7 +57,12 @@ def analyze_command(
             help="A metric to compute and show. May repeat.",
         ),
     ] = None,
-    only: Annotated[bool, Option("--only", help="Compute only the -m metrics.")] = False,
+    only: Annotated[
+        bool | None, Option("--only/--no-only", help="Compute only the -m metrics.")
+    ] = None,
+    reset: Annotated[
+        bool, Option("--reset", help="Keep no metric or option of a run's earlier analysis.")
+    ] = False,
     definitions: options.DefinitionFiles = None,
     rules: Annotated[
         list[str] | None,
@@ -105,6 +110,7 @@ def analyze_command(
         arch=arch,
         properties=options.property_values(properties),
         prefer_pass=prefer_pass or (),
+        reset=reset,
         salvage=salvage,
         max_unpacked=max_unpacked,
     )

@@ -49,6 +49,10 @@ def batch_command(
     only: Annotated[
         bool | None, Option("--only/--no-only", help="Compute just the -m metrics.")
     ] = None,
+    reset: Annotated[
+        bool | None,
+        Option("--reset/--no-reset", help="Keep no metric or option of a run's earlier analysis."),
+    ] = None,
     definitions: options.DefinitionFiles = None,
     rules: Annotated[
         list[str] | None, Option(metavar="FILE", help="Extra rules for findings. May repeat.")

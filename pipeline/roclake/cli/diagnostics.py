@@ -7,7 +7,7 @@ from typer import Exit, Option
 import roclake
 from roclake.cli import options
 from roclake.cli.output import print_message, show
-from roclake.text import counted
+from roclake.text import counted, listing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,6 +53,7 @@ def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
             print_message("warning", f"{run_id}: {message}" if several_runs else message)
         print_message("  remedy", group["remedy"][0])
         shown += first.height
+    shown += _show_options(rows)
     notes = rows.filter(pl.col("code").is_in(_NOTE_CODES))["message"].unique(maintain_order=True)
     for message in notes.head(_MAX_PER_CODE):
         if len(message) >= 200:
@@ -64,3 +65,15 @@ def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
         print_message("note", f"`roclake diagnostics` lists {rest}")
     if strict and warnings.height:
         raise Exit(1)
+
+
+def _show_options(rows: "pl.DataFrame") -> int:
+    """Print all that the analyses dropped and some of what they kept. Return the rows shown."""
+    several_runs, shown = rows["run_id"].n_unique() > 1, 0
+    for code, most in (("options_dropped", None), ("options_kept", _MAX_PER_CODE)):
+        groups = rows.filter(code=code).partition_by("message", maintain_order=True)[:most]
+        for group in groups:
+            runs = f"{listing(group['run_id'], 3)}: " * several_runs
+            print_message("note", f"{runs}{group['message'][0]}. {group['remedy'][0]}")
+            shown += group.height
+    return shown

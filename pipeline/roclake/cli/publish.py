@@ -23,10 +23,13 @@ def publish_command(
     prune: Annotated[
         bool, typer.Option("--prune", help="Also delete the runs that the lake no longer has.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace or prune runs that another lake published.")
+    ] = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Put committed runs into Delta tables. Publishing again replaces a run."""
-    rows = roclake.publish_delta(delta, lake=lake, runs=runs or (), prune=prune)
+    rows = roclake.publish_delta(delta, lake=lake, runs=runs or (), prune=prune, force=force)
     if rows.is_empty() and format is options.Format.TABLE:
         print(f"{delta} is up to date")
     else:

@@ -26,6 +26,8 @@ PUBLISH_ORDER = (
     *_VERSION_TABLES,
 )
 _FILE_BYTES = 128 * 2**20
+OWNERS = "_lakes"
+"""A folder within `runs`. Delta Lake leaves alone the folders that start with an underscore."""
 
 
 class DeltaTables:
@@ -39,15 +41,26 @@ class DeltaTables:
         """Return the runs that have rows in a table, or None if it was never written."""
         with self._translate_errors(table):
             delta = self._open(table)
+            if delta is not None:
+                self._refuse_foreign(table, delta)
             if delta is None or delta.version() == 0:
                 return None
             return {partition["run_id"] for partition in delta.partitions()}
+
+    def _refuse_foreign(self, table: Table, delta: DeltaTable) -> None:
+        columns = {field.name for field in delta.schema().fields} - {"run_id"}
+        is_alike = 2 * len(columns.intersection(table.schema)) > len(columns)
+        if delta.metadata().partition_columns != ["run_id"] or not is_alike:
+            raise LakeError(
+                f"{self._storage.label(table.name)} is a Delta table that roclake did not write: "
+                "publish to another folder or prefix"
+            )
 
     def outdated(self) -> set[str]:
         """Return the runs whose published copy is missing or differs from the lake."""
         differing: set[str] = set()
         for table, ours in self._versions.items():
-            theirs = self._read(table, ours.schema)
+            theirs = self.read(table)
             for one, other in ((ours, theirs), (theirs, ours)):
                 rows = set(map(repr, other.iter_rows()))
                 differing |= {row[0] for row in one.iter_rows() if repr(row) not in rows}
@@ -98,7 +111,7 @@ class DeltaTables:
                 )
         except TableNotFoundError:
             return None
-        if names:
+        if set(names) - {OWNERS}:
             raise LakeError(
                 f"{self._storage.label(table.name)} holds files but no Delta table: publish to "
                 "an empty folder or prefix"
@@ -120,7 +133,8 @@ class DeltaTables:
             storage_options=self._storage.client_options(),
         )
 
-    def _read(self, table: Table, schema: pl.Schema) -> pl.DataFrame:
+    def read(self, table: Table) -> pl.DataFrame:
+        schema = scan_runs([], table).collect_schema()
         with self._translate_errors(table):
             if not (delta := self._open(table)):
                 return pl.DataFrame(schema=schema)

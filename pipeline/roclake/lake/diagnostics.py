@@ -107,6 +107,10 @@ class Code(Enum):
         "For a cross_pass value, collect the inputs in one pass; else check the formula and "
         "`roclake agents`.",
     )
+    # The options of an analysis
+    OPTIONS_KEPT = _INFO, "Give new ones to replace them, or --reset for the defaults."
+    OPTIONS_DROPPED = _INFO, "Give them again, together with the new ones, to have both."
+    KEPT_FILE_CHANGED = _WARNING, "Give the file again to use what it holds now."
     # Dataflow
     NO_HIP_CALLS = _WARNING, "Record them with `roclake collect --hip-api`."
     CALLS_UNSEEN = (

@@ -9,7 +9,11 @@ from typing import Any, ParamSpec, TypeVar
 import polars as pl
 
 from roclake.errors import LakeError, did_you_mean
+from roclake.lake.file_names import ANALYSIS_FILE
+from roclake.lake.file_names import ANALYSIS_PREFIX as ANALYSIS_PREFIX
+from roclake.lake.file_names import FIRST_PART as FIRST_PART
 from roclake.lake.integrity.verifier import Counters, Verifier
+from roclake.lake.run_ids import refuse_blank_name, split_hash
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
@@ -19,9 +23,7 @@ from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.panics import hidden_panics
 from roclake.text import listing
 
-ANALYSIS_PREFIX = "analysis-"
-FIRST_PART = "part-00000.parquet"
-_READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # Up to this size, remote files are fetched once, and then verified and scanned in memory.
 _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
@@ -66,7 +68,8 @@ class Run:
 
     @cached_property
     def analysis_file(self) -> str | None:
-        return max(self.store.files(ANALYSES.name, self.id), default=None)
+        names = self.store.files(ANALYSES.name, self.id)
+        return max(filter(ANALYSIS_FILE.fullmatch, names), default=None)
 
     @cached_property
     def analysis_row(self) -> dict[str, Any] | None:
@@ -112,7 +115,7 @@ class Run:
     def check_unchanged(self) -> None:
         """Raise RunChanged if a writer has removed the run or replaced its analysis."""
         analysis = self.__dict__.get("analysis_file")
-        if not self.store.files(RUNS.name, self.id):
+        if not has_row(self.store, self.id):
             raise RunChanged(f"run {self.id} was removed from {self.store} while it was in use")
         if analysis and analysis not in self.store.files(ANALYSES.name, self.id):
             raise RunChanged(f"run {self.id} was analysed again while it was read: try again")
@@ -171,7 +174,7 @@ class Run:
             damage = (
                 DamagedFile(error) if is_there else _damaged(self, table, name, "it is missing")
             )
-        except (*_READ_FAILURES, ValueError) as error:
+        except (*READ_FAILURES, ValueError) as error:
             damage = _damaged(self, table, name, str(error))
         self.check_unchanged()
         if "row" in self.__dict__ and Run(self.store, self.id).row["files"] != self.row["files"]:
@@ -186,7 +189,7 @@ def readable(runs: Sequence[Run], tables: Sequence[Table]) -> Iterator[None]:
         yield
     except (RunChanged, NewerFormat):
         raise
-    except (*_READ_FAILURES, ValueError, LakeError) as error:
+    except (*READ_FAILURES, ValueError, LakeError) as error:
         for run in runs:
             run.check_unchanged()
         if isinstance(error, LakeError):
@@ -206,7 +209,7 @@ def _check_file(run: Run, table: Table, file: StoredFile) -> None:
         # A scan that filters notices faults in page headers that a plain scan passes over.
         rows = run.scan_files(table, [file]).filter(pl.nth(0).hash() % 2 == 0)
         rows.select(pl.all().null_count(), pl.all().last().name.suffix("_")).collect()
-    except _READ_FAILURES as error:
+    except READ_FAILURES as error:
         run.check_unchanged()
         with run.store.open(table.name, run.id, file.name) as source:
             source.read(1)  # If the storage is at fault, this raises an error that says so.
@@ -244,7 +247,29 @@ def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, 
 
 
 def committed_ids(store: Store) -> list[str]:
-    return list(store.inventory(RUNS.name))
+    return [run_id for run_id, files in store.inventory(RUNS.name).items() if FIRST_PART in files]
+
+
+def has_row(store: Store, run_id: str) -> bool:
+    return FIRST_PART in store.files(RUNS.name, run_id)
+
+
+def recorded_content_hash(store: Store, run_id: str) -> str | None:
+    """Return a run's content hash, from its analysis if its own row is damaged or gone."""
+    run = Run(store, run_id)
+    with suppress(DamagedFile, RunChanged):
+        return str(run.row["content_hash"])
+    with suppress(DamagedFile, RunChanged):
+        return run.analysis_row["content_hash"] if run.analysis_row else None
+    return None
+
+
+def is_id_without_hash(store: Store, name: str, run_id: str) -> bool:
+    """Return whether the id is `name` and the run's own hash, and not a date or a commit's hash."""
+    stem, digits = split_hash(run_id)
+    if stem != name or digits is None:
+        return False
+    return (recorded_content_hash(store, run_id) or "").startswith(digits)
 
 
 def find_run(store: Store, run_id: str) -> Run | None:
@@ -273,9 +298,10 @@ def open_runs(store: Store, names: Sequence[str] = ()) -> list[Run]:
 
 def resolve_run_id(store: Store, name: str, known: list[str]) -> str:
     """Return the one known id that `name` is, or is a prefix of."""
+    refuse_blank_name(name)
     if name in known:
         return name
-    without_hash = [run_id for run_id in known if run_id.rpartition("-")[0] == name]
+    without_hash = [run_id for run_id in known if split_hash(run_id)[0] == name]
     matches = without_hash or [run_id for run_id in known if run_id.startswith(name)]
     if len(matches) == 1:
         return matches[0]

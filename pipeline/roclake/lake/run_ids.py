@@ -9,12 +9,25 @@ HASH_DIGITS = 10
 
 
 def checked_run_id(name: str) -> str:
+    refuse_blank_name(name)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,119}", name):
         raise UsageError(
             f"{name!r} cannot name a run: use up to 120 letters, digits and . _ + -, "
             "starting with a letter or digit"
         )
     return name
+
+
+def refuse_blank_name(name: str) -> None:
+    """An unset shell variable gives an empty name, and that is a prefix of every id."""
+    if not name.strip():
+        raise UsageError("a run's name is empty")
+
+
+def split_hash(run_id: str) -> tuple[str, str | None]:
+    """Split an id into its stem and what looks like its hash. A chosen name may look so too."""
+    hashed = re.fullmatch(rf"(.+)-([0-9a-f]{{{HASH_DIGITS}}})", run_id)
+    return (hashed[1], hashed[2]) if hashed else (run_id, None)
 
 
 def run_id_stem(name: str) -> str:

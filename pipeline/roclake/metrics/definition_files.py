@@ -12,7 +12,7 @@ from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics import limits
 from roclake.metrics.definitions import ANY_ARCH, Definition, Layer, Range
 from roclake.metrics.yaml_tree import Item, read_documents
-from roclake.text import clipped, listing
+from roclake.text import clipped, listing, name_as_text
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 CHANNEL_NAME = re.compile(rf"({NAME.pattern})\s*\[\s*(\d{{1,5}})\s*\]")
@@ -34,7 +34,7 @@ _SDK_PERCENT = re.compile(r"Value range: 0% [^.]*to 100%")
 def read_definition_file(path: str | os.PathLike[str]) -> list[Definition]:
     """Read a user's file of definitions. The name `rocm` means the installed ROCm's file."""
     file = _installed() if os.fspath(path) == "rocm" and not Path(path).is_file() else Path(path)
-    definitions = read_definitions(file_contents(file), str(file), Layer.FILE)
+    definitions = read_definitions(file_contents(file), name_as_text(str(file)), Layer.FILE)
     if not definitions:
         raise DefinitionError(f"{file}: the file holds no definitions")
     return definitions

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from importlib.resources import files
@@ -12,7 +12,7 @@ from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.resolve import Resolver
 from roclake.metrics.yaml_tree import Item, read_documents
-from roclake.text import clipped
+from roclake.text import clipped, decode_text
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(
@@ -57,15 +57,22 @@ class Rule:
         return not arch or not patterns or any(fnmatchcase(arch, each) for each in patterns)
 
 
-def load_rules(paths: Iterable[str]) -> tuple[Rule, ...]:
-    """Return the rules in priority order. A later file replaces any rule of the same name."""
+def read_rule_file(path: str) -> str:
+    try:
+        return decode_text(Path(path).read_bytes())
+    except OSError as error:
+        raise DefinitionError(f"{path}: cannot read rules: {error.strerror}") from None
+
+
+def load_rules(paths: Sequence[str], texts: Sequence[str] = ()) -> tuple[Rule, ...]:
+    """Return the rules in priority order. A later file replaces any rule of the same name.
+
+    `texts` are the contents of the files at `paths`, which an analysis stores.
+    """
     built_in = files(__package__).joinpath("rules.yaml").read_bytes()
     rules = _parse_rules(built_in, "the built-in rules")
-    for path in paths:
-        try:
-            rules |= _parse_rules(Path(path).read_bytes(), path)
-        except OSError as error:
-            raise DefinitionError(f"{path}: cannot read rules: {error.strerror}") from None
+    for path, text in zip(paths, texts, strict=True):
+        rules |= _parse_rules(text.encode(), path)
     ordered: dict[str, Rule] = {}
     for rule in sorted(rules.values(), key=lambda rule: rule.priority):
         for name in rule.unless:

@@ -17,6 +17,8 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import MOST_RANKS, Job
 from roclake.collect.live.system import kfd, rocm
 from roclake.errors import LakeError
+from roclake.lake.commit.leases import lock_files
+from roclake.lake.commit.run_files import has_lost_row, list_run_files
 from roclake.lake.commit.writer_manifests import (
     LIVE_FORMAT,
     WriterManifest,
@@ -26,6 +28,7 @@ from roclake.lake.commit.writer_manifests import (
     withdraw_manifest,
 )
 from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.lake.maintenance.garbage_collection import wait_for_writers
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run, find_run
 from roclake.lake.run_ids import checked_run_id, run_id_stem
@@ -109,7 +112,22 @@ class LiveRun:
                 f"the lake {self.store} already has a different run named {self.id}: choose "
                 "another name with --run"
             )
+        if run is None:
+            self._check_name_is_free()
         return run is None
+
+    def _check_name_is_free(self) -> None:
+        store = self.store
+        # What a killed import of this name left would be read as part of this run.
+        wait_for_writers(store, [lock for lock in lock_files(store) if lock.run_id == self.id])
+        files = list_run_files(store, self.id)
+        # Another rank claims its slot before it writes anything else.
+        is_foreign = any(files.values()) and not store.files(WRITER_MANIFESTS, self.id, "")
+        if is_foreign or has_lost_row(store, self.id, files):
+            raise LakeError(
+                f"the lake {store} has files of another run named {self.id}: choose another name "
+                "with --run, or see `roclake runs --verify`"
+            )
 
     def _resolve_earlier_attempts(self, is_partial: bool) -> None:
         """Replace this writer's earlier failed attempt, and refuse to add to any other."""

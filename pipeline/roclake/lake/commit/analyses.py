@@ -1,6 +1,5 @@
 """Committing an analysis of a run."""
 
-import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -78,6 +77,6 @@ def amend_analysis(
 
 def _next_analysis_id(store: Store, run_id: str) -> str:
     """Start the id with a serial number, so that ids sort correctly even if clocks disagree."""
-    serials = (re.match(rf"{ANALYSIS_PREFIX}(\d+)", n) for n in store.files(ANALYSES.name, run_id))
-    serial = max((int(match[1]) for match in serials if match), default=0) + 1
+    latest = Run(store, run_id).analysis_file
+    serial = int(latest.split("-")[1]) + 1 if latest else 1
     return f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(3)}"

@@ -15,12 +15,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from roclake.errors import LakeError
-from roclake.lake.run_ids import HASH_DIGITS
+from roclake.lake.run_ids import split_hash
 from roclake.lake.storage import process_identity
 from roclake.lake.storage.store import Store
 
 LOCKS = "_turns"
 LEASE_SECONDS = 60.0
+_NAME = re.compile(rf"[^/]+~{process_identity.IDENTITY.pattern}~[0-9a-f]{{8}}")
 _held_here: set[str] = set()
 
 
@@ -45,13 +46,12 @@ class LockFile:
 
 def lock_files(store: Store) -> list[LockFile]:
     found = store.storage.walk(LOCKS).items()
-    return [LockFile(name, entry.modified) for name, entry in found if name.count("~") >= 2]
+    return [LockFile(name, entry.modified) for name, entry in found if _NAME.fullmatch(name)]
 
 
 def _lock_scope(run_id: str) -> str:
     """Two ids with the same content hash are one run, so they share a lease."""
-    hashed = re.fullmatch(rf".*-([0-9a-f]{{{HASH_DIGITS}}})", run_id)
-    return hashed[1] if hashed else run_id
+    return split_hash(run_id)[1] or run_id
 
 
 class Lease:

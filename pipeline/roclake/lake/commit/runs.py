@@ -1,20 +1,36 @@
 """Committing a run's raw tables."""
 
+import secrets
+import shutil
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.errors import LakeError
-from roclake.lake.commit.deletion import delete_analyses, delete_run
+from roclake.errors import LakeError, warn
+from roclake.lake.commit.analysis_options import (
+    AnalysisOptions,
+    pass_options_on,
+    read_options,
+    set_options_aside,
+)
+from roclake.lake.commit.deletion import delete_analyses, delete_leftovers, delete_run
+from roclake.lake.commit.leases import Lease
+from roclake.lake.commit.run_files import (
+    RunFiles,
+    list_run_files,
+    refuse_foreign_files,
+    was_committed,
+)
 from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.parquet import write_file
-from roclake.lake.reading import FIRST_PART, Run, find_run
+from roclake.lake.reading import FIRST_PART, Run, find_run, recorded_content_hash
 from roclake.lake.run_ids import HASH_DIGITS
 from roclake.lake.samples import write_samples
 from roclake.lake.storage.store import ORIGINS, Store
-from roclake.lake.tables.agent_rows import agents_frame
+from roclake.lake.tables.agent_rows import agents_frame, agents_of
 from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
 from roclake.lake.tables.registry import RAW_TABLES
@@ -69,7 +85,7 @@ def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
     with write_lease(target, run_id) as lease:
         if existing := find_by_content(target, run_id, staged.row["content_hash"], is_named):
             return existing, False
-        delete_run(lease, run_id)  # An earlier run with this id may have left files.
+        _make_room(lease, staged)
 
         def copy(file: tuple[str, str]) -> None:
             lease.check()
@@ -79,6 +95,34 @@ def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
         target.storage.each(copy, [(f, n) for f in folders for n in source.files(f, run_id, "")])
         copy((RUNS.name, FIRST_PART))
     return Run(target, run_id), True
+
+
+def _make_room(lease: Lease, staged: Run) -> None:
+    """Delete what an earlier run with this id left, unless it is all that remains of other data."""
+    store, run_id = lease.store, staged.id
+    files = list_run_files(store, run_id)
+    if not was_committed(files):
+        refuse_foreign_files(store, run_id, files)
+        delete_leftovers(lease, run_id, files)
+    elif recorded_content_hash(store, run_id) == staged.row["content_hash"]:
+        options = read_options(store, run_id)
+        delete_run(lease, run_id)
+        set_options_aside(store, run_id, options)
+    else:
+        _move_aside(lease, files)
+
+
+def _move_aside(lease: Lease, files: RunFiles) -> None:
+    """Free the name of a run that has lost its row, and keep its files under another id."""
+    store, run_id = lease.store, lease.run_id
+    kept_id = f"{run_id[:100]}.lost-{secrets.token_hex(3)}"
+    for folder, names in files.items():
+        for name in names:
+            lease.check()
+            with store.open(folder, run_id, name) as old, store.create(folder, kept_id, name) as to:
+                shutil.copyfileobj(old, to, 2**20)
+    delete_run(lease, run_id)
+    warn(f"an earlier run {run_id} had lost its row in `runs`; its files are kept as {kept_id}")
 
 
 def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
@@ -91,14 +135,38 @@ def redescribe_run(run: Run, agents: Mapping[str, Agent]) -> None:
     row["files"] = files and [f | unlisted if f["table"] == AGENTS.name else f for f in files]
     with write_lease(run.store, run.id) as lease:
         Run(run.store, run.id).check_unchanged()
+        options = _without_corrected(read_options(run.store, run.id), run, agents)
+        set_options_aside(run.store, run.id, options)
         delete_analyses(lease, run.id)
         # The agents are written last, so that a retry after a crash repeats every step.
         write_file(run.store, RUNS, run.id, FIRST_PART, [RUNS.from_rows([row])])
         write_file(run.store, AGENTS, run.id, FIRST_PART, [agents_frame(agents)])
 
 
+def _without_corrected(
+    options: AnalysisOptions, run: Run, agents: Mapping[str, Agent]
+) -> AnalysisOptions:
+    """Leave out each --arch and --property that would override the new description."""
+    before = agents_of(run.read(AGENTS))
+    corrected = {
+        name
+        for key, agent in agents.items()
+        for name, _ in agent.supplied.items() - before[key].supplied.items()
+    }
+    has_new_arch = any(agent.arch != before[key].arch for key, agent in agents.items())
+    return msgspec.structs.replace(
+        options,
+        arch=None if has_new_arch else options.arch,
+        properties=tuple(p for p in options.properties if p.partition("=")[0] not in corrected),
+    )
+
+
 def note_replacement(store: Store, old_id: str, new_id: str) -> None:
-    """Record that a partial run was replaced, so that publishing deletes its copy too."""
+    """Record that a partial run was replaced, so that publishing deletes its copy too.
+
+    The new run is analysed with the old one's options.
+    """
+    pass_options_on(store, old_id, new_id)
     inherited = [name for name in store.files(ORIGINS, old_id, "") if name.startswith(_REPLACES)]
     for name in (*inherited, _REPLACES + old_id):
         with store.create(ORIGINS, new_id, name):

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from roclake.agents import Agent
+from roclake.lake.file_names import MANIFEST_FILE, is_own_name
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, DamagedFile
 from roclake.lake.storage.store import WRITER_MANIFESTS, Store
@@ -72,7 +73,7 @@ def withdraw_manifest(store: Store, run_id: str, writer: str) -> None:
     """Delete a writer's files and claims, so that another attempt can take its place."""
     for table in RAW_TABLES:
         for name in store.files(table.name, run_id):
-            if writer in name:
+            if writer in name and is_own_name(table.name, name):
                 store.delete(table.name, run_id, name)
     for name in store.files(WRITER_MANIFESTS, run_id, ""):
         if name == writer + _ENDING or (
@@ -92,7 +93,7 @@ def _decode(store: Store, run_id: str, text: bytes) -> WriterManifest:
 
 
 def _read_all(store: Store, run_id: str) -> dict[str, bytes]:
-    names = store.files(WRITER_MANIFESTS, run_id, _ENDING)
+    names = filter(MANIFEST_FILE.fullmatch, store.files(WRITER_MANIFESTS, run_id, _ENDING))
     return {n.removesuffix(_ENDING): store.read_bytes(WRITER_MANIFESTS, run_id, n) for n in names}
 
 

@@ -1,26 +1,16 @@
-"""Finding and deleting the files that killed writers left behind."""
+"""Deleting the files that killed writers left behind."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from roclake.lake.commit.deletion import RUN_FOLDERS, delete_uncommitted
-from roclake.lake.commit.leases import LEASE_SECONDS, LockFile, lock_files
+from roclake.lake.commit.deletion import delete_uncommitted
+from roclake.lake.commit.leases import LockFile, lock_files
 from roclake.lake.commit.write_lease import write_lease
-from roclake.lake.reading import ANALYSIS_PREFIX
+from roclake.lake.file_names import is_own_name
+from roclake.lake.maintenance.survey import Leftover
 from roclake.lake.storage import process_identity
 from roclake.lake.storage.scratch import clear_dead_scratch
-from roclake.lake.storage.store import WORK, WRITER_MANIFESTS, Store
-from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.raw import RUNS
-
-
-@dataclass(frozen=True)
-class Leftover:
-    run_id: str
-    folder: str
-    name: str
-    size: int
+from roclake.lake.storage.store import WORK, Store
 
 
 def clean_after_dead_writers(store: Store) -> list[str]:
@@ -31,14 +21,22 @@ def clean_after_dead_writers(store: Store) -> list[str]:
     for run_id in sorted({lock.run_id for lock in lock_files(store) if lock.holder_has_ended}):
         with write_lease(store, run_id):
             pass  # Taking the lease rolls back the dead writer's files.
-    deleted = store.storage.clear_unfinished(process_identity.is_abandoned)
+    deleted = store.storage.clear_unfinished(_is_abandoned_write)
     for run_id, files in store.inventory(WORK, "").items():
         for name, entry in files.items():
-            if process_identity.is_abandoned(name, time.time() - entry.modified):
+            age = time.time() - entry.modified
+            if is_own_name(WORK, name) and process_identity.is_abandoned(name, age):
                 store.delete(WORK, run_id, name)
+                store.remove_empty_folder(WORK, run_id)
                 deleted.append(store.locate(WORK, run_id, name))
-        store.remove_empty_folder(WORK, run_id)
     return deleted
+
+
+def _is_abandoned_write(key: str, age: float) -> bool:
+    """An unfinished upload has the key of its file, and may be another program's."""
+    parts = key.split("/")
+    is_own = len(parts) == 1 or is_own_name(parts[0], parts[-1])
+    return is_own and process_identity.is_abandoned(key, age)
 
 
 def wait_for_writers(store: Store, locks: Sequence[LockFile]) -> None:
@@ -50,34 +48,13 @@ def wait_for_writers(store: Store, locks: Sequence[LockFile]) -> None:
                 pass
 
 
-def find_leftovers(store: Store) -> list[Leftover]:
-    """Return the files that belong to no commit, including those of writers still at work."""
-    inventories = store.storage.each(lambda folder: store.inventory(folder, ""), RUN_FOLDERS)
-    found = dict(zip(RUN_FOLDERS, inventories, strict=True))
-    latest = {run_id: max(files) for run_id, files in found[ANALYSES.name].items()}
-    # A live run writes its first manifest a few moments before its row.
-    starting = {
-        run_id
-        for run_id, files in found[WRITER_MANIFESTS].items()
-        if any(time.time() - entry.modified < LEASE_SECONDS for entry in files.values())
-    }
-    return [
-        Leftover(run_id, folder, name, entry.size)
-        for folder, runs in found.items()
-        for run_id, files in runs.items()
-        for name, entry in files.items()
-        if (run_id not in found[RUNS.name] and run_id not in starting)
-        or (name.startswith(ANALYSIS_PREFIX) and name != latest.get(run_id))
-    ]
-
-
-def collect_garbage(store: Store) -> list[tuple[str | None, str]]:
-    """Delete every leftover. Return each deleted file's run, if it has one, and its location."""
-    before = find_leftovers(store)
-    for run_id in sorted({each.run_id for each in before} | {k.run_id for k in lock_files(store)}):
+def collect_garbage(store: Store, leftovers: Sequence[Leftover]) -> list[tuple[str | None, str]]:
+    """Delete the leftovers. Return each deleted file's run, if it has one, and its location."""
+    locked = {lock.run_id for lock in lock_files(store)}
+    for run_id in sorted({each.run_id for each in leftovers} | locked):
         with write_lease(store, run_id) as lease:
             delete_uncommitted(lease, run_id)
-    gone = [each for each in before if each.name not in store.files(each.folder, each.run_id, "")]
+    gone = [e for e in leftovers if e.name not in store.files(e.folder, e.run_id, "")]
     temporary = [*clean_after_dead_writers(store), *clear_dead_scratch()]
     return [
         *((each.run_id, store.locate(each.folder, each.run_id, each.name)) for each in gone),

@@ -1,6 +1,7 @@
 """Files in a local or mounted folder."""
 
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from roclake.lake.storage import process_identity
 from roclake.lake.storage.interface import Entry, Storage
 
 _TEMPORARY = ".draft-"
+_TEMPORARY_NAME = re.compile(rf"\.draft-{process_identity.IDENTITY.pattern}-[0-9a-f]{{32}}")
 
 
 class Folder(Storage):
@@ -53,6 +55,10 @@ class Folder(Storage):
                     with suppress(FileNotFoundError):
                         found[inner + entry.name] = entry_of(entry.stat())
         return {key: found[key] for key in sorted(found) if key.startswith(prefix)}
+
+    def is_link(self, key: str) -> bool:
+        with self._translate_errors("list", key):
+            return (self.root / key).is_symlink()
 
     def open(self, key: str) -> BinaryIO:
         with self._translate_errors("read", key):
@@ -104,7 +110,7 @@ class Folder(Storage):
         cleared = []
         for name in self.names(""):
             with suppress(FileNotFoundError):
-                if name.startswith(_TEMPORARY) and is_abandoned(
+                if _TEMPORARY_NAME.fullmatch(name) and is_abandoned(
                     name, time.time() - (self.root / name).stat().st_mtime
                 ):
                     self.delete(name)

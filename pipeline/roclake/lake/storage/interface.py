@@ -80,6 +80,9 @@ class Storage(ABC):
     def clear_unfinished(self, is_abandoned: Callable[[str, float], bool]) -> list[str]:
         """Delete half-written files for which `is_abandoned(name, age)`. Return their labels."""
 
+    def is_link(self, key: str) -> bool:
+        return False
+
     def scan_options(self) -> dict[str, Any]:
         """Return the arguments that Polars needs to read from this storage."""
         return {}

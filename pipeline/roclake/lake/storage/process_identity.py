@@ -7,7 +7,7 @@ import secrets
 from functools import cache
 from pathlib import Path
 
-_IDENTITY = re.compile(r"([0-9a-f]{12})\.(\d{1,9})\.(\d+)")
+IDENTITY = re.compile(r"([0-9a-f]{12})\.(\d{1,9})\.(\d+)")
 _ABANDONED_AFTER = 24 * 3600
 
 
@@ -18,7 +18,7 @@ def current() -> str:
 
 def is_gone(name: str) -> bool:
     """Return True if the name holds the identity of a process of this machine that has ended."""
-    identity = _IDENTITY.search(name)
+    identity = IDENTITY.search(name)
     if not identity or identity[1] != _machine():
         return False
     try:

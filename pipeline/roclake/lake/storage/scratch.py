@@ -1,6 +1,7 @@
 """Temporary folders, which a later process clears if this one is killed."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from roclake.errors import LakeError
 from roclake.lake.storage import process_identity
 
 _PREFIX = "roclake-"
+_NAME = re.compile(rf"{_PREFIX}{process_identity.IDENTITY.pattern}-\w{{8}}")
 _KEEP = ".keep"
 
 
@@ -40,7 +42,8 @@ def _remove(folder: Path) -> None:
 
 def clear_dead_scratch() -> list[str]:
     found = Path(tempfile.gettempdir()).glob(f"{_PREFIX}*.*.*-*")
-    dead = [folder for folder in found if process_identity.is_gone(folder.name)]
+    own = (folder for folder in found if _NAME.fullmatch(folder.name))
+    dead = [folder for folder in own if process_identity.is_gone(folder.name)]
     for folder in dead:
         _remove(folder)
     return [str(folder) for folder in dead if not folder.exists()]

@@ -14,7 +14,7 @@ from roclake.lake.storage.folder import Folder
 
 PARTITION = "run_id="
 # These folders are partitioned by run like the tables, but are not tables.
-WRITER_MANIFESTS, ORIGINS, WORK = "_writers", "_origins", "_work"
+WRITER_MANIFESTS, ORIGINS, KEPT_OPTIONS, WORK = "_writers", "_origins", "_options", "_work"
 
 
 class Store:
@@ -60,6 +60,10 @@ class Store:
             if folder.startswith(PARTITION) and "/" not in name and _is_visible(name, ending):
                 runs.setdefault(folder.removeprefix(PARTITION), {})[name] = entry
         return dict(sorted(runs.items()))
+
+    def is_link(self, table: str, run_id: str) -> bool:
+        """Return whether the run's folder in this table is a symbolic link."""
+        return self.storage.is_link(_key(table, run_id))
 
     def create(self, table: str, run_id: str, name: str) -> AbstractContextManager[BinaryIO]:
         """Open a file that readers see only once it is closed without an error."""

@@ -32,6 +32,8 @@ ANALYSES = declare_table(
         Column("prefer_pass", TEXTS, "Each --prefer-pass"),
         Column("dataflow", FLAG, "True where it holds the tables and findings of `dataflow`"),
         FILES,
+        Column("definitions", TEXT, "Those from files and Python as JSON; null for older releases"),
+        Column("rule_texts", TEXTS, "The text of each --rules file; null for older releases"),
     ),
 )
 
