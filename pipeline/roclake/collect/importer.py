@@ -21,6 +21,7 @@ from roclake.collect.sources.discovery import Discovery
 from roclake.collect.sources.file_notes import assign_to_nearest_runs
 from roclake.collect.sources.s3_mirror import Mirror
 from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
+from roclake.collect.sources.unread_records import mark_unread_records
 from roclake.lake.commit.runs import find_by_content, publish_run, redescribe_run
 from roclake.lake.diagnostics import Code
 from roclake.lake.reading import Run
@@ -95,6 +96,8 @@ def _stage(
             distinct.setdefault(recording.content_hash, recording)
         recordings = [as_one_run(list(distinct.values()), name)]
     unused = discovery.unused_sources({source for each in recordings for source in each.sources})
+    captures = [capture for each in recordings for capture in each.captures]
+    mark_unread_records(unused, discovery.recognised, captures)
     staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, assign_to_nearest_runs(unused, recordings), strict=True):

@@ -25,6 +25,10 @@ class Code(Enum):
         "Nothing for a summary, a setting or a second copy. Import any other by itself to learn "
         "why.",
     )
+    RECORDS_PASSED_OVER = (
+        _WARNING,
+        "The run lacks what these files hold. Import one by itself to get it, or to learn why not.",
+    )
     MISSING_VALUES = _WARNING, "Record again to get metrics for those dispatches."
     ROUNDED_VALUES = _WARNING, "Import the profiler's own files: a spreadsheet rounds large counts."
     DUPLICATE_RECORDS = _WARNING, "Check that no file was joined or copied twice."

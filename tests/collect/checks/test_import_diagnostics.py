@@ -84,7 +84,8 @@ CASES = [
     ),
 ]
 IN_OTHER_READER_TESTS = {
-    *("times_not_measured", "passes_unknown", "channels_mislabelled", "definition_ignored")
+    *("times_not_measured", "passes_unknown", "channels_mislabelled", "definition_ignored"),
+    *("names_mangled", "names_may_differ", "replay_rows", "records_passed_over"),
 }
 
 

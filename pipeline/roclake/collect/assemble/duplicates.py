@@ -8,6 +8,7 @@ from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.events import TELEMETRY
+from roclake.text import listing
 
 _FORMAT_PREFERENCE = {"rocprofv3 CSV": 1, "rocpd": 2, "rocprofv3 JSON": 3}
 _FORMAT_PREFERENCE |= {"rocprof v1 JSON": 1, "rocprof v1 database": 2}
@@ -27,7 +28,21 @@ def without_duplicates(processes: Sequence[RecordedProcess]) -> list[RecordedPro
             # JSON is preferred to rocpd, but only rocpd records the environment.
             facts = ("rank_variables", "job_id", "visible_devices")
             better.fill_in(**{name: getattr(each.first, name) for name in facts})
+            _mark_lost_records(each.first, better.first)
     return [each for each in processes if each in kept]
+
+
+def _mark_lost_records(dropped: Capture, kept: Capture) -> None:
+    """Mark a second recording of a process if it has kinds of record that the first lacks."""
+    has = {table for table, rows in kept.events.items() if rows.height}
+    lost = [
+        table.name for table, rows in dropped.events.items() if rows.height and table not in has
+    ]
+    if dropped.dispatches.height > kept.dispatches.height and not kept.pass_name:
+        lost.append("dispatches")
+    for source in dropped.sources if lost else ():
+        if "agent_info" not in source.name and "sysinfo" not in source.name:
+            source.unread = f"with {listing(lost)} that {kept.sources[0].path.name} lacks"
 
 
 def _completeness(process: RecordedProcess) -> tuple[bool, int, int, int, bool]:

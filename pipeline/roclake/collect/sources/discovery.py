@@ -10,7 +10,7 @@ from roclake.collect.model import Capture
 from roclake.collect.readers import registry
 from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
 from roclake.collect.sources import archives, file_names
-from roclake.collect.sources.source import ImportContext, Source
+from roclake.collect.sources.source import ImportContext, Source, UnknownFormat
 from roclake.errors import RecordingError, did_you_mean
 from roclake.text import listing, name_as_text
 
@@ -34,6 +34,8 @@ class Discovery:
     """Every file that was seen, by its resolved path."""
     _recognised: dict[tuple[Path, Reader], list[RecognisedFile]] = field(default_factory=dict)
     _unrecognised: dict[Path, list[Source]] = field(default_factory=dict)
+    _refusals: dict[Source, RecordingError] = field(default_factory=dict)
+    """Why files that resemble recordings were not read. It is an error only if nothing else was."""
     _walked: set[Path] = field(default_factory=set)
     _archives: set[Source] = field(default_factory=set)
 
@@ -49,12 +51,45 @@ class Discovery:
         for (folder, reader), files in self._recognised.items():
             folders = (folder, folder / "perfmon", folder.parent)
             nearby = [source for each in folders for source in self._unrecognised.get(each, [])]
-            captures += reader.read(_without_copies(files), nearby)
+            captures += self._read(reader, _without_copies(files), nearby)
+        self._refuse_lone_lookalikes(given, captures)
         self._refuse_unused_paths(given, {s for capture in captures for s in capture.sources})
         return captures
 
     def unused_sources(self, used: Collection[Source]) -> list[Source]:
         return [s for s in self.sources.values() if s not in used and s not in self._archives]
+
+    @property
+    def recognised(self) -> set[Source]:
+        """The files that a reader accepted, whether or not it then needed them."""
+        files = (file for files in self._recognised.values() for file in files)
+        return {file.source for file in files} - self._refusals.keys()
+
+    def _read(
+        self, reader: Reader, files: list[RecognisedFile], nearby: list[Source]
+    ) -> list[Capture]:
+        """Read a folder's files, without those that only look like recordings, such as a script."""
+        while files:
+            try:
+                return reader.read(files, nearby)
+            except RecordingError as error:
+                place = str(error).startswith
+                at_fault = (f for f in files if place((f"{f.source.label}:", f"{f.source.label},")))
+                file = next(at_fault, None)
+                if not file or not _is_lookalike(file, error):
+                    raise
+                self._refusals[file.source] = error
+                if file_names.is_named_as_recording(file.source):
+                    self._pass_over(file.source, error)
+                files = [each for each in files if each is not file]
+        return []
+
+    def _pass_over(self, source: Source, error: RecordingError) -> None:
+        """Skip what may hold a recording. The run gets a warning with the error's cause."""
+        self._refusals[source] = error
+        source.unread = (
+            f"that may hold records ({str(error).removeprefix(source.label).lstrip(':, ')})"
+        )
 
     def _add_folder(self, folder: Path, origin: _Origin) -> None:
         if folder.resolve() in self._walked:
@@ -63,7 +98,9 @@ class Discovery:
         try:
             entries = sorted(folder.iterdir())
         except OSError as error:
-            raise RecordingError(f"{origin.label}: cannot be read: {error.strerror}") from None
+            source = self._new_source(folder, origin)
+            self._pass_over(source, source.error(f"cannot be read: {error.strerror}"))
+            return
         for entry in entries:
             inner = replace(origin, label=str(Path(origin.label, entry.name)))
             if entry.is_dir() and not _SKIPPED_FOLDERS.fullmatch(entry.name):
@@ -73,30 +110,46 @@ class Discovery:
             elif entry.is_symlink() and file_names.has_recording_name(entry.name):
                 raise RecordingError(f"{inner.label}: a link to a file that does not exist")
 
-    def _add_file(self, path: Path, origin: _Origin) -> None:
-        if path.resolve() in self.sources:
-            return
+    def _new_source(self, path: Path, origin: _Origin) -> Source:
         # Only the folder is resolved, so that a symbolic link is read with the files beside it.
         label = name_as_text(origin.label)
         archive = origin.archives[-1] if origin.archives else None
         source = Source(path.parent.resolve() / path.name, label, origin.top, self.context, archive)
         self.sources[path.resolve()] = source
+        return source
+
+    def _add_file(self, path: Path, origin: _Origin) -> None:
+        if path.resolve() in self.sources:
+            return
+        source = self._new_source(path, origin)
         try:
             probe = Probe(source, source.head())
-        except RecordingError:
-            if source.name.endswith((".csv", ".json", ".db")):
+        except RecordingError as error:
+            if file_names.is_named_as_recording(source):
                 raise
+            if file_names.has_data_suffix(source):
+                self._pass_over(source, error)
             return
         if archives.is_archive(source, probe.head):
-            self._add_archive(source, origin)
+            self._add_archive(probe, origin)
         else:
             self._recognise(probe)
 
-    def _add_archive(self, source: Source, origin: _Origin) -> None:
-        if len(origin.archives) >= _MAX_ARCHIVE_DEPTH:
-            raise source.error(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
+    def _add_archive(self, probe: Probe, origin: _Origin) -> None:
+        source, context, unpacked = probe.source, self.context, self.context.unpacked
+        try:
+            if len(origin.archives) >= _MAX_ARCHIVE_DEPTH:
+                message = f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}"
+                raise source.error(message)
+            folder = archives.unpack(source)
+        except RecordingError as error:
+            is_part_of_too_much = origin.archives and context.unpacked > context.max_unpacked
+            if is_part_of_too_much or file_names.lists_recordings(probe):
+                raise
+            context.unpacked = unpacked
+            self._pass_over(source, error)
+            return
         self._archives.add(source)
-        folder = archives.unpack(source)
         self._add_folder(folder, _Origin(origin.label, folder, (*origin.archives, source)))
 
     def _recognise(self, probe: Probe) -> None:
@@ -105,13 +158,30 @@ class Discovery:
             reader, file = match
             self._recognised.setdefault((source.path.parent, reader), []).append(file)
             return
-        if file_names.is_broken_recording(probe):
-            if source.is_gzip and not self.context.salvage:
-                source.verify()
-            if not self.context.salvage or "\n" in probe.text.strip():
-                raise file_names.refusal_error(probe)
+        is_cut, is_named = (
+            file_names.is_cut_at_start(probe),
+            file_names.is_named_as_recording(source),
+        )
+        if (is_cut or is_named) and source.is_gzip and not self.context.salvage:
+            source.verify()
+        if is_cut and not self.context.salvage:
+            raise file_names.refusal_error(probe)
+        if is_cut:
             source.report_truncation("its first line", "it ends before its first record")
+        elif is_named:
+            self._pass_over(source, file_names.refusal_error(probe))
         self._unrecognised.setdefault(source.path.parent, []).append(source)
+
+    def _refuse_lone_lookalikes(self, given: list[Path], captures: list[Capture]) -> None:
+        """Raise the error of a skipped file if the path that led to it has no other records."""
+        busy = [Path(capture.sources[0].label) for capture in captures if capture.record_count]
+        has_empty_run = bool(captures)
+        for source, error in self._refusals.items():
+            paths = [path for path in given if Path(source.label).is_relative_to(path)]
+            near = [path.parent if path.is_file() and len(given) > 1 else path for path in paths]
+            has_records = any(each.is_relative_to(path) for each in busy for path in near)
+            if paths and not has_records and (source.unread or not has_empty_run):
+                raise error
 
     def _refuse_unused_paths(self, given: list[Path], used: set[Source]) -> None:
         """Refuse a path that gave nothing, unless it is one of several files given in a folder."""
@@ -122,7 +192,7 @@ class Discovery:
                 continue
             unused = [s for s in self.unused_sources(used) if Path(s.label).is_relative_to(path)]
             source = self.sources.get(path.resolve())
-            if source and source not in self._archives:
+            if source and source not in self._archives and path.is_file():
                 if len(given) == 1 or all(s.path.parent != source.path.parent for s in used):
                     raise file_names.refusal_error(Probe(source, source.head()))
             elif len(unused) == 1 and unused[0].name.endswith(".csv"):
@@ -132,6 +202,17 @@ class Discovery:
                     f"{path}: no recording here (files: {listing(s.path.name for s in unused)}); "
                     f"roclake reads {file_names.FORMATS}"
                 )
+
+
+def _is_lookalike(file: RecognisedFile, error: RecordingError) -> bool:
+    """Return whether a file that its reader refused is something else, rather than damaged."""
+    source, header, message = file.source, file.header, str(error)
+    if isinstance(error, UnknownFormat) or not file_names.has_data_suffix(source):
+        return True
+    if not header or file_names.is_named_as_recording(source) or "--salvage" in message:
+        return False
+    # A table whose very first row does not fit only shares some headings with the format.
+    return message.startswith(f"{source.label}, line {header.line + 1}:")
 
 
 def _existing_path(given: str | os.PathLike[str]) -> Path:

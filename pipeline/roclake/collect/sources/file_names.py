@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from roclake.collect.readers.interface import Probe
+from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
 from roclake.text import listing
 
@@ -23,6 +24,10 @@ WORKLOAD_CONFIG = "profiling_config.yaml"
 _WORKLOAD_MARKERS = re.compile(rf"(\w+_trace_)?({_PASS})_marker_api_trace\.csv")
 _RESULTS_NAME = re.compile(r"(.+)_results\.(json|db)")
 _OTHER_COMPRESSION = re.compile(r"\.(bz2|xz|zst)$")
+_DATA_SUFFIXES = (".csv", ".tsv", ".json", ".db", ".sqlite")
+_MEMBER_NAME = re.compile(
+    rb"(_collection|_trace|agent_info|pmc_perf\w*)\.csv|\d_results\.(json|db)"
+)
 _SIGNATURES = ('{"rocprofiler-sdk-tool"', "SQLiteformat3\0")
 
 
@@ -41,14 +46,28 @@ def has_recording_name(name: str) -> bool:
     )
 
 
-def is_broken_recording(probe: Probe) -> bool:
-    """Return whether a file that no reader recognises is a damaged recording."""
-    if has_recording_name(_OTHER_COMPRESSION.sub("", probe.source.name)):
-        return True
-    # Other programs write x_results.json too, so it must also start as a recording does.
-    start = "".join(probe.text[:200].split())
-    is_partial_signature = any(signature.startswith(start) for signature in _SIGNATURES)
-    return is_partial_signature and _RESULTS_NAME.fullmatch(probe.source.name) is not None
+def is_named_as_recording(source: Source) -> bool:
+    """Return whether a profiler gives this name to its output, however it was compressed since."""
+    return has_recording_name(_OTHER_COMPRESSION.sub("", source.name))
+
+
+def has_data_suffix(source: Source) -> bool:
+    return source.name.endswith(_DATA_SUFFIXES)
+
+
+def is_cut_at_start(probe: Probe) -> bool:
+    """Return whether a file that no reader recognises is a recording that ends too early."""
+    name, start = probe.source.name, "".join(probe.text[:200].split())
+    if results := _RESULTS_NAME.fullmatch(name):
+        # Other programs write x_results.json too, so it must also start as a recording does.
+        is_of_process = has_recording_name(name) or re.search(r"\d", results[1]) is not None
+        return any(s.startswith(start) for s in _SIGNATURES) if start else is_of_process
+    return has_recording_name(name) and not re.search(r"[\r\n\0]", probe.text.lstrip())
+
+
+def lists_recordings(archive: Probe) -> bool:
+    """Return whether the start of a tar or zip file has the name of a profiler's file."""
+    return _MEMBER_NAME.search(archive.head) is not None
 
 
 def refusal_error(probe: Probe) -> RecordingError:

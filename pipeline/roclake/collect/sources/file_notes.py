@@ -52,7 +52,7 @@ def with_archives(sources: Iterable[Source]) -> list[Source]:
 
 
 def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
-    """Return the diagnostics of a run's files, and one that lists the unused files."""
+    """Return the diagnostics of a run's files, and those that list the unused files."""
     notes = Diagnostics()
     reported = with_archives([*used, *(source for source in unused if source.is_truncated)])
     notes.absorb(source.notes for source in reported)
@@ -62,8 +62,11 @@ def file_notes(used: Sequence[Source], unused: Sequence[Source]) -> Diagnostics:
             files = sum(any(key in source.notes.counts for key in messages) for source in reported)
             others = f"; likewise in {counted(files - 1, 'other file')}" if files > 1 else ""
             notes.add(code, messages[0][1] + others, sum(map(notes.counts.pop, messages)))
-    if unused:
-        names = listing((PurePath(source.label).name for source in unused), _MAX_LISTED)
-        message = f"skipped {counted(len(unused), 'file')}: {names}"
-        notes.add(Code.FILE_PASSED_OVER, message, len(unused))
+    by_cause: dict[str | None, list[str]] = {}
+    for source in unused:
+        by_cause.setdefault(source.unread, []).append(PurePath(source.label).name)
+    for cause, names in by_cause.items():
+        message = f"skipped {counted(len(names), 'file')}{f' {cause}' if cause else ''}"
+        code = Code.RECORDS_PASSED_OVER if cause else Code.FILE_PASSED_OVER
+        notes.add(code, f"{message}: {listing(names, _MAX_LISTED)}", len(names))
     return notes

@@ -24,6 +24,10 @@ _HEAD_BYTES = 2**20
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
 
+class UnknownFormat(RecordingError):
+    """A file resembles a recording, but turns out to be of another format."""
+
+
 @dataclass
 class ImportContext:
     """The settings of one import, and its scratch folder."""
@@ -51,6 +55,8 @@ class Source:
     archive: "Source | None" = None
     """The archive that the file was unpacked from."""
     notes: Diagnostics = field(default_factory=Diagnostics)
+    unread: str | None = None
+    """Why it matters that the file was passed over, such as "with counters"."""
     is_truncated: bool = False
     gzip_ends_early: bool = False
     _digest: str = ""
@@ -169,6 +175,9 @@ class Source:
 
     def error(self, message: str, location: str | None = None) -> RecordingError:
         return RecordingError(f"{self.label}{f', {location}' if location else ''}: {message}")
+
+    def unknown_format(self, message: str, location: str | None = None) -> UnknownFormat:
+        return UnknownFormat(*self.error(message, location).args)
 
     def _open(self) -> BufferedIOBase:
         return gzip.open(self.path) if self.is_gzip else self.path.open("rb")

@@ -76,7 +76,7 @@ class CsvBatch:
                 raise self.source.error(f"two columns are headed {name}", location)
             return first
         if required:
-            raise self.source.error(f"the header has no {keys[0]} column", location)
+            raise self.source.unknown_format(f"the header has no {keys[0]} column", location)
         return None
 
     def column(self, index: int) -> pl.Series:

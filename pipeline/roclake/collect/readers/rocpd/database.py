@@ -91,7 +91,9 @@ def open_databases(source: Source) -> Iterator[list[Database]]:
                 if name.startswith(_METADATA):
                     _check_version(Database(connection, file, name.removeprefix(_METADATA)))
             if not names:
-                raise source.error(f"this SQLite file is not rocpd: it has no {_PROCESS} table")
+                raise source.unknown_format(
+                    f"this SQLite file is not rocpd: it has no {_PROCESS} table"
+                )
             yield [Database(connection, file, name.removeprefix(_PROCESS)) for name in names]
         finally:
             check.result()  # Damage is the likely cause of any other error.

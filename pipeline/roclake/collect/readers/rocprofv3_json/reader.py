@@ -1,5 +1,6 @@
 """The reader of rocprofv3's JSON, which has every instance of a counter, and its dimensions."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,9 +22,11 @@ from roclake.collect.sources.source import Source
 from roclake.metrics.dimensions import DIMENSIONS, Dim
 from roclake.metrics.topology import in_record_order
 
+_ROOT_KEY = re.compile(r'"rocprofiler-sdk-tool"\s*(:\s*([{[]|$)|$)')
+
 
 def recognise(probe: Probe) -> RecognisedFile | None:
-    is_results = '"rocprofiler-sdk-tool"' in probe.text and '"$schema"' not in probe.text
+    is_results = _ROOT_KEY.search(probe.text) and '"$schema"' not in probe.text
     return RecognisedFile(probe.source, "results") if is_results else None
 
 
