@@ -10,7 +10,7 @@ from support.readers import CLEAN, CLEAN_VALUES, save, values
 
 
 def test_record_works_with_condas_hip_and_no_library_path(hip_runtime):
-    pytest.importorskip("hip")
+    pytest.importorskip("rocm.bindings", reason="older hip-pythons do not look in $ROCM_PATH")
     program = """
         import roclake
         from hip import hip

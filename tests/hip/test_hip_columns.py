@@ -58,7 +58,8 @@ def test_roles_fit_hip_pythons_prototypes():
         parameters = declarations().functions[function].parameters
         for role, parameter in zip(ROLES[function].arguments.split(), parameters, strict=True):
             if role in types:
-                assert declarations().resolve(parameter.type) == types[role], function
+                resolved = declarations().resolve(parameter.type).replace("unsigned long", "size_t")
+                assert resolved == types[role], function
 
 
 @pytest.mark.parametrize("name", ["rocpd-mi300x-hipargs", "rocpd-gfx1031-copies"])

@@ -133,8 +133,10 @@ def test_a_column_may_hold_nodes_of_several_types():
 
 def test_numbers_are_hip_pythons(hip):
     assert format_enum("hipGraphNodeType", hip.hipGraphNodeType.hipGraphNodeTypeCount) == "Count"
-    assert hip.hipError_t.__members__.items() <= STATUS_NUMBERS.items()
-    assert {int(each): each.name for each in hip.hipError_t}.items() <= STATUS_NAMES.items()
+    # This one marks the end of the list, so its number grows from release to release.
+    codes = {name: n for name, n in hip.hipError_t.__members__.items() if name != "hipErrorTbd"}
+    assert codes.items() <= STATUS_NUMBERS.items()
+    assert {int(each): each.name for each in codes.values()}.items() <= STATUS_NAMES.items()
 
 
 def test_layouts_are_hip_pythons(hip):

@@ -64,27 +64,35 @@ def test_results_exceptions_and_structs_on_the_real_runtime(hip_runtime):
             copy.extent.width = 100
             hip.hipMemcpy3D(16)
             hip.hipMemset3D(hip.hipPitchedPtr(ptr=0xA0), 0, hip.hipExtent(1, 2, 3))
-            node = hip.hipGraphNodeParams(type=hip.hipGraphNodeType(11))
-            hip.hipGraphAddNode(None, None, 0, node)
             hip.hipModuleLoad(b"a.co")
         assert vars(hip) == before and hipGetDevice is hip.hipGetDevice
         print(untraced[0][1])
     """
     hidden = {"HIP_VISIBLE_DEVICES": "-1"}
     version = run_python(START + program, hip_runtime | hidden).stdout.strip()
-    version_call, failed, _, unreadable, _, node, load = texts(calls())
+    version_call, failed, _, unreadable, _, load = texts(calls())
     assert version_call == {"runtimeVersion": None, "*runtimeVersion": version}
     assert failed == {"deviceId": None}
     assert unreadable["p"] == "0x10"
-    assert node["nodeParams"] == "{type=MemFree, free={dptr=0x0}}"
     assert load == {"module": None, "fname": "a.co"}
     assert typed(calls())[2:5] == [
         {"bytes": 24, "direction": "DeviceToHost"},
         {},
         {"bytes": 6, "destination_address": 0xA0},
     ]
-    assert calls()["status"].to_list() == [0] + [100] * 6
+    assert calls()["status"].to_list() == [0] + [100] * 5
     assert is_complete()
+
+
+def test_a_union_on_the_real_runtime(hip_runtime):
+    pytest.importorskip("rocm.bindings", reason="older hip-pythons do not take nodeParams")
+    program = """
+        with record():
+            node = hip.hipGraphNodeParams(type=hip.hipGraphNodeType(11))
+            hip.hipGraphAddNode(None, None, 0, node)
+    """
+    run_python(START + program, hip_runtime | {"HIP_VISIBLE_DEVICES": "-1"})
+    assert texts(calls())[0]["nodeParams"] == "{type=MemFree, free={dptr=0x0}}"
 
 
 def test_threads_and_a_fork_lose_and_double_nothing(hip_runtime):
