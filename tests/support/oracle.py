@@ -51,6 +51,7 @@ def read_definitions(path):
         entries = [
             (name, archs.split("/"), body)
             for name, counter in document.items()
+            if name != "schema-version"
             for archs, body in counter["architectures"].items()
         ]
     table = {}

@@ -12,6 +12,7 @@ from roclake.api.atomic_write import atomic_write
 from roclake.api.definitions import Definitions, library_of
 from roclake.argument_types import type_checked
 from roclake.collect.live.rocprofv3.command import OUTPUT_FORMAT
+from roclake.collect.live.rocprofv3.input_files import INPUT_SUFFIXES, input_text
 from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
 from roclake.collect.live.system import kfd, rocm
@@ -43,9 +44,9 @@ def plan_passes(
     """Return a row for each pass and counter, in the fewest passes that the hardware allows.
 
     `metrics` are names or `NAME=EXPR`. `arch` defaults to that of this machine's visible GPUs.
-    `output` names a .txt file to write for `rocprofv3 -i`. If accumulators need a file for `-E`, it
-    is written beside that one and ends in .extra.yaml. A `RoclakeWarning` names the metrics of a
-    set that the architecture lacks.
+    `output` names a .json, .yaml or .txt file to write for `rocprofv3 -i`. If accumulators need a
+    file for `-E`, it is written beside that one and ends in .extra.yaml. A `RoclakeWarning` names
+    the metrics of a set that the architecture lacks.
 
         roclake.plan_passes(["L2CacheHit", "FETCH_SIZE"], arch="gfx942")
     """
@@ -121,15 +122,18 @@ def _refuse_other_file(file: Path) -> None:
 
 
 def _write(plan: CounterPlan, file: Path) -> None:
-    if file.suffix != ".txt":
-        raise UsageError(f"-o {file}: the name must end in .txt, which tells rocprofv3 the format")
+    if file.suffix not in INPUT_SUFFIXES:
+        raise UsageError(
+            f"-o {file}: the name must end in .json, .yaml, .yml or .txt, which tells rocprofv3 "
+            "the format"
+        )
     if not plan.passes:
         raise UsageError(f"-o {file}: there is nothing to write, since no counter is needed")
     extra = plan.extra_definitions(rocm.has_old_layout())
     if extra:
         _refuse_other_file(_extra_file(file))
     with atomic_write(file) as passes:
-        passes.write(plan.input_text().encode())
+        passes.write(input_text(plan.passes, file.suffix).encode())
         passes.flush()  # If either file cannot be written, neither is replaced.
         if extra:
             with atomic_write(_extra_file(file)) as definitions:

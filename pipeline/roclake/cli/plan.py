@@ -13,7 +13,7 @@ from roclake.text import counted, listing, printable
 if TYPE_CHECKING:
     from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
 
-_EXAMPLE_FILE = "counters.txt"
+_EXAMPLE_FILE = "counters.json"
 
 
 def plan_command(
@@ -38,7 +38,9 @@ def plan_command(
     definitions: options.DefinitionFiles = None,
     output: Annotated[
         str | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Write a .txt file for rocprofv3 -i."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Write a .json, .yaml or .txt for rocprofv3 -i."
+        ),
     ] = None,
     format: options.Output = options.Format.TABLE,
 ) -> None:

@@ -98,7 +98,8 @@ class _Reader:
                     raise self._error(entry, "this counter has no name")
                 yield from self._entry(fields["name"], fields)
         for name, entry in [] if sections else pairs:
-            yield from self._entry(name, self._fields(entry, f"metric {clipped(name.text)}"))
+            if not name.text.lower().endswith("schema-version"):
+                yield from self._entry(name, self._fields(entry, f"metric {clipped(name.text)}"))
 
     def _entry(self, name_item: Item, fields: dict[str, Item]) -> Iterator[Definition]:
         name = self._expect(name_item, "text", "a name").text.strip()

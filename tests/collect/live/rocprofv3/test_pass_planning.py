@@ -1,6 +1,7 @@
 """Plans, against a validator and a brute force that share no code with the planner."""
 
 import itertools
+import json
 import os
 import random
 import re
@@ -11,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 
 import roclake
 from roclake.api.definitions import library_of
@@ -213,7 +215,7 @@ def test_the_rows():
         ("-m TCC_HIT --arch gfx1100", "TCC block"),
         ("-m SQ_LEVEL_WAVES_ACCUM --arch gfx1201", "no accumulators"),
         ("-m SQ_ACCUM_PREV --arch gfx942", "write accumulate"),
-        ("-m SQ_WAVES --arch gfx942 -o plan.yaml", "must end in .txt"),
+        ("-m SQ_WAVES --arch gfx942 -o plan.xml", "must end in .json, .yaml, .yml or .txt"),
         ("-m SQ_WAVES --arch gfx942 -o no/plan.txt", "cannot write"),
         ("-m CU_NUM --arch gfx942 -o plan.txt", "nothing to write"),
     ],
@@ -253,6 +255,17 @@ def test_the_written_files_read_back(cli, installed):
     assert (read.name, read.expression) == ("SQ_LEVEL_WAVES_ACCUM", WAVES)
     assert read.architectures == ("gfx942",)
     assert extra.read_text().startswith("rocprofiler-sdk:") == (installed is None)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("p.json", json.loads), ("p.yaml", yaml.safe_load), ("p.yml", yaml.safe_load)],
+)
+def test_the_extension_names_the_format(name, read):
+    passes("SQ_LEVEL_WAVES", f"A={WAVES}+SQ_WAVES", output=name)
+    jobs = [{"pmc": ["SQ_LEVEL_WAVES"]}, {"pmc": ["SQ_LEVEL_WAVES_ACCUM", "SQ_WAVES"]}]
+    assert read(Path(name).read_text()) == {"jobs": jobs}
+    assert Path("p.extra.yaml").exists()
 
 
 def test_the_installed_rocm_fills_in_names_and_tells_what_it_lacks():

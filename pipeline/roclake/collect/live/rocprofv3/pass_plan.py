@@ -48,10 +48,6 @@ class CounterPlan:
     undeclared: tuple[str, ...]
     """The counters that the installed ROCm does not list, if it lists any for the architecture."""
 
-    def input_text(self) -> str:
-        """Return the input file for `rocprofv3 -i`."""
-        return "".join(f"pmc: {' '.join(names)}\n" for names in self.passes)
-
     def extra_definitions(self, old_layout: bool = False) -> str | None:
         """Return the YAML file for `rocprofv3 -E`, or None if none is needed."""
         needed = {n: text for n, text in self.accumulators.items() if n not in self.predefined}
