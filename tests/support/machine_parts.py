@@ -3,7 +3,7 @@
 import pytest
 
 from roclake.collect.assemble import job
-from roclake.collect.live.system import rocm
+from roclake.rocm import installation
 
 CPU = {"type": "CPU"}
 DEFINITIONS = """\
@@ -18,12 +18,12 @@ rocprofiler-sdk:
 @pytest.fixture(autouse=True)
 def bare(tmp_path, monkeypatch):
     """No driver and no ROCm, whatever this machine has."""
-    variables = (*job.VISIBILITY_VARIABLES, *rocm.ROOT_VARIABLES)
+    variables = (*job.VISIBILITY_VARIABLES, *installation.ROOT_VARIABLES)
     for name in (*variables, "ROCPROFILER_METRICS_PATH", "LD_LIBRARY_PATH"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     monkeypatch.setenv("ROCLAKE_SYSFS", str(tmp_path / "sys"))
-    monkeypatch.setattr(rocm, "DEFAULT_ROOT", tmp_path / "opt/rocm")
+    monkeypatch.setattr(installation, "DEFAULT_ROOT", tmp_path / "opt/rocm")
     monkeypatch.chdir(tmp_path)
 
 

@@ -12,6 +12,7 @@ from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics import limits
 from roclake.metrics.definitions import ANY_ARCH, Definition, Layer, Range
 from roclake.metrics.yaml_tree import Item, read_documents
+from roclake.rocm import installation
 from roclake.text import clipped, listing, name_as_text
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -52,14 +53,11 @@ def file_contents(file: Path) -> bytes:
 
 
 def _installed() -> Path:
-    root = Path(os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm")
-    places = [root / "share/rocprofiler-sdk" / n for n in ("counter_defs.yaml", "config.yaml")]
-    for place in places:
-        if place.is_file():
-            return place
-    raise DefinitionError(
-        f"--definitions rocm: found neither of {listing(places)}; set ROCM_PATH, or name the file"
-    )
+    if file := installation.definitions_file():
+        return file
+    names, root = " or ".join(installation.DEFINITION_FILES), installation.rocm_root()
+    cause = f"the ROCm at {root} has no {names}" if root else "ROCm is not installed"
+    raise DefinitionError(f"--definitions rocm: {cause}; set ROCM_PATH, or name the file")
 
 
 def read_definitions(data: bytes, source: str, layer: Layer) -> list[Definition]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import roclake
-from roclake.collect.live.system import probes, rocm
+from roclake.collect.live.system import probes
+from roclake.rocm import installation
 from support.machine_parts import CPU, bare, install  # noqa: F401
 from support.sysfs_tree import write_devices, write_tree
 
@@ -18,7 +19,7 @@ def machine(tmp_path, monkeypatch):
     def make(*archs, **options):
         root = write_tree(tmp_path / "sys", [CPU, *({"name": a} for a in archs)], **options)
         write_devices(root)
-        install(rocm.DEFAULT_ROOT)
+        install(installation.DEFAULT_ROOT)
         monkeypatch.setattr(probes, "hip_python_version", lambda: "7.0")
         monkeypatch.setattr(probes, "load_hip", lambda: ("7.0.1", len(archs)))
         return root
@@ -110,14 +111,14 @@ def test_a_wrong_variable_is_named(machine, monkeypatch, name, value, check, tex
 )
 def test_a_faulty_rocm(machine, options, check, text):
     machine("gfx942")
-    install(rocm.DEFAULT_ROOT, **options)
+    install(installation.DEFAULT_ROOT, **options)
     found = faults()
     assert (list(found), text in found[check]) == ([check], True)
 
 
 def test_a_tool_that_hangs_times_out(machine, monkeypatch):
     machine("gfx942")
-    install(rocm.DEFAULT_ROOT, script="exec /bin/sleep 60")
+    install(installation.DEFAULT_ROOT, script="exec /bin/sleep 60")
     monkeypatch.setattr(probes, "TIMEOUT_SECONDS", 0.2)
     assert "no answer in 0.2 s" in faults()["rocprofv3"]
 

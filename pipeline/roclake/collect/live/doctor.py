@@ -13,6 +13,7 @@ from roclake.collect.live.rocprofv3.slots import find_family
 from roclake.collect.live.system import kfd, probes, rocm
 from roclake.collect.live.system.sensors import Sensors
 from roclake.errors import DefinitionError
+from roclake.rocm import installation
 from roclake.text import counted, listing
 
 # This is sysfs's name for the performance level that amd-smi calls stable_std.
@@ -39,7 +40,7 @@ def run_checks(root: Path) -> list[Check]:
         checks += [_permissions(root, gpus), _architectures(gpus), _sensors(root, gpus)]
         checks += performance_level(root, gpus)
     checks += [_rocm(), _rocprofv3()]
-    if rocm.find_rocprofv3():
+    if installation.find_rocprofv3():
         checks.append(_definitions(gpus))
     return [*checks, *_hip(gpus)]
 
@@ -174,13 +175,13 @@ def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
 
 
 def _rocm() -> Check:
-    root, version = rocm.rocm_root(), rocm.rocm_version()
-    for name in rocm.ROOT_VARIABLES:
+    root, version = installation.rocm_root(), installation.rocm_version()
+    for name in installation.ROOT_VARIABLES:
         if (value := os.environ.get(name)) and not os.access(value, os.F_OK):
             detail = f"{name} is {value}, which does not exist"
             return Check("ROCm", "warning" if root else "missing", detail, f"Correct {name}")
     if root is None:
-        detail = f"not at $ROCM_PATH, $ROCM_HOME or {rocm.DEFAULT_ROOT}"
+        detail = f"not at $ROCM_PATH, $ROCM_HOME or {installation.DEFAULT_ROOT}"
         return Check("ROCm", "missing", detail, _INSTALL)
     if version is None:
         detail = f"{root} has no .info/version, so it may be only a part of ROCm"
@@ -192,11 +193,11 @@ def _rocm() -> Check:
 
 
 def _rocprofv3() -> Check:
-    program = rocm.find_rocprofv3()
+    program = installation.find_rocprofv3()
     if program is None:
         return Check("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
     try:
-        version = probes.profiler_version(program)
+        version = probes.profiler_versions(program).get("version")
     except probes.ProbeFailed as failure:
         remedy = "It is a Python script: see that python3 runs, or reinstall rocprofiler-sdk"
         return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
@@ -212,7 +213,7 @@ def _definitions(gpus: Sequence[Agent]) -> Check:
     if not definitions:
         detail = "ROCm has no counter_defs.yaml or config.yaml; only roclake's own metrics apply"
         return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")
-    file, archs = rocm.definitions_file(), sorted({gpu.arch for gpu in gpus if gpu.arch})
+    file, archs = installation.definitions_file(), sorted({gpu.arch for gpu in gpus if gpu.arch})
     if unlisted := [a for a in archs if not any(each.applies_to(a) for each in definitions)]:
         detail = f"{file} has no counters for {listing(unlisted)}"
         remedy = "Upgrade to a ROCm that supports this GPU"

@@ -15,7 +15,7 @@ import polars as pl
 
 from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import MOST_RANKS, Job
-from roclake.collect.live.system import kfd, rocm
+from roclake.collect.live.system import kfd
 from roclake.errors import LakeError
 from roclake.lake.commit.leases import lock_files
 from roclake.lake.commit.run_files import has_lost_row, list_run_files
@@ -39,6 +39,7 @@ from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import Table
+from roclake.rocm import installation
 
 
 class LiveRun:
@@ -91,7 +92,7 @@ class LiveRun:
             # Without a name, each rank makes a run of its own.
             ranks=self.job.ranks if name else None,
             command=command,
-            rocm_version=rocm.rocm_version(),
+            rocm_version=installation.rocm_version(),
         )
         self._file_prefix = f"slot-{self.manifest.slot}-"
         self.add_agents(kfd.read_agents(kfd.sysfs_root(sysfs), os.environ))

@@ -24,6 +24,7 @@ from roclake.lake.tables.raw import DEFINITIONS
 from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Definition
 from roclake.metrics.resolve import check_names
+from roclake.rocm import installation
 from roclake.text import listing
 
 _DOCTOR = "run `roclake doctor` for details"
@@ -113,7 +114,7 @@ def _counter_plan(
             f"the visible GPUs are {listing(archs)}: choose one kind with --arch or "
             "ROCR_VISIBLE_DEVICES"
         )
-    also = "" if rocm.find_rocprofv3() else ", and rocprofv3 is not installed"
+    also = "" if installation.find_rocprofv3() else ", and rocprofv3 is not installed"
     raise UsageError(f"counters cannot be collected: {_why_no_gpu(options.sysfs)}{also}; {_DOCTOR}")
 
 
@@ -125,8 +126,8 @@ def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocpr
                 "--hip-source log"
             )
         return None
-    if path := rocm.find_rocprofv3():
-        return Rocprofv3(path, rocm.rocm_version(), plan, options.filters)
+    if path := installation.find_rocprofv3():
+        return Rocprofv3(path, installation.rocm_version(), plan, options.filters)
     if plan or options.hip_source == "rocprofv3" or not (options.hip_api or options.interval):
         what = "counters" if plan else "kernels"
         raise UsageError(

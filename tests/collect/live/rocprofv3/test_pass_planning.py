@@ -19,11 +19,11 @@ from roclake.api.definitions import library_of
 from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES, metrics_in_set
 from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.pass_plan import make_plan
-from roclake.collect.live.system import rocm
 from roclake.errors import DefinitionError, RoclakeWarning
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definition_files import read_definition_file
 from roclake.metrics.library import Library
+from roclake.rocm import installation
 from support.machine_parts import CPU, DEFINITIONS, bare, install  # noqa: F401
 from support.sysfs_tree import write_tree
 
@@ -245,7 +245,7 @@ def test_the_architecture_is_that_of_the_visible_gpus(cli, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("installed", [None, "SQ_WAVES: {architectures: {gfx90a: {block: SQ}}}"])
 def test_the_written_files_read_back(cli, installed):
-    install(rocm.DEFAULT_ROOT, definitions=installed)
+    install(installation.DEFAULT_ROOT, definitions=installed)
     metrics = ("-m", f"A={WAVES}+SQ_WAVES", "-m", "SQ_LEVEL_WAVES")
     done = cli("plan", *metrics, "--arch=gfx942", "-o", "my plan.txt")
     words = shlex.split(done.out.splitlines()[-1])
@@ -269,7 +269,7 @@ def test_the_extension_names_the_format(name, read):
 
 
 def test_the_installed_rocm_fills_in_names_and_tells_what_it_lacks():
-    install(rocm.DEFAULT_ROOT)
+    install(installation.DEFAULT_ROOT)
     assert passes("X=Twice+1") == [{"SQ_WAVES"}]
     with pytest.raises(DefinitionError, match="does not define Twice for gfx1100"):
         passes("Twice", arch="gfx1100")
@@ -279,10 +279,12 @@ def test_the_installed_rocm_fills_in_names_and_tells_what_it_lacks():
 
 def test_an_installed_accumulator_is_not_defined_twice_nor_mistaken(tmp_path):
     entry = '  - {name: SQ_LEVEL_WAVES_ACCUM, architectures: gfx942, expression: "%s"}\n'
-    install(rocm.DEFAULT_ROOT, definitions=DEFINITIONS + entry % WAVES.replace(" ", ""))
+    install(installation.DEFAULT_ROOT, definitions=DEFINITIONS + entry % WAVES.replace(" ", ""))
     assert passes(f"A={WAVES}", output="p.txt") == [{"SQ_LEVEL_WAVES_ACCUM"}]
     assert list(tmp_path.glob("p.*")) == [tmp_path / "p.txt"]
-    install(rocm.DEFAULT_ROOT, definitions=DEFINITIONS + entry % WAVES.replace("HIGH", "LOW"))
+    install(
+        installation.DEFAULT_ROOT, definitions=DEFINITIONS + entry % WAVES.replace("HIGH", "LOW")
+    )
     with pytest.raises(DefinitionError, match="another meaning"):
         passes(f"A={WAVES}")
 

@@ -14,6 +14,7 @@ from roclake.collect.live.system.sensors import Sensors
 from roclake.errors import DefinitionError
 from roclake.lake.tables.events import TELEMETRY
 from roclake.metrics.definitions import Layer
+from roclake.rocm import installation
 from support.machine_parts import CPU, bare, install  # noqa: F401
 from support.sysfs_tree import write_tree
 
@@ -179,29 +180,29 @@ def test_a_gpu_with_no_sensors_has_null_rows(tmp_path):
 
 
 def test_no_rocm():
-    found = rocm.find_rocprofv3(), rocm.rocm_root(), rocm.rocm_version()
+    found = installation.find_rocprofv3(), installation.rocm_root(), installation.rocm_version()
     assert (found, rocm.installed_definitions()) == ((None, None, None), [])
 
 
 def test_rocm_is_sought_in_order(tmp_path, monkeypatch):
-    install(rocm.DEFAULT_ROOT, version="6.2.0")
-    assert rocm.rocm_version() == "6.2.0"
+    install(installation.DEFAULT_ROOT, version="6.2.0")
+    assert installation.rocm_version() == "6.2.0"
     for name, version in (("ROCM_HOME", "6.4.1"), ("ROCM_PATH", "7.0.2")):
         monkeypatch.setenv(name, str(install(tmp_path / name, version=f"{version}-56")))
-        assert rocm.find_rocprofv3() == tmp_path / name / "bin/rocprofv3"
-        assert rocm.rocm_version() == version
+        assert installation.find_rocprofv3() == tmp_path / name / "bin/rocprofv3"
+        assert installation.rocm_version() == version
 
 
 def test_the_definitions_are_those_beside_the_rocprofv3_that_runs(tmp_path, monkeypatch):
     (tmp_path / "path").mkdir()
     (tmp_path / "path/rocprofv3").symlink_to(install(tmp_path / "linked") / "bin/rocprofv3")
-    assert rocm.rocm_root() == tmp_path / "linked"
+    assert installation.rocm_root() == tmp_path / "linked"
     monkeypatch.setenv("ROCM_PATH", str(install(tmp_path / "other", definitions="A: {block: SQ}")))
     last = rocm.installed_definitions()[-1]
     assert (last.name, last.layer) == ("Twice", Layer.RECORDING)
 
 
 def test_broken_installed_definitions_are_an_error():
-    install(rocm.DEFAULT_ROOT, definitions="a: [")
+    install(installation.DEFAULT_ROOT, definitions="a: [")
     with pytest.raises(DefinitionError, match=r"counter_defs\.yaml"):
         rocm.installed_definitions()

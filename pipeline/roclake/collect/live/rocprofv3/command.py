@@ -74,7 +74,7 @@ class Rocprofv3:
         return match is not None and tuple(map(int, match.groups())) < release
 
     def _has_old_layout(self) -> bool:
-        return rocm.has_old_layout() if rocm.definitions_file() else self._is_before(7, 0)
+        return rocm.has_old_layout()
 
     def command(self, index: int, output: Path, *, trace_calls: bool) -> list[str]:
         """Return the arguments that precede the program, and write input files beside `output`."""

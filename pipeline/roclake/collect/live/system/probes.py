@@ -51,15 +51,18 @@ class _NonZeroExit(ProbeFailed):
     """Raised when the program ran, but exited with a status other than 0."""
 
 
-def profiler_version(program: Path) -> str | None:
-    """Return rocprofv3's version, or None if it runs but has no --version option."""
+def profiler_versions(program: Path) -> dict[str, str]:
+    """Return the fields of `rocprofv3 --version`, or none if it runs but has no such option."""
     try:
         text = _output(str(program), "--version")
     except _NonZeroExit:
-        _output(str(program), "--help")
-        return None
-    match = re.search(r"(?im)^\s*version:\s*(\S+)", text) or re.search(r"(\d+(?:\.\d+)+)", text)
-    return match[1] if match else None
+        profiler_help(program)
+        return {}
+    return dict(re.findall(r"(?m)^\s*(\w+):[ \t]*(\S+)", text))
+
+
+def profiler_help(program: Path) -> str:
+    return _output(str(program), "--help")
 
 
 def hip_python_version() -> str | None:

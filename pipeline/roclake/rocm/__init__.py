@@ -1,0 +1,1 @@
+"""Describes the ROCm releases, and finds the one that is installed."""

@@ -1,0 +1,90 @@
+"""What differs between the ROCm releases' rocprofv3. Each entry holds until the next one."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    input_format: Literal["txt", "json"]
+    """The kind of file that `rocprofv3 -i` is given, which is also the file's extension."""
+    pass_folder: str
+    """The folder in which rocprofv3 puts the results of the input file's first pass."""
+    record_limit: int | None
+    """The most counter values that are kept for a dispatch, over all its counters together."""
+    definitions_file: str | None
+    """The counter definitions in `share/rocprofiler-sdk`, or None if they are not YAML."""
+    old_layout: bool
+    """Whether definitions, and so a `-E` file, map names to counters instead of listing them."""
+    keeps_status: bool
+    """Whether a failing program's exit status survives a pass that reads counters."""
+    options: frozenset[str]
+    """The flags, input keys and values that some releases lack, and that this one has."""
+
+    def then(self, name: str, *new_options: str) -> "Release":
+        return replace(self, name=name, options=self.options | set(new_options))
+
+
+_6_2 = Release(
+    "6.2",
+    input_format="txt",
+    pass_folder="pmc_1",
+    record_limit=256,
+    definitions_file=None,
+    old_layout=True,
+    keeps_status=False,
+    options=frozenset(),
+)
+_6_3 = replace(
+    _6_2.then(
+        "6.3", "--kernel-include-regex", "--kernel-exclude-regex", "--kernel-iteration-range"
+    ),
+    input_format="json",
+    pass_folder="pass_1",
+    record_limit=512,
+    definitions_file="counter_defs.yaml",
+    keeps_status=True,
+)
+_6_4 = replace(
+    _6_3.then(
+        "6.4",
+        "--extra-counters",
+        "--memory-allocation-trace",
+        "--collection-period",
+        "--pc-sampling-method",
+    ),
+    record_limit=None,
+)
+_7_0 = replace(_6_4.then("7.0", "--version", "pmc_groups", "stochastic"), old_layout=False)
+_7_13 = replace(_7_0.then("7.13", "--kfd-trace"), definitions_file="config.yaml")
+_10_0 = _7_13.then("10.0", "--replay-mode")
+RELEASES = (_6_2, _6_3, _6_4, _7_0, _7_13, _10_0)
+OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """Return the major and minor number of a version such as 6.4.1-83, or () if it has none."""
+    match = re.match(r"(\d{1,9})\.(\d{1,9})", version)
+    return tuple(map(int, match.groups())) if match else ()
+
+
+def release_of(version: str | None) -> Release | None:
+    """Return the entry that holds for a ROCm version, or None if it is unreadable or too old."""
+    numbers = version_numbers(version or "")
+    return next((each for each in RELEASES[::-1] if version_numbers(each.name) <= numbers), None)
+
+
+def release_with_help(text: str) -> Release:
+    """Return the newest release whose flags all appear in the text of `rocprofv3 --help`."""
+    flags = set(re.findall(r"--[\w-]+", text))
+    return next(
+        each
+        for each in RELEASES[::-1]
+        if all(option in flags for option in each.options if option.startswith("--"))
+    )
+
+
+def first_release_with(option: str) -> Release:
+    return next(each for each in RELEASES if option in each.options)
