@@ -1,3 +1,16 @@
-from roclake.cli.main import main
+"""The entry point of the command."""
 
-main()
+import signal
+
+
+def run() -> None:
+    # While the command line loads there is nothing to clean up, so Ctrl-C may end it at once.
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from roclake.cli.main import main
+
+    main()
+
+
+if __name__ == "__main__":
+    run()

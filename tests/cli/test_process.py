@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,13 @@ def test_ctrl_c_waits_for_an_import(tmp_path):
     save(tmp_path, "import signal\nsignal.raise_signal(signal.SIGINT)\nprint('loaded')", "slow.py")
     done = python("-c", INTERRUPTED.format("import slow"), cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (128 + signal.SIGINT, "loaded\n", "")
+
+
+def test_ctrl_c_while_the_command_line_loads(tmp_path):
+    save(tmp_path, "import signal\nsignal.raise_signal(signal.SIGINT)", "typer.py")
+    restored = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    done = python("-m", "roclake", "runs", cwd=tmp_path, preexec_fn=restored)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
 
 
 def test_damage_that_makes_polars_panic_gets_one_line(lake):

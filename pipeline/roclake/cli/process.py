@@ -51,7 +51,7 @@ def reopened(stream: TextIO | None, descriptor: int) -> TextIO:
 @contextmanager
 def quiet_interrupts() -> Iterator[None]:
     """Make Ctrl-C end the command with no traceback, wherever it arrives."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         yield
         return
     signal.signal(signal.SIGINT, _interrupt_outside_imports)

@@ -1,5 +1,6 @@
 """Copying committed runs into Delta tables, with one transaction for each table."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -157,7 +158,8 @@ class DeltaTables:
         except Exception as error:  # deltalake also raises plain Exceptions.
             if failures:
                 raise failures[0] from None
-            cause = self._storage.scrubbed(" ".join(str(error).split()))
+            uncoloured = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+            cause = self._storage.scrubbed(" ".join(uncoloured.split()))
             if isinstance(error, CommitFailedError):
                 cause = f"another writer changed it meanwhile, so publish again ({cause})"
             place = self._storage.label(table.name)
