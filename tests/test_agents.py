@@ -135,3 +135,35 @@ def test_each_value_that_a_real_gpu_reports_can_be_supplied(recordings):
     given = {name: gpu[name] for name in PROPERTIES if name in gpu}
     assert given["gfx_target_version"] == 90500
     assert AgentOverrides.checked(None, given).properties == given
+
+
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [
+        ("MI300X", "gfx942"),
+        ("amd instinct mi300x", "gfx942"),
+        ("AMD Instinct™ MI325X OAM", "gfx942"),
+        ("Radeon Instinct MI50", "gfx906"),
+        ("mi-250x", "gfx90a"),
+        ("MI355X", "gfx950"),
+        ("AMD Radeon RX 7900 XTX", "gfx1100"),
+        ("7800xt", "gfx1101"),
+        ("AMD Radeon PRO W7900", "gfx1100"),
+        ("AMD Radeon(TM) 8060S Graphics", "gfx1151"),
+        ("Radeon AI PRO R9700", "gfx1201"),
+    ],
+)
+def test_a_product_stands_for_its_architecture(name, arch):
+    assert AgentOverrides.checked(name, None).arch == arch
+
+
+@pytest.mark.parametrize("name", ["", "AMD Radeon Graphics", "RX 6800M", "MI3000", "H100"])
+def test_an_unknown_product_is_not_guessed(name):
+    with pytest.raises(roclake.RoclakeError, match="not an architecture or a known product"):
+        AgentOverrides.checked(name, None)
+
+
+def test_a_product_is_stored_as_its_architecture(tmp_path):
+    write_csv(tmp_path, Process([Launch(counters={"TCC_HIT": 1})]), agent_info=False)
+    roclake.analyze_runs(tmp_path, arch="MI210", metrics="TCC_HIT_sum", only=True)
+    assert roclake.list_agents()["arch"].to_list() == ["gfx90a"]

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from roclake import units
 from roclake.errors import AgentNotFoundError, UsageError, did_you_mean
+from roclake.products import arch_of_product
 from roclake.text import listing
 
 __all__ = ["Agent", "AgentRegistry", "AgentType"]
@@ -217,9 +218,13 @@ class AgentOverrides:
 
 
 def checked_arch(text: str) -> str:
-    arch = text.strip().lower().partition(":")[0]
+    """Return the architecture that a name such as gfx942, gfx90a:xnack- or MI300X stands for."""
+    arch = arch_of_product(text) or text.strip().lower().partition(":")[0]
     if not re.fullmatch(r"gfx\d[0-9a-f]{0,3}(-[a-z0-9-]+)?", arch):
-        raise UsageError(f"{text!r} is not an architecture: write it as gfx942, gfx90a or gfx1151")
+        raise UsageError(
+            f"{text!r} is not an architecture or a known product: write it as gfx942, gfx1151, "
+            "MI300X or RX7900XTX"
+        )
     return arch
 
 

@@ -205,7 +205,7 @@ def test_diagnostics_can_be_queried(cli, tmp_path):
         (["analyze", "{new}", "--definitions", "{tmp}/none.yaml"], "none.yaml: cannot read"),
         (["analyze", "{new}", "--time-unit", "GiB"], "'GiB' is not a time unit"),
         (["analyze", "{new}", "--prefer-pass", "7"], "has no such pass"),
-        (["analyze", "{new}", "--arch", "mi300"], "'mi300' is not an architecture"),
+        (["analyze", "{new}", "--arch", "mi3000"], "'mi3000' is not an architecture"),
         (["analyze", "{new}", "--property", "cu_cuont=3"], "did you mean cu_count?"),
         (["analyze", "{new}", "--property", "cu_count=many"], "not a number"),
         (["analyze", "{new}", "--property", "num_xcc=0"], "from 1 to"),

@@ -46,7 +46,9 @@ DefinitionFiles = Annotated[
 ]
 Arch = Annotated[
     str | None,
-    Option("--arch", metavar="GFX", help="The GPU's architecture, for a recording that lacks it."),
+    Option(
+        "--arch", metavar="GFX", help="Such as gfx942 or MI300X, for a recording that names none."
+    ),
 ]
 Properties = Annotated[
     list[str] | None,

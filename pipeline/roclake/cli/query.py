@@ -125,7 +125,7 @@ def metrics_command(
         Option("--run", metavar="ID", help="Say which metrics this run answers, and why not."),
     ] = None,
     arch: Annotated[
-        str | None, Option(metavar="GFX", help="List one architecture's metrics.")
+        str | None, Option(metavar="GFX", help="List those of gfx942, MI300X or another.")
     ] = None,
     properties: options.Properties = None,
     format: options.Output = options.Format.TABLE,

@@ -210,7 +210,7 @@ def test_the_rows():
         ("-m A=B -m B=A --arch gfx942", "cycle"),
         ("--set memroy --arch gfx942", "did you mean memory?"),
         ("--set basic --arch gfx803", "slots of gfx803 are not known"),
-        ("--set basic --arch mi300", "not an architecture"),
+        ("--set basic --arch mi3000", "not an architecture"),
         ("--set compute -m MfmaUtil --arch gfx1100", "not defined for gfx1100"),
         ("-m TCC_HIT --arch gfx1100", "TCC block"),
         ("-m SQ_LEVEL_WAVES_ACCUM --arch gfx1201", "no accumulators"),
