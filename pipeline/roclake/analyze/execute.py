@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from roclake.analyze.checks.definitions import note_faulty_definitions, note_redefinitions
+from roclake.analyze.checks.failed_calls import note_failed_calls
 from roclake.analyze.checks.out_of_range import OutOfRange
 from roclake.analyze.checks.telemetry import check_telemetry
 from roclake.analyze.findings.verdicts import findings
@@ -55,7 +56,7 @@ def analyse(
     summed, metadata = _summaries(compiled), compiled.metadata
     results = results_of(compiled, parts) if parts else run_queries(metadata, queries_of(compiled))
     with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
-        analysis = _Analysis(compiled, inputs, summed[tables.KERNEL_SUMMARY])
+        analysis = _Analysis(compiled, inputs, summed)
         frames = analysis.tables() | {table: [rows] for table, rows in summed.items()}
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
@@ -81,8 +82,11 @@ def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
 class _Analysis:
     """The large tables stream to the writer. This keeps what the later tables need of them."""
 
-    def __init__(self, compiled: Compiled, inputs: CollectedInputs, kernels: pl.DataFrame) -> None:
-        self._compiled, self._inputs, self._kernels = compiled, inputs, kernels
+    def __init__(
+        self, compiled: Compiled, inputs: CollectedInputs, summed: Mapping[Table, pl.DataFrame]
+    ) -> None:
+        self._compiled, self._inputs = compiled, inputs
+        self._kernels, self._calls = summed[tables.KERNEL_SUMMARY], summed[summaries.API_SUMMARY]
         self._metrics = MetricTables(compiled, inputs, compiled.metadata.dispatch_index)
         compiled.metadata.release()
         self._outside = {
@@ -137,6 +141,7 @@ class _Analysis:
         note_redefinitions(compiled.groups, notes)
         note_faulty_definitions(compiled.groups, compiled.metadata.agents, notes)
         check_telemetry(compiled.metadata.run, notes)
+        note_failed_calls(compiled, self._calls, notes)
         for each in self._outside.values():
             each.note(notes)
         return notes.frame()

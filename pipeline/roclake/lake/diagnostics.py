@@ -115,6 +115,7 @@ class Code(Enum):
     OPTIONS_KEPT = _INFO, "Give new ones to replace them, or --reset for the defaults."
     OPTIONS_DROPPED = _INFO, "Give them again, together with the new ones, to have both."
     KEPT_FILE_CHANGED = _WARNING, "Give the file again to use what it holds now."
+    CALLS_FAILED = _WARNING, "Run `roclake doctor` on that machine: the program had no working GPU."
     # Dataflow
     NO_HIP_CALLS = _WARNING, "Record them with `roclake collect --hip-api`."
     CALLS_UNSEEN = (

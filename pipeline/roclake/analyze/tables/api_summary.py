@@ -11,6 +11,9 @@ _BLOCKING = r"Synchronize$|^hip(Drv)?Memcpy|^hip(Host)?Free(Host|Array)?$|^hsa_(
 # These pass on the status of an earlier call, or answer "not yet".
 _REPORTS_ANOTHER = r"^hip(Ext)?(GetLastError|PeekAtLastError)$"
 _NOT_READY = 600
+FAILED = ~pl.col("status").is_in([0, _NOT_READY]) & ~pl.col("function").str.contains(
+    _REPORTS_ANOTHER
+)
 
 
 def api_summary(compiled: Compiled) -> pl.DataFrame:
@@ -21,11 +24,10 @@ def api_summary(compiled: Compiled) -> pl.DataFrame:
         return API_SUMMARY.empty()
     function, status = pl.col("function"), pl.col("status")
     blocks = function.str.contains(_BLOCKING) & ~function.str.contains("Async")
-    failed = ~status.is_in([0, _NOT_READY]) & ~function.str.contains(_REPORTS_ANOTHER)
     summary = calls.group_by("domain", "function", "pass_index").agg(
         calls=pl.len(),
         **time_columns(),
-        errors=pl.when(status.count() > 0).then((failed & status.is_not_null()).sum()),
+        errors=pl.when(status.count() > 0).then((FAILED & status.is_not_null()).sum()),
         blocking_calls=blocks.sum(),
         blocking_ns=DURATION.filter(blocks).sum(),
     )
