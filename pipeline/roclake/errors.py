@@ -49,6 +49,10 @@ class RoclakeWarning(UserWarning):
     """A result is missing or doubtful, and the call writes no diagnostics table to record that."""
 
 
+class RunReplaced(RoclakeWarning):
+    """An import replaced a run. Commands print this as a note, which does not fail `--strict`."""
+
+
 def warn(message: str, category: type[RoclakeWarning] = RoclakeWarning) -> None:
     """Issue a RoclakeWarning that points at the line of the user's code that called roclake."""
     frame: FrameType | None = sys._getframe()

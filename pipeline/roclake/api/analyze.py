@@ -71,7 +71,9 @@ def analyze_runs(
     limit = unpack_limit(max_unpacked)
     if not given:
         return _analysed(job.compile(existing_runs(store, chosen), store), job, store)
-    from roclake.collect.importer import ImportSettings, stage  # It is slow to load.
+    # These are slow to load.
+    from roclake.collect.committing import announce, commit
+    from roclake.collect.importer import ImportSettings, stage
 
     refuse_newer_lake(store)
     settings = ImportSettings(
@@ -79,8 +81,7 @@ def analyze_runs(
     )
     with stage(given, store, settings) as staged:
         compiled = job.compile([each.run for each in staged], store)
-        for each in staged:
-            each.commit(store)
+        announce(commit(staged, store, settings))
         return _analysed(compiled, job, store)
 
 

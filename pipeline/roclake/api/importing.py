@@ -10,6 +10,7 @@ from roclake.analyze.plan.metadata import RunMetadata
 from roclake.api.arguments import Location, Locations, Properties, as_list, unpack_limit
 from roclake.api.tables import runs_frame
 from roclake.argument_types import type_checked
+from roclake.collect.committing import announce, commit
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Diagnostics
@@ -33,6 +34,8 @@ def import_recordings(
 
     Return a row for each run, with the columns of `list_runs` and a column `new`, which is false if
     the lake already had the run. Give `run` to combine everything into one run with that name.
+    A run that an earlier release made of the same recording is replaced if it differs, and a
+    RoclakeWarning says so.
 
     `arch` and `properties` describe GPUs that the recording does not describe, and are stored with
     the run. `salvage` keeps the complete records of a truncated file. `max_unpacked` limits the
@@ -50,7 +53,8 @@ def import_recordings(
     )
     refuse_newer_lake(store)
     with stage(given, store, settings) as staged:
-        stored = [each.commit(store) for each in staged]
+        stored = commit(staged, store, settings)
+    announce(stored)
     return runs_frame([each.run for each in stored]).with_columns(
         new=pl.Series([each.is_new for each in stored])
     )

@@ -28,8 +28,8 @@ def publish_delta(
 ) -> pl.DataFrame:
     """Keep a Delta table for each of the lake's tables below `url`, a folder or an s3:// URL.
 
-    Replaces the `runs` that are named, or else those that are new or changed. A partial run that
-    a batch replaced is deleted, and with `prune` so is any other that the lake no longer has.
+    Replaces the `runs` that are named, or else those that are new or changed. A run that an import
+    or a batch replaced is deleted, and with `prune` so is any other that the lake no longer has.
     Another lake's run is replaced or deleted only with `force`, and a clash of names is refused.
     Returns a row for each changed `table`: the `runs` and `rows` written, and the runs `pruned`.
     """

@@ -27,6 +27,7 @@ from roclake.lake.maintenance.garbage_collection import clean_after_dead_writers
 from roclake.lake.storage import open_storage, process_identity
 from roclake.lake.storage.store import ORIGINS, Store
 from roclake.lake.storage.work_files import delete_parts
+from roclake.version import VERSION
 
 Progress = Callable[[str, int, int], None]
 """A callback that gets a step's name, its number of finished tasks, and its total."""
@@ -38,6 +39,8 @@ class SeenDelivery(msgspec.Struct, array_like=True):
     """When it was first seen with this fingerprint."""
     run_ids: list[str] | None = None
     """The runs that it holds, once it has been imported."""
+    release: str = ""
+    """The release that imported it. Another may read the same files differently."""
 
 
 class Round:
@@ -111,7 +114,7 @@ class Round:
                 self._outcomes.append(Outcome("failed", delivery.url, None, result.message))
                 continue
             self._outcomes += result.outcomes
-            seen.run_ids = result.run_ids
+            seen.run_ids, seen.release = result.run_ids, VERSION
             self._record_runs(delivery, seen)
             cache.save_periodically()
         for cache in caches:
@@ -128,7 +131,8 @@ class Round:
             if not seen or seen.fingerprint != delivery.fingerprint:
                 seen = SeenDelivery(delivery.fingerprint, time.time())
             cache.entries[name] = seen
-            if seen.run_ids is not None and all(each in runs for each in seen.run_ids):
+            is_imported = seen.run_ids is not None and seen.release == VERSION
+            if is_imported and all(each in runs for each in seen.run_ids or ()):
                 self._record_runs(delivery, seen)
             elif reason := self._readiness.reason_to_wait(delivery, seen.since):
                 self._outcomes.append(Outcome("waiting", delivery.url, None, reason))

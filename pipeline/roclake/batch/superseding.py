@@ -3,15 +3,16 @@
 Replacing deletes the earlier run, so the later runs must be shown to contain all of its data.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from roclake.batch.cache import short_hash
 from roclake.batch.inbox import Delivery
+from roclake.collect.reimport.comparison import counter_groups
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.tables import events
-from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, COUNTERS, DISPATCHES
+from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.text import name_as_text
 
@@ -26,7 +27,6 @@ _IDENTIFYING_COLUMNS: dict[Table, list[list[str]]] = {
     events.MARKERS: [["start_ns"]],
     events.TELEMETRY: [["time_ns"]],
 }
-_SAMPLES_AT_ONCE = 5_000_000
 
 
 def origin_name(delivery: Delivery) -> str:
@@ -46,7 +46,7 @@ def is_contained(earlier: Run, later: Sequence[Run], delivery: Delivery) -> bool
                 for table, several in _IDENTIFYING_COLUMNS.items()
                 for keys in several
             )
-            and all(_has_values(earlier, later, names) for names in _counter_groups(earlier))
+            and all(_has_values(earlier, later, names) for names in counter_groups(earlier))
         )
 
 
@@ -62,12 +62,6 @@ def _non_null(run: Run, table: Table, keys: list[str]) -> pl.LazyFrame:
 
 def _count(rows: pl.LazyFrame) -> int:
     return int(rows.select(pl.len()).collect().item())
-
-
-def _counter_groups(run: Run) -> Iterator[list[str]]:
-    sizes = run.read(COUNTERS).group_by("counter").agg(pl.sum("samples")).sort("counter")
-    groups = sizes.group_by(pl.col("samples").cum_sum() // _SAMPLES_AT_ONCE).agg("counter")
-    yield from groups["counter"].to_list()
 
 
 def _has_values(earlier: Run, later: Sequence[Run], counters: list[str]) -> bool:

@@ -17,6 +17,7 @@ from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
 from roclake.batch.superseding import is_contained, origin_name, shares_dispatches
 from roclake.batch.workers import Failure
+from roclake.collect.committing import commit, replacements
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import RecordingError, RoclakeError
 from roclake.lake.commit.analysis_options import read_options
@@ -100,7 +101,7 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
                 if each.is_new:
                     with each.run.store.create(ORIGINS, each.run.id, origin_name(delivery)):
                         pass
-            stored = [each.commit(store) for each in staged]
+            stored = commit(staged, store, context.importing)
     except RecordingError:
         if delivery.has_changed():
             return changed
@@ -108,7 +109,8 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
             raise
         return Imported([], [])
     runs = [each.run for each in stored]
-    outcomes, overlaps = [], []
+    outcomes = [Outcome("replaced", delivery.url, *each) for each in replacements(stored).items()]
+    overlaps = []
     for run_id in sorted(set(earlier) - {run.id for run in runs}):
         with write_lease(store, run_id) as lease:
             if not (old := find_run(store, run_id)):
@@ -123,7 +125,12 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
                 overlaps.append(run_id)
     caveat = f"{listing(overlaps)} has some of the same dispatches, and is kept since it differs"
     outcomes += [
-        Outcome("imported", delivery.url, each.run.id, caveat if overlaps else None)
+        Outcome(
+            "imported",
+            delivery.url,
+            each.run.id,
+            caveat if overlaps else "; ".join(each.warnings) or None,
+        )
         for each in stored
         if each.is_new
     ]

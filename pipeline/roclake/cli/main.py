@@ -28,7 +28,7 @@ from roclake.cli import (
 )
 from roclake.cli.output import print_message
 from roclake.cli.process import quiet_interrupts, reopened
-from roclake.errors import RoclakeError, RoclakeWarning
+from roclake.errors import RoclakeError, RoclakeWarning, RunReplaced
 from roclake.panics import allow_hiding_panics
 from roclake.version import VERSION
 
@@ -53,8 +53,13 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", RoclakeWarning)
-                command(**options)
-                sys.stdout.flush()
+                try:
+                    command(**options)
+                    sys.stdout.flush()
+                finally:  # A replacement must be reported even if a later step fails.
+                    for each in caught:
+                        if each.category is RunReplaced:
+                            print_message("note", str(each.message))
         except RoclakeError as error:
             print_message("error", str(error))
             raise typer.Exit(_BAD_INPUT) from None

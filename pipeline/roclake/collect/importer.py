@@ -6,10 +6,12 @@ lake only after all of them have been read.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
@@ -17,19 +19,21 @@ from roclake.collect.assemble.matching import number_processes
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.run_tables import write_recording
 from roclake.collect.readers.pass_lists import pass_lists
+from roclake.collect.reimport.comparison import has_same_tables
+from roclake.collect.reimport.predecessors import Predecessors, find_predecessors
 from roclake.collect.sources.discovery import Discovery
-from roclake.collect.sources.file_notes import assign_to_nearest_runs
+from roclake.collect.sources.file_notes import assign_to_nearest_runs, file_notes
 from roclake.collect.sources.s3_mirror import Mirror
 from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
 from roclake.collect.sources.unread_records import mark_unread_records
-from roclake.lake.commit.runs import find_by_content, publish_run, redescribe_run
+from roclake.lake.commit.replacement import is_older
+from roclake.lake.commit.runs import find_by_content
 from roclake.lake.diagnostics import Code
-from roclake.lake.reading import Run
+from roclake.lake.reading import Run, find_run
 from roclake.lake.run_ids import HASH_DIGITS, checked_run_id, run_id_stem
 from roclake.lake.storage.scratch import scratch_folder
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.agent_rows import agents_of
-from roclake.lake.tables.raw import AGENTS
+from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.text import listing
 
 
@@ -48,19 +52,9 @@ class Staged:
     run: Run
     """A new run is in the staging lake, and a known one in the real lake."""
     is_new: bool
-    settings: ImportSettings
-
-    def commit(self, store: Store) -> "Staged":
-        """Publish the run to the real lake. It is not new if another writer stored it first."""
-        run, is_new = self.run, False
-        if self.is_new:
-            run, is_new = publish_run(run, store, self.settings.run is not None)
-        if self.settings.keeps_overrides and not is_new:
-            before = agents_of(run.read(AGENTS))
-            agents = {key: self.settings.overrides.apply(agent) for key, agent in before.items()}
-            if agents != before:
-                redescribe_run(run, agents)
-        return Staged(Run(store, run.id), is_new, self.settings)
+    replaces: tuple[str, ...] = ()
+    """The runs that an earlier release made of the same recording, and that differ from this."""
+    warnings: tuple[str, ...] = ()
 
 
 @contextmanager
@@ -72,11 +66,46 @@ def stage(
     with scratch_folder() as scratch:
         mirror = Mirror(scratch)
         with mirror.naming_errors():
-            staged = _stage([mirror.local(path) for path in paths], store, name, settings, scratch)
-        for each in staged:
-            if each.is_new:
-                mirror.relabel(each.run)
-        yield staged
+            local = [mirror.local(path) for path in paths]
+
+        def read(
+            folder: str, stored: Mapping[str, AgentOverrides]
+        ) -> tuple[list[Staged], set[str]]:
+            (scratch / folder).mkdir()
+            with mirror.naming_errors():
+                staged, seen = _stage(local, store, name, settings, scratch / folder, stored)
+            for each in staged:
+                if each.is_new:
+                    mirror.relabel(each.run)
+            return staged, seen
+
+        staged, seen = read("first", {})
+        found = find_predecessors(store, [each.run for each in staged], seen, name is not None)
+        stored = {digest: each.overrides() for digest, each in found.items() if each.same}
+        if any(overrides != settings.overrides for overrides in stored.values()):
+            # Only a run whose GPUs are described as before can be compared with the older one.
+            staged, _ = read("second", stored)
+        yield [
+            _reconcile(each, found[each.run.row["content_hash"]], store, name) for each in staged
+        ]
+
+
+def _reconcile(staged: Staged, older: Predecessors, store: Store, name: str | None) -> Staged:
+    """Keep an older run that is the same as the new one. Any other of its recording is replaced."""
+    if name and not older.same:  # This refuses a name that another recording has.
+        find_by_content(store, name, staged.run.row["content_hash"], is_named=True)
+    doubles = tuple(
+        f"run {old.id}, which roclake {old.row['roclake_version']} imported, has records of "
+        f"{staged.run.id} and is kept; `roclake runs --remove {old.id}` removes it"
+        for old in older.overlapping
+        if staged.is_new and not has_same_tables(old, staged.run)
+    )
+    if staged.is_new and len(older.same) == 1 and has_same_tables(older.same[0], staged.run):
+        kept = older.same[0]
+        return Staged(kept, False, (), _unreported(kept, staged.run.read(DIAGNOSTICS)))
+    # The new run keeps the analysis options of the last, so that is the largest.
+    ids = tuple(old.id for old in sorted(older.same, key=lambda old: old.row["dispatches"]))
+    return replace(staged, replaces=ids, warnings=staged.warnings + doubles)
 
 
 def _stage(
@@ -85,7 +114,9 @@ def _stage(
     name: str | None,
     settings: ImportSettings,
     scratch: Path,
-) -> list[Staged]:
+    stored_overrides: Mapping[str, AgentOverrides],
+) -> tuple[list[Staged], set[str]]:
+    """Return the runs, and the labels of all the files that were found."""
     discovery = Discovery(ImportContext(scratch, settings.salvage, settings.max_unpacked))
     recordings = group_runs(discovery.captures(paths))
     for recording in recordings:
@@ -105,14 +136,27 @@ def _stage(
         run_id = name or f"{run_id_stem(recording.name)}-{digest[:HASH_DIGITS]}"
         if digest in staged:
             continue
-        if existing := find_by_content(store, run_id, digest, name is not None):
-            staged[digest] = Staged(existing, False, settings)
-        else:
-            processes = number_processes(recording.passes)
-            agents = RunAgents(processes, settings.overrides, not settings.keeps_overrides)
-            write_recording(recording, agents, near, staging, run_id)
-            staged[digest] = Staged(Run(staging, run_id), True, settings)
-    return list(staged.values())
+        existing = find_run(store, name) if name else None
+        if not (existing and is_older(existing)):
+            existing = find_by_content(store, run_id, digest, name is not None)
+        if existing and not is_older(existing):
+            notes = file_notes([], near).frame()
+            staged[digest] = Staged(existing, False, (), _unreported(existing, notes))
+            continue
+        run_id = existing.id if existing else run_id
+        overrides = stored_overrides.get(digest, settings.overrides)
+        gaps_only = not settings.keeps_overrides and digest not in stored_overrides
+        agents = RunAgents(number_processes(recording.passes), overrides, gaps_only)
+        write_recording(recording, agents, near, staging, run_id)
+        staged[digest] = Staged(Run(staging, run_id), True)
+    return list(staged.values()), {source.label for source in discovery.sources.values()}
+
+
+def _unreported(run: Run, diagnostics: pl.DataFrame) -> tuple[str, ...]:
+    """Return the warnings about passed-over files that a run already in the lake does not have."""
+    messages = diagnostics.filter(code=Code.RECORDS_PASSED_OVER.name.lower())["message"]
+    known = run.read(DIAGNOSTICS)["message"] if messages.len() else messages
+    return tuple(message for message in messages if message not in known)
 
 
 def _attach_input_file(recording: Recording, discovery: Discovery) -> list[str]:

@@ -29,7 +29,7 @@ from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run, find_run, recorded_content_hash
 from roclake.lake.run_ids import HASH_DIGITS
 from roclake.lake.samples import write_samples
-from roclake.lake.storage.store import ORIGINS, Store
+from roclake.lake.storage.store import KEPT_OPTIONS, ORIGINS, Store
 from roclake.lake.tables.agent_rows import agents_frame, agents_of
 from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
@@ -91,7 +91,7 @@ def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
             lease.check()
             target.copy_from(source, file[0], run_id, file[1])
 
-        folders = (ORIGINS, *(table.name for table in RAW_TABLES))
+        folders = (ORIGINS, KEPT_OPTIONS, *(table.name for table in RAW_TABLES))
         target.storage.each(copy, [(f, n) for f in folders for n in source.files(f, run_id, "")])
         copy((RUNS.name, FIRST_PART))
     return Run(target, run_id), True
@@ -162,7 +162,7 @@ def _without_corrected(
 
 
 def note_replacement(store: Store, old_id: str, new_id: str) -> None:
-    """Record that a partial run was replaced, so that publishing deletes its copy too.
+    """Record that a run was replaced, so that publishing deletes its copy too.
 
     The new run is analysed with the old one's options.
     """
