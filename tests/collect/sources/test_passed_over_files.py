@@ -43,6 +43,7 @@ HARMLESS = {
     "plot.py": 'COLUMNS = [\n  "Agent_Id", "Kernel_Name", "Start_Timestamp",\n]\n',
     "README.md": "| Agent_Id | Kernel_Name | Counter_Name |\n|---|---|---|\n| GPU | name | X |\n",
     "prices.csv": "gpu,power_usage\nMI300X,750\n",
+    "job.log": f"{HEADER}\nKilled\n",
     "core": bytes(range(256)),
     "r_results.pftrace": b"\n\x06second copy",
 }

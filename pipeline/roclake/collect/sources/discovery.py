@@ -52,6 +52,13 @@ class Discovery:
             folders = (folder, folder / "perfmon", folder.parent)
             nearby = [source for each in folders for source in self._unrecognised.get(each, [])]
             captures += self._read(reader, _without_copies(files), nearby)
+        if any(capture.record_count for capture in captures):
+            # A log that quotes a table's header is not an empty capture.
+            captures = [
+                each
+                for each in captures
+                if each.record_count or file_names.has_data_suffix(each.sources[0])
+            ]
         self._refuse_lone_lookalikes(given, captures)
         self._refuse_unused_paths(given, {s for capture in captures for s in capture.sources})
         return captures
