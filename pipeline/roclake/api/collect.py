@@ -1,7 +1,7 @@
 """Runs a program and records it into the lake."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 import polars as pl
@@ -34,6 +34,7 @@ def collect_run(
     sets: Texts = (),
     definitions: Locations | Definitions = (),
     arch: str | None = None,
+    slots: Mapping[str, int | str] | None = None,
     kernel: str | None = None,
     exclude_kernel: str | None = None,
     dispatches: int | str | Iterable[int | str] = (),
@@ -50,7 +51,7 @@ def collect_run(
     `kernel` and `exclude_kernel` are regular expressions. `dispatches` ("3", "2-5") selects
     launches of each kernel, and `passes` selects passes of the plan; both count from 1. `interval`
     is a number of seconds, or text with a unit. Processes that give the same `run` record into one
-    run.
+    run. `slots` is as in `plan_passes`.
 
     Returns the run's row, as `list_runs` does, with two more columns. `exit_status` is the
     program's, or 128 plus the signal that ended it. `failure` says why some measurements could not
@@ -74,6 +75,7 @@ def collect_run(
         metrics=names,
         sets=as_list(sets),
         arch=checked_arch(arch) if arch else None,
+        slots=slots or {},
         filters=DispatchFilter(kernel, exclude_kernel, iterations),
         passes=as_list(passes),
         hip_api=hip_api or hip_source is not None,

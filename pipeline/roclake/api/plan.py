@@ -1,11 +1,13 @@
 """Plans the counter passes that some metrics need. No GPU is required."""
 
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
+from roclake.agents import Agent, checked_arch
 from roclake.analyze.plan.request import read_metric_options
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.api.atomic_write import atomic_write
@@ -15,10 +17,19 @@ from roclake.collect.live.rocprofv3.command import OUTPUT_FORMAT
 from roclake.collect.live.rocprofv3.input_files import INPUT_SUFFIXES, input_text
 from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
-from roclake.collect.live.system import kfd, rocm
+from roclake.collect.live.rocprofv3.target import Target, checked_slots
+from roclake.collect.live.system import kfd
+from roclake.collect.live.system.rocm import (
+    has_old_layout,
+    installed_definitions,
+    installed_release,
+)
 from roclake.errors import UsageError, warn
 from roclake.metrics.comments import division_comments
-from roclake.text import listing
+from roclake.metrics.definitions import Definition
+from roclake.rocm import installation
+from roclake.rocm.releases import OLDEST, Release, release_of
+from roclake.text import clipped, listing
 
 _SCHEMA = pl.Schema(
     {
@@ -40,20 +51,26 @@ def plan_passes(
     arch: str | None = None,
     definitions: Locations | Definitions = (),
     output: Location | None = None,
+    rocm: str | None = None,
+    slots: Mapping[str, int | str] | None = None,
 ) -> pl.DataFrame:
     """Return a row for each pass and counter, in the fewest passes that the hardware allows.
 
     `metrics` are names or `NAME=EXPR`. `arch` defaults to that of this machine's visible GPUs.
     `output` names a .json, .yaml or .txt file to write for `rocprofv3 -i`. If accumulators need a
     file for `-E`, it is written beside that one and ends in .extra.yaml. A `RoclakeWarning` names
-    the metrics of a set that the architecture lacks.
+    the metrics of a set that are left out.
+
+    `rocm` is the release to plan for, such as "6.3", and defaults to the installed one. `slots`
+    says how many counters some blocks can count at once, as in `{"SQ": 8}`.
 
         roclake.plan_passes(["L2CacheHit", "FETCH_SIZE"], arch="gfx942")
     """
-    plan = build_plan(metrics, sets, arch, definitions, output)
-    if plan.skipped:
-        message = f"left out, since {plan.arch} lacks them: {', '.join(plan.skipped)}"
-        warn(message)
+    plan = build_plan(metrics, sets, arch, definitions, output, rocm, slots or {})
+    if plan.not_on_arch:
+        warn(f"left out, since {plan.arch} lacks them: {', '.join(plan.not_on_arch)}")
+    for name in plan.beyond_release:
+        warn(f"left out {name}: {plan.skipped[name]}")
     return plan_rows(plan)
 
 
@@ -63,6 +80,8 @@ def build_plan(
     arch: str | None,
     definitions: Locations | Definitions,
     output: Location | None,
+    version: str | None,
+    slots: Mapping[str, int | str],
 ) -> CounterPlan:
     names, inline = read_metric_options(as_list(metrics))
     set_names = as_list(sets)
@@ -71,13 +90,20 @@ def build_plan(
     library = library_of(definitions, inline)
     for message in division_comments(library):
         warn(message)
-    target = _local_arch() if arch is None else arch
-    plan = make_plan(library, names, set_names, target, rocm.installed_definitions())
-    if plan.undeclared:
-        warn(
-            f"the installed ROCm does not list {listing(plan.undeclared)} for {plan.arch}, "
-            "so its rocprofv3 will not collect that"
-        )
+    gpus = kfd.visible_gpus(kfd.read_agents(kfd.sysfs_root(), os.environ))
+    release, installed = _release_and_definitions(version)
+    target = Target(
+        _local_arch(gpus) if arch is None else checked_arch(arch),
+        release,
+        installed,
+        gpus,
+        checked_slots(slots, [*installed, *library.added]),
+    )
+    plan = make_plan(library, names, set_names, target)
+    if undeclared := plan.undeclared_message():
+        warn(f"{undeclared}, so its rocprofv3 will not collect that")
+    if assumed := plan.assumed_slots_message():
+        warn(f"{assumed}; give the true numbers to get fewer passes")
     if output is not None:
         _write(plan, Path(output))
     return plan
@@ -100,8 +126,22 @@ def profiler_command(plan: CounterPlan, file: Location) -> list[str]:
     return ["rocprofv3", "-i", os.fspath(file), *extra, *rest]
 
 
-def _local_arch() -> str:
-    gpus = kfd.visible_gpus(kfd.read_agents(kfd.sysfs_root(), os.environ))
+def _release_and_definitions(version: str | None) -> tuple[Release | None, list[Definition]]:
+    """The installed definitions are used unless the user named another release."""
+    is_installed = installation.find_rocprofv3() or installation.rocm_version()
+    own = installed_release() if is_installed else None
+    if version is None:
+        return own, installed_definitions(warn)
+    number = version.strip().lower().removeprefix("rocm").strip(" -")
+    named = release_of(number if "." in number else f"{number}.0")
+    if named is None:
+        raise UsageError(
+            f"--rocm {clipped(version)}: give a release from {OLDEST.name} on, such as 6.3 or 7.0"
+        )
+    return named, installed_definitions(warn) if named == own else []
+
+
+def _local_arch(gpus: Sequence[Agent]) -> str:
     archs = sorted({gpu.arch for gpu in gpus if gpu.arch})
     if len(archs) != 1:
         found = f"the visible GPUs are {listing(archs)}" if archs else "no AMD GPU is visible here"
@@ -129,7 +169,11 @@ def _write(plan: CounterPlan, file: Path) -> None:
         )
     if not plan.passes:
         raise UsageError(f"-o {file}: there is nothing to write, since no counter is needed")
-    extra = plan.extra_definitions(rocm.has_old_layout())
+    release = plan.target.release
+    if release and release.input_format == "txt" and file.suffix != ".txt":
+        raise UsageError(f"-o {file}: ROCm {release.name} needs a name that ends in .txt")
+    is_old = has_old_layout() if plan.target.installed else bool(release and release.old_layout)
+    extra = plan.extra_definitions(is_old)
     if extra:
         _refuse_other_file(_extra_file(file))
     with atomic_write(file) as passes:

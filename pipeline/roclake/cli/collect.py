@@ -63,10 +63,9 @@ def collect_command(
     definitions: options.DefinitionFiles = None,
     arch: Annotated[
         str | None,
-        Option(
-            metavar="GFX", help="Plan for this architecture. Default: that of the visible GPUs."
-        ),
+        Option(metavar="GFX", help="Such as gfx942 or MI300X. Default: the visible GPUs'."),
     ] = None,
+    slots: options.Slots = None,
     lake: options.Lake = None,
     run: Annotated[
         str | None,
@@ -89,6 +88,7 @@ def collect_command(
         sets=sets or (),
         definitions=definitions or (),
         arch=arch,
+        slots=options.slot_counts(slots),
         kernel=kernel,
         exclude_kernel=exclude_kernel,
         dispatches=dispatch or (),

@@ -50,6 +50,14 @@ Arch = Annotated[
         "--arch", metavar="GFX", help="Such as gfx942 or MI300X, for a recording that names none."
     ),
 ]
+Slots = Annotated[
+    list[str] | None,
+    Option(
+        "--slots",
+        metavar="BLOCK=N",
+        help="How many counters a hardware block counts at once, as in SQ=8,TCP=4. May repeat.",
+    ),
+]
 Properties = Annotated[
     list[str] | None,
     Option(
@@ -101,6 +109,15 @@ def property_values(texts: list[str] | None) -> dict[str, str]:
         if "=" not in text:
             raise UsageError(f"--property {text}: write NAME=VALUE, as in cu_count=304")
     return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
+
+
+def slot_counts(texts: list[str] | None) -> dict[str, int | str]:
+    """Parse the BLOCK=N texts of --slots, each of which may hold several."""
+    pairs = [part.partition("=") for text in texts or () for part in text.split(",")]
+    for block, equals, _ in pairs:
+        if not equals:
+            raise UsageError(f"--slots {block}: write BLOCK=N, as in SQ=8")
+    return {block: count for block, _, count in pairs}
 
 
 def with_amounts_per(metrics: list[str], per: str | None) -> list[str]:

@@ -13,8 +13,6 @@ from roclake.text import counted, listing, printable
 if TYPE_CHECKING:
     from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
 
-_EXAMPLE_FILE = "counters.json"
-
 
 def plan_command(
     metrics: Annotated[
@@ -33,8 +31,14 @@ def plan_command(
         ),
     ] = None,
     arch: Annotated[
-        str | None, typer.Option(metavar="GFX", help="Default: the visible GPUs' architecture.")
+        str | None,
+        typer.Option(metavar="GFX", help="Such as gfx942 or MI300X. Default: the visible GPUs'."),
     ] = None,
+    rocm: Annotated[
+        str | None,
+        typer.Option(metavar="RELEASE", help="Such as 6.3. Default: the installed release."),
+    ] = None,
+    slots: options.Slots = None,
     definitions: options.DefinitionFiles = None,
     output: Annotated[
         str | None,
@@ -47,11 +51,19 @@ def plan_command(
     """Show the counter passes that some metrics need."""
     from roclake.api.plan import build_plan, plan_rows, profiler_command
 
-    plan = build_plan(metrics or (), sets or (), arch, definitions or (), output)
+    given = options.slot_counts(slots)
+    plan = build_plan(metrics or (), sets or (), arch, definitions or (), output, rocm, given)
+    release = plan.target.release
+    example = f"counters.{release.input_format if release else 'json'}"
     remarks = [f"Left out {name}: {reason}." for name, reason in plan.skipped.items()]
+    if release and release.record_limit and plan.passes:
+        remarks.append(
+            f"No pass has over {release.record_limit} values a dispatch, the most that ROCm "
+            f"{release.name} keeps."
+        )
     if plan.split:
         remarks.append(f"Split over passes, so marked cross_pass: {', '.join(plan.split)}.")
-    command = shlex.join(profiler_command(plan, output or _EXAMPLE_FILE)) + " APP"
+    command = shlex.join(profiler_command(plan, output or example)) + " APP"
     if format is not options.Format.TABLE:
         show(plan_rows(plan), format)
         for remark in remarks + [f"Run {command}"] * bool(output):
@@ -67,23 +79,22 @@ def plan_command(
             *remarks,
             "",
             "To record them with rocprofv3 itself"
-            + (":" if output else f", add -o {_EXAMPLE_FILE} and run:"),
+            + (":" if output else f", add -o {example} and run:"),
             f"  {command}",
         ]
         print(_table(plan), "", *map(printable, lines), sep="\n")
 
 
 def _table(plan: "CounterPlan") -> str:
-    """Return the plan as a table, with passes counted from 1 as rocprofv3's pmc_N folders are."""
-    from roclake.collect.live.rocprofv3.slots import family_of
+    """Return the plan as a table, with passes counted from 1 as rocprofv3's folders are."""
     from roclake.report.tables import aligned
 
-    rows, capacity = [], family_of(plan.arch).slots
+    rows, capacity = [], plan.target.capacity
     for number, names in enumerate(plan.passes, 1):
         label = str(number)
         for block, group in groupby(names, lambda name: plan.counters[name].block):
             members = {name: plan.counters[name] for name in group}
-            lead = [label, block, f"{sum(m.slots for m in members.values())}/{capacity[block]}"]
+            lead = [label, block, f"{sum(m.slots for m in members.values())}/{capacity(block)}"]
             for name, counter in members.items():
                 rows.append([*lead, name, listing(counter.metrics, 2)])
                 label, lead = "", ["", "", ""]

@@ -95,6 +95,8 @@ class Code(Enum):
     RECORDING_FAILED = _WARNING, "Make room for the lake and for $TMPDIR, and collect again."
     PERFORMANCE_LEVEL = _WARNING, "Set it with `amd-smi set --perf-level stable_std`."
     PLAN_INCOMPLETE = _INFO, "`roclake plan` shows the passes; ask for fewer metrics at a time."
+    SLOTS_ASSUMED = _WARNING, "Give the true numbers with --slots BLOCK=N, to get fewer passes."
+    BEYOND_RELEASE = _WARNING, "Collect with a newer ROCm to get that metric."
     RUN_EXTENDED = _WARNING, "To keep attempts apart, give each its own --run."
     ATTEMPT_REPLACED = _INFO, "Nothing: the failed attempt's records are gone."
     NO_SENSORS = _WARNING, "`roclake doctor` says what this machine lacks."

@@ -3,14 +3,16 @@
 import math
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from roclake.errors import DefinitionError, did_you_mean
+from roclake.agents import PROPERTIES
+from roclake.errors import DefinitionError, did_you_mean, warn
 from roclake.metrics import limits
-from roclake.metrics.definitions import ANY_ARCH, Definition, Layer, Range
+from roclake.metrics.definitions import ANY_ARCH, Definition, Layer, Range, is_installed_file
+from roclake.metrics.nodes import FACTS
 from roclake.metrics.yaml_tree import Item, read_documents
 from roclake.rocm import installation
 from roclake.text import clipped, listing, name_as_text
@@ -35,7 +37,9 @@ _SDK_PERCENT = re.compile(r"Value range: 0% [^.]*to 100%")
 def read_definition_file(path: str | os.PathLike[str]) -> list[Definition]:
     """Read a user's file of definitions. The name `rocm` means the installed ROCm's file."""
     file = _installed() if os.fspath(path) == "rocm" and not Path(path).is_file() else Path(path)
-    definitions = read_definitions(file_contents(file), name_as_text(str(file)), Layer.FILE)
+    source = name_as_text(str(file))
+    report = warn if is_installed_file(source) else None
+    definitions = read_definitions(file_contents(file), source, Layer.FILE, report)
     if not definitions:
         raise DefinitionError(f"{file}: the file holds no definitions")
     return definitions
@@ -60,19 +64,20 @@ def _installed() -> Path:
     raise DefinitionError(f"--definitions rocm: {cause}; set ROCM_PATH, or name the file")
 
 
-def read_definitions(data: bytes, source: str, layer: Layer) -> list[Definition]:
-    reader = _Reader(source, layer)
-    definitions = [d for document in read_documents(data, source) for d in reader.read(document)]
-    first: dict[tuple[str, str], Definition] = {}
-    for definition in definitions:
-        for arch in definition.architectures:
-            earlier = first.setdefault((definition.name, arch), definition)
-            if earlier is not definition:
-                scope = "" if arch == "*" else f" for {arch}"
-                raise DefinitionError(
-                    f"{definition.place(None)}: duplicate: it is already defined{scope} "
-                    f"at {earlier.source.rpartition(', ')[2]}"
-                )
+def read_definitions(
+    data: bytes, source: str, layer: Layer, report: Callable[[str], None] | None = None
+) -> list[Definition]:
+    """With `report`, faulty entries are passed over and reported to it, instead of being an error.
+
+    That is for a file that came with ROCm, which the user did not write and may be unable to edit.
+    """
+    reader = _Reader(source, layer, None if report is None else [])
+    read = [d for document in read_documents(data, source) for d in reader.read(document)]
+    definitions = list(reader.without_duplicates(read))
+    if report and reader.faults:
+        others = len(reader.faults) - 1
+        more = f" (and {others} more)" if others else ""
+        report(f"passed over in ROCm's definitions: {reader.faults[0]}{more}")
     return definitions
 
 
@@ -80,6 +85,8 @@ def read_definitions(data: bytes, source: str, layer: Layer) -> list[Definition]
 class _Reader:
     source: str
     layer: Layer
+    faults: list[DefinitionError] | None
+    """The errors that were passed over, or None if the first one is to be raised."""
 
     def read(self, document: Item) -> Iterator[Definition]:
         if document.kind == "text" and not document.text:
@@ -91,13 +98,50 @@ class _Reader:
             if counters is None:
                 raise self._error(section, "rocprofiler-sdk has no list of counters")
             for entry in self._expect(counters, "list", "counters").children:
-                fields = self._fields(entry, "a counter")
-                if "name" not in fields:
-                    raise self._error(entry, "this counter has no name")
-                yield from self._entry(fields["name"], fields)
+                with self._recoverable():
+                    fields = self._fields(entry, "a counter")
+                    if "name" not in fields:
+                        raise self._error(entry, "this counter has no name")
+                    yield from self._entry(fields["name"], fields)
         for name, entry in [] if sections else pairs:
             if not name.text.lower().endswith("schema-version"):
-                yield from self._entry(name, self._fields(entry, f"metric {clipped(name.text)}"))
+                with self._recoverable():
+                    fields = self._fields(entry, f"metric {clipped(name.text)}")
+                    yield from self._entry(name, fields)
+
+    def without_duplicates(self, definitions: list[Definition]) -> Iterator[Definition]:
+        """Where faults are passed over, the first definition for each architecture holds."""
+        first: dict[tuple[str, str], Definition] = {}
+        for definition in definitions:
+            own = []
+            for arch in definition.architectures:
+                earlier = first.setdefault((definition.name, arch), definition)
+                is_same = (earlier.expression, earlier.block) == (
+                    definition.expression,
+                    definition.block,
+                )
+                if earlier is definition:
+                    own.append(arch)
+                elif self.faults is None or not is_same:
+                    scope = "" if arch == "*" else f" for {arch}"
+                    with self._recoverable():
+                        raise DefinitionError(
+                            f"{definition.place(None)}: duplicate: it is already defined{scope} "
+                            f"at {earlier.source.rpartition(', ')[2]}"
+                        )
+            if len(own) == len(definition.architectures):
+                yield definition
+            elif own:
+                yield replace(definition, architectures=tuple(own))
+
+    @contextmanager
+    def _recoverable(self) -> Iterator[None]:
+        try:
+            yield
+        except DefinitionError as error:
+            if self.faults is None:
+                raise
+            self.faults.append(error)
 
     def _entry(self, name_item: Item, fields: dict[str, Item]) -> Iterator[Definition]:
         name = self._expect(name_item, "text", "a name").text.strip()
@@ -106,6 +150,8 @@ class _Reader:
                 name_item, f"{clipped(name)!r} is not a name of letters, digits and _"
             )
         subject = f"metric {name}"
+        if self.faults is not None and (name in PROPERTIES or name in FACTS):
+            raise self._error(name_item, f"{subject}: this name is built in")
         variants: list[tuple[Item | None, dict[str, Item]]]
         if "definitions" in fields:
             listed = self._expect(fields["definitions"], "list", f"{subject}: definitions").children
@@ -119,7 +165,8 @@ class _Reader:
         else:
             variants = [(fields.get("architectures"), fields)]
         for archs, body in variants or [(None, {})]:
-            yield self._definition(name, name_item, archs, fields | body)
+            with self._recoverable():
+                yield self._definition(name, name_item, archs, fields | body)
 
     def _definition(
         self, name: str, name_item: Item, archs: Item | None, fields: dict[str, Item]
@@ -160,7 +207,9 @@ class _Reader:
         names = re.findall(r"[^/,\s]+", " ".join(texts).lower())
         for name in names or [""]:
             if not re.fullmatch(r"\*|global|gfx[\w*-]+", name):
-                raise self._error(item, f"{subject}: {name!r} is not an architecture like gfx942")
+                message = f"{subject}: {name!r} is not an architecture like gfx942"
+                with self._recoverable():
+                    raise self._error(item, message)
         return tuple(dict.fromkeys("*" if name == "global" else name for name in names))
 
     def _range(self, item: Item, subject: str) -> Range:
@@ -176,7 +225,8 @@ class _Reader:
         fields: dict[str, Item] = {}
         for key, value in self._expect(item, "mapping", what).pairs():
             if fields.setdefault(key.text.strip().lower(), value) is not value:
-                raise self._error(key, f"{what} has a duplicate key, {key.text}")
+                with self._recoverable():
+                    raise self._error(key, f"{what} has a duplicate key, {key.text}")
         return fields
 
     def _expect(self, item: Item, kind: str, what: str) -> Item:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 
 from roclake.errors import DefinitionError
 
@@ -19,6 +20,11 @@ class Layer(Enum):
     FILE = "file"
     INLINE = "inline"
     RECORDING = "recording"
+
+
+def is_installed_file(path: str) -> bool:
+    """Return whether a file of definitions lies where ROCm installs its own."""
+    return PurePath(path).parent.parts[-2:] == ("share", "rocprofiler-sdk")
 
 
 class ExpressionError(Exception):
@@ -41,6 +47,13 @@ class Definition:
     description: str | None = None
     unit: str | None = None
     range: Range | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        """This is true if it came with a recording or with ROCm, so the user cannot correct it."""
+        if self.layer is Layer.FILE:
+            return is_installed_file(self.source.rpartition(", line")[0])
+        return self.layer is Layer.RECORDING
 
     def applies_to(self, arch: str | None) -> bool:
         if arch is None:

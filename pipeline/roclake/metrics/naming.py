@@ -2,11 +2,13 @@
 
 import re
 
-_BLOCKS = (
+BLOCKS = (
     *("SQ", "SQC", "SQG", "SPI", "TA", "TD", "TCP", "TCC", "TCA", "GRBM", "CPC", "CPF", "CPG"),
     *("GDS", "GCEA", "GL1A", "GL1C", "GL2A", "GL2C", "CHA", "CHC", "GCR", "GUS", "RLC", "UTCL1"),
+    *("GRBMA", "GRBMH", "GLARBC"),
 )
-_HARDWARE = re.compile(rf"({'|'.join(_BLOCKS)})_[A-Z0-9_]+")
+_OTHER_PREFIXES = {"SQC": "SQ", "TX_VCA": "TCP", "TX_VCD": "TCP", "TX_VMW": "TCP"}
+_HARDWARE = re.compile(rf"({'|'.join((*BLOCKS, *_OTHER_PREFIXES))})_[A-Z0-9_]+")
 _REDUCED = re.compile(r"(\w+)_(sum|avr|min|max)")
 _ACCUMULATED = re.compile(r"(SQC?_\w+)_ACCUM")
 _PER = re.compile(r"(\w+)_per_(wave|cycle|second)")
@@ -23,7 +25,7 @@ def block_of(name: str) -> str | None:
     match = _HARDWARE.fullmatch(name)
     if not match or name.endswith("_UTIL"):
         return None
-    return "SQ" if match[1] == "SQC" else match[1]
+    return _OTHER_PREFIXES.get(match[1], match[1])
 
 
 def by_convention(name: str) -> tuple[str, str] | None:

@@ -141,12 +141,11 @@ class Resolver:
             if definition.source == _RULE and divisor_symbol(definition.name):
                 body = _unless_of_a_ratio(body, definition.name)
         except (ExpressionError, DefinitionError) as fault:
-            # The user cannot fix a definition that came with a recording, so it stops nothing.
-            if definition.layer is Layer.RECORDING:
+            # The user cannot fix such a definition, so it stops nothing.
+            if definition.is_foreign:
                 cause = str(fault).splitlines()[0]
-                body = nodes.Absent(
-                    definition.name, f"its recorded definition is unusable: {cause}"
-                )
+                kind = "recorded" if definition.layer is Layer.RECORDING else "installed"
+                body = nodes.Absent(definition.name, f"its {kind} definition is unusable: {cause}")
             elif isinstance(fault, DefinitionError) or definition.layer is Layer.CATALOGUE:
                 raise
             else:
@@ -231,7 +230,7 @@ def check_library(library: Library, recorded: Collection[str] = ()) -> None:
     """Refuse bad syntax, unknown names and cycles in a user's definitions, on any architecture."""
     anywhere = Resolver(library, None, elsewhere=recorded)
     uses: dict[str, set[str]] = {}
-    waiting = list(reversed(library.added))
+    waiting = [each for each in reversed(library.added) if not each.is_foreign]
     while waiting:
         definition = waiting.pop()
         used = uses.setdefault(definition.name, set())
@@ -252,7 +251,7 @@ def check_library(library: Library, recorded: Collection[str] = ()) -> None:
 
 
 def _names_in(definition: Definition, resolver: Resolver) -> set[str]:
-    if definition.expression is None:
+    if definition.expression is None or definition.is_foreign:
         return set()
     try:
         found = list(nodes.walk(parse(definition.expression)))

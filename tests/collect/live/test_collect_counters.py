@@ -115,3 +115,9 @@ def test_the_installed_definitions_are_stored_with_the_run(machine):
     machine.collect("-m", "Twice", "--", "true")
     file.unlink()
     assert roclake.evaluate("Twice")["value"].to_list() == [262, 262, 462]
+
+
+def test_given_slots_decide_the_passes(machine):
+    counters = ("-m", "SQ_WAVES", "-m", "SQ_INSTS_VALU")
+    assert machine.collect(*counters, "--slots", "SQ=1", "--", "true").returncode == 0
+    assert roclake.list_runs()["passes"].to_list() == [2]

@@ -2,7 +2,7 @@
 
 import shlex
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +32,7 @@ class CollectOptions:
     metrics: Sequence[str]
     sets: Sequence[str]
     arch: str | None
+    slots: Mapping[str, int | str]
     filters: DispatchFilter
     passes: Sequence[int]
     """The passes to run, counted from 1. Empty means all of them."""

@@ -9,10 +9,9 @@ from typing import Literal
 
 from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import Job
-from roclake.collect.live.rocprofv3.slots import find_family
+from roclake.collect.live.rocprofv3.slots import find_family, has_no_counters
 from roclake.collect.live.system import kfd, probes, rocm
 from roclake.collect.live.system.sensors import Sensors
-from roclake.errors import DefinitionError
 from roclake.rocm import installation
 from roclake.text import counted, listing
 
@@ -136,10 +135,13 @@ def _group(file: Path) -> str:
 
 def _architectures(gpus: Sequence[Agent]) -> Check:
     archs = sorted({gpu.arch or "an unnamed architecture" for gpu in gpus})
+    if old := [arch for arch in archs if has_no_counters(arch) or not arch.startswith("gfx")]:
+        detail = f"rocprofv3 reads no counters on {listing(old)}"
+        remedy = "Use a GPU of gfx9 or later"
+        return Check("architecture", "missing" if old == archs else "warning", detail, remedy)
     if unknown := [arch for arch in archs if not find_family(arch)]:
-        detail = f"the counter slots of {listing(unknown)} are not known"
-        remedy = "Run rocprofv3 yourself, and read its output with roclake import"
-        return Check("architecture", "missing" if unknown == archs else "warning", detail, remedy)
+        detail = f"the counter slots of {listing(unknown)} are not known, so plans are conservative"
+        return Check("architecture", "warning", detail, "Give them with --slots, for fewer passes")
     if len(archs) > 1:
         remedy = "Counters are planned for one: choose with --arch or ROCR_VISIBLE_DEVICES"
         return Check("architecture", "warning", f"the visible GPUs are {listing(archs)}", remedy)
@@ -206,10 +208,12 @@ def _rocprofv3() -> Check:
 
 
 def _definitions(gpus: Sequence[Agent]) -> Check:
-    try:
-        definitions = rocm.installed_definitions()
-    except DefinitionError as error:
-        return Check("definitions", "missing", str(error), "Reinstall rocprofiler-sdk")
+    faults: list[str] = []
+    definitions = rocm.installed_definitions(faults.append)
+    if faults and definitions:
+        return Check("definitions", "warning", faults[0], "Nothing, unless you need that entry")
+    if faults:
+        return Check("definitions", "missing", faults[0], "Reinstall rocprofiler-sdk")
     if not definitions:
         detail = "ROCm has no counter_defs.yaml or config.yaml; only roclake's own metrics apply"
         return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")

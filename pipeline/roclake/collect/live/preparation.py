@@ -13,6 +13,7 @@ from roclake.collect.live.doctor import performance_level
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.rocprofv3.command import Rocprofv3
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.rocprofv3.target import Target, checked_slots
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.launcher import check_program
 from roclake.collect.live.system.probes import hip_ordinals
@@ -34,7 +35,8 @@ _DEFINITION_COLUMNS = ("name", "expression", "description", "source")
 def prepare(options: CollectOptions, store: Store) -> Collector:
     """Check the options, and then open the run. A usage error leaves the lake untouched."""
     gpus = kfd.visible_gpus(kfd.read_agents(options.sysfs, os.environ))
-    installed = rocm.installed_definitions() if options.wants_counters else []
+    faults: list[str] = []
+    installed = rocm.installed_definitions(faults.append) if options.wants_counters else []
     plan = _counter_plan(options, gpus, installed)
     profiler = _choose_profiler(options, plan)
     if options.interval is not None and not gpus and not (profiler or options.hip_api):
@@ -59,6 +61,8 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     if plan:
         _store_definitions(live, plan, [*installed, *options.library.added])
         _report_plan_gaps(live.diagnostics, plan, options.sysfs, gpus)
+    for message in faults:
+        live.diagnostics.add(Code.DEFINITION_IGNORED, message)
     for message in division_comments(options.library):
         live.diagnostics.add(Code.COMMENT_NOT_DIVISION, message)
     if options.interval is not None and not gpus:
@@ -84,10 +88,16 @@ def _report_plan_gaps(
     for check in performance_level(sysfs, gpus):
         if check.status != "ok":
             diagnostics.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")
-    if plan.undeclared:
-        message = f"the installed ROCm does not list {listing(plan.undeclared)} for {plan.arch}"
+    if message := plan.undeclared_message():
         diagnostics.add(Code.COUNTER_ABSENT, message, len(plan.undeclared))
-    for names, reason in ((plan.split, "split over passes"), (plan.skipped, f"not on {plan.arch}")):
+    if message := plan.assumed_slots_message():
+        diagnostics.add(Code.SLOTS_ASSUMED, message)
+    for name in plan.beyond_release:
+        diagnostics.add(Code.BEYOND_RELEASE, f"left out {name}: {plan.skipped[name]}")
+    for names, reason in (
+        (plan.split, "split over passes"),
+        (plan.not_on_arch, f"not on {plan.arch}"),
+    ):
         if names:
             diagnostics.add(Code.PLAN_INCOMPLETE, f"{reason}: {listing(names, 100)}", len(names))
 
@@ -100,7 +110,13 @@ def _counter_plan(
         raise UsageError(f"--arch {options.arch}: this machine's visible GPUs are {listing(archs)}")
     arch = options.arch or (archs[0] if len(archs) == 1 else None)
     if options.wants_counters and arch:
-        plan = make_plan(options.library, options.metrics, options.sets, arch, installed)
+        release = rocm.installed_release() if installation.find_rocprofv3() else None
+        slots = checked_slots(options.slots, [*installed, *options.library.added])
+        target = Target(arch, release, installed, gpus, slots)
+        plan = make_plan(options.library, options.metrics, options.sets, target)
+        if plan.beyond_release and not plan.passes:
+            name = plan.beyond_release[0]
+            raise UsageError(f"cannot collect {name}: {plan.skipped[name]}")
         return plan if plan.passes else None
     check_names(options.library, options.metrics, {definition.name for definition in installed})
     if not options.wants_counters:

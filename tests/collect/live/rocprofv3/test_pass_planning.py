@@ -19,8 +19,9 @@ from roclake.api.definitions import library_of
 from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES, metrics_in_set
 from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.pass_plan import make_plan
+from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError, RoclakeWarning
-from roclake.metrics.catalogue import hardware_counters
+from roclake.metrics.catalogue import counters_of
 from roclake.metrics.definition_files import read_definition_file
 from roclake.metrics.library import Library
 from roclake.rocm import installation
@@ -36,7 +37,7 @@ SLOTS = {
     "gfx12": SHARED | {"SQ": 16, "TD": 2, "GL1C": 4, "GL2C": 4},
 }
 ENDINGS = {"HIGH_RES": "_ACCUM", "LOW_RES": "_ACCUM_LOW_RES", "NONE": "_ACCUM_NONE"}
-SQ = sorted(name for name in hardware_counters() if name.startswith("SQ_INSTS_"))
+SQ = sorted(name for name in counters_of("gfx942") if name.startswith("SQ_INSTS_"))
 WAVES = "accumulate(SQ_LEVEL_WAVES, HIGH_RES)"
 
 
@@ -84,7 +85,7 @@ def passes(*metrics, arch="gfx942", **options):
 def test_every_set(arch):
     definitions = roclake.Definitions()
     for name in SET_NAMES:
-        plan = make_plan(Library(), [], [name], arch)
+        plan = make_plan(Library(), [], [name], Target(arch))
         kept = set(metrics_in_set(name)) - set(plan.skipped)
         validate(plan, {metric: inputs_of(definitions, metric, arch) for metric in kept})
 
@@ -106,7 +107,7 @@ def test_every_metric_of_amds_file_on_its_architectures(amd_2025):
 
     for arch in sorted({arch for arch, _ in amd}):
         names = [name for (each, name), d in amd.items() if each == arch and d.expression]
-        plan = make_plan(library, names, [], arch)
+        plan = make_plan(library, names, [], Target(arch))
         validate(plan, {name: inputs(arch, name) for name in names})
 
 
@@ -161,7 +162,7 @@ def test_a_tangle_of_accumulators_still_gets_the_fewest_passes():
     definitions, names = roclake.Definitions(), [f"M{n}" for n in range(30)]
     for name in names:
         definitions.add(name, " + ".join(chance.sample(terms, 3)))
-    plan = make_plan(library_of(definitions), names, [], "gfx942")
+    plan = make_plan(library_of(definitions), names, [], Target("gfx942"))
     validate(plan, {name: inputs_of(definitions, name, "gfx942") for name in names})
 
 
@@ -177,7 +178,8 @@ def test_nine_counters_of_eight_slots_are_two_passes_under_any_hash_seed():
     (output,) = outputs
     assert "10 counters in 2 passes" in output
     assert (len(passes(*SQ[:8])), len(passes(*SQ[:9]))) == (1, 2)
-    assert len(passes(*SQ[:9], arch="gfx1201")) == 1
+    on_gfx12 = sorted(name for name in counters_of("gfx1201") if name.startswith("SQ_INSTS_"))
+    assert len(passes(*on_gfx12[:9], arch="gfx1201")) == 1
 
 
 def test_a_counter_is_repeated_to_keep_metrics_whole():
@@ -209,7 +211,18 @@ def test_the_rows():
         ("-m L2CacheHitt --arch gfx942", "did you mean L2CacheHit?"),
         ("-m A=B -m B=A --arch gfx942", "cycle"),
         ("--set memroy --arch gfx942", "did you mean memory?"),
-        ("--set basic --arch gfx803", "slots of gfx803 are not known"),
+        ("--set basic --arch gfx803", "reads no counters on gfx803"),
+        ("-m SQ_WAVE_CYCLES --arch gfx906", "gfx906 has no counter SQ_WAVE_CYCLES"),
+        ("-m TA_TA_BUSY --arch gfx1250", "gfx1250 has no counter TA_TA_BUSY"),
+        ("-m SQ_WAVES --arch gfx942 --rocm 5.7", "give a release from 6.2 on"),
+        ("-m SQ_WAVES --arch gfx942 --rocm newest", "give a release from 6.2 on"),
+        ("-m SQ_WAVES --arch gfx942 --rocm 6.2 -o p.json", "ends in .txt"),
+        ("-m TA_TA_BUSY --arch MI300X --rocm 6.2", "TA_TA_BUSY alone has 352 values"),
+        ("-m VmemLatency --arch gfx942 --rocm 6.3", "it came with 6.4"),
+        ("-m VmemLatency --arch gfx942 --slots SQ=1", "takes two slots"),
+        ("-m SQ_WAVES --arch gfx1250 --slots GL2=4", "did you mean GL2C?"),
+        ("-m SQ_WAVES --arch gfx1250 --slots SQ=0", "from 1 to 64"),
+        ("-m SQ_WAVES --arch gfx1250 --slots SQ", "write BLOCK=N"),
         ("--set basic --arch mi3000", "not an architecture"),
         ("--set compute -m MfmaUtil --arch gfx1100", "not defined for gfx1100"),
         ("-m TCC_HIT --arch gfx1100", "TCC block"),
@@ -285,8 +298,9 @@ def test_an_installed_accumulator_is_not_defined_twice_nor_mistaken(tmp_path):
     install(
         installation.DEFAULT_ROOT, definitions=DEFINITIONS + entry % WAVES.replace("HIGH", "LOW")
     )
-    with pytest.raises(DefinitionError, match="another meaning"):
-        passes(f"A={WAVES}")
+    assert passes(f"A={WAVES}", output="p.txt") == [{"SQ_LEVEL_WAVES_ACCUM_HIGH_RES"}]
+    (extra,) = read_definition_file("p.extra.yaml")
+    assert (extra.name, extra.expression) == ("SQ_LEVEL_WAVES_ACCUM_HIGH_RES", WAVES)
 
 
 def test_the_manual_and_the_help_list_the_sets(cli):

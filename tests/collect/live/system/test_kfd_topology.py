@@ -11,7 +11,6 @@ from roclake.agents import PROPERTIES
 from roclake.collect.assemble.job import Job
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.sensors import Sensors
-from roclake.errors import DefinitionError
 from roclake.lake.tables.events import TELEMETRY
 from roclake.metrics.definitions import Layer
 from roclake.rocm import installation
@@ -181,7 +180,7 @@ def test_a_gpu_with_no_sensors_has_null_rows(tmp_path):
 
 def test_no_rocm():
     found = installation.find_rocprofv3(), installation.rocm_root(), installation.rocm_version()
-    assert (found, rocm.installed_definitions()) == ((None, None, None), [])
+    assert (found, rocm.installed_definitions(pytest.fail)) == ((None, None, None), [])
 
 
 def test_rocm_is_sought_in_order(tmp_path, monkeypatch):
@@ -198,11 +197,12 @@ def test_the_definitions_are_those_beside_the_rocprofv3_that_runs(tmp_path, monk
     (tmp_path / "path/rocprofv3").symlink_to(install(tmp_path / "linked") / "bin/rocprofv3")
     assert installation.rocm_root() == tmp_path / "linked"
     monkeypatch.setenv("ROCM_PATH", str(install(tmp_path / "other", definitions="A: {block: SQ}")))
-    last = rocm.installed_definitions()[-1]
+    last = rocm.installed_definitions(pytest.fail)[-1]
     assert (last.name, last.layer) == ("Twice", Layer.RECORDING)
 
 
-def test_broken_installed_definitions_are_an_error():
+def test_broken_installed_definitions_are_reported():
     install(installation.DEFAULT_ROOT, definitions="a: [")
-    with pytest.raises(DefinitionError, match=r"counter_defs\.yaml"):
-        rocm.installed_definitions()
+    faults = []
+    assert rocm.installed_definitions(faults.append) == []
+    assert "counter_defs.yaml, line 2" in faults[0]

@@ -1,7 +1,8 @@
 """Packs counters into the fewest passes, keeping as many groups in one pass as it can.
 
 Each search is limited by a number of steps and never by time, so the result is the same on every
-machine. For a small request it is optimal. A set of counters is an int with one bit for each.
+machine. For a small request it is optimal, unless the profiler's limit on values binds. A set
+of counters is an int with one bit for each.
 """
 
 from collections import Counter, defaultdict
@@ -28,21 +29,38 @@ class PackedCounter:
     name: str
     slots: int = 1
     """A raw counter takes 1 slot of its block, and an accumulator takes 2."""
+    values: int = 1
+    """How many values it gives on a dispatch."""
 
 
 def pack(
-    groups: Sequence[Collection[PackedCounter]], capacity: Mapping[str, int]
+    groups: Sequence[Collection[PackedCounter]],
+    capacity: Mapping[str, int],
+    most_values: int | None = None,
 ) -> list[list[PackedCounter]]:
-    """Return passes that hold every counter. The order of `groups` does not affect the result."""
+    """Return passes that hold every counter. The order of `groups` does not affect the result.
+
+    `most_values` limits the values of a pass, over all its blocks. Each counter must fit by itself.
+    """
     items = sorted({item for group in groups for item in group})
     if not items:
         return []
-    constraints = _Constraints(items, capacity)
+    passes = _pack(groups, items, _Constraints(items, capacity))
+    if most_values and any(sum(item.values for item in each) > most_values for each in passes):
+        return _pack(groups, items, _LimitedValues(items, capacity, most_values))
+    return passes
+
+
+def _pack(
+    groups: Sequence[Collection[PackedCounter]],
+    items: Sequence[PackedCounter],
+    constraints: "_Constraints",
+) -> list[list[PackedCounter]]:
     bits = {item: 1 << index for index, item in enumerate(items)}
     weights = Counter(_union(bits[item] for item in group) for group in groups)
     packable = {g: weights[g] for g in sorted(weights) if g.bit_count() > 1 and constraints.fits(g)}
     passes = constraints.fill(_Search(constraints, packable).best())
-    return sorted([items[index] for index in _bit_indices(each)] for each in passes)
+    return sorted([items[index] for index in _bit_indices(each)] for each in passes if each)
 
 
 def _union(sets: Iterable[int]) -> int:
@@ -146,6 +164,53 @@ class _Constraints:
                 return found
         failed.add(state)
         return None
+
+
+class _LimitedValues(_Constraints):
+    """Also limits the values of a pass. That ties the blocks together, so placing is heuristic."""
+
+    def __init__(
+        self, items: Sequence[PackedCounter], capacity: Mapping[str, int], most_values: int
+    ) -> None:
+        super().__init__(items, capacity)
+        self._most_values = most_values
+        self._largest_first = sorted(
+            range(len(items)), key=lambda n: (-items[n].values, -items[n].slots)
+        )
+        self._values = cache(lambda counters: sum(items[n].values for n in _bit_indices(counters)))
+
+    def _fits(self, counters: int) -> bool:
+        return self._values(counters) <= self._most_values and super()._fits(counters)
+
+    def have_room(self, passes: _Passes, changed: int) -> bool:
+        return self._filled(passes) is not None
+
+    def fill(self, passes: _Passes) -> _Passes:
+        filled = self._filled(passes)
+        assert filled is not None
+        return filled
+
+    def _filled(self, passes: _Passes) -> _Passes | None:
+        unplaced = self._all & ~_union(passes)
+        if sum(map(self._values, (unplaced, *passes))) > len(passes) * self._most_values:
+            return None
+        self.tries += 1 + unplaced.bit_count() // 2
+        return self._put(passes, unplaced, spread=False) or self._put(passes, unplaced, spread=True)
+
+    def _put(self, passes: _Passes, unplaced: int, *, spread: bool) -> _Passes | None:
+        """Put each counter in the fullest pass that has room, or with `spread` in the emptiest."""
+        filled, used = list(passes), [self._values(each) for each in passes]
+        for index in (n for n in self._largest_first if unplaced >> n & 1):
+            item, bit = self._items[index], 1 << index
+            block, room = self._blocks[item.block], self._most_values - item.values
+            for number in sorted(range(len(passes)), key=used.__getitem__, reverse=not spread):
+                if used[number] <= room and self.fits(filled[number] & block | bit):
+                    filled[number] |= bit
+                    used[number] += item.values
+                    break
+            else:
+                return None
+        return tuple(filled)
 
 
 def _add_to_pass(passes: _Passes, index: int, counters: int) -> _Passes:

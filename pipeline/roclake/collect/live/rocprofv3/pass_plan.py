@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from roclake.agents import checked_arch
 from roclake.collect.live.rocprofv3.metric_sets import metrics_in_set
 from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
-from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, family_of
+from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, CONSERVATIVE
+from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, ExpressionError
@@ -17,8 +17,10 @@ from roclake.metrics.naming import block_of
 from roclake.metrics.parse import parse
 from roclake.metrics.resolve import Resolver, check_library, required_counters
 from roclake.metrics.unparse import unparse
+from roclake.rocm.releases import RELEASES, first_release_with
 from roclake.text import listing
 
+_EXTRA = "--extra-counters"
 _SUFFIXES = {"HIGH_RES": "_ACCUM", "LOW_RES": "_ACCUM_LOW_RES", "NONE": "_ACCUM_NONE"}
 
 
@@ -33,7 +35,7 @@ class PlannedCounter:
 
 @dataclass(frozen=True)
 class CounterPlan:
-    arch: str
+    target: Target
     passes: tuple[tuple[str, ...], ...]
     """The names on each `pmc:` line. It is empty if no metric needs a counter."""
     accumulators: Mapping[str, str]
@@ -41,12 +43,40 @@ class CounterPlan:
     split: tuple[str, ...]
     """The metrics whose counters are spread over several passes."""
     skipped: Mapping[str, str]
-    """The metrics of a set that the architecture lacks, each with the reason."""
+    """The metrics of a set that cannot be collected, each with the reason."""
+    beyond_release: tuple[str, ...]
+    """Those of `skipped` that another release of ROCm could collect."""
     counters: Mapping[str, PlannedCounter]
     predefined: frozenset[str]
     """The accumulators that the installed ROCm already defines."""
     undeclared: tuple[str, ...]
-    """The counters that the installed ROCm does not list, if it lists any for the architecture."""
+    """The counters that the release does not list for the architecture."""
+
+    @property
+    def arch(self) -> str:
+        return self.target.arch
+
+    @property
+    def not_on_arch(self) -> list[str]:
+        return [name for name in self.skipped if name not in self.beyond_release]
+
+    def undeclared_message(self) -> str | None:
+        return _not_listed(self.target, self.undeclared) if self.undeclared else None
+
+    def assumed_slots_message(self) -> str | None:
+        """Say which blocks have slots that are assumed, if any have."""
+        blocks = sorted({each.block for each in self.counters.values()})
+        assumed = [
+            f"{block}={self.target.capacity(block)}"
+            for block in blocks
+            if not self.target.knows_capacity(block)
+        ]
+        if not assumed:
+            return None
+        return (
+            f"the counter slots of {self.arch} are not known, so the plan is conservative and "
+            f"assumes --slots {','.join(assumed)}"
+        )
 
     def extra_definitions(self, old_layout: bool = False) -> str | None:
         """Return the YAML file for `rocprofv3 -E`, or None if none is needed."""
@@ -74,30 +104,26 @@ class CounterPlan:
 
 
 def make_plan(
-    library: Library,
-    metrics: Sequence[str],
-    sets: Sequence[str],
-    arch: str,
-    installed: Sequence[Definition] = (),
+    library: Library, metrics: Sequence[str], sets: Sequence[str], target: Target
 ) -> CounterPlan:
-    """Return the fewest passes for some metrics and sets. `installed` is ROCm's definitions."""
+    """Return the fewest passes for some metrics and sets."""
     inputs: dict[str, list[PackedCounter]] = {}
-    skipped: dict[str, str] = {}
-    check_library(library, {definition.name for definition in installed})
-    target = _Architecture(library, checked_arch(arch), installed)
+    skipped: dict[str, _Unavailable] = {}
+    check_library(library, {definition.name for definition in target.installed})
+    finder = _CounterFinder(library, target)
     for name in sorted({*metrics, *(member for each in sets for member in metrics_in_set(each))}):
         try:
-            inputs[name] = target.inputs(name)
+            inputs[name] = finder.inputs(name, is_named=name in metrics)
         except _Unavailable as reason:
             if name in metrics:
                 raise DefinitionError(f"cannot collect {name}: {reason}") from None
-            skipped[name] = str(reason)
-    passes = pack(list(inputs.values()), target.family.slots)
-    items = sorted({item for each in passes for item in each})
-    accumulators = {i.name: target.expressions[i.name] for i in items if i.name != i.counter}
-    missing = {item.counter for item in items} - target.installed.keys()
+            skipped[name] = reason
+    items = sorted({item for needed in inputs.values() for item in needed})
+    capacity = {item.block: target.capacity(item.block) for item in items}
+    passes = pack(list(inputs.values()), capacity, target.record_limit)
+    accumulators = {i.name: finder.expressions[i.name] for i in items if i.name != i.counter}
     return CounterPlan(
-        arch=target.arch,
+        target=target,
         passes=tuple(tuple(item.name for item in each) for each in passes),
         accumulators=accumulators,
         split=tuple(
@@ -105,15 +131,16 @@ def make_plan(
             for name, needed in inputs.items()
             if needed and not any(map(set(needed).issubset, passes))
         ),
-        skipped=skipped,
+        skipped={name: str(reason) for name, reason in skipped.items()},
+        beyond_release=tuple(n for n, why in skipped.items() if isinstance(why, _BeyondRelease)),
         counters={
             item.name: PlannedCounter(
                 item.block, item.slots, tuple(name for name in inputs if item in inputs[name])
             )
             for item in items
         },
-        predefined=frozenset(accumulators.keys() & target.installed.keys()),
-        undeclared=tuple(sorted(missing)) if target.installed else (),
+        predefined=frozenset(accumulators.keys() & target.definitions.keys()),
+        undeclared=tuple(finder.unreadable(items)),
     )
 
 
@@ -121,60 +148,107 @@ class _Unavailable(Exception):
     """Raised when the architecture cannot measure something that a metric needs."""
 
 
-class _Architecture:
-    """Resolves metrics to the counters that measure them on one architecture."""
+class _BeyondRelease(_Unavailable):
+    """Raised when the hardware could measure it, but this release of ROCm cannot."""
 
-    def __init__(self, library: Library, arch: str, installed: Sequence[Definition]) -> None:
-        self.arch, self.family = arch, family_of(arch)
-        self.installed = {each.name: each for each in installed if each.applies_to(arch)}
+
+class _CounterFinder:
+    """Resolves metrics to the counters that measure them on one target."""
+
+    def __init__(self, library: Library, target: Target) -> None:
+        self._target = target
         self.expressions: dict[str, str] = {}
-        self._elsewhere = {each.name for each in installed} - self.installed.keys() - library.names
-        self._resolver = Resolver(library, arch, embedded=installed, elsewhere=self._elsewhere)
+        installed = {each.name for each in target.installed}
+        self._elsewhere = installed - target.definitions.keys() - library.names
+        # A counter that is not known to be readable gives way to its estimate, if it has one.
+        self._resolver = Resolver(
+            library, target.arch, target.readable or (), target.installed, self._elsewhere
+        )
 
-    def inputs(self, metric: str) -> list[PackedCounter]:
-        resolved = self._resolver.metric(metric)
+    def inputs(self, metric: str, *, is_named: bool) -> list[PackedCounter]:
+        """A metric that the user named is planned even if the release lacks its counters."""
+        target, resolved = self._target, self._resolver.metric(metric)
         absent = [node for node in nodes.walk(resolved) if isinstance(node, nodes.Absent)]
         if absent:
             first = min(absent, key=lambda node: node.name)
-            undefined = f"the installed ROCm does not define {first.name} for {self.arch}"
+            undefined = f"the installed ROCm does not define {first.name} for {target.arch}"
             raise _Unavailable(undefined if first.name in self._elsewhere else first.reason)
-        return [self._packed_counter(counter) for counter in required_counters(resolved)]
+        items = [self._packed_counter(counter) for counter in required_counters(resolved)]
+        if target.readable and not is_named and (missing := self.unreadable(items)):
+            raise _BeyondRelease(_not_listed(target, missing))
+        return items
+
+    def unreadable(self, items: Sequence[PackedCounter]) -> list[str]:
+        readable = self._target.readable
+        return [] if readable is None else sorted({item.counter for item in items} - readable)
 
     def _packed_counter(self, counter: nodes.Counter) -> PackedCounter:
-        name, block = counter.name, self._block(counter.name)
+        target, name, expression = self._target, counter.name, unparse(counter)
         if name.startswith("SQ_ACCUM_PREV"):
             raise _Unavailable(
                 f"{name} adds up whichever counter is in the slot before it: "
                 "write accumulate(COUNTER, HIGH_RES) or LOW_RES instead"
             )
-        if counter.resolution is None:
-            return PackedCounter(block, name, name)
-        expression = unparse(counter)
-        if not self.family.has_accumulators:
+        if counter.resolution and not target.has_accumulators:
+            has = "is not known to have" if target.family is CONSERVATIVE else "has no"
             raise _Unavailable(
-                f"{self.arch} has no accumulators, so it cannot measure {expression}"
+                f"{target.arch} {has} accumulators, so it cannot measure {expression}"
             )
-        alias = name + _SUFFIXES[counter.resolution]
-        existing = self.installed.get(alias)
-        if existing and not _is_defined_as(existing, nodes.Accumulate(name, counter.resolution)):
-            raise DefinitionError(
-                f"{existing.place(None)}: this name is needed for {expression}, but the installed "
-                "ROCm gives it another meaning"
-            )
+        block = self._block(name)
+        values = self._values(name, block)
+        if counter.resolution is None:
+            return PackedCounter(block, name, name, values=values)
+        if target.capacity(block) < ACCUMULATOR_SLOTS:
+            raise _Unavailable(f"{expression} takes two slots, and {block} has one")
+        alias = self._alias(nodes.Accumulate(name, counter.resolution), expression)
         self.expressions[alias] = expression
-        return PackedCounter(block, name, alias, ACCUMULATOR_SLOTS)
+        return PackedCounter(block, name, alias, ACCUMULATOR_SLOTS, values)
+
+    def _alias(self, accumulator: nodes.Accumulate, expression: str) -> str:
+        """Return the name to collect an accumulator under, which ROCm uses for nothing else."""
+        target, alias = self._target, accumulator.name + _SUFFIXES[accumulator.resolution]
+        while existing := target.definitions.get(alias):
+            if _is_defined_as(existing, accumulator):
+                return alias
+            alias += f"_{accumulator.resolution}"
+        if target.release and _EXTRA not in target.release.options:
+            raise _BeyondRelease(
+                f"{expression} needs rocprofv3's -E option, which ROCm "
+                f"{target.release.name} lacks: it came with {first_release_with(_EXTRA).name}"
+            )
+        return alias
 
     def _block(self, counter: str) -> str:
-        declared = self._resolver.definition(counter)
+        target, declared = self._target, self._resolver.definition(counter)
         block = (declared and declared.block) or block_of(counter)
         if block is None:
-            raise _Unavailable(f"the hardware block of {counter} is not known on {self.arch}")
-        if block not in self.family.slots:
-            blocks = listing(sorted(self.family.slots), len(self.family.slots))
-            raise _Unavailable(
-                f"{counter} is in the {block} block, and the blocks of {self.arch} are {blocks}"
+            raise _Unavailable(f"the hardware block of {counter} is not known on {target.arch}")
+        if declared or target.has(counter):
+            return block.upper()
+        if target.family is CONSERVATIVE or block in target.family.slots:
+            raise _Unavailable(f"{target.arch} has no counter {counter}")
+        blocks = listing(sorted(target.family.slots), len(target.family.slots))
+        raise _Unavailable(
+            f"{counter} is in the {block} block, and the blocks of {target.arch} are {blocks}"
+        )
+
+    def _values(self, counter: str, block: str) -> int:
+        target = self._target
+        if target.release is None or target.record_limit is None:
+            return 1
+        if (values := target.values(block)) > target.record_limit:
+            gpu = "this GPU" if target.own_gpus else f"the largest {target.arch}"
+            unlimited = next(each for each in RELEASES if each.record_limit is None)
+            raise _BeyondRelease(
+                f"{counter} alone has {values} values a dispatch on {gpu}, and ROCm "
+                f"{target.release.name} keeps only {target.record_limit}: use ROCm "
+                f"{unlimited.name} or later"
             )
-        return block
+        return values
+
+
+def _not_listed(target: Target, counters: Sequence[str]) -> str:
+    return f"{target.release_name} does not list {listing(counters)} for {target.arch}"
 
 
 def _is_defined_as(definition: Definition, node: nodes.Node) -> bool:

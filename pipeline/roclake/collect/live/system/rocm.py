@@ -1,9 +1,11 @@
 """Tells which release the installed rocprofv3 belongs to, and reads its counter definitions."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from roclake.collect.live.system import probes
+from roclake.errors import DefinitionError
 from roclake.metrics.definition_files import file_contents, read_definitions
 from roclake.metrics.definitions import Definition, Layer
 from roclake.rocm import installation
@@ -26,13 +28,21 @@ def installed_release() -> Release:
     return NEWEST
 
 
-def installed_definitions() -> list[Definition]:
+def installed_definitions(report: Callable[[str], None]) -> list[Definition]:
+    """Return all that can be read of ROCm's definitions. `report` is told of what cannot."""
     file = installation.definitions_file()
-    return read_definitions(file_contents(file), str(file), Layer.RECORDING) if file else []
+    if file is None:
+        return []
+    try:
+        return read_definitions(file_contents(file), str(file), Layer.RECORDING, report)
+    except DefinitionError as error:
+        report(f"ROCm's definitions are not used: {error}")
+        return []
 
 
 def has_old_layout() -> bool:
     """Return whether the installed definitions, and so any `-E` file, use ROCm 6.4's layout."""
     if file := installation.definitions_file():
-        return not re.search(rb"(?m)^rocprofiler-sdk\s*:", file_contents(file))
+        with suppress(DefinitionError):
+            return not re.search(rb"(?m)^rocprofiler-sdk\s*:", file_contents(file))
     return installed_release().old_layout
