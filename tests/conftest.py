@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+from roclake.analyze.plan import compilation
 from roclake.cli.main import app
 from support.collecting_machine import Machine
 from support.s3_server import aws_settings, seaweed
@@ -129,3 +130,11 @@ def bare(tmp_path):
 @pytest.fixture
 def machine(bare):
     return bare.add_gpus().add_profiler()
+
+
+@pytest.fixture(scope="module")
+def made_up_counts():
+    """Skips the checks of counts against physics, for a module that uses arbitrary numbers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compilation, "check_values", lambda *_: False)
+        yield

@@ -5,6 +5,8 @@ import pytest
 import roclake
 from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 both_formats = pytest.mark.parametrize("write", [write_json, write_csv])
 ONE_DIE = Gpu("gfx90a", dies=1, engines=8, cus=104)
 

@@ -119,7 +119,7 @@ class Agent:
         }
         known |= self.supplied
         for product, count, each in _PRODUCTS:
-            if each not in known:
+            if not known.get(each):
                 continue
             only_count_supplied = count in self.supplied and product not in self.supplied
             if count in known and (product not in known or only_count_supplied):

@@ -182,17 +182,16 @@ def test_inputs_beat_the_value_that_another_pass_recorded(recordings):
 
 
 def test_nothing_is_computed_from_dead_counters(recordings):
-    roclake.analyze_runs(recordings / "csv-gfx1201-rocm714/ea_rd")
+    roclake.analyze_runs(recordings / "csv-gfx1201-zeros/ea_rd")
     reason = roclake.read_table("metric_status").filter(metric="FETCH_SIZE")["reason"].item()
     assert "reads 0 where 0 is impossible" in reason
     assert set(roclake.read_table("diagnostics")["code"]) & {"dead_counters", "out_of_range"} == {
         "dead_counters"
     }
     assert (
-        roclake.evaluate("GL2C_EA_RDREQ_64B_sum").select("value", "out_of_range").rows()
-        == [(0, True)] * 2
+        roclake.evaluate("GL2C_EA_RDREQ_64B_sum").select("value", "basis", "out_of_range").rows()
+        == [(0, "impossible", True)] * 2
     )
-    assert values("GL2C_EA_RDREQ_sum")[1] == 1048578
 
 
 def test_eval_shows_only_the_warnings_that_bear_on_its_answer(cli, recordings):

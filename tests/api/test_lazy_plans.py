@@ -10,6 +10,8 @@ from roclake.lake.tables.registry import TABLES
 from support.compiler_harness import SMALL
 from support.synthetic import Gpu, Launch, Process, write_json
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 FIRST_DIE = "reduce(select(SQ_WAVES, [DIMENSION_XCC=[0]]), sum)"
 
 

@@ -22,6 +22,8 @@ from roclake.lake.samples import scan_samples
 from roclake.lake.storage.store import Store
 from support.lake_rows import flip_bit
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 STORED = ROOT / "tests/release_0_2_lake"
 TABLES = sorted(folder.name for folder in STORED.iterdir() if not folder.name.startswith("_"))
 IMPORTED = "synthetic-imported"

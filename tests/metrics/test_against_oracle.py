@@ -18,6 +18,8 @@ from support.compiler_harness import (
 from support.random_expressions import random_metrics
 from support.synthetic import Gpu
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 ACCUMULATED = {"LEVEL": "accumulate(SQ_LEVEL_WAVES, HIGH_RES)"}
 
 

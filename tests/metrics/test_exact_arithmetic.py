@@ -1,7 +1,11 @@
 """Where Polars would take a short cut that shows in the last bit."""
 
+import pytest
+
 from support.compiler_harness import SMALL, analyse, evaluate
 from support.synthetic import Launch, Process, write_json
+
+pytestmark = pytest.mark.usefixtures("made_up_counts")
 
 
 def every_value(folder, text, *listed):

@@ -12,6 +12,8 @@ from support import oracle
 from support.compiler_harness import SMALL, analyse, launches, write_definitions
 from support.synthetic import Process, write_json
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 COUNTERS = {"GRBM_COUNT": [10, 40], "SQ_WAVES": [1, 2, 4, 0], "TCC_HIT": list(range(80))}
 EXTENTS = {"TCC_HIT": {"XCC": 2, "INSTANCE": 40}}
 ALIASES = {"per_die": "reduce(SQ_WAVES, sum, [DIMENSION_SHADER_ENGINE])", "alias": "per_die"}
@@ -82,7 +84,7 @@ def test_value(answers, text, expected):
 def test_a_metric_with_no_total_has_only_instances_and_only_on_request(recording, tmp_path):
     file = write_definitions(tmp_path / "own.yaml", {"inverse": "1 / GRBM_COUNT"})
     asked = analyse(recording, ["inverse"], definitions=file)["inverse"]
-    unasked = analyse(recording, definitions=file)["inverse"]
+    unasked = analyse(recording, definitions=file, reset=True)["inverse"]
     assert (len(asked.instance), asked.dispatch, asked.kernel) == (4, {}, {})
     assert (unasked.instance, unasked.dispatch, unasked.status["available"]) == ({}, {}, False)
 

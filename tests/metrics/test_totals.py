@@ -18,6 +18,8 @@ from support.compiler_harness import (
 from support.random_expressions import FORMS, LINEAR_FORMS, random_metrics
 from support.synthetic import Gpu, write_csv, write_json, write_passes
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 COUNTERS = ("GRBM_GUI_ACTIVE", "SQ_WAVES", "SQ_INSTS_VALU", "TCP_TOTAL_READ", "TCC_HIT", "TCC_MISS")
 REDUCTIONS = {"sum": sum, "avr": fmean, "min": min, "max": max}
 

@@ -7,6 +7,8 @@ import roclake
 from support.compiler_harness import analyse, assert_same, random_workload, read_definitions
 from support.synthetic import Gpu
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 # Derived metrics for each architecture: in the 2024 file, and in the 2025 file.
 COUNTS = {
     "gfx9": (46, 47),
@@ -32,6 +34,7 @@ CASES = [
 CORRECTED = {
     **{arch: {"BANDWIDTH_EA"} for arch in ("gfx940", "gfx941", "gfx942")},
     "gfx950": {"BANDWIDTH_EA", "FETCH_SIZE", "FetchSize"},
+    **{arch: {"FETCH_SIZE"} for arch in ("gfx12", "gfx1200", "gfx1201")},
 }
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+import roclake
 from roclake.lake.tables.registry import TABLES
 
 
@@ -26,3 +27,9 @@ def flip_bit(file, offset, mask=1):
     data = bytearray(file.read_bytes())
     data[offset] ^= mask
     file.write_bytes(data)
+
+
+def analysis_warnings():
+    """The (code, message) of each warning that analysing the default lake raised."""
+    rows = roclake.read_table("diagnostics").filter(severity="warning").drop_nulls("analysis_id")
+    return rows.select("code", "message").rows()

@@ -66,7 +66,7 @@ class Parser:
 
     def __init__(self, text, definitions, properties):
         self.definitions, self.properties = definitions, properties
-        bare = re.sub(r"//.*", "", str(text))
+        bare = re.sub(r"//[^\r\n]*", "", str(text))
         self.tokens = re.findall(r"[A-Za-z_]\w*|[\d.]+(?:[eE][-+]?\d+)?|\S", bare)
 
     def take(self, *wanted):

@@ -139,7 +139,7 @@ class _Analysis:
         compiled, notes = self._compiled, deepcopy(self._compiled.notes)
         note_unavailable(self.status.filter("requested"), notes)
         note_redefinitions(compiled.groups, notes)
-        note_faulty_definitions(compiled.groups, compiled.metadata.agents, notes)
+        note_faulty_definitions(compiled.groups, compiled.metadata, notes)
         check_telemetry(compiled.metadata.run, notes)
         note_failed_calls(compiled, self._calls, notes)
         for each in self._outside.values():

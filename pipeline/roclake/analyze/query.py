@@ -138,7 +138,7 @@ def note_plan(compiled: Compiled, dispatches: pl.DataFrame, by: Level) -> None:
         available=pl.col("available") & ~agent.is_in(list(reasons)),
     )
     note_unavailable(status, compiled.notes)
-    note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
+    note_faulty_definitions(compiled.groups, compiled.metadata, compiled.notes)
 
 
 def note_result(

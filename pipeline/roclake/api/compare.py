@@ -128,6 +128,6 @@ def _compile(runs: Sequence[Run], request: Request) -> list[Compiled]:
 
 
 def _warnings(compiled: Compiled) -> Iterator[str]:
-    note_faulty_definitions(compiled.groups, compiled.metadata.agents, compiled.notes)
+    note_faulty_definitions(compiled.groups, compiled.metadata, compiled.notes)
     for message, remedy in relevant_warnings(compiled).select("message", "remedy").iter_rows():
         yield f"{compiled.metadata.run.id}: {message}. {remedy}"

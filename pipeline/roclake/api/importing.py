@@ -6,6 +6,7 @@ import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.checks.agents import check_agents
+from roclake.analyze.checks.physics.dies import correct_dies
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.api.arguments import Location, Locations, Properties, as_list, unpack_limit
 from roclake.api.tables import runs_frame
@@ -67,7 +68,9 @@ def import_diagnostics(
     frames = []
     for run in (Run(Store(lake), run_id) for run_id in run_ids):
         notes = Diagnostics()
-        check_agents(RunMetadata(run, AgentOverrides()), AgentOverrides.checked(arch, None), notes)
+        metadata = RunMetadata(run, AgentOverrides())
+        correct_dies(metadata, notes)
+        check_agents(metadata, AgentOverrides.checked(arch, None), notes)
         stored = run.read(DIAGNOSTICS).filter(pl.col("analysis_id").is_null())
         frames.append(pl.concat([stored, notes.frame()]).with_columns(run_id=pl.lit(run.id)))
     return pl.concat(frames)

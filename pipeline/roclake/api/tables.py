@@ -9,13 +9,16 @@ from typing import BinaryIO, Literal
 import polars as pl
 
 from roclake.agents import PROPERTIES, AgentOverrides
+from roclake.analyze.checks.physics.dies import correct_dies
+from roclake.analyze.plan.metadata import RunMetadata
 from roclake.api.arguments import Location, Properties, Texts, as_list, existing_runs
 from roclake.api.atomic_write import atomic_write
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean, warn
+from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.agent_rows import agents_frame, agents_of
+from roclake.lake.tables.agent_rows import agents_frame
 from roclake.lake.tables.analysed import ANALYSES, METRIC_STATUS
 from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
 from roclake.lake.tables.registry import TABLES, table_named
@@ -60,13 +63,16 @@ def list_agents(
 ) -> pl.DataFrame:
     """List each run's CPUs and GPUs, with their properties as metrics see them.
 
-    Supplied properties replace recorded ones, and those that the counters contradict are null.
+    Supplied properties replace recorded ones. Those that the counters contradict are corrected
+    where the right value is certain, and otherwise null.
 
     >>> gpus = roclake.list_agents().select("agent", "arch", "cu_count")
     """
     overrides, frames = AgentOverrides.checked(arch, properties), []
     for run in existing_runs(Store(lake), runs):
-        agents = {key: overrides.apply(agent) for key, agent in agents_of(run.read(AGENTS)).items()}
+        metadata = RunMetadata(run, overrides)
+        correct_dies(metadata, Diagnostics())
+        agents = metadata.agents
         known = [agent.properties for agent in agents.values()]
         used = (
             pl.Series(name, [each.get(name) for each in known], pl.Int128).cast(AGENTS.schema[name])

@@ -47,9 +47,12 @@ class Code(Enum):
     AGENT_SUPPLIED = _INFO, "Give --arch or --property again to change them."
     ARCH_IGNORED = _WARNING, "Leave out --arch: it is for a recording that names no architecture."
     TOPOLOGY_CONTRADICTED = _WARNING, "Say which is right with --property NAME=VALUE."
+    DIES_INFERRED = _WARNING, "Nothing, unless you know better: then give --property num_xcc=N."
+    CYCLES_OF_ONE_DIE = _WARNING, "Describe the partition with --property num_xcc=N and cu_count=N."
     # Dispatches
     UNMATCHED_DISPATCHES = _WARNING, "Make the program launch the same kernels in every pass."
     BAD_TIMES = _WARNING, "Import the profiler's own files: a spreadsheet rounds timestamps."
+    IMPOSSIBLE_TIMES = _WARNING, "Record again to get those dispatches' durations and rates."
     NO_DURATION = _INFO, "Record with --kernel-trace to get rates for those dispatches."
     TIMES_NOT_MEASURED = _INFO, "Record with rocprofv3 to get each pass's own times."
     PASSES_UNKNOWN = _INFO, "Keep the pmc: input file, or the perfmon folder, beside the CSV."
@@ -75,7 +78,7 @@ class Code(Enum):
         _WARNING,
         "Use the _sum counters, or record raw counters as JSON or rocpd.",
     )
-    IMPLAUSIBLE_COUNTS = _WARNING, "Record again, with the part and its whole in one pass."
+    IMPLAUSIBLE_COUNTS = _WARNING, "Record again, with a part and its whole in one pass."
     # Telemetry
     IMPOSSIBLE_READING = (
         _WARNING,
@@ -86,6 +89,17 @@ class Code(Enum):
         _INFO,
         "Nothing for an MI250's second die or a further partition: the first reports the whole "
         "card's power.",
+    )
+    IMPOSSIBLE_CYCLES = (
+        _WARNING,
+        "Check num_xcc and the top clock in `roclake agents`. If they are right, record again with "
+        "nothing else on the GPU.",
+    )
+    IMPOSSIBLE_WAVES = _WARNING, "Record again with nothing else on the GPU, such as a display."
+    SATURATED_COUNTER = _WARNING, "Record a shorter launch of that kernel."
+    REPEATED_INSTANCES = (
+        _WARNING,
+        "Import a rocpd file again, which tells the replays apart, or record without replay.",
     )
     # Live collection
     PROGRAM_FAILED = (
@@ -104,6 +118,7 @@ class Code(Enum):
     # Metrics
     METRIC_UNAVAILABLE = _WARNING, "`roclake explain METRIC` shows what it needs."
     FAULTY_DEFINITION = _WARNING, "Leave out that file to get the catalogue's formula."
+    RECORDED_VALUE_DOUBTFUL = _WARNING, "Record its counters instead: `roclake plan` lists them."
     REDEFINED = _WARNING, "Give the formula a name of its own, unless that is meant."
     COMMENT_NOT_DIVISION = _WARNING, "Divide with a single /, or reword the comment."
     ONLY_TOTAL = _INFO, "Record the raw counters as JSON or rocpd to get each instance."

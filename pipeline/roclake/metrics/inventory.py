@@ -11,12 +11,14 @@ from roclake.metrics.definitions import ExpressionError
 from roclake.metrics.dimensions import (
     COORDINATE_DIMS,
     SCALAR,
+    Dim,
     Extents,
     Shape,
     Unlabelled,
     strides,
     value_count,
 )
+from roclake.metrics.dispatch_set import DispatchSet
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.parse import parse
@@ -26,7 +28,7 @@ from roclake.metrics.unparse import unparse
 
 
 class Basis(IntEnum):
-    """How a value was obtained, strongest first. The last two occur only for a kernel."""
+    """How a value was obtained, strongest first."""
 
     EXACT = 0
     RECORDED = 1
@@ -34,6 +36,7 @@ class Basis(IntEnum):
     CROSS_PASS = 3
     CROSS_DISPATCH = 4
     RECORDED_MEAN = 5
+    IMPOSSIBLE = 6
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -54,6 +57,10 @@ class RecordedCounter:
     dead: bool = False
     in_every_dispatch: bool = True
     ragged: bool = False
+    impossible: DispatchSet | None = None
+    """The dispatches on which its values cannot be true."""
+    over_dies: bool = False
+    """This is true where each of its channels is that channel's sum over the dies."""
 
     @property
     def is_summed(self) -> bool:
@@ -68,6 +75,7 @@ class PassDurations:
     pass_index: int
     measured: bool = True
     in_every_dispatch: bool = True
+    impossible: DispatchSet | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,15 @@ class InputSource:
     node: nodes.Node
     basis: Basis
     in_every_dispatch: bool
+    unchecked: "InputSource | None" = None
+    """Where `node` leaves out impossible values, this is the same source with them."""
+
+    def without(self, impossible: DispatchSet | None) -> "InputSource":
+        if impossible is None:
+            return self
+        leaves = (n for n in nodes.walk(self.node) if isinstance(n, nodes.Samples | nodes.Duration))
+        node = nodes.substitute(self.node, {n: replace(n, without=impossible) for n in leaves})
+        return InputSource(self.pass_index, node, self.basis, False, self)
 
 
 def measurement_of(
@@ -141,6 +158,17 @@ class Inventory:
     def has_recorded(self, name: str) -> bool:
         return nodes.Counter(name, recorded=True) in self._recorded
 
+    def has_die_sums(self, node: nodes.Node) -> bool:
+        """Return whether a node is a counter's sum over the dies, and was recorded as that."""
+        if not (isinstance(node, nodes.Reduce) and isinstance(node.operand, nodes.Counter)):
+            return False
+        counter = node.operand
+        # The sum of some channels over all their dimensions is a sum of such sums.
+        is_over_dies = node.over == frozenset({Dim.XCC}) if node.over else bool(counter.where)
+        if node.op != "sum" or not is_over_dies or Dim.XCC in dict(counter.where):
+            return False
+        return any(item.over_dies for item, _ in self._recorded.get(counter.unselected, []))
+
     def shape(self, counter: nodes.Counter) -> Shape:
         """Return the shape of the counter's values, or else that of its block on this agent."""
         block = self._block(counter.name)
@@ -168,16 +196,21 @@ class Inventory:
             return self._durations()
         op, counter = (need.op, need.operand) if isinstance(need, nodes.Reduce) else (None, need)
         assert isinstance(counter, nodes.Counter)
+        is_die_sum = self.has_die_sums(need)
         best: dict[int, InputSource] = {}
         refusals = []
         for item, recorded_op in self._recorded.get(counter.unselected, []):
+            if is_die_sum and not item.over_dies:
+                continue
             try:
                 node, basis = self._answer(counter, op, item, recorded_op)
+                node = _die_sums(need, item) if is_die_sum else node
             except Unavailable as refusal:
                 refusals.append(refusal)
                 continue
             basis = max(basis, Basis.RECORDED if counter.recorded else Basis.EXACT)
             source = InputSource(item.pass_index, node, basis, item.in_every_dispatch)
+            source = source.without(item.impossible)
             best[item.pass_index] = min(
                 best.get(item.pass_index, source),
                 source,
@@ -200,7 +233,7 @@ class Inventory:
                 nodes.Duration(timing.pass_index),
                 Basis.EXACT if timing.measured else Basis.CROSS_PASS,
                 timing.in_every_dispatch,
-            )
+            ).without(timing.impossible)
             for timing in self._timings
         ]
 
@@ -220,6 +253,16 @@ class Inventory:
         shape = self.shape(counter)
         positions = item.channels or range(item.count)
         values = nodes.Samples(item.name, item.pass_index, positions, ragged=item.ragged)
+        if item.over_dies:
+            if op not in ("sum", "avr"):
+                raise Unavailable(
+                    f"each channel of {item.name} was recorded as its sum over the dies: ask for "
+                    f"reduce({item.name}, sum, [DIMENSION_XCC]), or {_collect_instances(counter)}"
+                )
+            channels = Unlabelled(item.name, item.count, COORDINATE_DIMS, "")
+            return self._from_total(
+                counter, op, shapes.reduce(replace(values, shape=channels), "sum")
+            )
         if recorded_op is None and not item.is_summed:
             if item.channels or item.count == shape.count:
                 instances = self._instances(counter, item, values)
@@ -294,6 +337,14 @@ def _positions(extents: Extents, counter: nodes.Counter) -> Iterator[int]:
         for dim, (stride, extent) in strides(extents).items()
     )
     return map(sum, itertools.product(*offsets))
+
+
+def _die_sums(need: nodes.Node, item: RecordedCounter) -> nodes.Samples:
+    (counter,), extents = need.children, ((Dim.INSTANCE, item.count),)
+    assert isinstance(counter, nodes.Counter)
+    selected = tuple(_positions(extents, counter)) if counter.where else None
+    where = item.name, item.pass_index, range(item.count), selected, extents, item.ragged
+    return nodes.Samples(*where, shape=need.shape)
 
 
 def _collect_instances(counter: nodes.Counter) -> str:

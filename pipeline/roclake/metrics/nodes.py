@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from roclake.metrics.definitions import Definition, Position
 from roclake.metrics.dimensions import SCALAR, Dim, Extents, Indices, Shape
+from roclake.metrics.dispatch_set import DispatchSet
 from roclake.metrics.traversal import BottomUp
 
 Reduction = Literal["sum", "avr", "min", "max"]
@@ -190,6 +191,8 @@ class Samples(Node):
     extents: Extents = ()
     ragged: bool = False
     """This is true where some dispatch has another number of rows."""
+    without: DispatchSet | None = None
+    """The dispatches whose values are impossible, and so count as missing."""
 
     @property
     def count(self) -> int:
@@ -199,6 +202,7 @@ class Samples(Node):
 @dataclass(frozen=True, eq=False)
 class Duration(Node):
     pass_index: int
+    without: DispatchSet | None = None
 
 
 @dataclass(frozen=True, eq=False)

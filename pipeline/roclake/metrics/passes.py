@@ -1,7 +1,7 @@
 """Choosing the pass that each input of a metric is taken from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from roclake.metrics import nodes
 from roclake.metrics.inventory import Basis, InputSource
@@ -30,8 +30,8 @@ class PassChoice:
 
     @property
     def pass_index(self) -> int | None:
-        passes = [source.pass_index for source in self.sources.values()]
-        return passes[0] if passes and self.basis < Basis.CROSS_PASS else None
+        passes = {source.pass_index for source in self.sources.values()}
+        return passes.pop() if len(passes) == 1 and self.basis is not Basis.CROSS_PASS else None
 
     @property
     def in_every_dispatch(self) -> bool:
@@ -42,14 +42,29 @@ class PassChoice:
 
 
 def choose(candidates: Candidates, order: PassOrder) -> tuple[PassChoice, ...]:
-    """Return the choices to try in turn, down to the first that serves every dispatch."""
+    """Return the choices to try in turn, down to the first that serves every dispatch.
+
+    Impossible values come last, so a dispatch takes them only if no pass has better ones.
+    """
+    chosen = _until_all_are_served(_possible_choices(candidates, order))
+    has_impossible = any(each.unchecked for listed in candidates.values() for each in listed)
+    if has_impossible and not chosen[-1].in_every_dispatch:
+        unchecked = {
+            need: [each.unchecked or each for each in listed] for need, listed in candidates.items()
+        }
+        last = _until_all_are_served(_possible_choices(unchecked, order))
+        chosen += [replace(each, basis=Basis.IMPOSSIBLE) for each in last if each not in chosen]
+    return tuple(chosen)
+
+
+def _until_all_are_served(choices: Iterator[PassChoice]) -> list[PassChoice]:
     chosen: list[PassChoice] = []
-    for choice in _possible_choices(candidates, order):
+    for choice in choices:
         if choice not in chosen:
             chosen.append(choice)
         if choice.in_every_dispatch:
             break
-    return tuple(chosen)
+    return chosen
 
 
 def _possible_choices(candidates: Candidates, order: PassOrder) -> Iterator[PassChoice]:

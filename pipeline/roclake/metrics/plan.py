@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer, Range
 from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.estimates import uses_estimate
 from roclake.metrics.infer import ShapeError, may_use_recorded, shape_inference
 from roclake.metrics.inventory import Basis, InputSource, Inventory
 from roclake.metrics.passes import Candidates, PassChoice, PassOrder, choose
@@ -34,6 +35,11 @@ class Answer:
         return self if choices == self.choices else replace(self, choices=choices)
 
     @property
+    def trusted_choices(self) -> tuple[PassChoice, ...]:
+        """The choices that kernel values use. They come before the others."""
+        return tuple(each for each in self.choices if each.basis is not Basis.IMPOSSIBLE)
+
+    @property
     def uses_recorded(self) -> bool:
         return any(isinstance(n, nodes.Counter) and n.recorded for n in nodes.walk(self.formula))
 
@@ -52,8 +58,6 @@ class MetricPlan:
     to_supply: tuple[str, ...] = ()
     """The parts of the reason that --arch or --property would fix, if no counter is missing."""
     shape_error: ShapeError | None = None
-    is_dead: bool = False
-    """This is true for a dead counter, whose zeros are shown as they are and flagged."""
 
     def ranked(self, order: PassOrder) -> "MetricPlan":
         total, apart = (a and a.ranked(order) for a in (self.per_dispatch, self.per_instance))
@@ -64,6 +68,10 @@ class MetricPlan:
     @property
     def answer(self) -> Answer | None:
         return self.per_dispatch or self.per_instance
+
+    @property
+    def has_impossible_inputs(self) -> bool:
+        return self.answer is not None and self.answer.choices[-1].basis is Basis.IMPOSSIBLE
 
     @property
     def is_inline(self) -> bool:
@@ -103,14 +111,15 @@ class Planner:
             return self._refused(plan, refusal)
         plan = replace(plan, keeps_dimensions=formula.shape != SCALAR)
         refusals: list[Unavailable] = []
+        best = Basis.ESTIMATED if uses_estimate(resolved, formula) else Basis.EXACT
         if is_linear(formula):
             try:
-                plan = replace(plan, per_dispatch=self._answer(reduce_all(formula, "sum")))
+                plan = replace(plan, per_dispatch=self._answer(reduce_all(formula, "sum"), best))
             except Unavailable as refusal:
                 refusals.append(refusal)
         if plan.keeps_dimensions and (instances or not is_linear(formula)):
             try:
-                answer = self._answer(formula)
+                answer = self._answer(formula, best)
             except Unavailable as refusal:
                 hint = "" if is_linear(formula) else ", or wrap each counter in reduce(..., sum)"
                 refusals.append(type(refusal)(f"{refusal}{hint}"))
@@ -120,8 +129,9 @@ class Planner:
                     refusals.append(Unavailable(_NO_TOTAL))
         return self._refused(plan, refusals[0]) if refusals else plan
 
-    def _answer(self, formula: nodes.Node) -> Answer:
-        inputs = nodes.outermost(formula, is_input)
+    def _answer(self, formula: nodes.Node, best: Basis = Basis.EXACT) -> Answer:
+        """`best` is the strongest basis that the formula itself allows."""
+        inputs = nodes.outermost(formula, lambda n: is_input(n) or self.inventory.has_die_sums(n))
         for need in inputs:
             if need not in self._candidates:
                 self._candidates[need] = self.inventory.candidates(need)
@@ -136,6 +146,8 @@ class Planner:
                         f"the total of {unparse(counter)} does not tell how its dies differ: "
                         "collect it per instance (rocprofv3 --output-format json)"
                     )
+            if best is not Basis.EXACT:
+                candidates[need] = [replace(o, basis=max(o.basis, best)) for o in candidates[need]]
         return Answer(formula, candidates, choose(candidates, self._order))
 
     def _formula_or_recorded(self, metric: nodes.Named, simplify: Rewrite) -> nodes.Node:

@@ -26,6 +26,7 @@ SHAPING_PROPERTIES = frozenset(
         "simd_arrays_per_engine",
     }
 )
+_MOST_DIES = 8
 _PER_DIE = ("GRBM", "CPC", "CPF")
 _GFX9_FAMILY = {"SPI": "SQ", "TA": "TCP", "TD": "TCP"}
 _GFX9_DIMS = {
@@ -61,6 +62,11 @@ def why_unknown(agent: Agent, name: str) -> str:
             f"{agent.implied[name]}: say which is right with --property {name}=N"
         )
     return f"the agent property {name} was not recorded: supply it with --property {name}=N"
+
+
+def most_dies(arch: str | None) -> int:
+    """Return the most dies that a GPU of this architecture has."""
+    return 1 if (arch or "").startswith(("gfx90", "gfx10", "gfx11", "gfx120")) else _MOST_DIES
 
 
 def block_extents(block: str, agent: Agent) -> Extents | None:
@@ -111,8 +117,7 @@ def _extents(block: str, agent: Agent) -> Extents:
 
     if not arch and not (block in _PER_DIE and "num_xcc" in properties):
         raise _Unsupplied("the GPU's architecture is not recorded: supply it with --arch")
-    has_one_die = arch.startswith(("gfx90", "gfx10", "gfx11", "gfx120"))
-    dies = properties.get("num_xcc", 1) if has_one_die else known("num_xcc")
+    dies = properties.get("num_xcc", 1) if most_dies(arch) == 1 else known("num_xcc")
     extents = {Dim.XCC: dies} if dies > 1 else {}
     family = _GFX9_FAMILY.get(block, block) if _is_gfx9(agent) else f"{block} of RDNA"
     if block in _PER_DIE or family == "GDS":

@@ -14,6 +14,7 @@ QUALIFIERS = {
     "cross_dispatch": Qualifier("+", "inputs from different dispatches"),
     "recorded": Qualifier("†", "the profiler's own value"),
     "recorded_mean": Qualifier("^", "mean of the profiler's own values"),
+    "impossible": Qualifier("\N{MULTIPLICATION SIGN}", "an input cannot be true"),
     "partial": Qualifier("‡", "leaves out launches whose duration is unknown"),
     "out_of_range": Qualifier("!", "out of range"),
 }

@@ -11,9 +11,9 @@ from support.synthetic import Gpu, Launch, write_csv, write_passes
 
 
 def test_a_small_value_and_a_missing_one(cli):
-    store("base", [Launch(counters={"SQ_WAVES": 11, "SQ_INSTS_VALU": 5})])
-    store("new", [Launch(counters={"SQ_WAVES": 12})])
-    small = "Small=reduce(SQ_WAVES, sum) / 100"
+    store("base", [Launch(counters={"SQ_INSTS_LDS": 11, "SQ_INSTS_VALU": 5})])
+    store("new", [Launch(counters={"SQ_INSTS_LDS": 12})])
+    small = "Small=reduce(SQ_INSTS_LDS, sum) / 100"
     assert row_of("Small", metrics=small)["change_percent"] == approx(100 / 11)
     row = row_of("SQ_INSTS_VALU", metrics="SQ_INSTS_VALU")
     assert (row["status"], row["base"], row["change_percent"]) == ("missing", 5, None)

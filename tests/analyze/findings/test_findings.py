@@ -184,7 +184,9 @@ def test_a_bad_rule_is_refused_with_its_place(cli, lake, tmp_path, text, expecte
 
 
 def test_amounts_per_wave(cli, tmp_path):
-    path = write_csv(tmp_path, Process([Launch(counters={"SQ_WAVES": 4, "SQ_INSTS_VALU": 100})]))
+    path = write_csv(
+        tmp_path, Process([Launch(counters={"SQ_WAVES": 4, "SQ_INSTS_VALU": 100}, grid=256)])
+    )
     out = cli("analyze", path, "-m", "Twice=2 * SQ_INSTS_VALU_sum", "--per", "wave").out
     assert re.search(r"Twice_per_wave\nkernel +200 +50\b", out)
     assert cli("eval", "SQ_INSTS_VALU", "--per", "second", "--format", "json").rows[0][

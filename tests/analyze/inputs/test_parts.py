@@ -22,6 +22,8 @@ from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.metrics.library import Library
 from support.compiler_harness import random_workload
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 METRICS = [
     "dies=reduce(TCC_HIT, avr, [DIMENSION_INSTANCE]) / 49",
     "worst=reduce(TCC_HIT / (TCC_HIT + TCC_MISS), min)",
@@ -79,7 +81,10 @@ def test_parts_give_the_same_bits_and_the_samples_are_not_read_again(
 def test_a_part_from_another_process_fits():
     analyse(compiled(), Store(), {})
     whole, run = tables(), compiled().metadata.run
-    program = "import test_parts; test_parts.stored_part(0, 2)"
+    program = (
+        "import test_parts; from roclake.analyze.plan import compilation; "
+        "compilation.check_values = lambda *_: False; test_parts.stored_part(0, 2)"
+    )
     environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)
 

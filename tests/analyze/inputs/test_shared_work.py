@@ -14,6 +14,8 @@ from roclake.metrics.lower.dimensions import REDUCTIONS
 from support.compiler_harness import SMALL, analyse, launches, lay_out
 from support.synthetic import Process, write_json
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 COUNTERS = {"SQ_WAVES": [1, 2, 3, 4], "SQ_INSTS_VALU": [5, 6, 7, 8], "GRBM_COUNT": [9, 10]}
 METRICS = {
     "total": "SQ_WAVES_sum + SQ_INSTS_VALU_sum",

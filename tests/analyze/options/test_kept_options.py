@@ -14,6 +14,8 @@ from conftest import ROOT
 from roclake.errors import RoclakeWarning
 from support.batches import job, plain_rows
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 DEFINITIONS = "Lanes: {expression: 64 * Waves}\nWaves: {expression: 'reduce(SQ_WAVES, sum)'}\n"
 RULES = "wide: {limiter: many lanes, when: [Lanes > 2000], next: Use fewer., priority: 1}\n"
 

@@ -6,6 +6,8 @@ import roclake
 from support.compiler_harness import SMALL, analyse, launches
 from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 A, B, C, CYCLES = "SQ_WAVES", "SQ_INSTS_VALU", "SQ_INSTS_SALU", "GRBM_GUI_ACTIVE"
 RATE = f"{A}_sum / {B}_sum"
 

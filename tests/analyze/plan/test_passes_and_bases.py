@@ -6,6 +6,8 @@ import roclake
 from roclake.errors import RoclakeWarning, UsageError
 from support.synthetic import Launch, Process, write_csv, write_passes
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 
 def answer(expression, *columns, **options):
     return (

@@ -8,6 +8,8 @@ from roclake.errors import RoclakeWarning
 from support.readers import T0, column, one, records, rows, waves
 from support.synthetic import Gpu, Launch, Process, write_csv, write_rows
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 HOUR = 3600 * 10**9
 
 

@@ -1,9 +1,12 @@
 """Several processes and attempts that write one run."""
 
 import duckdb
+import pytest
 
 import roclake
 from support.collecting_machine import TWO_PASSES, codes, one
+
+pytestmark = pytest.mark.usefixtures("made_up_counts")
 
 
 def test_sixteen_ranks_on_two_hosts_write_one_run_at_once(machine, lake):

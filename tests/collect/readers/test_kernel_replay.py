@@ -44,7 +44,8 @@ def test_repeated_rows_in_rocpd_become_passes(tmp_path, recordings, gpu, instanc
     counters = {"SQ_WAVES": [2] * instances, "GRBM_COUNT": [9] * gpu.dies}
     if not is_interrupted:
         counters = dict(reversed(counters.items()))
-    path = write_rocpd(tmp_path, Process([Launch("k", counters)], (gpu,)), recordings=recordings)
+    launch = Launch("k", counters, grid=2 * instances * 64)
+    path = write_rocpd(tmp_path, Process([launch], (gpu,)), recordings=recordings)
     execute(
         path,
         "INSERT INTO rocpd_pmc_event@ (event_id, pmc_id, value) "

@@ -28,6 +28,8 @@ from support.readers import (
 from support.synthetic import Gpu, Launch, Process, json_document, write_csv, write_json
 from support.synthetic_rocpd import Call, write_rocpd
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 each_format = pytest.mark.parametrize("format", FORMATS)
 
 

@@ -11,6 +11,8 @@ from roclake.metrics.definition_files import read_definition_file
 from roclake.metrics.library import Library
 from roclake.metrics.resolve import Resolver, required_counters
 
+pytestmark = pytest.mark.usefixtures("made_up_counts")
+
 ARCHITECTURES = ("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")
 MIB, GIB = 1 << 20, 1 << 30
 

@@ -1,40 +1,42 @@
 """Warnings about definitions that run as written, but may not do what the user expects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from roclake.agents import Agent
 from roclake.analyze.plan.agent_groups import AgentGroup
+from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics import nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Layer
+from roclake.metrics.faulty_formulas import fault_of, possible_fault_of
 from roclake.text import listing
-
-# These formulas in AMD's files are known to be wrong. Each entry has the prefix of the
-# architectures, a part of the formula that identifies it, and what is wrong.
-_FAULTS = {
-    "FETCH_SIZE": ("gfx950", "TCC_BUBBLE_sum*128", "counts a 128-byte read as 64 bytes on gfx950"),
-    "BANDWIDTH_EA": (
-        "gfx9",
-        "(TCC_BUBBLE_sum-TCC_EA0_RDREQ_sum)",
-        "subtracts the 64-byte reads where it should add them",
-    ),
-}
 
 
 def note_faulty_definitions(
-    groups: Sequence[AgentGroup], agents: Mapping[str, Agent], notes: Diagnostics
+    groups: Sequence[AgentGroup], metadata: RunMetadata, notes: Diagnostics
 ) -> None:
     for group in groups:
-        arch = agents[group.agents[0]].arch or ""
-        for node in nodes.walk(*(plan.resolved for plan in group.plans if plan.answer)):
-            if isinstance(node, nodes.Named) and node.name in _FAULTS:
-                family, telltale, fault = _FAULTS[node.name]
-                formula = "".join((node.definition.expression or "").split())
-                is_given = node.definition.layer is Layer.FILE
-                if is_given and arch.startswith(family) and telltale in formula:
-                    message = f"{node.name} ({node.definition.source}) {fault}"
-                    notes.add(Code.FAULTY_DEFINITION, message, len(group.agents))
+        arch, count = metadata.agents[group.agents[0]].arch, len(group.agents)
+        answers = [(plan.resolved, plan.answer.formula) for plan in group.plans if plan.answer]
+        for node in nodes.walk(*(resolved for resolved, _ in answers)):
+            if not isinstance(node, nodes.Named) or node.definition.layer is not Layer.FILE:
+                continue
+            if fault := fault_of(node.name, arch, node.definition.expression):
+                message = f"{node.name} ({node.definition.source}) {fault}"
+                notes.add(Code.FAULTY_DEFINITION, message, count)
+        # Where the recording gives its formula, a faulty value was refused.
+        unknown = {
+            item.name: fault
+            for item in metadata.stored[group.agents[0]]
+            if not item.expression and (fault := possible_fault_of(item.name, arch))
+        }
+        for node in nodes.walk(*(formula for _, formula in answers)) if unknown else ():
+            if isinstance(node, nodes.Counter) and node.recorded and node.name in unknown:
+                message = (
+                    f"{node.name} is the profiler's own value, and in many releases of ROCm its "
+                    f"formula {unknown[node.name]}"
+                )
+                notes.add(Code.RECORDED_VALUE_DOUBTFUL, message, count)
 
 
 def note_redefinitions(groups: Sequence[AgentGroup], notes: Diagnostics) -> None:

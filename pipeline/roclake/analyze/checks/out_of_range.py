@@ -6,14 +6,23 @@ import polars as pl
 
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.metrics.inventory import Basis
 from roclake.text import counted
 from roclake.units import format_number
+
+# Passes of a healthy recording differ by this share. Such an excess is flagged with no warning.
+_PASS_VARIATION = 0.1
 
 
 class OutOfRange:
     def __init__(self, groups: Sequence[AgentGroup], noun: str) -> None:
         self._noun = noun
-        self._dead = [plan.name for group in groups for plan in group.plans if plan.is_dead]
+        self._quiet_up_to = {
+            plan.name: (1 + _PASS_VARIATION) * plan.range[1]
+            for group in groups
+            for plan in group.plans
+            if plan.range and plan.range[1] is not None
+        }
         self._worst: dict[str, tuple[int, float, str]] = {}
 
     def watch(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -24,12 +33,14 @@ class OutOfRange:
     def add(self, rows: pl.DataFrame) -> None:
         if not rows["out_of_range"].any():
             return
-        value, metric = pl.col("value"), pl.col("metric").cast(pl.String)
+        value = pl.col("value")
         outside = rows.lazy().select("metric", "value", "basis", "out_of_range")
-        outside = outside.filter("out_of_range")
-        if self._dead:
-            # The import has warned of a dead counter, with the remedy that fits it.
-            outside = outside.filter(~metric.is_in(self._dead) | (value != 0))
+        # An impossible input has a warning of its own, which names the cause.
+        outside = outside.filter("out_of_range", pl.col("basis") != str(Basis.IMPOSSIBLE))
+        is_near = pl.col("basis").cast(pl.String).str.starts_with("cross_") & value.is_between(
+            0, pl.col("metric").cast(pl.String).replace_strict(self._quiet_up_to, default=-1.0)
+        )
+        outside = outside.remove(is_near)
         worst = outside.group_by("metric").agg(
             pl.len(), pl.col("value", "basis").get(value.abs().arg_max())
         )

@@ -27,7 +27,7 @@ def relevant_warnings(compiled: Compiled) -> pl.DataFrame:
     ]
     read = {leaf.counter for leaf in leaves if isinstance(leaf, nodes.Samples)}
     spans_passes = any(len(listed) > 1 for listed in candidates) or any(
-        choice.basis >= Basis.CROSS_PASS for answer in answers for choice in answer.choices
+        choice.basis is Basis.CROSS_PASS for answer in answers for choice in answer.choices
     )
 
     def is_relevant(code: Code, message: str) -> bool:
@@ -35,7 +35,7 @@ def relevant_warnings(compiled: Compiled) -> pl.DataFrame:
             return bool(read & set(re.findall(r"\w+", message))) or (
                 bool(read) and " more" in message
             )
-        if code is Code.BAD_TIMES:
+        if code in (Code.BAD_TIMES, Code.IMPOSSIBLE_TIMES):
             return not answers or any(isinstance(leaf, nodes.Duration) for leaf in leaves)
         return spans_passes if code in _OF_PASSES else code not in _IN_THE_REASON
 

@@ -166,7 +166,7 @@ class _Metrics:
         keys = ["kernel_name", "metric"]
         values = (
             by_dispatch.lazy()
-            .filter(pl.col("value").is_finite())
+            .filter(pl.col("value").is_finite(), pl.col("basis") != str(Basis.IMPOSSIBLE))
             .join(launches.lazy().select("dispatch", "kernel_name", *SHAPE), on="dispatch")
         )
         spread = spread_statistics(values, keys).collect(engine="in-memory")
@@ -181,8 +181,6 @@ class _Metrics:
         keys, count = [(row["agent"], name) for row in rows], sum(r["dispatches"] for r in rows)
         if not rows:
             return Measure(unit=unit, reason=_why_absent(self._plans[first_group, name]))
-        if any(self._plans[key].is_dead for key in keys):
-            return Measure(unit=unit, reason="its counter is dead, and reads 0 whatever happens")
         if any(row["value"] is None or not math.isfinite(row["value"]) for row in rows):
             return Measure(unit=unit, reason=_NO_VALUE)
         value = rows[0]["value"]
@@ -203,6 +201,8 @@ class _Metrics:
 
 
 def _why_absent(plan: MetricPlan) -> str:
+    if plan.has_impossible_inputs:
+        return "its inputs are impossible or missing for this kernel, as from a dead counter"
     if plan.per_dispatch:
         return "its inputs were not recorded for this kernel"
     return plan.reason or "it keeps dimensions and has no total: reduce it"

@@ -23,6 +23,9 @@ UNDETERMINED_RULE = "undetermined"
 UNKNOWN_LIMITER = "unknown"
 """The `limiter` of such a kernel, if some rules could not be tested."""
 
+# A value that is further outside its range than this share of it is no evidence.
+_EVIDENCE_MARGIN = 0.25
+
 _Values = Mapping[str, Mapping[str, Any]]
 """One kernel's rows of kernel_metrics, by metric name."""
 
@@ -46,10 +49,8 @@ def findings(
     rules = compiled.request.rules
     wanted = {name for rule in rules for name in rule.metrics}
     values: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = defaultdict(dict)
-    # An out-of-range 0 comes from a counter that was not counting, so it is not evidence.
-    is_dead = pl.col("out_of_range") & (pl.col("value") == 0)
     known = kernel_metrics.drop_nulls("value").filter(
-        pl.col("metric").cast(pl.String).is_in(wanted), ~is_dead
+        pl.col("metric").cast(pl.String).is_in(wanted)
     )
     columns = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
     for row in known.select(columns).iter_rows(named=True):
@@ -67,6 +68,15 @@ def findings(
         if agent in testers
         for rank, finding in enumerate(testers[agent].findings(values[kernel, agent]), 1)
     )
+
+
+def _is_absurd(row: Mapping[str, Any], plan: MetricPlan) -> bool:
+    """A share of 103 % shows a busy unit, but one of 300 % shows only that an input is wrong."""
+    low, high = plan.range or (None, None)
+    if not row["out_of_range"] or low is None or high is None:
+        return bool(row["out_of_range"])
+    margin = _EVIDENCE_MARGIN * (high - low)
+    return not low - margin <= row["value"] <= high + margin
 
 
 def _quoted(command: str | None) -> str:
@@ -100,6 +110,7 @@ class _RuleTester:
 
     def findings(self, values: _Values) -> Iterator[dict[str, Any]]:
         """Yield a finding for each rule that holds, or one finding that says why none does."""
+        values = {n: row for n, row in values.items() if not _is_absurd(row, self.plans[n])}
         outcomes: dict[str, bool | None] = {}  # None means that the rule could not be tested.
         conditions_met: list[Rule] = []
         for rule in self.rules:

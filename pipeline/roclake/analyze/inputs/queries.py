@@ -138,7 +138,7 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
     for node in (node for query in queries for node in query.inputs):
         if stored.is_ordered and isinstance(node, nodes.Samples) and node.positions == range(1):
             own = rows_of[counter_key(node)]
-            if own["position"].max() == 0:
+            if own["position"].max() == 0 and not node.without:
                 # Hundreds of totals have just one row for each dispatch, and so nothing to group.
                 yield column_name(node), own[:, ["dispatch", "value"]]
                 continue

@@ -9,6 +9,7 @@ from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.plan.request import Request
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.dispatch_set import EVERY_DISPATCH
 from roclake.metrics.inventory import Inventory, PassDurations, RecordedCounter
 from roclake.metrics.library import Library
 from roclake.metrics.passes import PassOrder
@@ -110,9 +111,11 @@ def _planned(key: _PlanKey) -> list[MetricPlan]:
 
 
 def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
-    """Nothing is computed from a dead counter, but its own zeros are shown."""
+    """Nothing is computed from a dead counter, but its own zeros are shown, as impossible."""
     dead = {item.name for item in key.stored if item.dead}
-    as_if_alive = [replace(item, dead=False) for item in key.stored] if dead else []
+    as_if_alive = [
+        replace(item, dead=False, impossible=EVERY_DISPATCH) for item in key.stored if item.dead
+    ]
     planner, lenient = (
         Planner(Inventory(key.agent, held, key.timings, key.scope.resolver.block), key.order)
         for held in (key.stored, as_if_alive)
@@ -121,7 +124,7 @@ def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
         instances = name in key.scope.asked
         plan = planner.plan(name, tree, instances=instances)
         if name in dead and not plan.answer and not plan.is_inline:
-            plan = replace(lenient.plan(name, tree, instances=instances), is_dead=True)
+            plan = lenient.plan(name, tree, instances=instances)
         yield plan
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from roclake.analyze.checks.agents import check_agents
+from roclake.analyze.checks.physics.inputs import check_description, check_values
 from roclake.analyze.findings.rules import check_rules
 from roclake.analyze.plan.agent_groups import AgentGroup, plan_groups
 from roclake.analyze.plan.metadata import RunMetadata
@@ -46,8 +47,9 @@ def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compi
         for index, each in own.items():
             for message in comments:
                 each.notes.add(Code.COMMENT_NOT_DIVISION, message)
-            groups = plan_groups(each.metadata, request, each.order, names)
-            compiled[index] = replace(each, groups=groups)
+            compiled[index] = _planned(each, names)
+            if len(runs) > 1:
+                each.metadata.release()
     ordered = [compiled[index] for index in range(len(runs))]
     _refuse_shape_errors(ordered)
     return ordered
@@ -56,11 +58,21 @@ def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compi
 def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
     """Read what planning needs. Without `keep`, free the large tables before the next run."""
     metadata, notes = RunMetadata(run, request.overrides), Diagnostics()
+    check_description(metadata, notes)
     check_agents(metadata, request.overrides, notes)
     order = order_passes(metadata, request.prefer_pass, notes)
     if not keep:
         metadata.release()
     return Compiled(metadata, request, order, (), notes)
+
+
+def _planned(loaded: Compiled, names: frozenset[str]) -> Compiled:
+    """Only a plan tells which counters to check, and what the checks find changes the plan."""
+    metadata, request, order = loaded.metadata, loaded.request, loaded.order
+    groups = plan_groups(metadata, request, order, names)
+    if check_values(metadata, groups, loaded.notes):
+        groups = plan_groups(metadata, request, order, names)
+    return replace(loaded, groups=groups)
 
 
 def _refuse_shape_errors(compiled: Sequence[Compiled]) -> None:

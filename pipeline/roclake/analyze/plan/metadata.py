@@ -14,7 +14,9 @@ from roclake.metrics import nodes
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.dimensions import Dim
+from roclake.metrics.dispatch_set import DispatchSet
 from roclake.metrics.inventory import PassDurations, RecordedCounter, measurement_of
+from roclake.metrics.lower.dispatch_sets import dispatch_set, is_in
 
 
 class RunMetadata:
@@ -28,6 +30,22 @@ class RunMetadata:
         self.passes = run.read(raw.PASSES).sort("pass_index")
         # A live run may gain files, so every later read uses this one scan.
         self.dispatches = run.scan(raw.DISPATCHES)
+        self.checked_dispatches = self.dispatches
+        """The same rows, with no times where those cannot be true."""
+        self._impossible_times: dict[int, DispatchSet] = {}
+
+    def discard_times(self, rows: pl.DataFrame) -> None:
+        """Treat the times of these rows, given by `dispatch` and `pass_index`, as unknown."""
+        for (index,), own in rows.group_by("pass_index"):
+            self._impossible_times[index] = dispatch_set(own["dispatch"])
+        is_impossible = pl.any_horizontal(
+            (pl.col("pass_index") == index) & is_in(own)
+            for index, own in self._impossible_times.items()
+        )
+        times = pl.col("start_ns", "end_ns", nodes.DURATION)
+        self.checked_dispatches = self.dispatches.with_columns(pl.when(~is_impossible).then(times))
+        for name in ("times", "timings"):
+            vars(self).pop(name, None)
 
     def release(self) -> None:
         """Free the tables that grow with the run, and keep what planning needs of them."""
@@ -61,7 +79,7 @@ class RunMetadata:
 
     def read_dispatches(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
         with readable([self.run], [raw.DISPATCHES]):
-            return query(self.dispatches).collect(engine="streaming").rechunk()
+            return query(self.checked_dispatches).collect(engine="streaming").rechunk()
 
     @cached_property
     def dispatch_counts(self) -> dict[str, int]:
@@ -103,8 +121,11 @@ class RunMetadata:
         rows = timed.agg((pl.col("timing") == "measured").all(), pl.len()).sort("pass_index")
         by_agent: dict[str, list[PassDurations]] = {key: [] for key in self.dispatch_counts}
         for agent, pass_index, measured, count in rows.iter_rows():
+            is_whole, impossible = count == self.dispatch_counts[agent], self._impossible_times
             by_agent[agent].append(
-                PassDurations(pass_index, measured, count == self.dispatch_counts[agent])
+                PassDurations(
+                    pass_index, measured, is_whole, None if is_whole else impossible.get(pass_index)
+                )
             )
         return {key: tuple(listed) for key, listed in by_agent.items()}
 

@@ -15,7 +15,10 @@ from roclake.metrics.plan import MetricPlan
 from roclake.text import listing
 
 _NEVER_TOGETHER = "no kernel has all of its inputs: collect them in one pass"
-_NO_ROWS = {"available": False, "reason": _NEVER_TOGETHER, "basis": None}
+_NEVER_POSSIBLE = (
+    "no kernel has inputs that can be true: `roclake diagnostics` gives the cause, and "
+    "`roclake eval` the values"
+)
 
 
 def metric_status(compiled: Compiled, unanswered: Collection[tuple[str, str]] = ()) -> pl.DataFrame:
@@ -23,10 +26,15 @@ def metric_status(compiled: Compiled, unanswered: Collection[tuple[str, str]] = 
     rows = []
     for group in compiled.groups:
         described = [_row(plan, compiled.request.metrics) for plan in group.plans]
-        for agent, row in product(group.agents, described):
-            failure = _NO_ROWS if (agent, row["metric"]) in unanswered else {}
+        for agent, (plan, row) in product(group.agents, zip(group.plans, described, strict=True)):
+            failure = _without_rows(plan) if (agent, plan.name) in unanswered else {}
             rows.append(row | {"agent": agent} | failure)
     return METRIC_STATUS.from_rows(rows)
+
+
+def _without_rows(plan: MetricPlan) -> dict[str, Any]:
+    reason = _NEVER_POSSIBLE if plan.has_impossible_inputs else _NEVER_TOGETHER
+    return {"available": False, "reason": reason, "basis": None}
 
 
 def _row(plan: MetricPlan, requested: Sequence[str]) -> dict[str, Any]:

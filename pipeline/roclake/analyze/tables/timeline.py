@@ -12,7 +12,8 @@ from roclake.lake.tables.raw import DISPATCHES
 def timeline_dispatches(compiled: Compiled, pass_index: int | None, *columns: str) -> pl.DataFrame:
     """Return these dispatch columns, with `pass_index`, `launch_ns` and `launch_thread`."""
     run = compiled.metadata.run
-    dispatches = run.scan(DISPATCHES).filter(pl.col("pass_index") == pl.lit(pass_index, pl.Int32))
+    in_pass = pl.col("pass_index") == pl.lit(pass_index, pl.Int32)
+    dispatches = compiled.metadata.checked_dispatches.filter(in_pass)
     with readable([run], [DISPATCHES, API_CALLS]):
         rows = dispatches.select("pass_index", "call", *columns).collect()
         if not rows["call"].count():

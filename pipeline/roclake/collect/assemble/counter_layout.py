@@ -5,15 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from roclake.agents import Agent
+from roclake.agents import Agent, channels_per_die
 from roclake.collect.model import CounterInfo
 from roclake.lake.tables.raw import COUNTERS
-from roclake.metrics.dimensions import Extents, value_count
+from roclake.metrics.dimensions import Dim, Extents, value_count
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.topology import block_extents, order_is_known
-
-# rocprofv3 6.2 drops a dispatch's values after this many.
-OLD_RECORD_LIMIT = 256
 
 
 @dataclass
@@ -63,12 +60,16 @@ class CounterLayout:
         }
 
     def infer(self, agent: Agent, info: CounterInfo, per_instance: bool, is_capped: bool) -> None:
-        """Set the kind and extents. `is_capped` says that the pass reached OLD_RECORD_LIMIT."""
+        """Set the kind and extents. `is_capped` says that the pass reached a record limit."""
         name, count, self.expression = self.counter, self.count, info.expression
         rule, block = by_convention(name), measured_block(name, info.expression)
         expected = block_extents(block, agent) if block else None
         if self.channels:
-            if expected and max(self.channels) < value_count(expected):
+            per_die = channels_per_die(agent.arch) if block == "TCC" else None
+            if per_die and self.channels == list(range(per_die)) and not self.expression:
+                # These may be sums over the dies, so they are not given to the first one.
+                self.extents = ((Dim.INSTANCE, per_die),)
+            elif expected and max(self.channels) < value_count(expected):
                 self.extents = expected
             return
         is_raw = block is not None or (per_instance and not info.derived and not rule)

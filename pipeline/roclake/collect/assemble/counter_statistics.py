@@ -7,9 +7,10 @@ import polars as pl
 from roclake.collect.assemble.partitions import Partition, partitions
 from roclake.collect.assemble.row_numbers import starts_group
 from roclake.collect.assemble.samples import SpilledSamples
-from roclake.collect.checks.plausibility import LONG_DISPATCH_NS, MUST_COUNT
+from roclake.collect.checks.plausibility import MUST_COUNT
 from roclake.collect.model import distinct
 from roclake.lake.threads import overlapped
+from roclake.metrics.physics import LONG_DISPATCH_NS
 
 _COUNTER = ("counter", "agent")
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from roclake.collect.assemble.counter_layout import OLD_RECORD_LIMIT, CounterLayout
+from roclake.collect.assemble.counter_layout import CounterLayout
 from roclake.collect.assemble.counter_statistics import counter_statistics
 from roclake.collect.assemble.grouping import Pass
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture, CounterInfo
+from roclake.metrics.physics import RECORD_LIMITS
 
 
 @dataclass
@@ -55,7 +56,8 @@ def _layouts(
             channels.setdefault(counter, set()).update(positions)
     per_instance = any(capture.per_instance for capture in captures if capture.samples)
     statistics, instances = counter_statistics(samples, dispatches, channels, per_instance)
-    is_capped, zeros = OLD_RECORD_LIMIT in instances, statistics.drop_in_place("zero_dispatches")
+    is_capped = instances.is_in(RECORD_LIMITS).any()
+    zeros = statistics.drop_in_place("zero_dispatches")
     for row, own_zeros in zip(statistics.iter_rows(named=True), zeros, strict=True):
         layout = CounterLayout(**row, pass_index=index, zero_dispatches=own_zeros)
         layout.channels = sorted(channels.get(layout.counter, ()))

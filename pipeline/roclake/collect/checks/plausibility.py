@@ -7,22 +7,15 @@ import polars as pl
 
 from roclake.agents import Agent
 from roclake.collect.assemble.counter_layout import CounterLayout
+from roclake.metrics.physics import ALWAYS_COUNT
 
-LONG_DISPATCH_NS = 20_000
-"""A dispatch that takes this long has certainly run waves and counted cycles."""
-_ALWAYS_COUNT = {
-    "GRBM_COUNT",
-    "GRBM_GUI_ACTIVE",
-    "SQ_BUSY_CYCLES",
-    "SQ_WAVE_CYCLES",
-    "SQ_WAVES",
-    "Wavefronts",
-}
 _INSTRUCTIONS = {"SQ_INSTS", "SQ_INSTS_VALU", "VALUInsts"}
+_SMALLER_READS = {"GL2C_EA_RDREQ_32B", "GL2C_EA_RDREQ_64B", "GL2C_EA_RDREQ_128B"}
+_READS_OF_ANY_SIZE = {"GL2C_EA_RDREQ", "GL2C_EA_RDREQ_256B"}
 # A single kernel may use no memory, but over a whole pass each of these groups counts something.
 _TRAFFIC = (
     {"GL2C_HIT", "GL2C_MISS"},
-    {"GL2C_EA_RDREQ_32B", "GL2C_EA_RDREQ_64B", "GL2C_EA_RDREQ_128B"},
+    _SMALLER_READS,
     {"GL2C_EA_RDREQ"},
     {"GL2C_MC_RDREQ"},
     {"GL2C_EA_WRREQ"},
@@ -31,7 +24,7 @@ _TRAFFIC = (
 )
 MUST_COUNT = {
     name + ending
-    for name in _ALWAYS_COUNT.union(_INSTRUCTIONS, *_TRAFFIC)
+    for name in ALWAYS_COUNT.union(_INSTRUCTIONS, *_TRAFFIC)
     for ending in ("", "_sum")
 }
 """The counters for which 0 is impossible on some GPUs."""
@@ -50,9 +43,13 @@ def mark_dead_counters(
         own = [(_without_sum(layout), layout) for layout in layouts if layout.agent == agent]
         always_zero = {name for name, layout in own if layout.has_long_dispatch}
         always_zero -= {name for name, layout in own if layout.counts_on_long_dispatch}
-        must_count = _ALWAYS_COUNT
-        if (agents[agent].arch or "").startswith("gfx1"):
-            idle_traffic = (group for group in _TRAFFIC if group <= always_zero)
+        must_count = ALWAYS_COUNT
+        if (arch := agents[agent].arch or "").startswith("gfx1"):
+            idle_traffic = [group for group in _TRAFFIC if group <= always_zero]
+            counting = {name for name, _ in own} - always_zero
+            if arch.startswith("gfx12") and counting & _READS_OF_ANY_SIZE:
+                # A stream is read in requests of 256 bytes alone.
+                idle_traffic = [group for group in idle_traffic if group != _SMALLER_READS]
             must_count = must_count.union(_INSTRUCTIONS, *idle_traffic)
         for name, layout in own:
             layout.dead = name in must_count and name in always_zero

@@ -45,8 +45,10 @@ def check_topology(passes: Sequence[PassSamples], agents: RunAgents, notes: Diag
             continue
         highest = max(max(each.channels) for each in with_channels)
         implied = per_die * math.ceil((highest + 1) / per_die)
+        # One die's worth of columns says nothing, since they may be sums over the dies.
         if implied > declared or (
-            implied < declared and _has_no_more_channels(implied, with_channels, layouts, passes)
+            per_die < implied < declared
+            and _has_no_more_channels(implied, with_channels, layouts, passes)
         ):
             found = {"l2_channels": implied, "num_xcc": implied // per_die}
             agents.set_implied(

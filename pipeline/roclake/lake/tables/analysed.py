@@ -7,9 +7,13 @@ from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, C
 ANALYSIS = Column("analysis_id", TEXT, "The row of analyses that commits this row")
 _METRIC = Column("metric", TEXT, "The metric")
 _VALUE = Column("value", FLOAT, "In the unit that metric_status gives; null where undefined")
-_BASIS = Column("basis", TEXT, "exact, recorded, estimated or cross_pass: the weakest that applies")
+_BASIS = Column(
+    "basis", TEXT, "exact, recorded, estimated, cross_pass or impossible: the weakest that applies"
+)
 _PASS = Column("pass_index", INT32, "The pass that gave every input; null for none or several")
-_OUT_OF_RANGE = Column("out_of_range", FLAG, "True where the value is outside the metric's range")
+_OUT_OF_RANGE = Column(
+    "out_of_range", FLAG, "True where the value is outside the metric's range, or is impossible"
+)
 _HASH = Column("definition_hash", TEXT, "A hash of the fully expanded formula")
 
 ANALYSES = declare_table(
@@ -57,14 +61,14 @@ INSTANCE_METRICS = declare_table(
 KERNEL_VALUES = (
     _METRIC,
     Column("value", FLOAT, "The formula on the means of its reduced inputs"),
-    Column("basis", TEXT, "As for a dispatch, or cross_dispatch or recorded_mean"),
+    Column("basis", TEXT, "exact, estimated, cross_pass, cross_dispatch or recorded_mean"),
     Column("min", FLOAT, "Least value of a dispatch"),
     Column("median", FLOAT, "Median value of a dispatch"),
     Column("max", FLOAT, "Greatest value of a dispatch"),
     Column(
         "dispatches",
         INT64,
-        "Dispatches with all inputs; for cross_dispatch, the fewest with one",
+        "Dispatches with all inputs, none impossible; for cross_dispatch, the fewest with one",
     ),
     _OUT_OF_RANGE,
     _HASH,

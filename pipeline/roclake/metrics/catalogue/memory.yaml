@@ -23,7 +23,8 @@ FETCH_SIZE:
         + 4 * GL2C_EA_RDREQ_128B_sum) / 32
     gfx12*:
       expression: >-
-        (GL2C_EA_RDREQ_32B_sum + 2 * GL2C_EA_RDREQ_64B_sum + 4 * GL2C_EA_RDREQ_128B_sum) / 32
+        (GL2C_EA_RDREQ_32B_sum + 2 * GL2C_EA_RDREQ_64B_sum + 4 * GL2C_EA_RDREQ_128B_sum
+        + 8 * GL2C_EA_RDREQ_256B_sum) / 32
 
 WRITE_SIZE:
   description: Data that the L2 cache wrote to memory while the kernel ran.

@@ -50,6 +50,8 @@ class Formula:
     value: pl.Expr
     choice: pl.Expr | None
     """The number of each dispatch's choice of passes, or null. With None, all take choice 0."""
+    is_trusted: pl.Expr | None
+    """This picks the dispatches with no impossible input. With None, there are no others."""
     inputs: tuple[nodes.Node, ...]
     kernel_inputs: tuple[nodes.Node, ...]
     kernel: KernelFormula
@@ -71,8 +73,9 @@ class Formula:
 def lower_formula(metric: str, answer: Answer) -> Formula:
     name, formula, choices = f"value of {metric}", answer.formula, answer.choices
     bound = [choice.bind(formula) for choice in choices]
-    averaged = nodes.outermost(formula, _is_averaged)
-    sources = {node: tuple(choice.bind(node) for choice in choices) for node in averaged}
+    averaged = nodes.outermost(formula, lambda n: n in answer.candidates or _is_averaged(n))
+    trusted = answer.trusted_choices
+    sources = {node: tuple(choice.bind(node) for choice in trusted) for node in averaged}
     if choices[0].in_every_dispatch:
         value, taken, column = _value(bound[0]), None, None
     else:
@@ -84,12 +87,13 @@ def lower_formula(metric: str, answer: Answer) -> Formula:
         taken = pl.coalesce(pl.when(has).then(n) for n, has in enumerate(present)).alias(column)
         value = _chosen(bound, column)
     cross_dispatch = None
-    if not any(choice.in_every_dispatch for choice in choices):
+    if not any(choice.in_every_dispatch for choice in trusted):
         cross_dispatch = _on_means(f"cross-dispatch {name}", formula, sources, None)
     return Formula(
         name,
         value,
         taken,
+        pl.col(_choice_column(name)) < len(trusted) if trusted != choices else None,
         _inputs(bound),
         _inputs([node for alternatives in sources.values() for node in alternatives]),
         _on_means(name, formula, sources, column),

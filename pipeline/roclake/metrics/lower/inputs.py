@@ -18,6 +18,7 @@ from roclake.lake.samples import SampleScan
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR, Unlabelled, strides
 from roclake.metrics.lower.dimensions import REDUCTIONS, coordinates, lower_dimensions
+from roclake.metrics.lower.dispatch_sets import is_in
 from roclake.metrics.lower.expressions import VALUE
 from roclake.metrics.unparse import unparse
 from roclake.text import clipped
@@ -106,10 +107,14 @@ def lower_inputs(
 
 def _dispatch_fact(node: nodes.Duration | nodes.Fact, dispatches: pl.LazyFrame) -> pl.LazyFrame:
     if isinstance(node, nodes.Duration):
-        dispatches = dispatches.filter(pass_index=node.pass_index)
+        dispatches = _without_impossible(dispatches.filter(pass_index=node.pass_index), node)
     value = pl.max(nodes.DURATION if isinstance(node, nodes.Duration) else node.name)
     rows = dispatches.group_by("dispatch", maintain_order=True).agg(value=value.cast(pl.Float64))
     return rows.drop_nulls()
+
+
+def _without_impossible(rows: pl.LazyFrame, node: nodes.Samples | nodes.Duration) -> pl.LazyFrame:
+    return rows.remove(is_in(node.without)) if node.without else rows
 
 
 def _selected(rows: pl.LazyFrame, wanted: Iterable[nodes.Samples]) -> pl.LazyFrame:
@@ -144,7 +149,8 @@ def _aggregates(
         name, is_complete = column_name(node), f"{column_name(leaf)} is complete"
         measured[name] = REDUCTIONS[node.op if isinstance(node, nodes.Reduce) else "sum"](value)
         measured[is_complete] = _is_complete(leaf, value, position, samples.is_ordered)
-        results.append(pl.when(is_complete).then(name))
+        is_possible = [~is_in(leaf.without)] if leaf.without else []
+        results.append(pl.when(is_complete, *is_possible).then(name))
     return samples.rows.group_by("dispatch").agg(**measured).select("dispatch", *results)
 
 
@@ -162,7 +168,7 @@ def _is_complete(
 
 def _instances(node: nodes.Samples, samples: SampleScan) -> pl.LazyFrame:
     """Return the wanted samples of the complete dispatches, with their coordinates."""
-    rows = _selected(samples.rows, [node])
+    rows = _without_impossible(_selected(samples.rows, [node]), node)
     if node.ragged or not (samples.is_ordered and samples.is_as_written):
         is_complete = _is_complete(node, VALUE, _POSITION, samples.is_ordered)
         rows = rows.filter(is_complete.over("dispatch"))

@@ -14,14 +14,17 @@ from roclake.metrics.lower.expressions import VALUE
 from roclake.metrics.plan import Answer, MetricPlan
 
 _ROUNDING = 1e-9
+# Two executions never count quite alike. This share of a range is allowed for that.
+_NOISE = 0.01
 _BASES = pl.Series("basis", list(map(str, Basis)))
+_BOUNDS = ("low", "high", "one_pass_low", "one_pass_high", "cross_pass_low", "cross_pass_high")
 _COLUMNS = {
     "metric": pl.String,
     "definition_hash": pl.String,
     "basis": pl.String,
     "basis_number": pl.UInt8,
     "pass_index": pl.Int32,
-    **dict.fromkeys(("low", "one_pass_low", "cross_pass_low", "high"), pl.Float64),
+    **dict.fromkeys(_BOUNDS, pl.Float64),
 }
 
 LabelTypes = Mapping[str, pl.DataType]
@@ -57,17 +60,23 @@ class Labels:
     def of_dispatches(self) -> list[pl.Expr]:
         """Return the labels of rows that have `value` and `label`."""
         names = ("metric", "basis", "pass_index", "definition_hash")
-        return [*map(self.get, names), self._out_of_range(self.get("low"))]
+        return [*map(self.get, names), _is_outside(self.get("low"), self.get("high"))]
 
     def of_kernels(self) -> list[pl.Expr]:
         """Return the labels of rows that also have `basis`, as the number of a Basis."""
         is_cross = pl.col("basis") >= int(Basis.CROSS_PASS)
-        low = pl.when(is_cross).then(self.get("cross_pass_low")).otherwise(self.get("one_pass_low"))
+        low, high = (
+            pl.when(is_cross)
+            .then(self.get(f"cross_pass_{end}"))
+            .otherwise(self.get(f"one_pass_{end}"))
+            for end in ("low", "high")
+        )
         basis = pl.lit(_BASES.cast(self._table.schema["basis"])).gather("basis")
-        return [self.get("metric"), basis, self.get("definition_hash"), self._out_of_range(low)]
+        return [self.get("metric"), basis, self.get("definition_hash"), _is_outside(low, high)]
 
-    def _out_of_range(self, low: pl.Expr) -> pl.Expr:
-        return ~VALUE.is_between(low, self.get("high")).fill_null(True).alias("out_of_range")
+
+def _is_outside(low: pl.Expr, high: pl.Expr) -> pl.Expr:
+    return ~VALUE.is_between(low, high).fill_null(True).alias("out_of_range")
 
 
 def _rows(plan: MetricPlan, answer: Answer) -> Iterator[tuple[object, ...]]:
@@ -75,13 +84,14 @@ def _rows(plan: MetricPlan, answer: Answer) -> Iterator[tuple[object, ...]]:
     if plan.keeps_dimensions and answer is plan.per_dispatch:
         # The range is that of one instance, so only its sign carries over to the total.
         low, high = 0.0 if low is not None and low >= 0 else None, None
-    if plan.is_dead:
-        low = 2 * _ROUNDING
     low = -math.inf if low is None else low - _ROUNDING * max(1, abs(low))
     high = math.inf if high is None else high + _ROUNDING * max(1, abs(high))
     # With no declared range, a negative value is suspect only where its inputs may disagree.
-    cross_pass_low = low if plan.range else max(low, 0.0)
+    noise = _NOISE * (high - low) if math.isfinite(high - low) else 0.0
+    cross_pass = (low - noise, high + noise) if plan.range else (0.0, high)
     for choice in answer.choices:
-        own_low = cross_pass_low if choice.basis >= Basis.CROSS_PASS else low
+        own = cross_pass if choice.basis >= Basis.CROSS_PASS else (low, high)
+        # No value of impossible inputs is in range.
+        own = (math.inf, high) if choice.basis is Basis.IMPOSSIBLE else own
         origin = str(choice.basis), int(choice.basis), choice.pass_index
-        yield plan.name, plan.hash, *origin, own_low, low, cross_pass_low, high
+        yield plan.name, plan.hash, *origin, *own, low, high, *cross_pass

@@ -135,7 +135,7 @@ class ScalarMetrics:
             if formula.choice is not None
         }
         values = pl.col([formula.name for formula in self._formulas])
-        rows = self._values.with_columns(**scalars, **bases).group_by("kernel")
+        rows = self._trusted_values().with_columns(**scalars, **bases).group_by("kernel")
         kernels = rows.agg(
             pl.col(list(scalars)).mean(),
             values.min().name.prefix("min "),
@@ -147,6 +147,16 @@ class ScalarMetrics:
             dispatches=pl.len(),
         )
         return self._with_reductions(kernels)
+
+    def _trusted_values(self) -> pl.LazyFrame:
+        """Return `_values` with no value and no choice where an input is impossible."""
+        masked = [
+            pl.when(formula.is_trusted).then(column)
+            for formula in self._formulas
+            if formula.is_trusted is not None
+            for column in (formula.name, formula.choice_column)
+        ]
+        return self._values.with_columns(masked) if masked else self._values
 
     def _with_reductions(self, kernels: pl.LazyFrame) -> pl.LazyFrame:
         """Add the reductions that are taken of each instance's means."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from roclake.lake.reading import Run
+from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
@@ -55,7 +56,10 @@ def _kernel_qualifiers(run: Run, passes: pl.Series) -> tuple[str, ...]:
     flags = dispatches.select(
         cross_pass=(pl.col("timing") == "mean").any(), partial=pl.col("duration_ns").is_null().any()
     )
-    return tuple(key for key, applies in flags.collect().row(0, named=True).items() if applies)
+    applies = flags.collect().row(0, named=True)
+    # The analysis also leaves out the times that cannot be true.
+    applies["partial"] |= run.read(DIAGNOSTICS).filter(code="impossible_times").height > 0
+    return tuple(key for key in applies if applies[key])
 
 
 def _why_empty(run: Run, raw: Table, what: str) -> Html:

@@ -7,7 +7,9 @@ from typing import Any
 import polars as pl
 
 from roclake.lake.samples import scan_samples
+from roclake.lake.tables.analysed import DISPATCH_METRICS
 from roclake.lake.tables.raw import COUNTERS, DISPATCHES
+from roclake.metrics.inventory import Basis
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, chart, note, tag
 from roclake.text import counted
@@ -40,8 +42,8 @@ def heat_map(kernels: Kernels) -> Iterator[Html]:
         yield absent(f"No heat map: {_why_empty(recorded)}. Record with", command)
         return
     yield note(
-        "Each cell is a channel's mean count per dispatch. Blue is an even share of the traffic, "
-        "and red is twice that or more."
+        "Each cell is a channel's mean count per dispatch, over all dies where the map has one "
+        "row. Blue is an even share of the traffic, and red is twice that or more."
     )
     yield tag("div.cards.wide", *(cards[kernel] for kernel in top if kernel in cards))
 
@@ -81,7 +83,10 @@ def _channel_means(kernels: Kernels, on_agent: list[Kernel], counter: _Counter) 
     # A dispatch that lacks some channels would skew the map.
     complete = samples.group_by("dispatch").len().filter(len=counter["values_per_dispatch"])
     in_pass = kernels.scan(DISPATCHES, on_agent).filter(pass_index=index)
+    own = kernels.run.scan(DISPATCH_METRICS).filter(metric=counter["counter"])
+    impossible = own.filter(basis=str(Basis.IMPOSSIBLE)).select("dispatch")
     dispatches = in_pass.join(complete, on="dispatch", how="semi")
+    dispatches = dispatches.join(impossible, on="dispatch", how="anti")
     return (
         samples.join(dispatches.select("dispatch", "kernel_number"), on="dispatch")
         .group_by("kernel_number", pl.col("xcc", "instance").fill_null(0))
@@ -109,13 +114,15 @@ def _plot(counter: _Counter, means: pl.DataFrame) -> list[Html]:
         "colorbar": {"thickness": 10, "outlinewidth": 0},
         "xgap": 1,
         "ygap": 1,
-        "hovertemplate": "die %{y}, channel %{x}: %{z:,.1f}<extra></extra>",
+        "hovertemplate": "die %{y}, " * (dies > 1) + "channel %{x}: %{z:,.1f}<extra></extra>",
     }
+    # Without a dimension for the dies, a channel may be that channel's sum over all of them.
+    die_axis = {"title": {"text": "Die"}, "dtick": 1, "autorange": "reversed"}
     no_grid = {"showgrid": False, "zeroline": False}
     layout = {
         "height": 110 + 14 * dies,
         "xaxis": no_grid | {"title": {"text": "L2 channel"}, "dtick": max(1, channels // 16)},
-        "yaxis": no_grid | {"title": {"text": "Die"}, "dtick": 1, "autorange": "reversed"},
+        "yaxis": no_grid | (die_axis if dies > 1 else {"visible": False}),
     }
     caption = note(
         f"{name} over {counted(means['dispatches'][0], 'dispatch')}. The busiest channel has "
