@@ -14,8 +14,14 @@ from roclake.api.definitions import Definitions, library_of
 from roclake.api.tables import runs_frame
 from roclake.argument_types import type_checked
 from roclake.collect.live.collector import CollectOptions
+from roclake.collect.live.period import Period
 from roclake.collect.live.preparation import prepare
-from roclake.collect.live.rocprofv3.command import DispatchFilter
+from roclake.collect.live.rocprofv3.command import (
+    PC_SAMPLING_METHODS,
+    DispatchFilter,
+    ProfilerOptions,
+    profiler_arguments,
+)
 from roclake.collect.live.system import kfd
 from roclake.errors import UsageError
 from roclake.lake.reading import Run
@@ -39,6 +45,12 @@ def collect_run(
     exclude_kernel: str | None = None,
     dispatches: int | str | Iterable[int | str] = (),
     passes: int | Iterable[int] = (),
+    multiplex: bool = False,
+    delay: float | str | None = None,
+    duration: float | str | None = None,
+    pc_sampling: bool = False,
+    pc_sampling_method: Literal["host_trap", "stochastic"] | None = None,
+    profiler_args: Texts = (),
     hip_api: bool = False,
     hip_source: Literal["rocprofv3", "log"] | None = None,
     telemetry: bool = False,
@@ -49,9 +61,13 @@ def collect_run(
     """Run a program, without a shell, once for each pass that `metrics` and `sets` need.
 
     `kernel` and `exclude_kernel` are regular expressions. `dispatches` ("3", "2-5") selects
-    launches of each kernel, and `passes` selects passes of the plan; both count from 1. `interval`
-    is a number of seconds, or text with a unit. Processes that give the same `run` record into one
-    run. `slots` is as in `plan_passes`.
+    launches of each kernel, and `passes` selects passes of the plan; both count from 1.
+    Processes that give the same `run` record into one run. `slots` is as in `plan_passes`.
+
+    With `multiplex`, the program runs once, and the counter groups take turns over its launches.
+    `delay` and `duration` limit collection to a period. Like `interval`, each is a number of
+    seconds, or text with a unit. `pc_sampling` adds a pass that takes PC samples. `profiler_args`
+    are further options for rocprofv3.
 
     Returns the run's row, as `list_runs` does, with two more columns. `exit_status` is the
     program's, or 128 plus the signal that ended it. `failure` says why some measurements could not
@@ -61,6 +77,8 @@ def collect_run(
     """
     if hip_source not in (None, "rocprofv3", "log"):
         raise UsageError(f"hip_source={hip_source!r}: use rocprofv3 or log")
+    if pc_sampling_method not in (None, *PC_SAMPLING_METHODS):
+        raise UsageError(f"pc_sampling_method={pc_sampling_method!r}: use host_trap or stochastic")
     seconds = units.parse_value(str(interval), "s")
     if not _MIN_INTERVAL <= seconds <= _MAX_INTERVAL:
         raise UsageError(
@@ -76,7 +94,13 @@ def collect_run(
         sets=as_list(sets),
         arch=checked_arch(arch) if arch else None,
         slots=slots or {},
-        filters=DispatchFilter(kernel, exclude_kernel, iterations),
+        profiler=ProfilerOptions(
+            DispatchFilter(kernel, exclude_kernel, iterations),
+            multiplex,
+            pc_sampling_method or ("host_trap" if pc_sampling else None),
+            profiler_arguments(as_list(profiler_args)),
+        ),
+        period=Period.parse(delay, duration),
         passes=as_list(passes),
         hip_api=hip_api or hip_source is not None,
         hip_source=hip_source,

@@ -16,6 +16,11 @@ class HipSource(StrEnum):
     LOG = "log"
 
 
+class SamplingMethod(StrEnum):
+    HOST_TRAP = "host_trap"
+    STOCHASTIC = "stochastic"
+
+
 def collect_command(
     command: Annotated[
         list[str], Argument(metavar="-- APP [ARG]...", help="The program and its arguments.")
@@ -60,6 +65,26 @@ def collect_command(
         list[int] | None,
         Option("--pass", metavar="N", help="Run only this pass, counted from 1. Needs --run."),
     ] = None,
+    multiplex: Annotated[
+        bool, Option("--multiplex", help="Run once, and rotate the counter groups over launches.")
+    ] = False,
+    delay: Annotated[
+        str | None, Option(metavar="TIME", help="Start collecting this long after the program.")
+    ] = None,
+    duration: Annotated[
+        str | None, Option(metavar="TIME", help="Collect for this long. The program runs on.")
+    ] = None,
+    pc_sampling: Annotated[
+        bool, Option("--pc-sampling", help="Take PC samples, in a pass without counters.")
+    ] = False,
+    pc_sampling_method: Annotated[
+        SamplingMethod | None,
+        Option(metavar="METHOD", help="host_trap (the default) or stochastic."),
+    ] = None,
+    profiler_args: Annotated[
+        list[str] | None,
+        Option("--profiler-arg", metavar="ARG", help="An option for rocprofv3. May repeat."),
+    ] = None,
     definitions: options.DefinitionFiles = None,
     arch: Annotated[
         str | None,
@@ -93,6 +118,12 @@ def collect_command(
         exclude_kernel=exclude_kernel,
         dispatches=dispatch or (),
         passes=passes or (),
+        multiplex=multiplex,
+        delay=delay,
+        duration=duration,
+        pc_sampling=pc_sampling,
+        pc_sampling_method=pc_sampling_method.value if pc_sampling_method else None,
+        profiler_args=profiler_args or (),
         hip_api=hip_api,
         hip_source=hip_source.value if hip_source else None,
         telemetry=telemetry,

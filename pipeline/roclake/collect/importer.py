@@ -6,7 +6,7 @@ lake only after all of them have been read.
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
 from roclake.collect.assemble.matching import number_processes
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.run_tables import write_recording
+from roclake.collect.model import Capture
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.reimport.comparison import has_same_tables
 from roclake.collect.reimport.predecessors import Predecessors, find_predecessors
@@ -45,6 +46,8 @@ class ImportSettings:
     """If False, overrides only fill the gaps of new runs, because analysis changes no raw table."""
     salvage: bool = False
     max_unpacked: int = DEFAULT_MAX_UNPACKED
+    trim: Callable[[Capture], None] | None = None
+    """Drops records from each capture before it is assembled."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,9 @@ def _stage(
     recordings = group_runs(discovery.captures(paths))
     for recording in recordings:
         _note_missing_passes(recording, _attach_input_file(recording, discovery))
+        if settings.trim:
+            for capture in recording.captures:
+                settings.trim(capture)
     if name:
         distinct: dict[str, Recording] = {}
         for recording in recordings:

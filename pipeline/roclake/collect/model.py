@@ -59,6 +59,8 @@ class Capture:
     """The keys are the values of the agent columns in `dispatches` and `events`."""
     dispatches: pl.DataFrame = field(default_factory=DISPATCHES.empty().clone)
     """`dispatch` is unique within the capture, and small enough to index an array."""
+    traced_ids: pl.Series | None = None
+    """The ids of the dispatches in the kernel trace of a JSON file, or None if it has none."""
     samples: SpilledSamples = field(default_factory=SpilledSamples)
     """Samples whose dispatch is not in `dispatches` belong to another capture."""
     per_instance: bool = False

@@ -111,6 +111,14 @@ class Code(Enum):
     PLAN_INCOMPLETE = _INFO, "`roclake plan` shows the passes; ask for fewer metrics at a time."
     SLOTS_ASSUMED = _WARNING, "Give the true numbers with --slots BLOCK=N, to get fewer passes."
     BEYOND_RELEASE = _WARNING, "Collect with a newer ROCm to get that metric."
+    MULTIPLEXED = _INFO, "Collect without --multiplex to get every metric for every launch."
+    MULTIPLEX_INCOMPLETE = (
+        _WARNING,
+        "They lack some metrics. Collect one with --kernel REGEX, or leave out --multiplex.",
+    )
+    PERIOD_MISSED = _WARNING, "Choose a shorter --delay or a longer --duration."
+    PERIOD_REPEATS = _WARNING, "Add --multiplex, or choose the launches with --dispatch."
+    OUTPUT_KEPT = _WARNING, "Move the folder to keep it, or delete it: roclake will not."
     RUN_EXTENDED = _WARNING, "To keep attempts apart, give each its own --run."
     ATTEMPT_REPLACED = _INFO, "Nothing: the failed attempt's records are gone."
     NO_SENSORS = _WARNING, "`roclake doctor` says what this machine lacks."

@@ -20,8 +20,10 @@ class Release:
     """Whether definitions, and so a `-E` file, map names to counters instead of listing them."""
     keeps_status: bool
     """Whether a failing program's exit status survives a pass that reads counters."""
+    period_limits_counters: bool
+    """Whether `--collection-period` stops the reading of counters, and not just the traces."""
     options: frozenset[str]
-    """The flags, input keys and values that some releases lack, and that this one has."""
+    """The flags, input keys and abilities that some releases lack, and that this one has."""
 
     def then(self, name: str, *new_options: str) -> "Release":
         return replace(self, name=name, options=self.options | set(new_options))
@@ -35,6 +37,7 @@ _6_2 = Release(
     definitions_file=None,
     old_layout=True,
     keeps_status=False,
+    period_limits_counters=True,
     options=frozenset(),
 )
 _6_3 = replace(
@@ -57,7 +60,11 @@ _6_4 = replace(
     ),
     record_limit=None,
 )
-_7_0 = replace(_6_4.then("7.0", "--version", "pmc_groups", "stochastic"), old_layout=False)
+_7_0 = replace(
+    _6_4.then("7.0", "--version", "pmc_groups", "stochastic sampling"),
+    old_layout=False,
+    period_limits_counters=False,
+)
 _7_13 = replace(_7_0.then("7.13", "--kfd-trace"), definitions_file="config.yaml")
 _10_0 = _7_13.then("10.0", "--replay-mode")
 RELEASES = (_6_2, _6_3, _6_4, _7_0, _7_13, _10_0)

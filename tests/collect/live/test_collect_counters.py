@@ -64,7 +64,7 @@ def test_dispatches_are_matched_across_passes_as_they_arrive(machine):
     assert one("select dispatches from runs") == 4
 
 
-@pytest.mark.parametrize("version", ["6.4.1", "7.1.0"])
+@pytest.mark.parametrize("version", ["6.4.1", "7.1.0", "10.0.1"])
 def test_an_accumulator_gets_its_extra_definition(bare, version):
     machine = bare.add_gpus().add_profiler(version)
     machine.collect(

@@ -15,20 +15,26 @@ from support.synthetic import Gpu
 
 def test_a_pass_that_cannot_be_stored_is_kept_on_disk(machine):
     done = machine.collect("-m", "SQ_WAVES", "--", "true", variables={"STAND_IN_GARBLED": "1"})
-    assert machine.collect("--run", "later", "--", "true").returncode == 0  # It clears old folders.
+    later = machine.collect_apart("--run", "later", "--", "true")  # It clears old folders.
+    assert later.returncode == 0
     (kept,) = (machine.folder / "tmp").rglob("*_results.json")
     assert (done.returncode, str(kept.parent.parent) in done.stderr) == (2, True)
     assert one("select complete from runs where run_id <> 'later'") is False
 
 
-def test_the_temporary_folder_of_a_killed_collect_is_cleared_by_the_next(machine):
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_the_temporary_folder_of_a_killed_collect_is_cleared(machine, cli, by_hand):
     ready = machine.folder / "ready"
     process = machine.start("--", sys.executable, "-c", SLEEP, ready, start_new_session=True)
     wait_for(ready.exists)
     process.kill()
     process.communicate(timeout=60)
     assert len(list((machine.folder / "tmp").iterdir())) == 1
-    machine.collect("--", "true")
+    if by_hand:
+        with machine.entered():
+            assert cli("runs", "--clean").status == 0
+    else:
+        machine.collect_apart("--", "true")
     assert list((machine.folder / "tmp").iterdir()) == []
 
 
@@ -38,7 +44,7 @@ def test_the_log_folder_stays_while_a_daemon_may_write_to_it(bare):
     script = 'setsid sh -c "$0" "$1" >/dev/null 2>&1 & until [ -e "$1" ]; do sleep 0.1; done'
     bare.collect("--hip-api", "--", "sh", "-c", script, daemon, ready)
     try:
-        bare.collect("--hip-api", "--", "true")
+        bare.collect_apart("--hip-api", "--", "true")
         assert len(list((bare.folder / "tmp").iterdir())) == 1
     finally:
         os.kill(int(ready.read_text()), signal.SIGKILL)
@@ -61,11 +67,15 @@ def test_the_log_folder_stays_while_a_daemon_may_write_to_it(bare):
             "are gfx942",
         ),
         (lambda m: m.add_gpus().add_profiler(), ["--telemetry", "--interval", "0"], "from 1ms"),
-        (
-            lambda m: m.add_gpus().add_profiler("6.2.2"),
-            ["-m", "SQ_LEVEL_WAVES_ACCUM"],
-            "came with 6.4",
-        ),
+        (lambda m: m.add_profiler(), ["--multiplex"], "add -m or --set"),
+        (lambda m: m.add_profiler(), ["--delay", "-1"], "--delay -1: give a time"),
+        (lambda m: m.add_profiler(), ["--duration", "0"], "from 1ms"),
+        (lambda m: m.add_profiler(), ["--duration", "3GB"], "--duration 3GB: give a time"),
+        (lambda m: m, ["--pc-sampling", "--hip-api"], "PC samples needs rocprofv3"),
+        (lambda m: m.add_profiler(), ["--pc-sampling", "--hip-source=log"], "leave out"),
+        (lambda m: m.add_profiler(), ["--profiler-arg", "-d out"], "with --lake"),
+        (lambda m: m.add_profiler(), ["--profiler-arg=--output-format=csv"], "list json too"),
+        (lambda m: m.add_profiler(), ["--profiler-arg", "stats"], "give an option"),
         (
             lambda m: m.add_gpus(Gpu(), Gpu("gfx90a", 1, 8, 104)).add_profiler(),
             ["-m", "SQ_WAVES"],

@@ -24,7 +24,7 @@ def test_arguments_and_streams_pass_through_with_no_shell(machine):
     program = "import sys; print(sys.argv[1:], input()); print('oops', file=sys.stderr)"
     arguments = ["a b", "$HOME;`id`", "--help", "--", "*"]
     with source.open() as stdin:
-        done = machine.collect(
+        done = machine.collect_apart(
             *TWO_PASSES, "--", sys.executable, "-c", program, *arguments, stdin=stdin
         )
     assert done.stdout == f"{arguments} from stdin\n" * 2

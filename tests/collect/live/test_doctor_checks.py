@@ -106,7 +106,8 @@ def test_a_wrong_variable_is_named(machine, monkeypatch, name, value, check, tex
         ({"script": "kill -9 $$"}, "rocprofv3", "died of signal 9"),
         ({"definitions": "a: ["}, "definitions", "counter_defs.yaml"),
         ({"definitions": "A: {architectures: gfx90a, block: SQ}"}, "definitions", "for gfx942"),
-        ({"version": "6.2.4", "script": '[ "$1" = --help ]'}, "ROCm", "accumulate"),
+        ({"version": "6.2.4", "script": '[ "$1" = --help ]'}, "release", "accumulate"),
+        ({"version": "6.1.2"}, "release", "older than 6.2"),
     ],
 )
 def test_a_faulty_rocm(machine, options, check, text):

@@ -17,6 +17,7 @@ _SCHEDULER_VARIABLES = {
     # SLURM_NTASKS is not used, because it is also set in a batch script, which is one process.
     "SLURM_PROCID": "SLURM_STEP_NUM_TASKS",
 }
+RANK_VARIABLES = (*_LAUNCHER_VARIABLES, *_SCHEDULER_VARIABLES)
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
 VISIBILITY_VARIABLES = (
     "ROCR_VISIBLE_DEVICES",
@@ -51,6 +52,8 @@ class Job:
 
         # Of nested launchers, as in `mpirun torchrun`, the inner one starts the most processes.
         names = [*sorted(_LAUNCHER_VARIABLES, key=least_size, reverse=True), *_SCHEDULER_VARIABLES]
+        if "TORCHELASTIC_RUN_ID" in environment:  # torchrun is the innermost, whatever the sizes.
+            names.insert(0, "RANK")
         variables = {name: value for name in names if (value := number(name)) is not None}
         sizes = _LAUNCHER_VARIABLES | _SCHEDULER_VARIABLES
         rank, ranks = next(

@@ -13,6 +13,7 @@ from roclake.collect.live.rocprofv3.slots import find_family, has_no_counters
 from roclake.collect.live.system import kfd, probes, rocm
 from roclake.collect.live.system.sensors import Sensors
 from roclake.rocm import installation
+from roclake.rocm.releases import NEWEST, OLDEST, RELEASES, version_numbers
 from roclake.text import counted, listing
 
 # This is sysfs's name for the performance level that amd-smi calls stable_std.
@@ -20,6 +21,14 @@ _STABLE = "profile_standard"
 _LEVEL_FILE = "power_dpm_force_performance_level"
 _DEVICE_OPTIONS = "--device /dev/kfd --device /dev/dri"
 _INSTALL = "Install ROCm 6.2 or later with rocprofiler-sdk, or set ROCM_PATH to where it is"
+_FEATURES = {
+    "--kernel-include-regex": "--kernel",
+    "--kernel-iteration-range": "--dispatch",
+    "--extra-counters": "accumulate()",
+    "--collection-period": "--delay or --duration",
+    "--pc-sampling-method": "--pc-sampling",
+    "pmc_groups": "--multiplex",
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ def run_checks(root: Path) -> list[Check]:
         checks += performance_level(root, gpus)
     checks += [_rocm(), _rocprofv3()]
     if installation.find_rocprofv3():
-        checks.append(_definitions(gpus))
+        checks += [_release(), _definitions(gpus)]
     return [*checks, *_hip(gpus)]
 
 
@@ -50,7 +59,7 @@ def summarise_checks(statuses: Mapping[str, str]) -> str:
     def have(*checks: str) -> bool:
         return all(statuses.get(check, "missing") != "missing" for check in checks)
 
-    can_profile = have("devices", "permissions", "rocprofv3")
+    can_profile = have("devices", "permissions", "rocprofv3", "release")
     is_level_set = statuses.get("performance level", "ok") == "ok"
     possible = {
         "counters": can_profile and have("architecture", "definitions"),
@@ -188,9 +197,6 @@ def _rocm() -> Check:
     if version is None:
         detail = f"{root} has no .info/version, so it may be only a part of ROCm"
         return Check("ROCm", "warning", detail, _INSTALL)
-    if tuple(map(int, version.split(".")[:2])) < (6, 4):
-        remedy = "Upgrade to 6.4 or later: before it, accumulate() cannot be collected"
-        return Check("ROCm", "warning", f"{version} at {root}", remedy)
     return Check("ROCm", "ok", f"{version} at {root}")
 
 
@@ -205,6 +211,31 @@ def _rocprofv3() -> Check:
         return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
     version_text = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
     return Check("rocprofv3", "ok", f"{program}, {version_text}")
+
+
+def _release() -> Check:
+    release, version = (
+        rocm.installed_release(),
+        installation.version_at(installation.profiler_root()),
+    )
+    numbers = version_numbers(version or "")
+    detail = f"rocprofv3 is used as in ROCm {release.name}"
+    if numbers and numbers < version_numbers(OLDEST.name):
+        detail = f"ROCm {version} is older than {OLDEST.name}, the first that writes JSON"
+        return Check("release", "missing", detail, _INSTALL)
+    if numbers > version_numbers(NEWEST.name):
+        detail += ", the newest release that roclake knows"
+    elif not numbers:
+        detail += ", going by its --version and --help"
+    detail += f": {release.input_format} input, results in {release.pass_folder}"
+    if release.record_limit:
+        detail += f", at most {release.record_limit} counter values a dispatch"
+    if lacking := [what for option, what in _FEATURES.items() if option not in release.options]:
+        detail += f"; no {listing(lacking, len(lacking))}"
+    if release.record_limit:
+        enough = next(each for each in RELEASES if not each.record_limit)
+        return Check("release", "warning", detail, f"Upgrade to ROCm {enough.name} or later")
+    return Check("release", "ok", detail)
 
 
 def _definitions(gpus: Sequence[Agent]) -> Check:

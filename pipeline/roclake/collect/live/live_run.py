@@ -16,6 +16,7 @@ import polars as pl
 from roclake.agents import Agent, AgentType
 from roclake.collect.assemble.job import MOST_RANKS, Job
 from roclake.collect.live.system import kfd
+from roclake.collect.live.worker_ranks import own_job
 from roclake.errors import LakeError
 from roclake.lake.commit.leases import lock_files
 from roclake.lake.commit.run_files import has_lost_row, list_run_files
@@ -57,6 +58,7 @@ class LiveRun:
         stem: str,
         command: str | None,
         requested: Sequence[Sequence[str]] = ((),),
+        pass_names: Sequence[str] = (),
         own_passes: Sequence[int] | None = None,
         sysfs: Path | None = None,
     ) -> None:
@@ -66,7 +68,7 @@ class LiveRun:
         will run. Without a name, the run's id is made from `stem` and the time.
         """
         self.store, self.id = store, _new_run_id(stem) if name is None else checked_run_id(name)
-        self.job, self.host = Job.of(os.environ), socket.gethostname()
+        self.job, self.host = own_job(), socket.gethostname()
         self.diagnostics = Diagnostics()
         self._writer = secrets.token_hex(6)
         self._lock = threading.RLock()
@@ -76,7 +78,7 @@ class LiveRun:
         passes = raw.PASSES.from_rows(
             {
                 "pass_index": index,
-                "name": f"pmc_{index + 1}" if names else f"pass_{index}",
+                "name": pass_names[index] if pass_names else f"pass_{index}",
                 "requested": list(names) or None,
                 "merged": False,
             }
@@ -206,12 +208,17 @@ class LiveRun:
                     agents[key] = replace(agents[key], hip_device=ordinals[address])
 
     def process(
-        self, pass_index: int, pid: int | None, host: str | None = None, identity: object = None
+        self,
+        pass_index: int,
+        pid: int | None,
+        host: str | None = None,
+        identity: object = None,
+        job: Job | None = None,
     ) -> int:
         """Return a process's number in the run, and register the process if it is new.
 
         The writer's first process has the number of its slot. Later ones claim a free number.
-        `identity` tells processes apart where the pid cannot.
+        `identity` tells processes apart where the pid cannot. `job` defaults to the writer's.
         """
         with self._lock:
             key = pass_index, pid if identity is None else identity
@@ -221,15 +228,16 @@ class LiveRun:
                 free = (n for n in itertools.count(MOST_RANKS) if self.claim(f"process-{n}", owner))
                 self._processes[key] = number = next(free) if ordinal else self.manifest.slot
                 self.manifest.dispatches.setdefault(number, 0)
+                job = job or self.job
                 row = {
                     "pass_index": pass_index,
                     "process": number,
                     "host": host or self.host,
                     "pid": pid,
                     "command": self.manifest.command,
-                    "rank": self.job.rank,
-                    "job_id": self.job.job_id,
-                    "visible_devices": self.job.visible_devices,
+                    "rank": job.rank,
+                    "job_id": job.job_id,
+                    "visible_devices": job.visible_devices,
                 }
                 self.append(raw.PROCESSES, [raw.PROCESSES.from_rows([row])])
             return self._processes[key]

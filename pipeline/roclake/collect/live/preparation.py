@@ -13,6 +13,7 @@ from roclake.collect.live.doctor import performance_level
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.rocprofv3.command import Rocprofv3
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan, make_plan
+from roclake.collect.live.rocprofv3.passes import Pass, arrange_passes
 from roclake.collect.live.rocprofv3.target import Target, checked_slots
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.launcher import check_program
@@ -41,8 +42,8 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     profiler = _choose_profiler(options, plan)
     if options.interval is not None and not gpus and not (profiler or options.hip_api):
         raise UsageError(f"--telemetry: {_why_no_gpu(options.sysfs)}; {_DOCTOR}")
-    requested = plan.passes if plan else [()]
-    count = len(requested)
+    passes = arrange_passes(plan, options.profiler.multiplex, options.profiler.pc_sampling)
+    count = len(passes)
     if outside := [number for number in options.passes if not 1 <= number <= count]:
         raise UsageError(f"--pass {outside[0]}: the passes are 1 to {count}")
     if options.passes and options.run is None:
@@ -53,7 +54,8 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
         name=options.run,
         stem=Path(options.command[0]).name,
         command=os.fsencode(shlex.join(options.command)).decode(errors="replace"),
-        requested=requested,
+        requested=[each.counters for each in passes],
+        pass_names=[each.name for each in passes],
         own_passes=sorted({number - 1 for number in options.passes}) or None,
         sysfs=options.sysfs,
     )
@@ -72,7 +74,18 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     if len(live.passes) > 1 and (live.job.ranks or 1) > 1:
         message = f"each rank runs the program {len(live.passes)} times"
         live.diagnostics.add(Code.RANKS_REPEAT, f"{message}, which most MPI libraries refuse")
-    return Collector(live, options, profiler, requested)
+    _report_sampling(live.diagnostics, passes, options.period is not None)
+    return Collector(live, options, profiler, passes)
+
+
+def _report_sampling(diagnostics: Diagnostics, passes: Sequence[Pass], has_period: bool) -> None:
+    """Say where counters will not all be read from the same launches."""
+    if (first := passes[0]).is_multiplexed:
+        message = f"{len(first.groups)} counter groups take turns, so each launch has only one"
+        diagnostics.add(Code.MULTIPLEXED, message)
+    if has_period and (count := sum(bool(each.groups) for each in passes)) > 1:
+        message = f"the period may catch other launches in each of the {count} passes"
+        diagnostics.add(Code.PERIOD_REPEATS, message)
 
 
 def _why_no_gpu(sysfs: Path) -> str:
@@ -120,7 +133,9 @@ def _counter_plan(
         return plan if plan.passes else None
     check_names(options.library, options.metrics, {definition.name for definition in installed})
     if not options.wants_counters:
-        if options.filters.arguments():
+        if options.profiler.multiplex:
+            raise UsageError("--multiplex rotates groups of counters: add -m or --set")
+        if options.profiler.filters.arguments():
             raise UsageError(
                 "--kernel and --dispatch choose where counters are read: add -m or --set"
             )
@@ -135,17 +150,23 @@ def _counter_plan(
 
 
 def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocprofv3 | None:
+    asked = {
+        "counters": plan,
+        "PC samples": options.profiler.pc_sampling,
+        "with --profiler-arg": options.profiler.extra_arguments,
+    }
+    needed_for = next((what for what, is_asked in asked.items() if is_asked), None)
     if options.hip_source == "log":
-        if plan:
+        if needed_for:
             raise UsageError(
-                "counters need rocprofv3, which then traces HIP calls too: leave out "
-                "--hip-source log"
+                f"recording {needed_for} needs rocprofv3, which then traces HIP calls too: leave "
+                "out --hip-source log"
             )
         return None
     if path := installation.find_rocprofv3():
-        return Rocprofv3(path, installation.rocm_version(), plan, options.filters)
-    if plan or options.hip_source == "rocprofv3" or not (options.hip_api or options.interval):
-        what = "counters" if plan else "kernels"
+        return Rocprofv3(path, rocm.installed_release(), plan, options.profiler, options.period)
+    if needed_for or options.hip_source == "rocprofv3" or not (options.hip_api or options.interval):
+        what = needed_for or "kernels"
         raise UsageError(
             f"recording {what} needs rocprofv3, which is not on PATH or under $ROCM_PATH or "
             f"/opt/rocm; --hip-api and --telemetry work without it; {_DOCTOR}"

@@ -1,16 +1,36 @@
-"""Builds the rocprofv3 command line for one pass, in a form that every ROCm release accepts."""
+"""Builds the rocprofv3 command line for one pass, in the form that the installed release takes."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from roclake.collect.live.period import Period
+from roclake.collect.live.rocprofv3.input_files import input_text, jobs_text
+from roclake.collect.live.rocprofv3.multiplexing import rotation
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
-from roclake.collect.live.system import rocm
+from roclake.collect.live.rocprofv3.passes import Pass
+from roclake.collect.live.system import probes, rocm
 from roclake.errors import UsageError
+from roclake.rocm import installation
+from roclake.rocm.releases import NEWEST, Release, first_release_with
 
 # Only JSON records both the value of each counter instance and the sizes of its dimensions.
 OUTPUT_FORMAT = ("--output-format", "json")
+# Each method has one unit: microseconds for a host trap, and cycles for the hardware's sampler.
+PC_SAMPLING_METHODS = {"host_trap": ("time", 512), "stochastic": ("cycles", 2**20)}
+# roclake sets these options itself. Each maps to what the user can do instead.
+_OWN_OPTIONS = {
+    **dict.fromkeys(("-i", "--input", "--pmc"), "ask for counters with -m"),
+    **dict.fromkeys(("-E", "--extra-counters"), "give definitions with --definitions"),
+    **dict.fromkeys(
+        ("-d", "--output-directory", "-o", "--output-file"),
+        "choose the place with --lake, and that of the profiler's files with $TMPDIR",
+    ),
+    "--": "give the program after roclake's own --",
+}
 _ITERATIONS = re.compile(r"([1-9]\d{0,6})(?:-([1-9]\d{0,6}))?")
 
 
@@ -52,45 +72,121 @@ class DispatchFilter:
         return arguments
 
 
+def profiler_arguments(given: Sequence[str]) -> list[str]:
+    """Return the words of `--profiler-arg`, unless they would hide the results from roclake."""
+    words: list[str] = []
+    for text in given:
+        try:
+            # An option's name has no space, so this is an option with its values.
+            words += shlex.split(text) if re.match(r"-[\w-]+\s", text) else [text]
+        except ValueError as error:
+            raise UsageError(f"--profiler-arg {text}: {str(error).lower()}") from None
+    if words and not words[0].startswith("-"):
+        raise UsageError(f"--profiler-arg {words[0]}: give an option, as in --kernel-rename")
+    flags = [word.partition("=")[0] for word in words]
+    if own := next((flag for flag in flags if flag in _OWN_OPTIONS), None):
+        raise UsageError(f"--profiler-arg {own}: roclake sets this itself; {_OWN_OPTIONS[own]}")
+    has_json = any(word.rpartition("=")[2].lower() == "json" for word in words)
+    if {"-f", "--output-format"} & set(flags) and not has_json:
+        raise UsageError("--profiler-arg --output-format: list json too, which roclake reads")
+    return words
+
+
+@dataclass(frozen=True)
+class ProfilerOptions:
+    """What the user asked of rocprofv3, besides the counters."""
+
+    filters: DispatchFilter
+    multiplex: bool
+    pc_sampling: str | None
+    """A key of PC_SAMPLING_METHODS, or None for no PC samples."""
+    extra_arguments: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Rocprofv3:
-    """The installed rocprofv3, and the counters that it is to collect."""
+    """The installed rocprofv3, and what it is to collect."""
 
     path: Path
-    version: str | None
+    release: Release
     plan: CounterPlan | None
-    filters: DispatchFilter
+    options: ProfilerOptions
+    period: Period | None
 
     def __post_init__(self) -> None:
-        if self.plan and self.plan.accumulators and self._is_before(6, 4):
-            names = ", ".join(self.plan.accumulators.values())
-            raise UsageError(
-                f"{names} needs rocprofv3's -E option, which ROCm {self.version} lacks: it came "
-                "with 6.4"
-            )
+        for asked, option in self._needs():
+            if option not in self.release.options:
+                installed = installation.version_at(installation.profiler_root())
+                raise UsageError(
+                    f"{asked} needs rocprofv3's {option}, which ROCm "
+                    f"{installed or self.release.name} lacks: it came with "
+                    f"{first_release_with(option).name}"
+                )
 
-    def _is_before(self, *release: int) -> bool:
-        match = re.match(r"(\d+)\.(\d+)", self.version or "")
-        return match is not None and tuple(map(int, match.groups())) < release
+    def _needs(self) -> Iterator[tuple[str, str]]:
+        """Yield each request that some releases cannot meet, and the option that it needs."""
+        options, filters, period = self.options, self.options.filters, self.period
+        needs = [
+            (options.multiplex, "--multiplex", "pmc_groups"),
+            (options.pc_sampling == "stochastic", "--pc-sampling-method", "stochastic sampling"),
+            (options.pc_sampling, "--pc-sampling", "--pc-sampling-method"),
+            (period, "--delay" if period and period.delay else "--duration", "--collection-period"),
+            (filters.kernel, "--kernel", "--kernel-include-regex"),
+            (filters.exclude_kernel, "--exclude-kernel", "--kernel-exclude-regex"),
+            (filters.iterations, "--dispatch", "--kernel-iteration-range"),
+        ]
+        yield from ((asked, option) for is_asked, asked, option in needs if is_asked)
+        for flag in (word.partition("=")[0] for word in options.extra_arguments):
+            is_newer = flag.startswith("--") and flag in NEWEST.options - self.release.options
+            if is_newer and not self._offers(flag):
+                yield "--profiler-arg", flag
 
-    def _has_old_layout(self) -> bool:
-        return rocm.has_old_layout()
+    def _offers(self, flag: str) -> bool:
+        with suppress(probes.ProbeFailed):
+            return flag in probes.profiler_help(self.path)
+        return False
 
-    def command(self, index: int, output: Path, *, trace_calls: bool) -> list[str]:
+    def command(self, each: Pass, output: Path, *, trace_calls: bool) -> list[str]:
         """Return the arguments that precede the program, and write input files beside `output`."""
-        arguments = [str(self.path)]
-        if self.plan:
-            input_file = output.with_name("pass.txt")
-            input_file.write_text(f"pmc: {' '.join(self.plan.passes[index])}\n")
-            arguments += ["-i", str(input_file), *self.filters.arguments()]
-            extra = self.plan.extra_definitions(old_layout=self._has_old_layout())
-            if extra and set(self.plan.accumulators) & set(self.plan.passes[index]):
-                extra_file = output.with_name("extra_counters.yaml")
-                extra_file.write_text(extra)
-                arguments += ["-E", str(extra_file)]
-        arguments.append("--kernel-trace")
+        arguments = [str(self.path), *self._counter_arguments(each, output), "--kernel-trace"]
         if trace_calls:
             arguments += ["--hip-runtime-trace", "--memory-copy-trace", "--marker-trace"]
-            if self.version and not self._is_before(6, 4):
-                arguments.append("--memory-allocation-trace")
-        return [*arguments, *OUTPUT_FORMAT, "-d", str(output), "-o", "%pid%", "--"]
+            arguments += self.release.options & {"--memory-allocation-trace"}
+        if self.period:
+            times = f"{self.period.delay:.9g}:{self.period.duration:.9g}"
+            arguments += ["--collection-period", f"{times}:1"]
+        if each.pc_sampling:
+            unit, interval = PC_SAMPLING_METHODS[each.pc_sampling]
+            arguments += ["--pc-sampling-beta-enabled", "--pc-sampling-method", each.pc_sampling]
+            arguments += ["--pc-sampling-unit", unit, "--pc-sampling-interval", str(interval)]
+        arguments += [*OUTPUT_FORMAT, "-d", str(output), "-o", "%pid%"]
+        # The user's options come last, so that they override roclake's defaults.
+        return [*arguments, *self.extra_arguments(each), "--"]
+
+    def _counter_arguments(self, each: Pass, output: Path) -> list[str]:
+        if not (self.plan and each.groups):
+            return []
+        input_file = output.with_name(f"pass.{self.release.input_format}")
+        if each.is_multiplexed:
+            job = {"pmc_groups": list(map(list, rotation(each.groups))), "pmc_group_interval": 1}
+            input_file.write_text(jobs_text([job], input_file.suffix))
+        else:
+            input_file.write_text(input_text(each.groups, input_file.suffix))
+        arguments = ["-i", str(input_file), *self.options.filters.arguments()]
+        if set(self.plan.accumulators) & set(each.counters) and (
+            extra := self.plan.extra_definitions(old_layout=rocm.has_old_layout())
+        ):
+            extra_file = output.with_name("extra_counters.yaml")
+            extra_file.write_text(extra)
+            arguments += ["-E", str(extra_file)]
+        return arguments
+
+    def extra_arguments(self, each: Pass) -> Iterator[str]:
+        """Yield the user's words. Those that tune PC sampling go only to the pass that samples."""
+        is_wanted = True
+        for word in self.options.extra_arguments:
+            if word.startswith("-"):
+                is_tuning = self.options.pc_sampling and word.startswith("--pc-sampling")
+                is_wanted = not is_tuning or each.pc_sampling is not None
+            if is_wanted:
+                yield word

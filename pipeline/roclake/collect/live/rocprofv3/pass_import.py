@@ -4,6 +4,7 @@ The importer reads the pass as a run of its own. This module then replaces that 
 process numbers, agent keys, call keys and dispatch keys with those of the live run.
 """
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,11 @@ import polars as pl
 from roclake.collect.assemble.matching import DispatchKeys
 from roclake.collect.importer import ImportSettings, stage
 from roclake.collect.live.live_run import LiveRun
+from roclake.collect.live.period import drop_untraced_dispatches
+from roclake.collect.live.rocprofv3.command import Rocprofv3
+from roclake.collect.live.rocprofv3.multiplexing import check_coverage
+from roclake.collect.live.rocprofv3.passes import Pass
+from roclake.collect.live.worker_ranks import WorkerRanks
 from roclake.lake.diagnostics import Code
 from roclake.lake.reading import Run
 from roclake.lake.storage.store import Store
@@ -24,37 +30,77 @@ _AGENT_COLUMNS = pl.selectors.matches("^(source_|destination_)?agent$")
 _CALL_COLUMNS = pl.selectors.by_name("call", "parent", require_all=False)
 
 
-def import_pass(live: LiveRun, index: int, folder: Path, requested: tuple[str, ...]) -> bool:
+def import_pass(
+    live: LiveRun,
+    index: int,
+    each: Pass,
+    folder: Path,
+    ranks: WorkerRanks,
+    profiler: Rocprofv3,
+) -> bool:
     """Store the rocprofv3 output in `folder` as a pass, and return whether it was complete."""
     empty_lake = Store(folder.with_name("no-lake"))
-    with stage([folder], empty_lake, ImportSettings(run="pass", salvage=True)) as (staged,):
-        _ImportedPass(live, index, staged.run).store(requested)
+    has_period = profiler.period is not None
+    overruns = has_period and not profiler.release.period_limits_counters
+    trim = drop_untraced_dispatches if overruns else None
+    settings = ImportSettings(run="pass", salvage=True, trim=trim)
+    # Other formats that the user asked for hold the same records, in less detail.
+    with stage(results_files(folder), empty_lake, settings) as (staged,):
+        _ImportedPass(live, index, each, staged.run, ranks).store(has_period)
         return bool(staged.run.row["complete"])
 
 
+def results_files(folder: Path) -> list[Path]:
+    """Return each process's results. The release decides which folder they are in."""
+    return sorted(folder.rglob("*_results.json"))
+
+
 class _ImportedPass:
-    def __init__(self, live: LiveRun, index: int, run: Run) -> None:
-        self._live, self._index, self._run = live, index, run
+    def __init__(self, live: LiveRun, index: int, each: Pass, run: Run, ranks: WorkerRanks) -> None:
+        self._live, self._index, self._pass, self._run = live, index, each, run
         self._agent_keys: dict[str, str] = {}
         agents = agents_of(run.read(raw.AGENTS))
         for host in {agent.host for agent in agents.values()}:
             on_host = {key: agent for key, agent in agents.items() if agent.host == host}
             self._agent_keys |= zip(on_host, live.add_agents(on_host.values()), strict=True)
-        # The importer numbers the processes that launched kernels first, in start order.
-        processes = run.read(raw.PROCESSES).sort("process", "pass_index")
-        numbers = [
-            live.process(index, row["pid"], row["host"], (row["pass_index"], row["process"]))
-            for row in processes.iter_rows(named=True)
-        ]
-        self._processes = processes.select(
-            "pass_index", "process", number=pl.Series(numbers, dtype=pl.Int32)
+        self._processes = self._register_processes(ranks)
+
+    def _register_processes(self, ranks: WorkerRanks) -> pl.DataFrame:
+        """Return the number and rank in the live run of each of the pass's processes."""
+        keys = ["pass_index", "process"]
+        busy = set(self._run.scan(raw.DISPATCHES).select(keys).unique().collect().rows())
+        rows = self._run.read(raw.PROCESSES).sort("process", "pass_index").to_dicts()
+        for row in rows:
+            row["is_idle"] = (row["pass_index"], row["process"]) not in busy
+        for row in rows:
+            # The importer puts processes that ran one after another in different passes.
+            together = [each for each in rows if each["pass_index"] == row["pass_index"]]
+            workers = [each for each in together if not each["is_idle"]] or together
+            row["job"] = ranks.job_of(row["pid"], [each["pid"] for each in workers])
+            row["rank"] = row["job"].rank
+        # Workers start in any order, so only their ranks match them across passes. Without ranks,
+        # the importer's order holds, which is the order of starting.
+        rows.sort(key=lambda row: (row["is_idle"], row["rank"] is None, row["rank"] or 0))
+        for row in rows:
+            identity = row["pass_index"], row["process"]
+            row["number"] = self._live.process(
+                self._index, row["pid"], row["host"], identity, row["job"]
+            )
+        columns = [*keys, "number", "rank"]
+        return pl.DataFrame(
+            [[row[name] for name in columns] for row in rows],
+            dict.fromkeys(columns, pl.Int32),
+            orient="row",
         )
 
-    def store(self, requested: tuple[str, ...]) -> None:
+    def store(self, has_period: bool) -> None:
         """Write each table after those that it refers to, so that a kill leaves a readable run."""
         live, run = self._live, self._run
         recorded = run.read(raw.DISPATCHES).with_columns(old_pass="pass_index", old_key="dispatch")
-        dispatches = self._match(self._renumber(recorded))
+        ranked = recorded.drop("rank").join(
+            self._processes.drop("number"), on=["pass_index", "process"], maintain_order="left"
+        )
+        dispatches = self._match(self._renumber(ranked))
         live.publish()
         for table in (API_CALLS, MEMORY_COPIES, MEMORY_ALLOCATIONS, MARKERS):
             if (rows := run.read(table)).height:
@@ -67,12 +113,12 @@ class _ImportedPass:
             for group in run.batches(raw.COUNTER_SAMPLES)
         )
         live.append(raw.COUNTER_SAMPLES, samples)
-        dispatches = dispatches.with_columns(rank=pl.lit(live.job.rank)).drop("old_pass", "old_key")
+        dispatches = dispatches.drop("old_pass", "old_key")
         live.append(raw.DISPATCHES, [dispatches.sort("dispatch")])
         counters = run.read(raw.COUNTERS).with_columns(
             pl.col("agent").replace(self._agent_keys), pass_index=self._index
         )
-        self._add_diagnostics(counters, requested, dispatches.height)
+        self._add_diagnostics(counters, dispatches.height, has_period)
         live.manifest.counters += counters.to_dicts()
         for process, count in dispatches["process"].value_counts().iter_rows():
             live.manifest.dispatches[process] = max(count, live.manifest.dispatches[process])
@@ -86,7 +132,9 @@ class _ImportedPass:
             self._index * raw.PASS_STRIDE + pl.col("number").cast(pl.Int64) * raw.PROCESS_STRIDE
         )
         return (
-            rows.join(self._processes, on=["pass_index", "process"], maintain_order="left")
+            rows.join(
+                self._processes.drop("rank"), on=["pass_index", "process"], maintain_order="left"
+            )
             .with_columns(
                 _AGENT_COLUMNS.replace(self._agent_keys),
                 _CALL_COLUMNS.as_expr() % raw.PROCESS_STRIDE + first_call,
@@ -106,24 +154,32 @@ class _ImportedPass:
         ]
         new, missing = keys.count - known, keys.count - dispatches.height
         if known and (unmatched := new + missing):
-            passes = f"pmc_{self._index + 1} and the passes before it"
+            passes = f"{self._pass.name} and the passes before it"
             message = f"{passes} differ by {counted(unmatched, 'dispatch')}"
             self._live.diagnostics.add(Code.UNMATCHED_DISPATCHES, message, unmatched)
         return pl.concat([dispatches.clear(), *matched])
 
     def _add_diagnostics(
-        self, counters: pl.DataFrame, requested: tuple[str, ...], dispatch_count: int
+        self, counters: pl.DataFrame, dispatch_count: int, has_period: bool
     ) -> None:
         diagnostics = self._live.diagnostics
         for row in self._run.read(DIAGNOSTICS).iter_rows(named=True):
             code = Code[row["code"].upper()]
-            if code in (Code.EMPTY_CAPTURE, Code.NO_KERNELS):
+            is_empty = code in (Code.EMPTY_CAPTURE, Code.NO_KERNELS)
+            if is_empty and has_period:
+                diagnostics.add(Code.PERIOD_MISSED, "the program launched no kernel in the period")
+            elif is_empty:
                 diagnostics.add(code, "the program launched no kernel")
             elif code is not Code.FILE_PASSED_OVER:
-                diagnostics.add(code, row["message"], row["count"])
-        absent = [counter for counter in requested if counter not in set(counters["counter"])]
+                # To the importer, every pass is the first.
+                message = re.sub(r"^(pmc|pass)_[01](?=:)", self._pass.name, row["message"])
+                diagnostics.add(code, message, row["count"])
+        explained = set(counters["counter"])
+        if self._pass.is_multiplexed:
+            explained |= check_coverage(self._run, self._pass.groups, diagnostics)
+        absent = [counter for counter in self._pass.counters if counter not in explained]
         if absent and dispatch_count:
-            message = f"pmc_{self._index + 1}: asked for and not recorded: {listing(absent, 20)}"
+            message = f"{self._pass.name}: asked for and not recorded: {listing(absent, 20)}"
             if counters.is_empty():
                 message += " (no dispatch was measured: check --kernel and --dispatch)"
             diagnostics.add(Code.COUNTER_ABSENT, message, len(absent))

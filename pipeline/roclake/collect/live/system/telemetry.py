@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from roclake.collect.live.flusher import PeriodicFlusher
+from roclake.collect.live.hip.clock import boot_ns
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.system import kfd
 from roclake.collect.live.system.sensors import Sensors
@@ -18,7 +19,15 @@ _BATCH_ROWS = 50_000
 class TelemetrySampler:
     """Reads on one thread and writes on another, so that a slow disk does not delay readings."""
 
-    def __init__(self, live: LiveRun, pass_index: int, sysfs: Path, interval: float) -> None:
+    def __init__(
+        self,
+        live: LiveRun,
+        pass_index: int,
+        sysfs: Path,
+        interval: float,
+        window: range | None = None,
+    ) -> None:
+        """`window` holds the times, in nanoseconds since boot, at which readings are wanted."""
         gpus = {agent_key(gpu): gpu for gpu in kfd.visible_gpus(live.manifest.agents.values())}
         # When ranks share a GPU, the first to claim it samples it.
         claimed = {
@@ -27,6 +36,7 @@ class TelemetrySampler:
             if live.claim(f"sensors-{key.replace('/', '-')}-pass-{pass_index}")
         }
         self._live, self._pass_index, self._sensors = live, pass_index, Sensors(sysfs, claimed)
+        self._window = window
         self._rows: list[dict[str, Any]] = []
         self._lock = threading.Lock()
         self._reader = PeriodicFlusher(self._read, interval)
@@ -47,7 +57,7 @@ class TelemetrySampler:
         self._writer.__exit__()
 
     def _read(self) -> None:
-        if self._writer.failure is None:
+        if self._writer.failure is None and (self._window is None or boot_ns() in self._window):
             readings = self._sensors.read()
             with self._lock:
                 self._rows += readings

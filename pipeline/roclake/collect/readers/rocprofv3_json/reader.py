@@ -87,6 +87,7 @@ def _add_trace(capture: Capture, traced: pl.DataFrame) -> None:
         if not capture.replays:
             raise source.error("two different dispatches have this id", f"dispatch {number}")
         traced = traced.unique("dispatch_id", keep="first", maintain_order=True)
+    capture.traced_ids = traced["dispatch_id"]
     details = [] if capture.replays else traced.drop("dispatch").columns
     capture.dispatches = dispatch_frames.merge_trace(capture.dispatches, traced, details)
 

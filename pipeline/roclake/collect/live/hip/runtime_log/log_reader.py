@@ -33,6 +33,11 @@ class HipLogReader:
             "AMD_LOG_LEVEL_SIZE": str(2**30),  # In MiB. Newer runtimes would truncate at 2 GiB.
         }
 
+    def pids(self) -> list[int]:
+        """Return the processes whose logs have been opened."""
+        endings = (path.name.removeprefix(f"{_STEM}_") for path in self._folder.glob(f"{_STEM}*"))
+        return [int(ending) for ending in endings if ending.isdecimal()]
+
     def drain(self, final: bool = False) -> Iterator[tuple[int, pl.DataFrame]]:
         """Yield a pid and a batch of its finished calls. With `final`, open calls are included.
 
