@@ -228,6 +228,12 @@ def checked_arch(text: str) -> str:
     return arch
 
 
+def rdna_generation(arch: str | None) -> int | None:
+    """Return 10, 11 or 12 for an RDNA GPU. gfx1250 is an Instinct GPU, despite its name."""
+    match = re.fullmatch(r"gfx(?:(1[01])(?:\d\d)?|(12)(?:0\d)?)(?:-.*)?", arch or "")
+    return int(match[1] or match[2]) if match else None
+
+
 def channels_per_die(arch: str | None) -> int | None:
     """Return the number of L2 channels on one die, if the architecture determines it."""
     if arch in ("gfx908", "gfx90a"):

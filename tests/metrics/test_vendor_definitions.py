@@ -4,38 +4,41 @@ import re
 import pytest
 
 import roclake
+from roclake.metrics.catalogue import catalogue
+from roclake.metrics.definition_files import read_definition_file
+from roclake.metrics.definitions import Layer
+from roclake.metrics.library import Library
 from support.compiler_harness import analyse, assert_same, random_workload, read_definitions
 from support.synthetic import Gpu
 
 pytestmark = pytest.mark.usefixtures("made_up_counts")
 
-# Derived metrics for each architecture: in the 2024 file, and in the 2025 file.
+FILES = ("counter_defs-2024", "counter_defs-6.4", "counter_defs-2025", "config-2026")
+# The derived metrics of each architecture in each file. Those that share a line are defined alike.
 COUNTS = {
-    "gfx9": (46, 47),
-    "gfx900": (39, 39),
-    "gfx906": (53, 53),
-    "gfx908": (46, 143),
-    "gfx90a": (206, 212),
-    "gfx940": (145, 152),
-    "gfx941": (145, 152),
-    "gfx942": (145, 154),
-    "gfx950": (0, 200),
-    **dict.fromkeys(["gfx10", "gfx1010", "gfx1030", "gfx1031", "gfx1032"], (44, 44)),
-    **dict.fromkeys(["gfx11", "gfx1100", "gfx1101", "gfx1102"], (40, 40)),
-    **dict.fromkeys(["gfx12", "gfx1200", "gfx1201"], (0, 22)),
+    "gfx9": (46, 47, 47, 47),
+    "gfx900": (39, 39, 39, 39),
+    "gfx906": (53, 53, 53, 53),
+    "gfx908": (46, 46, 143, 143),
+    "gfx90a": (206, 210, 212, 212),
+    "gfx940 gfx941": (145, 151, 152, 153),
+    "gfx942": (145, 151, 154, 155),
+    "gfx950": (0, 0, 200, 202),
+    "gfx1030 gfx10 gfx1010 gfx1031 gfx1032": (44, 44, 44, 44),
+    "gfx1100 gfx11 gfx1101 gfx1102": (40, 40, 40, 40),
+    "gfx1151 gfx1150 gfx1152": (0, 0, 0, 154),
+    "gfx1153": (0, 0, 0, 44),
+    "gfx1201 gfx12 gfx1200": (0, 22, 22, 41),
+    "gfx1250": (0, 0, 0, 8),
 }
 CASES = [
-    (year, arch, count)
-    for arch, counts in COUNTS.items()
-    for year, count in zip((2024, 2025), counts, strict=True)
+    (file, archs.split(), count)
+    for archs, counts in COUNTS.items()
+    for file, count in zip(FILES, counts, strict=True)
     if count
 ]
-# AMD's BANDWIDTH_EA subtracts the reads, and its gfx950 formulas miss the 128-byte ones.
-CORRECTED = {
-    **{arch: {"BANDWIDTH_EA"} for arch in ("gfx940", "gfx941", "gfx942")},
-    "gfx950": {"BANDWIDTH_EA", "FETCH_SIZE", "FetchSize"},
-    **{arch: {"FETCH_SIZE"} for arch in ("gfx12", "gfx1200", "gfx1201")},
-}
+# AMD's BANDWIDTH_EA miscounts the 32-byte reads.
+CORRECTED = {arch: {"BANDWIDTH_EA"} for arch in ("gfx940", "gfx941", "gfx942", "gfx950")}
 
 
 def workload_for(arch, definitions):
@@ -58,20 +61,22 @@ def workload_for(arch, definitions):
     )
 
 
-def test_the_cases_are_all_that_the_files_hold(shared):
-    held = {
-        (year, arch, sum(map(bool, definitions.values())))
-        for year in (2024, 2025)
-        for arch, definitions in read_definitions(
-            shared / f"vendor/counter_defs-{year}.yaml"
-        ).items()
-    }
-    assert held == set(CASES)
+@pytest.mark.parametrize("name", FILES)
+def test_every_architecture_of_a_file_is_read_as_the_oracle_reads_it(shared, name):
+    file = shared / f"vendor/{name}.yaml"
+    library, expected = Library(read_definition_file(file)), read_definitions(file)
+    cases = [(archs, count) for each, archs, count in CASES if each == name]
+    assert {arch for archs, _ in cases for arch in archs} == expected.keys()
+    for archs, count in cases:
+        for arch in archs:
+            read = {d.name: d.expression for d in library.in_force(arch) if d.layer is Layer.FILE}
+            assert read == expected[arch] == expected[archs[0]], arch
+            assert sum(map(bool, read.values())) == count
 
 
-@pytest.mark.parametrize(("year", "arch", "count"), CASES)
-def test_every_definition_gives_the_oracles_values(shared, tmp_path, year, arch, count):
-    file = shared / f"vendor/counter_defs-{year}.yaml"
+@pytest.mark.parametrize(("file", "arch", "count"), [(f, archs[0], n) for f, archs, n in CASES])
+def test_every_definition_gives_the_oracles_values(shared, tmp_path, file, arch, count):
+    file = shared / f"vendor/{file}.yaml"
     definitions = read_definitions(file)[arch]
     workload = workload_for(arch, definitions)
     derived = [name for name, text in definitions.items() if text]
@@ -83,9 +88,9 @@ def test_every_definition_gives_the_oracles_values(shared, tmp_path, year, arch,
     assert sum(len(found[name].dispatch) == 3 for name in derived) == count
 
 
-@pytest.mark.parametrize("arch", COUNTS)
-def test_the_catalogue_gives_amds_values_under_amds_names(amd_2025, tmp_path, arch):
-    definitions = read_definitions(amd_2025)[arch]
+@pytest.mark.parametrize("arch", [archs.split()[0] for archs in COUNTS])
+def test_the_catalogue_gives_amds_values_under_amds_names(shared, tmp_path, arch):
+    definitions = read_definitions(shared / "vendor/config-2026.yaml")[arch]
     workload = workload_for(arch, definitions)
     ours = set(roclake.list_metrics(arch=arch)["metric"])
     by_rule = {
@@ -104,4 +109,17 @@ def test_the_catalogue_gives_amds_values_under_amds_names(amd_2025, tmp_path, ar
         except AssertionError:
             different.add(name)
     assert different == CORRECTED.get(arch, set()), [found[n].status["reason"] for n in different]
-    assert len(ours & definitions.keys()) >= 8
+    catalogued = {entry.name for entry in catalogue()}
+    assert catalogued & definitions.keys() <= ours
+
+
+def test_architectures_that_amd_defines_alike_have_one_catalogue():
+    library = Library()
+    for first, *others in map(str.split, COUNTS):
+        assert all(library.in_force(arch) == library.in_force(first) for arch in others)
+
+
+@pytest.mark.parametrize("arch", ["gfx1250", "gfx1300"])
+def test_a_name_alone_brings_no_rdna_formula(arch):
+    named = {d.name for d in Library().in_force(arch) if d.architectures != ("*",)}
+    assert named == ({"FETCH_SIZE", "WRITE_SIZE", "L2CacheHit"} if arch == "gfx1250" else set())

@@ -1,4 +1,4 @@
-"""Formulas that stand in for hardware counters which only newer releases of ROCm can read."""
+"""Formulas that stand in for hardware counters which a recording lacks."""
 
 from collections.abc import Collection
 
@@ -15,17 +15,29 @@ _ESTIMATES = {
             expression="GL2C_EA_RDREQ - GL2C_EA_RDREQ_32B - GL2C_EA_RDREQ_64B - GL2C_EA_RDREQ_128B",
             layer=Layer.CATALOGUE,
             source=_SOURCE,
-            architectures=("gfx120*",),
+            architectures=("gfx12", "gfx120*"),
             description="Reads of 256 bytes, taken to be those of no other size.",
+        ),
+        Definition(
+            name="TCC_EA0_RDREQ_64B",
+            expression="TCC_EA0_RDREQ - TCC_EA0_RDREQ_32B - TCC_EA0_RDREQ_128B",
+            layer=Layer.CATALOGUE,
+            source=_SOURCE,
+            architectures=("gfx950",),
+            description="Reads of 64 bytes, taken to be those of no other size.",
         ),
     )
 }
+# Every release can read these, so they are estimated only for a recording that has the other.
+_ONLY_BESIDE = {"TCC_EA0_RDREQ_64B": "TCC_EA0_RDREQ_128B"}
 
 
 def estimate_of(counter: str, arch: str | None, recorded: Collection[str]) -> Definition | None:
     """Return the formula that stands in for a counter, unless the counter was recorded."""
     found = _ESTIMATES.get(counter)
-    if found is None or counter in recorded or f"{counter}_sum" in recorded:
+    if found is None or _is_in(recorded, counter):
+        return None
+    if counter in _ONLY_BESIDE and not _is_in(recorded, _ONLY_BESIDE[counter]):
         return None
     return found if found.applies_to(arch) else None
 
@@ -37,6 +49,10 @@ def uses_estimate(resolved: nodes.Node, formula: nodes.Node) -> bool:
         for node in nodes.walk(resolved)
         if isinstance(node, nodes.Named) and node.definition.source == _SOURCE
     )
+
+
+def _is_in(recorded: Collection[str], counter: str) -> bool:
+    return counter in recorded or f"{counter}_sum" in recorded
 
 
 def _counters(root: nodes.Node) -> set[str]:

@@ -22,7 +22,7 @@ _FAULTY = (
     ),
     FaultyFormula(
         _FETCH,
-        "gfx12",
+        "gfx120",
         "GL2C_EA_RDREQ_128B_sum*128)/1024",
         "leaves out the 256-byte reads of gfx12, which are nearly all of a stream",
     ),

@@ -59,7 +59,7 @@ def test_what_an_architecture_cannot_test_is_not_ruled_out(tmp_path):
     roclake.analyze_runs(write_csv(tmp_path, Process([waiting], gpus=(Gpu("gfx1201", 1, 8, 64),))))
     finding = verdicts()["k"]
     assert finding["limiter"] == "unknown"
-    assert "no metric on gfx1201 to test memory bandwidth, compute" in finding["evidence"]
+    assert "no metric on gfx1201 to test memory bandwidth, cache" in finding["evidence"]
     assert "WaveWaitPercent 90 % suggests latency" in finding["evidence"]
 
 

@@ -59,8 +59,9 @@ def test_the_manual_names_every_topic(sample):
         assert f"| `{topic}` |" in manual
 
 
-def test_metrics_need_only_counters_that_their_architecture_has(amd_2025):
-    counters = [each for each in read_definition_file(amd_2025) if each.expression is None]
+def test_metrics_need_only_counters_that_their_architecture_has(shared):
+    definitions = read_definition_file(shared / "vendor/config-2026.yaml")
+    counters = [each for each in definitions if each.expression is None]
     library = Library()
     for arch in ARCHITECTURES:
         there = {counter.name for counter in counters if counter.applies_to(arch)}
@@ -202,3 +203,18 @@ def test_a_recorded_name_keeps_its_own_meaning(lake, tmp_path):
 def test_a_misspelt_amount_gets_a_hint(lake, sample):
     with pytest.raises(roclake.RoclakeError, match="did you mean FETCH_SIZE_per_wave"):
         kernel_values(lake, sample, ["FETCH_SIZ_per_wave"])
+
+
+@pytest.mark.parametrize(
+    ("others", "basis"),
+    [({"TCC_EA0_RDREQ_64B": 16}, "exact"), ({"TCC_EA0_RDREQ": 56}, "estimated")],
+)
+def test_gfx950_reads_come_in_three_sizes(lake, tmp_path, others, basis):
+    path = counter_csv(tmp_path, {"TCC_EA0_RDREQ_32B": 32, "TCC_EA0_RDREQ_128B": 8} | others)
+    assert kernel_values(lake, path, ["FETCH_SIZE"], arch="gfx950") == {"FETCH_SIZE": {"k": 3}}
+    assert roclake.read_table("kernel_metrics", lake=lake)["basis"].to_list() == [basis]
+
+
+def test_gfx1250_writes_sectors_of_32_bytes(lake, tmp_path):
+    path = counter_csv(tmp_path, {"GL2C_WRITE_SECTORS": 64})
+    assert kernel_values(lake, path, ["WRITE_SIZE"], arch="gfx1250") == {"WRITE_SIZE": {"k": 2}}

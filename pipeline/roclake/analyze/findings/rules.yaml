@@ -41,7 +41,7 @@ lds_conflicts:
 lds_conflicts_rdna:
   priority: 41
   limiter: LDS conflicts
-  architectures: [gfx1*]
+  architectures: [gfx10*, gfx11*, gfx12, gfx120*]
   when: [LDSBankConflict >= 50]
   unless: [memory_bandwidth]
   next: Pad or swizzle the LDS layout, so that a wave's lanes use different banks.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from roclake.agents import Agent
+from roclake.agents import Agent, rdna_generation
 from roclake.collect.assemble.counter_layout import CounterLayout
 from roclake.metrics.physics import ALWAYS_COUNT
 
@@ -44,10 +44,10 @@ def mark_dead_counters(
         always_zero = {name for name, layout in own if layout.has_long_dispatch}
         always_zero -= {name for name, layout in own if layout.counts_on_long_dispatch}
         must_count = ALWAYS_COUNT
-        if (arch := agents[agent].arch or "").startswith("gfx1"):
+        if generation := rdna_generation(agents[agent].arch):
             idle_traffic = [group for group in _TRAFFIC if group <= always_zero]
             counting = {name for name, _ in own} - always_zero
-            if arch.startswith("gfx12") and counting & _READS_OF_ANY_SIZE:
+            if generation == 12 and counting & _READS_OF_ANY_SIZE:
                 # A stream is read in requests of 256 bytes alone.
                 idle_traffic = [group for group in idle_traffic if group != _SMALLER_READS]
             must_count = must_count.union(_INSTRUCTIONS, *idle_traffic)

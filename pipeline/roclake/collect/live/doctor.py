@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from roclake.agents import Agent, AgentType
+from roclake.agents import Agent, AgentType, rdna_generation
 from roclake.collect.assemble.job import Job
 from roclake.collect.live.rocprofv3.slots import find_family, has_no_counters
 from roclake.collect.live.system import kfd, probes, rocm
@@ -169,12 +169,11 @@ def _sensors(root: Path, gpus: Sequence[Agent]) -> Check:
 
 
 def performance_level(root: Path, gpus: Sequence[Agent]) -> Iterator[Check]:
-    """Yield the check of the power level, which matters only on gfx11 and gfx12."""
+    """Yield the check of the power level, which matters only on RDNA 3 and 4."""
     levels = {
         folder / _LEVEL_FILE: kfd.read_text(folder / _LEVEL_FILE) or "unknown"
         for gpu in gpus
-        if (gpu.arch or "").startswith(("gfx11", "gfx12"))
-        and (folder := kfd.device_folder(root, gpu))
+        if rdna_generation(gpu.arch) in (11, 12) and (folder := kfd.device_folder(root, gpu))
     }
     if wrong := {file: level for file, level in levels.items() if level != _STABLE}:
         found = listing(f"{level} on {file.parents[1].name}" for file, level in wrong.items())

@@ -9,7 +9,7 @@ from importlib.resources import files
 from roclake.metrics.definition_files import read_definitions
 from roclake.metrics.definitions import Definition, Layer
 
-_HARDWARE = "counters.txt"
+_HARDWARE = "hardware_counters.txt"
 _ALIKE = {
     r"gfx9(0[02c])?": "gfx900",
     r"gfx94[012]": "gfx942",

@@ -28,8 +28,13 @@ VALUBusy:
   description: Share of the active time in which a vector ALU was executing, over all SIMDs.
   unit: "%"
   range: [0, 100]
-  architectures: gfx9*
-  expression: 100 * SQ_ACTIVE_INST_VALU_sum / CU_NUM / ActiveCycles
+  architectures:
+    gfx9*:
+      expression: 100 * SQ_ACTIVE_INST_VALU_sum / CU_NUM / ActiveCycles
+    # AMD divides by the workgroup processors, each of which has four SIMDs.
+    gfx12/gfx120*:
+      description: Share of the active time in which a workgroup processor ran vector instructions.
+      expression: 100 * SQ_INST_CYCLES_VALU_sum / (SIMD_NUM / 4) / ActiveCycles
 
 SALUBusy:
   description: Share of the active time in which a scalar ALU was executing, over all CUs.
@@ -72,7 +77,7 @@ LDSBankConflict:
     gfx9*:
       description: Share of the active time that a CU's local data share lost to bank conflicts.
       expression: 100 * SQ_LDS_BANK_CONFLICT_sum / ActiveCycles / CU_NUM
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       description: Share of the local data share's busy cycles that it lost to bank conflicts.
       expression: 100 * SQC_LDS_BANK_CONFLICT_sum / SQC_LDS_IDX_ACTIVE_sum
 
@@ -109,7 +114,7 @@ WriteUnitStalled:
   architectures:
     gfx9*:
       expression: 100 * TCC_WRREQ_STALL_max / ActiveCycles
-    gfx10*/gfx11*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: 100 * GL2C_WRREQ_STALL_max / ActiveCycles
 
 ScalarBusyPercent:

@@ -5,7 +5,7 @@ L2CacheHit:
   architectures:
     gfx9*:
       expression: 100 * TCC_HIT_sum / (TCC_HIT_sum + TCC_MISS_sum)
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*/gfx1250:
       expression: 100 * GL2C_HIT_sum / (GL2C_HIT_sum + GL2C_MISS_sum)
 
 L1CacheHit:

@@ -23,5 +23,5 @@ ChannelImbalance:
   architectures:
     gfx9*:
       expression: ratio(TCC_REQ_max, TCC_REQ_avr)
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: ratio(reduce(GL2C_HIT + GL2C_MISS, max), reduce(GL2C_HIT + GL2C_MISS, avr))

@@ -13,7 +13,7 @@ VectorInstructions:
   architectures:
     gfx908/gfx90a/gfx94*/gfx950:
       expression: SQ_INSTS_VALU_sum - SQ_INSTS_MFMA_sum
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: SQ_INSTS_VALU_sum
 
 MatrixInstructions:

@@ -49,6 +49,6 @@ LDSConflictsPerAccess:
   architectures:
     gfx908/gfx90a/gfx94*/gfx950:
       expression: ratio(SQ_LDS_BANK_CONFLICT_sum, SQ_LDS_IDX_ACTIVE_sum - SQ_LDS_BANK_CONFLICT_sum)
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: >-
         ratio(SQC_LDS_BANK_CONFLICT_sum, SQC_LDS_IDX_ACTIVE_sum - SQC_LDS_BANK_CONFLICT_sum)

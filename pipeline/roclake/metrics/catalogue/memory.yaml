@@ -16,12 +16,12 @@ FETCH_SIZE:
       expression: (64 * (TCC_EA0_RDREQ_sum + TCC_BUBBLE_sum) - 32 * TCC_EA0_RDREQ_32B_sum) / 1024
     gfx950:
       expression: >-
-        (64 * (TCC_EA0_RDREQ_sum + TCC_EA0_RDREQ_128B_sum) - 32 * TCC_EA0_RDREQ_32B_sum) / 1024
+        (TCC_EA0_RDREQ_32B_sum + 2 * TCC_EA0_RDREQ_64B_sum + 4 * TCC_EA0_RDREQ_128B_sum) / 32
     gfx10*/gfx11*:
       expression: >-
         (GL2C_EA_RDREQ_32B_sum + 2 * GL2C_EA_RDREQ_64B_sum + 3 * GL2C_EA_RDREQ_96B_sum
         + 4 * GL2C_EA_RDREQ_128B_sum) / 32
-    gfx12*:
+    gfx12/gfx120*/gfx1250:
       expression: >-
         (GL2C_EA_RDREQ_32B_sum + 2 * GL2C_EA_RDREQ_64B_sum + 4 * GL2C_EA_RDREQ_128B_sum
         + 8 * GL2C_EA_RDREQ_256B_sum) / 32
@@ -40,6 +40,9 @@ WRITE_SIZE:
       expression: (TCC_EA0_WRREQ_sum + TCC_EA0_WRREQ_64B_sum) / 32
     gfx10*/gfx11*:
       expression: (GL2C_MC_WRREQ_sum + GL2C_EA_WRREQ_64B_sum) / 32
+    gfx1250:
+      description: Data in the L2 cache's write requests, in sectors of 32 bytes.
+      expression: GL2C_WRITE_SECTORS_sum / 32
 
 FetchSize:
   description: Another name for FETCH_SIZE.
@@ -87,7 +90,7 @@ GL2C_WRREQ_STALL_max:
   description: Cycles for which the worst L2 channel's writes to memory were stalled.
   unit: cycles
   range: [0, null]
-  architectures: gfx10*/gfx11*
+  architectures: gfx10*/gfx11*/gfx12/gfx120*
   expression: reduce(GL2C_MC_WRREQ_STALL, max)
 
 MemoryBytes:

@@ -14,7 +14,7 @@ OccupancyPercent:
       expression: 400 * SQ_WAVE_CYCLES_sum / ActiveCycles / CU_NUM / 40
     gfx90a/gfx94*/gfx950:
       expression: 400 * SQ_WAVE_CYCLES_sum / ActiveCycles / CU_NUM / 32
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: 100 * SQ_WAVE_CYCLES_sum / ActiveCycles / CU_NUM / 32
 
 MeanOccupancyPerCU:
@@ -24,7 +24,7 @@ MeanOccupancyPerCU:
   architectures:
     gfx9*/gfx10*:
       expression: reduce(accumulate(SQ_LEVEL_WAVES, HIGH_RES), sum) / ActiveCycles / CU_NUM
-    gfx11*/gfx12*:
+    gfx11*/gfx12/gfx120*:
       expression: SQ_WAVE_CYCLES_sum / ActiveCycles / CU_NUM
 
 ResidentWaves:
@@ -34,7 +34,7 @@ ResidentWaves:
   architectures:
     gfx9*/gfx10*:
       expression: ratio(reduce(accumulate(SQ_LEVEL_WAVES, HIGH_RES), sum), ActiveCycles)
-    gfx11*/gfx12*:
+    gfx11*/gfx12/gfx120*:
       expression: ratio(SQ_WAVE_CYCLES_sum, ActiveCycles)
 
 ResidentWavesPeak:

@@ -6,7 +6,7 @@ WaveCycles:
   architectures:
     gfx9*:
       expression: 4 * SQ_WAVE_CYCLES_sum
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: SQ_WAVE_CYCLES_sum
 
 WaveWaitCycles:
@@ -16,7 +16,7 @@ WaveWaitCycles:
   architectures:
     gfx9*:
       expression: 4 * SQ_WAIT_ANY_sum
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: SQ_WAIT_ANY_sum
 
 WaveIssueWaitCycles:
@@ -26,7 +26,7 @@ WaveIssueWaitCycles:
   architectures:
     gfx9*:
       expression: 4 * SQ_WAIT_INST_ANY_sum
-    gfx1*:
+    gfx10*/gfx11*/gfx12/gfx120*:
       expression: SQ_WAIT_INST_ANY_sum
 
 WaveExecuteCycles:

@@ -172,3 +172,30 @@ def test_an_unreadable_installed_file_stops_no_plan():
     install(installation.DEFAULT_ROOT, definitions="a: [")
     with pytest.warns(RoclakeWarning, match="definitions are not used.*not valid YAML"):
         assert passes("L2CacheHit", output="p.json") == [{"TCC_HIT", "TCC_MISS"}]
+
+
+@pytest.mark.parametrize(
+    ("installed", "named", "fourth"),
+    [
+        (None, None, "GL2C_EA_RDREQ"),
+        (None, "7.14", "GL2C_EA_RDREQ"),
+        (None, "10.0", "GL2C_EA_RDREQ_256B"),
+        ("7.0", None, "GL2C_EA_RDREQ"),
+        ("10.0", None, "GL2C_EA_RDREQ_256B"),
+    ],
+)
+def test_reads_of_256_bytes_are_counted_or_estimated(shared, installed, named, fourth):
+    if installed:
+        # The definitions decide, whatever the version says.
+        text = (shared / "vendor" / FILES[installed]).read_text()
+        install(installation.DEFAULT_ROOT, version="7.14.0", definitions=text)
+    sized = {f"GL2C_EA_RDREQ_{size}B" for size in (32, 64, 128)}
+    assert passes("FETCH_SIZE", arch="gfx1201", rocm=named) == [sized | {fourth}]
+
+
+@pytest.mark.parametrize(
+    ("arch", "prefix", "sizes"),
+    [("gfx950", "TCC_EA0", (32, 64, 128)), ("gfx1250", "GL2C_EA", (32, 64, 128, 256))],
+)
+def test_no_estimate_is_planned_where_every_size_has_a_counter(arch, prefix, sizes):
+    assert quietly("FETCH_SIZE", arch=arch) == [{f"{prefix}_RDREQ_{size}B" for size in sizes}]
