@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import cached_property
 from itertools import chain
@@ -22,6 +23,7 @@ from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.agent_summary import agent_summary
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary
+from roclake.analyze.tables.dispatch_summary import dispatch_summary
 from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import metric_status, note_unavailable
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
@@ -31,6 +33,8 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables import summaries
 from roclake.lake.tables.schema import Table
+
+_Frames = dict[Table, Iterable[pl.DataFrame]]
 
 
 def analyse(
@@ -52,15 +56,9 @@ def analyse(
         "content_hash": run.row["content_hash"],
         "definitions_hash": hashlib.sha256("\n".join(sorted(formulas)).encode()).hexdigest(),
     }
-    # The summaries come first, so that what they read is freed before the inputs are collected.
-    summed, metadata = _summaries(compiled), compiled.metadata
-    results = results_of(compiled, parts) if parts else run_queries(metadata, queries_of(compiled))
-    with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
-        analysis = _Analysis(compiled, inputs, summed)
-        frames = analysis.tables() | {table: [rows] for table, rows in summed.items()}
+    with _analysis(compiled, parts) as (analysis, frames):
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
-    metadata.release()
     status = analysis.status
     available = status.filter("available")["metric"].n_unique()
     return {
@@ -70,12 +68,34 @@ def analyse(
     }
 
 
+@contextmanager
+def analysed_tables(compiled: Compiled) -> Iterator[_Frames]:
+    """Give the rows of each analysed table. They must be read in order, and within the block."""
+    with _analysis(compiled, None) as (_, frames):
+        yield frames
+
+
+@contextmanager
+def _analysis(
+    compiled: Compiled, parts: Sequence[Part] | None
+) -> Iterator[tuple["_Analysis", _Frames]]:
+    # The summaries come first, so that what they read is freed before the inputs are collected.
+    summed, metadata = _summaries(compiled), compiled.metadata
+    results = results_of(compiled, parts) if parts else run_queries(metadata, queries_of(compiled))
+    with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
+        analysis = _Analysis(compiled, inputs, summed)
+        yield analysis, analysis.tables() | {table: [rows] for table, rows in summed.items()}
+    metadata.release()
+
+
 def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
+    """Calls, copies and a GPU's idle time concern the whole run, whatever is selected."""
     return {
+        tables.DISPATCH_SUMMARY: dispatch_summary(compiled.metadata, compiled.order),
         tables.KERNEL_SUMMARY: kernel_summary(compiled.metadata, compiled.order),
-        summaries.API_SUMMARY: api_summary(compiled),
-        summaries.COPY_SUMMARY: copy_summary(compiled),
-        summaries.AGENT_SUMMARY: agent_summary(compiled),
+        summaries.API_SUMMARY: api_summary(compiled.whole),
+        summaries.COPY_SUMMARY: copy_summary(compiled.whole),
+        summaries.AGENT_SUMMARY: agent_summary(compiled.whole),
     }
 
 
@@ -95,7 +115,7 @@ class _Analysis:
         self._answered: set[tuple[str, str]] = set()
         self._rule_inputs: list[pl.DataFrame] = []
 
-    def tables(self) -> dict[Table, Iterable[pl.DataFrame]]:
+    def tables(self) -> _Frames:
         """Return the tables in the order in which they must be written."""
         compiled, metrics, outside = self._compiled, self._metrics, self._outside
         ranges, range_metrics = range_tables(compiled, self._inputs)

@@ -44,12 +44,12 @@ class AnalysisJob:
     def of(
         cls,
         *,
-        metrics: Texts,
-        only: bool | None,
-        definitions: Locations | Definitions,
-        rules: Locations,
-        arch: str | None,
-        properties: Properties | None,
+        metrics: Texts = (),
+        only: bool | None = None,
+        definitions: Locations | Definitions = (),
+        rules: Locations = (),
+        arch: str | None = None,
+        properties: Properties | None = None,
         prefer_pass: int | str | Iterable[int | str] = (),
         reset: bool = False,
     ) -> "AnalysisJob":
@@ -88,6 +88,11 @@ class AnalysisJob:
     def hash_for(self, run: Run) -> str:
         """Return the `request_hash` that this job would give the run."""
         return self._request(self._options_for(run, run.store).merged)[1]
+
+    def columns_for(self, run: Run) -> dict[str, Any]:
+        """Return the columns of `analyses` that hold the options which this job gives the run."""
+        own = self._options_for(run, run.store)
+        return own.merged.columns() | {"dataflow": own.earlier.dataflow}
 
     def check_syntax(self) -> None:
         """Check only the syntax, since a recording may define names of its own."""

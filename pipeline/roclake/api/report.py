@@ -5,14 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from roclake.api.analyze import analyze_runs
-from roclake.api.arguments import Location, existing_runs
+from roclake.api.arguments import Location, Texts, existing_runs
 from roclake.api.atomic_write import atomic_write
+from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
-from roclake.lake.unknown_hosts import as_analysed, with_separate_gpus
+from roclake.lake.unknown_hosts import with_separate_gpus
 from roclake.report.html.page import html_report
 from roclake.report.perfetto.events import select_events
 
@@ -32,13 +33,21 @@ def write_report(
     run: str | None = None,
     format: str | None = None,
     timeline_pass: int | str | None = None,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
 ) -> Path:
     """Write a report of one run, by default the newest, and return the path of the file.
 
     `format` is "html" or "perfetto", and by default follows the file's extension. Without `output`,
     the file is named after the run. It is written atomically. For HTML, a run that has not been
     analysed is analysed first. `timeline_pass` is the index or name of the pass that a Perfetto
-    timeline shows.
+    timeline shows. The arguments from `kernel` on select dispatches, as in `evaluate`. The report
+    is then computed for just those, and the lake is not changed.
 
     >>> roclake.write_report("report.html", run="demo")
     PosixPath('report.html')
@@ -46,25 +55,30 @@ def write_report(
     kind = _format(output, format)
     if timeline_pass is not None and kind != "perfetto":
         raise UsageError("--pass chooses the pass of a timeline, so it needs --format perfetto")
-    store = Store(lake)
+    store, selection = (
+        Store(lake),
+        selection_of(kernel, dispatches, skip, agent, rank, range, between),
+    )
     runs = existing_runs(store, () if run is None else run)
     chosen = max(runs, key=lambda each: each.row["created_ns"])
     target = Path(chosen.id + _EXTENSIONS[kind][0] if output is None else output)
     if output is None:
         _refuse_other_file(target, kind)
-    if kind == "html" and not chosen.is_analysed:
+    if kind == "html" and not selection and not chosen.is_analysed:
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
     with readable([chosen], list(TABLES.values())):
         if kind == "html":
-            page = html_report(as_analysed(chosen))
+            with analysed_selection([chosen], selection) as (view,):
+                page = html_report(view)
             with atomic_write(target) as file:
                 file.write(page.encode())
         else:
             # Perfetto's message definitions take about 0.1 s to load.
             from roclake.report.perfetto.trace import write_trace
 
-            slices, readings = select_events(with_separate_gpus(chosen), timeline_pass)
+            view = raw_selection([chosen], selection)[0] if selection else chosen
+            slices, readings = select_events(with_separate_gpus(view), timeline_pass)
             with atomic_write(target) as file:
                 write_trace(slices, readings, file)
     return target

@@ -11,24 +11,30 @@ import polars as pl
 from roclake.agents import PROPERTIES, AgentOverrides
 from roclake.analyze.checks.physics.dies import correct_dies
 from roclake.analyze.plan.metadata import RunMetadata
+from roclake.analyze.selection.criteria import Selection
 from roclake.api.arguments import Location, Properties, Texts, as_list, existing_runs
 from roclake.api.atomic_write import atomic_write
+from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean, warn
 from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agents_frame
-from roclake.lake.tables.analysed import ANALYSES, METRIC_STATUS
+from roclake.lake.tables.analysed import ANALYSES, DISPATCH_SUMMARY, METRIC_STATUS
 from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
 from roclake.lake.tables.registry import TABLES, table_named
 from roclake.lake.tables.schema import Table
+from roclake.lake.tables.summaries import FINDINGS
 from roclake.lake.unknown_hosts import as_analysed
 from roclake.panics import hidden_panics
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import for_csv
 from roclake.report.wide import pivot_wide
 from roclake.text import listing
+
+# A selection applies to a table that has one of these columns.
+_OF_DISPATCHES = {"dispatch", "kernel_name", "range", "metric"}
 
 
 @type_checked
@@ -102,23 +108,60 @@ def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) ->
 
 @type_checked
 def read_table(
-    table: str, *, lake: Location | None = None, runs: Texts = (), wide: bool = False
+    table: str,
+    *,
+    lake: Location | None = None,
+    runs: Texts = (),
+    wide: bool = False,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
 ) -> pl.DataFrame:
     """Read one table across runs, with `run_id` first.
 
-    With `wide`, each metric or counter gets a column of its own.
+    With `wide`, each metric or counter gets a column of its own. The arguments from `kernel` on
+    select dispatches, as in `evaluate`. An analysed table is then computed for just those, with the
+    options that the run keeps, and the stored analysis is not changed.
 
     >>> kernels = roclake.read_table("kernel_metrics", wide=True)
+    >>> warm = roclake.read_table("findings", skip=1)
     """
-    return read_in_units(table, lake, runs, wide, DisplayUnits())
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    return read_in_units(table, lake, runs, wide, DisplayUnits(), selection)
 
 
 @retry_on_conflict
 def read_in_units(
-    table: str, lake: Location | None, runs: Texts, wide: bool, display: DisplayUnits
+    table: str,
+    lake: Location | None,
+    runs: Texts,
+    wide: bool,
+    display: DisplayUnits,
+    selection: Selection,
 ) -> pl.DataFrame:
     declared, opened = table_named(table), existing_runs(Store(lake), runs)
-    _warn_unanalysed(opened, [declared])
+    if not selection:
+        _warn_unanalysed(opened, [declared])
+        return _read(opened, declared, wide, display)
+    if not _OF_DISPATCHES.intersection(declared.schema):
+        raise UsageError(f"{selection}: the rows of {table} do not depend on the dispatches")
+    if declared.stage == "raw":
+        return _read(raw_selection(opened, selection), declared, wide, display)
+    with analysed_selection(opened, selection) as views:
+        rows = _read(views, declared, wide, display)
+    if declared is FINDINGS:
+        # A finding about a buffer stays only if it names a selected kernel.
+        return rows.filter(pl.col("rank").count().over("run_id", "kernel_name") > 0)
+    return rows
+
+
+def _read(
+    opened: Sequence[Run], declared: Table, wide: bool, display: DisplayUnits
+) -> pl.DataFrame:
     with readable(opened, [declared, DISPATCHES, METRIC_STATUS]):
         rows = scan_runs(opened, declared).collect()
         if display.chosen and "value" in rows and "metric" in rows:
@@ -131,7 +174,7 @@ def read_in_units(
             )
         if wide:
             labelled = opened if declared.stage == "raw" else list(map(as_analysed, opened))
-            return pivot_wide(table, rows, scan_runs(labelled, DISPATCHES))
+            return pivot_wide(declared.name, rows, scan_runs(labelled, DISPATCHES))
     # A point in time stays in whole nanoseconds: a float cannot hold it.
     amounts = {
         c.name: c.unit
@@ -150,6 +193,10 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
         if ids := [run.id for run in waiting if run.has_analysis is has_analysis]:
             message = f"{listing(wanted)} {state} for {listing(ids, 3)}: run `roclake analyze`"
             warn(message)
+    if DISPATCH_SUMMARY in tables:
+        older = [run.id for run in runs if run.is_analysed and not run.files(DISPATCH_SUMMARY)]
+        if older:
+            warn(f"dispatch_summary has no rows yet for {listing(older, 3)}: run `roclake analyze`")
 
 
 @type_checked
@@ -186,12 +233,22 @@ def export_table(
     runs: Texts = (),
     wide: bool = False,
     format: Literal["csv", "json", "parquet"] | None = None,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
 ) -> None:
     """Write a table to one file, atomically. `format` defaults to the file's extension.
 
+    The other arguments are those of `read_table`.
+
     >>> roclake.export_table("kernel_metrics", "kernels.csv")
     """
-    write_frame(read_table(table, lake=lake, runs=runs, wide=wide), output, format)
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    write_frame(read_in_units(table, lake, runs, wide, DisplayUnits(), selection), output, format)
 
 
 def write_frame(frame: pl.DataFrame, output: Location, format: str | None) -> None:

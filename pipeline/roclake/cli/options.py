@@ -1,7 +1,10 @@
 """The options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -101,6 +104,65 @@ PowerUnit = Annotated[str | None, Option("--power-unit", metavar="UNIT", help="S
 TemperatureUnit = Annotated[
     str | None, Option("--temperature-unit", metavar="UNIT", help="C, F or K.")
 ]
+
+
+Selected = dict[str, Any]
+"""The selection options, as the keyword arguments that the public functions take."""
+
+
+def _selection_options(
+    kernel: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="Only kernels whose names contain this. May repeat."),
+    ] = None,
+    dispatches: Annotated[
+        list[str] | None,
+        Option(
+            "--dispatch", metavar="KEYS", help="Only these dispatches, such as 7, 5-20 or 1,4-."
+        ),
+    ] = None,
+    skip: Annotated[
+        int, Option(min=0, metavar="N", help="Leave out each kernel's first N launches.")
+    ] = 0,
+    agent: Annotated[
+        list[str] | None,
+        Option(metavar="GPU", help="Only this GPU, such as gpu0 or node7/gpu0. May repeat."),
+    ] = None,
+    rank: Annotated[
+        list[str] | None, Option(metavar="RANKS", help="Only these ranks, such as 0 or 4-7.")
+    ] = None,
+    range: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="Only kernels launched in this marker range. May repeat."),
+    ] = None,
+    between: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A:B",
+            help="Only kernels that start this long after the first one, such as 10ms:20ms.",
+        ),
+    ] = None,
+) -> None:
+    pass
+
+
+def with_selection(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the selection options in place of a command's parameter `selected`, which gets them."""
+    shared = inspect.signature(_selection_options).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        values = {name: given.pop(name) for name in shared}
+        command(**given, selected={name: value for name, value in values.items() if value})
+
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for name, own in inspect.signature(command).parameters.items()
+        for each in (shared.values() if name == "selected" else [own])
+    ]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run
 
 
 def property_values(texts: list[str] | None) -> dict[str, str]:

@@ -42,6 +42,7 @@ def agents_command(
         print_message("note", "--all shows every id and property")
 
 
+@options.with_selection
 def findings_command(
     top: Annotated[
         int,
@@ -52,6 +53,8 @@ def findings_command(
             help="In a table, how many kernels of each run, and faults of each kind, to show.",
         ),
     ] = 10,
+    *,
+    selected: options.Selected,
     lake: options.Lake = None,
     runs: options.Runs = None,
     format: options.Output = options.Format.TABLE,
@@ -59,7 +62,7 @@ def findings_command(
     """Show what limits each kernel, and what `dataflow` found, with evidence and a next step."""
     from roclake.report.findings import findings_lines
 
-    rows = roclake.read_table("findings", lake=lake, runs=runs or ())
+    rows = roclake.read_table("findings", lake=lake, runs=runs or (), **selected)
     if format is not options.Format.TABLE:
         show(rows, format)
         return
@@ -67,11 +70,14 @@ def findings_command(
         print(f"Run {run['run_id'][0]}", *findings_lines(run, top, screen_width()), sep="\n")
 
 
+@options.with_selection
 def report_command(
     output: Annotated[
         str | None,
         Option("-o", "--output", metavar="FILE", help="Default: the run's id, in this folder."),
     ] = None,
+    *,
+    selected: options.Selected,
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
@@ -96,5 +102,7 @@ def report_command(
         raise UsageError("a report shows one run, so give --run once")
     run = runs[0] if runs else None
     print(
-        roclake.write_report(output, lake=lake, run=run, format=format, timeline_pass=timeline_pass)
+        roclake.write_report(
+            output, lake=lake, run=run, format=format, timeline_pass=timeline_pass, **selected
+        )
     )

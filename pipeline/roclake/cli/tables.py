@@ -22,6 +22,7 @@ def sql_command(
     show(with_printable_types(roclake.sql(query, lake=lake, runs=runs or ())), format)
 
 
+@options.with_selection
 def export_command(
     table: Annotated[str, Argument(metavar="[TABLE]", help="The table.")] = "kernel_metrics",
     output: Annotated[
@@ -30,6 +31,8 @@ def export_command(
     wide: Annotated[
         bool, Option("--wide/--long", help="One column, or one row, for each metric.")
     ] = False,
+    *,
+    selected: options.Selected,
     lake: options.Lake = None,
     runs: options.Runs = None,
     time_unit: options.TimeUnit = None,
@@ -43,6 +46,7 @@ def export_command(
     ] = None,
 ) -> None:
     """Write one table to a file or to stdout, long or wide."""
+    from roclake.api.selection import selection_of
     from roclake.api.tables import read_in_units, write_frame
     from roclake.report.display_units import DisplayUnits
 
@@ -55,7 +59,7 @@ def export_command(
         power=power_unit,
         temperature=temperature_unit,
     )
-    rows = read_in_units(table, lake, runs or (), wide, display)
+    rows = read_in_units(table, lake, runs or (), wide, display, selection_of(**selected))
     if output is None:
         show(rows, options.Format(format or "csv"))
     else:

@@ -95,7 +95,7 @@ def lower_query(metadata: RunMetadata, inputs: Sequence[nodes.Node], bounds: Bou
 
 def bounds_of(metadata: RunMetadata, dispatches: pl.Series) -> Bounds:
     """`dispatches` are some of the run's, in ascending order."""
-    is_all = len(dispatches) == metadata.dispatch_index.height
+    is_all = metadata is metadata.whole and len(dispatches) == metadata.dispatch_index.height
     return None if is_all else (dispatches[0], dispatches[-1])
 
 

@@ -26,6 +26,11 @@ class Compiled:
     groups: Sequence[AgentGroup]
     notes: Diagnostics
 
+    @property
+    def whole(self) -> "Compiled":
+        """The same for all the run's dispatches, if some are selected."""
+        return replace(self, metadata=self.metadata.whole)
+
 
 def compile_runs(runs: Sequence[Run], request: Request) -> list[Compiled]:
     """Compile a request for each run. This raises any error in it before anything is written."""

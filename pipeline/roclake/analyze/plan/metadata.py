@@ -1,12 +1,14 @@
 """A run's agents, passes, counters and dispatches, in the form that the compiler needs."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, lru_cache
 
 import polars as pl
 
 from roclake.agents import Agent, AgentOverrides
 from roclake.lake.reading import Run, readable
+from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.unknown_hosts import with_separate_gpus
@@ -17,6 +19,7 @@ from roclake.metrics.dimensions import Dim
 from roclake.metrics.dispatch_set import DispatchSet
 from roclake.metrics.inventory import PassDurations, RecordedCounter, measurement_of
 from roclake.metrics.lower.dispatch_sets import dispatch_set, is_in
+from roclake.text import counted
 
 
 class RunMetadata:
@@ -33,6 +36,23 @@ class RunMetadata:
         self.checked_dispatches = self.dispatches
         """The same rows, with no times where those cannot be true."""
         self._impossible_times: dict[int, DispatchSet] = {}
+        self._whole: RunMetadata | None = None
+
+    @property
+    def whole(self) -> "RunMetadata":
+        """The metadata of all the run's dispatches, if this is that of a selection."""
+        return self._whole or self
+
+    def narrowed(self, keys: pl.Series, options: str) -> "RunMetadata":
+        """Return the metadata of the dispatches that these options select. Plans stay valid."""
+        _ = self.stored, self.timings
+        own, index = copy(self), self.dispatch_index
+        is_selected = pl.col("dispatch").is_in(keys.implode())
+        description = f"{options}: {len(keys):,} of {counted(index.height, 'dispatch')}"
+        own._whole, own.run = self, SelectedRun(self.run, keys, description)
+        own.checked_dispatches = self.checked_dispatches.filter(is_selected)
+        own.times, own.dispatch_index = self.times.filter(is_selected), index.filter(is_selected)
+        return own
 
     def discard_times(self, rows: pl.DataFrame) -> None:
         """Treat the times of these rows, given by `dispatch` and `pass_index`, as unknown."""

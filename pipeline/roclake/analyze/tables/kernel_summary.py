@@ -33,7 +33,7 @@ def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
     )
     summary = summary.with_columns(pl.col("pass_index").replace(range(len(passes)), passes))
     # A kernel that only a later pass has takes its share of that pass.
-    totals = metadata.times.group_by("pass_index").agg(whole=duration.sum())
+    totals = metadata.whole.times.group_by("pass_index").agg(whole=duration.sum())
     whole = pl.max_horizontal("whole", pl.sum("total_ns").over("pass_index"))
     summary = summary.join(totals, on="pass_index")
     summary = summary.with_columns(percent=100.0 * pl.col("total_ns") / whole).drop("whole")

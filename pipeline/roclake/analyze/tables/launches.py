@@ -21,7 +21,7 @@ def timing_order(metadata: RunMetadata, order: PassOrder) -> list[int]:
         return list(order.ranking)
     ranking, index = list(order.ranking), pl.col("pass_index")
     rank = place_in(ranking)
-    passes = metadata.times.group_by(index).agg(
+    passes = metadata.whole.times.group_by(index).agg(
         pl.len(), untimed=_IS_UNTIMED.all(), derived=_IS_DERIVED.all()
     )
     passes = passes.sort(

@@ -1,7 +1,7 @@
 """The tables of metrics that analysis writes, and the diagnostics that import writes too."""
 
 from roclake.lake.tables.commit_rows import FILES
-from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION
+from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, POSITION, RANK
 from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, declare_table
 
 ANALYSIS = Column("analysis_id", TEXT, "The row of analyses that commits this row")
@@ -97,6 +97,23 @@ METRIC_STATUS = declare_table(
         Column("source", TEXT, "Where it was defined"),
         Column("description", TEXT, "What it measures"),
         Column("requested", FLAG, "True where it was asked for with -m"),
+        ANALYSIS,
+    ),
+)
+
+DISPATCH_SUMMARY = declare_table(
+    "dispatch_summary",
+    "analysed",
+    "dispatch, whatever the number of passes",
+    (
+        *(DISPATCH, KERNEL_NAME, AGENT, RANK),
+        Column("start_ns", INT64, "Start in the pass of pass_index, on the host's clock", "ns"),
+        Column("duration_ns", INT64, "As kernel_summary takes it; null if it is unknown", "ns"),
+        Column("timing", TEXT, "As in dispatches"),
+        Column("pass_index", INT32, "The pass that gave the times"),
+        Column("grid_size", INT64, "Work-items in the grid"),
+        Column("workgroup_size", INT64, "Work-items in a workgroup"),
+        Column("counted", FLAG, "False where the pass that kernel_summary counts lacks it"),
         ANALYSIS,
     ),
 )

@@ -7,6 +7,7 @@ import polars as pl
 
 from roclake.analyze.findings.verdicts import UNDETERMINED_RULE
 from roclake.lake.reading import Run
+from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.summaries import FINDINGS
@@ -38,6 +39,9 @@ def summary(kernels: Kernels) -> Iterator[Html]:
     }
     if not run.row["complete"]:
         yield tag("p.alert", "The recording is incomplete: every total covers only a part of it.")
+    if isinstance(run, SelectedRun) and run.description:
+        whole = "Calls, copies, GPU activity, buffers and telemetry cover the whole run."
+        yield tag("p.alert", f"Selected with {run.description}. {whole}")
     yield tag("div.tiles", *(tag("div", tag("small", k), tag("b", v)) for k, v in tiles.items()))
     rocm = run.row["rocm_version"]
     facts = [run.row["arch"], run.row["source_format"], rocm and f"ROCm {rocm}"]
