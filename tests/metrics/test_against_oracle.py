@@ -15,7 +15,7 @@ from support.compiler_harness import (
     random_workload,
     write_definitions,
 )
-from support.random_expressions import random_metrics
+from support.random_expressions import STEP_FORMS, random_metrics
 from support.synthetic import Gpu
 
 pytestmark = pytest.mark.usefixtures("made_up_counts")
@@ -122,6 +122,22 @@ def test_the_lazy_plans_give_the_oracles_tables(tmp_path, kind, seed):
         assert_same(evaluate(name, levels, definitions=definitions), expected, metrics[name])
         seen.update(levels)
     assert min(seen["dispatch"], seen["kernel"], seen["instance"]) > 2
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", ["two dies", "missing dispatches"])
+def test_rounding_and_comparisons_give_the_oracles_tables(tmp_path, kind, seed):
+    rng = random.Random(f"steps {kind} {seed}")
+    workload = WORKLOADS[kind](rng)
+    metrics = random_metrics(rng, workload, 100, STEP_FORMS)
+    file = write_definitions(tmp_path / "random.yaml", metrics)
+
+    found = analyse(workload.write(tmp_path / "run"), list(metrics), definitions=file)
+
+    for name in metrics:
+        tree = workload.parse(name, metrics)
+        assert_same(found[name], workload.expected(tree), tree)
+    assert sum(bool(tables.kernel) for tables in found.values()) > 30
 
 
 def test_a_query_for_each_dispatch_and_inputs_on_disk_give_the_same_tables(tmp_path, monkeypatch):

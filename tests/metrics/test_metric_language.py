@@ -253,7 +253,7 @@ def test_damaged_text_gives_the_oracles_value_or_an_error(recording):
             at = rng.randrange(len(text) + 1)
             text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 0, 1, 3]) :]
         try:
-            base.expand(f"m={text}", "gfx942")
+            base.expand(f"m= {text}", "gfx942")
         except DefinitionError as error:
             assert re.match(r"-m: metric m[,:]", str(error)), text
         else:

@@ -5,6 +5,7 @@ without the dimensions of extent 1, so a scalar has the one empty place.
 """
 
 import itertools
+import math
 import operator
 import re
 from statistics import fmean
@@ -26,7 +27,19 @@ ARITHMETIC = {
     "max": max,
     "abs": abs,
     "negate": operator.neg,
+    "floor": lambda a: float(math.floor(a)),
+    "ceil": lambda a: float(math.ceil(a)),
+    "where": lambda condition, a, b: None if condition is None else a if condition else b,
+    "<": lambda a, b: float(a < b),
+    "<=": lambda a, b: float(a <= b),
+    ">": lambda a, b: float(a > b),
+    ">=": lambda a, b: float(a >= b),
+    "==": lambda a, b: float(a == b),
+    "!=": lambda a, b: float(a != b),
 }
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+STEPS = ("floor", "ceil", "where", *COMPARISONS)
+LAUNCH_FACTS = {"grid_size", "workgroup_size"}
 REDUCTIONS = {"sum": sum, "avr": fmean, "avg": fmean, "min": min, "max": max}
 
 
@@ -67,7 +80,7 @@ class Parser:
     def __init__(self, text, definitions, properties):
         self.definitions, self.properties = definitions, properties
         bare = re.sub(r"//[^\r\n]*", "", str(text))
-        self.tokens = re.findall(r"[A-Za-z_]\w*|[\d.]+(?:[eE][-+]?\d+)?|\S", bare)
+        self.tokens = re.findall(r"[A-Za-z_]\w*|[\d.]+(?:[eE][-+]?\d+)?|[<>=!]=|\S", bare)
 
     def take(self, *wanted):
         return self.tokens.pop(0) if self.tokens and self.tokens[0] in wanted else None
@@ -82,6 +95,11 @@ class Parser:
             items.append(one())
         self.need(closing)
         return items
+
+    def comparison(self):
+        tree = self.sum()
+        sign = self.take(*COMPARISONS)
+        return (sign, tree, self.sum()) if sign else tree
 
     def sum(self):
         tree = self.product()
@@ -100,7 +118,7 @@ class Parser:
         if token == "-":
             return ("negate", self.factor())
         if token == "(":
-            tree = self.sum()
+            tree = self.comparison()
             self.need(")")
             return tree
         if token[0] in "0123456789.":
@@ -118,8 +136,8 @@ class Parser:
             counter, resolution = self.several(lambda: self.tokens.pop(0), ")")
             return ("input", f"accumulate({counter}, {resolution})")
         if function not in ("reduce", "select"):
-            return (function, *self.several(self.sum, ")"))
-        operand = self.sum()
+            return (function, *self.several(self.comparison, ")"))
+        operand = self.comparison()
         self.need(",")
         if function == "select":
             self.need("[")
@@ -149,7 +167,7 @@ class Parser:
 
 def parse(text, definitions=None, properties=None):
     parser = Parser(text, definitions or {}, properties or {})
-    tree = parser.sum()
+    tree = parser.comparison()
     if parser.tokens:
         raise SyntaxError(f"left over: {parser.tokens}")
     return tree
@@ -192,7 +210,8 @@ def combine(function, values):
             value[without(place, widest.keys() - shape.keys())]
             for value, shape in zip(values, shapes, strict=True)
         ]
-        result[place] = None if None in numbers else function(*numbers)
+        is_null = None in numbers and function is not ARITHMETIC["where"]
+        result[place] = None if is_null else function(*numbers)
     return result
 
 
@@ -264,7 +283,7 @@ def is_linear(tree, dispatch, pinned=NOWHERE):
         removed = axes_of(evaluate(tree[1], dispatch)).keys() & tree[3]
         is_extreme = removed and tree[2] in ("min", "max")
         return not is_extreme and is_linear(tree[1], dispatch, pinned - removed)
-    if kind in ("abs", "min", "max") or (kind == "*" and all(map(spread, parts))):
+    if kind in ("abs", "min", "max", *STEPS) or (kind == "*" and all(map(spread, parts))):
         return False
     if kind in ("/", "ratio") and spread(parts[1]):
         return False
@@ -278,6 +297,10 @@ def total(value):
 def has_ratio(tree):
     divides = tree[0] in ("/", "ratio") and inputs(tree[2])
     return bool(divides) or any(map(has_ratio, operands(tree)))
+
+
+def has_step(tree):
+    return tree[0] in STEPS or any(map(has_step, operands(tree)))
 
 
 def evaluate_kernel(tree, dispatches, example, pinned=NOWHERE):
@@ -296,6 +319,9 @@ def evaluate_kernel(tree, dispatches, example, pinned=NOWHERE):
         # A sum of a linear formula is that formula of its counters' sums.
         distributes = tree[2] not in ("min", "max") and is_linear(tree[1], example, pinned)
         is_input = removed and not distributes and not has_ratio(tree)
+    if has_step(tree) and inputs(tree) and inputs(tree) <= LAUNCH_FACTS:
+        known = [n for each in dispatches if (n := evaluate(tree, each)[NOWHERE]) is not None]
+        return {NOWHERE: fmean(known) if known else None}
     if not is_input:
         parts = operands(tree)
         return apply(tree, [evaluate_kernel(part, dispatches, example, pinned) for part in parts])

@@ -71,6 +71,11 @@ class Code(Enum):
         "record again. If it was set, this GPU or ROCm release does not count these events.",
     )
     RECORD_COUNT = _WARNING, "Record fewer counters in a pass, or use ROCm 6.4 or later."
+    REGISTERS_HALVED = _INFO, "Use total_vgprs, which is corrected, as the occupancy is."
+    REGISTERS_IN_DOUBT = (
+        _WARNING,
+        "If such a release recorded this run, double total_vgprs: the occupancy may be lower.",
+    )
     REPLAY_ROWS = _WARNING, "Record kernel replay as JSON, which says what each pass measured."
     EXTENTS_DO_NOT_FIT = _INFO, "Reduce these counters whole: their coordinates are unknown."
     LEVEL_SPOILT = _INFO, "Collect a level counter and its accumulator in different passes."

@@ -12,7 +12,7 @@ from roclake.agents import PROPERTIES
 from roclake.errors import DefinitionError, did_you_mean, warn
 from roclake.metrics import limits
 from roclake.metrics.definitions import ANY_ARCH, Definition, Layer, Range, is_installed_file
-from roclake.metrics.nodes import FACTS
+from roclake.metrics.nodes import FACTS, RESOURCES
 from roclake.metrics.yaml_tree import Item, read_documents
 from roclake.rocm import installation
 from roclake.text import clipped, listing, name_as_text
@@ -150,7 +150,7 @@ class _Reader:
                 name_item, f"{clipped(name)!r} is not a name of letters, digits and _"
             )
         subject = f"metric {name}"
-        if self.faults is not None and (name in PROPERTIES or name in FACTS):
+        if self.faults is not None and (name in PROPERTIES or name in FACTS.keys() - RESOURCES):
             raise self._error(name_item, f"{subject}: this name is built in")
         variants: list[tuple[Item | None, dict[str, Item]]]
         if "definitions" in fields:

@@ -39,6 +39,8 @@ def _step(inventory: Inventory, node: nodes.Node, infer: _Infer) -> nodes.Node:
             return nodes.Number(float(inventory.properties[name]))
         case nodes.Property(name):
             raise Unavailable(why_unknown(inventory.agent, name))
+        case nodes.Fact(name) if name in inventory.unknown_facts:
+            raise Unavailable(inventory.why_unknown(name))
         case nodes.Absent(_, reason):
             raise Unavailable(reason)
         case nodes.Named():

@@ -22,6 +22,7 @@ from roclake.metrics.dispatch_set import DispatchSet
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_convention
 from roclake.metrics.parse import parse
+from roclake.metrics.resolve import NO_ARCH
 from roclake.metrics.shapes import Unavailable, UnknownTopology
 from roclake.metrics.topology import block_extents, block_shape, shape_of_extents
 from roclake.metrics.unparse import unparse
@@ -135,7 +136,9 @@ class Inventory:
         stored: Sequence[RecordedCounter],
         timings: Sequence[PassDurations] = (),
         block: Callable[[str], str] = lambda name: block_of(name) or name,
+        unknown_facts: frozenset[str] = frozenset(),
     ) -> None:
+        self.unknown_facts = unknown_facts
         self.agent, self._timings, self._block = agent, timings, block
         self.properties = agent.properties
         self._recorded: dict[
@@ -154,6 +157,15 @@ class Inventory:
 
     def holds(self, counter: nodes.Counter) -> bool:
         return counter.unselected in self._recorded
+
+    def why_unknown(self, fact: str) -> str:
+        """Explain why no dispatch has one of the `unknown_facts`."""
+        if fact == "total_vgprs" and "vgprs" not in self.unknown_facts:
+            if not self.agent.arch:
+                return NO_ARCH
+            fact = "accum_vgprs"
+        fact = "vgprs" if fact == "total_vgprs" else fact
+        return f"{fact} was not recorded: record with rocprofv3 of ROCm 7.0 or later"
 
     def has_recorded(self, name: str) -> bool:
         return nodes.Counter(name, recorded=True) in self._recorded

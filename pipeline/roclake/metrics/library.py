@@ -8,7 +8,7 @@ from roclake.agents import PROPERTIES
 from roclake.metrics.catalogue import catalogue, hardware_counters
 from roclake.metrics.definition_files import CHANNEL_NAME
 from roclake.metrics.definitions import Definition, ExpressionError, Layer
-from roclake.metrics.nodes import FACTS
+from roclake.metrics.nodes import FACTS, RESOURCES
 
 
 class Library:
@@ -19,7 +19,7 @@ class Library:
         self.added = tuple(d for d in added if not CHANNEL_NAME.fullmatch(d.name))
         self._by_name: dict[str, list[Definition]] = {}
         for definition in (*catalogue(), *self.added):
-            if definition.name in PROPERTIES or definition.name in FACTS:
+            if definition.name in PROPERTIES or definition.name in FACTS.keys() - RESOURCES:
                 kind = "dispatch fact" if definition.name in FACTS else "agent property"
                 raise definition.error(
                     ExpressionError(f"this name is taken by a built-in {kind}", None)

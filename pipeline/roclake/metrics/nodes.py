@@ -13,7 +13,16 @@ from roclake.metrics.traversal import BottomUp
 Reduction = Literal["sum", "avr", "min", "max"]
 
 DURATION = "duration_ns"
-FACTS = (DURATION, "grid_size", "workgroup_size")
+RESOURCES = {
+    "vgprs": "registers",
+    "accum_vgprs": "registers",
+    "total_vgprs": "registers",
+    "sgprs": "registers",
+    "lds_bytes": "B",
+    "scratch_bytes": "B",
+}
+"""The facts that not every format records, with their units. A definition may take such a name."""
+FACTS = {DURATION: "ns", "grid_size": "work-items", "workgroup_size": "work-items", **RESOURCES}
 
 _Result = TypeVar("_Result")
 
@@ -256,6 +265,10 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
         return replacements.get(node) or node.map(recurse)
 
     return bottom_up(step, replacements.__contains__)(root)
+
+
+def resources_in(*roots: Node) -> set[str]:
+    return {n.name for n in walk(*roots) if isinstance(n, Fact) and n.name in RESOURCES}
 
 
 def has_measured_divisor(root: Node) -> bool:

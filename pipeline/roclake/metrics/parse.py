@@ -150,4 +150,7 @@ def _syntax_fault(text: str, error: UnexpectedInput) -> ExpressionError:
     hint = ""
     if error.token == "[" and re.search(r"\w\s*$", text[: error.token.start_pos]):
         hint = "; to pick one instance, write select(COUNTER, [DIMENSION_INSTANCE=[0]])"
+    if error.token.type == "COMPARISON" and "COMPARISON" not in error.accepts:
+        is_chained = "PLUS" in error.accepts
+        hint = "; comparisons do not chain, so write (a < b) * (b < c)" if is_chained else ""
     return ExpressionError(f"unexpected {clipped(str(error.token))!r}{hint}", at)

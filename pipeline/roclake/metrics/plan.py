@@ -173,6 +173,9 @@ class Planner:
                 can_be_supplied[node.reason] = node.reason == NO_ARCH
             elif isinstance(node, nodes.Property) and node.name not in properties:
                 can_be_supplied[why_unknown(inventory.agent, node.name)] = True
+            elif isinstance(node, nodes.Fact) and node.name in inventory.unknown_facts:
+                reason = inventory.why_unknown(node.name)
+                can_be_supplied[reason] = reason == NO_ARCH
             elif isinstance(node, nodes.Counter) and not inventory.holds(node):
                 unrecorded.append(node)
         if unrecorded:

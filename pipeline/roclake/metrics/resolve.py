@@ -80,9 +80,9 @@ class Resolver:
 
     def _amount(self, name: str) -> tuple[str | None, Range | None]:
         """Return the unit and range of a name, or of the name that it reduces."""
-        if name in nodes.FACTS:
-            return "ns" if name == nodes.DURATION else "work-items", (0.0, None)
         found = self.definition(name)
+        if name in nodes.FACTS and not found:
+            return nodes.FACTS[name], (0.0, None)
         if found is None or found.expression is None:
             return (counted_unit(name), (0.0, None)) if block_of(name) else (None, None)
         if found.source == _RULE and not divisor_symbol(name) and (rule := by_rule(name)):
@@ -157,7 +157,7 @@ class Resolver:
         return nodes.Named(body, definition.name, definition)
 
     def _resolve(self, name: str) -> _Expansion:
-        if name in nodes.FACTS:
+        if name in nodes.FACTS and not self.library.find(name, self.arch):
             return nodes.Fact(name)
         if name in PROPERTIES:
             return nodes.Property(name)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import Indices
+from roclake.metrics.functions import COMPARISONS
 from roclake.text import clipped
 
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
+_PRECEDENCE = {**dict.fromkeys(COMPARISONS, 0), "+": 1, "-": 1, "*": 2, "/": 2}
 _ATOM = 3
 
 _Text = tuple[str, int]
@@ -33,7 +34,8 @@ def _step(node: nodes.Node, recurse: Callable[[nodes.Node], _Text]) -> _Text:
             return recurse(operand)
         case nodes.Apply(op, (left, right)) if op in _PRECEDENCE:
             precedence = _PRECEDENCE[op]
-            return f"{text(left, precedence)} {op} {text(right, precedence + 1)}", precedence
+            # Comparisons do not chain, so one on the left needs brackets too.
+            return f"{text(left, precedence or 1)} {op} {text(right, precedence + 1)}", precedence
         case nodes.Apply("neg", (operand,)):
             return f"-{text(operand, _ATOM)}", _ATOM
         case nodes.Apply(op, operands):

@@ -90,7 +90,7 @@ def lower_query(metadata: RunMetadata, inputs: Sequence[nodes.Node], bounds: Bou
         rows = stored.rows.filter(*_within(bounds), counter=key[0], pass_index=key[1])
         return replace(stored, rows=rows)
 
-    return lower_inputs(inputs, scan, metadata.dispatches)
+    return lower_inputs(inputs, scan, metadata.dispatches_for(inputs))
 
 
 def bounds_of(metadata: RunMetadata, dispatches: pl.Series) -> Bounds:
@@ -143,9 +143,8 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
                 yield column_name(node), own[:, ["dispatch", "value"]]
                 continue
         inputs.append(node)
-    plans = lower_inputs(
-        inputs, lambda key: replace(stored, rows=rows_of[key].lazy()), metadata.dispatches
-    )
+    dispatches = metadata.dispatches_for(inputs)
+    plans = lower_inputs(inputs, lambda key: replace(stored, rows=rows_of[key].lazy()), dispatches)
     yield from _results(plans, pl.collect_all(plans.values(), engine="in-memory"))
 
 

@@ -64,6 +64,10 @@ class _Scope:
         used = {n.name for n in nodes.walk(*self.trees.values()) if isinstance(n, nodes.Property)}
         return sorted(used | SHAPING_PROPERTIES)
 
+    @cached_property
+    def resources(self) -> set[str]:
+        return nodes.resources_in(*self.trees.values())
+
 
 @dataclass(frozen=True)
 class _PlanKey:
@@ -74,6 +78,7 @@ class _PlanKey:
     timings: tuple[PassDurations, ...]
     order: PassOrder
     property_values: object
+    unknown_facts: frozenset[str]
     agent: Agent = field(compare=False)
 
 
@@ -90,7 +95,8 @@ def plan_groups(
         scope = _interned(_Scope(*asked, agent.arch, recorded, embedded, elsewhere))
         recording = metadata.stored[key], metadata.timings[key], unranked
         properties = _property_values(agent, scope.properties)
-        members.setdefault(_PlanKey(scope, *recording, properties, agent), []).append(key)
+        unknown = metadata.facts.unknown[key] if scope.resources else frozenset[str]()
+        members.setdefault(_PlanKey(scope, *recording, properties, unknown, agent), []).append(key)
     groups = []
     for shared, keys in members.items():
         own = {d.name: d for d in metadata.definitions if d.applies_to(shared.scope.arch)}
@@ -116,8 +122,9 @@ def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
     as_if_alive = [
         replace(item, dead=False, impossible=EVERY_DISPATCH) for item in key.stored if item.dead
     ]
+    block = key.scope.resolver.block
     planner, lenient = (
-        Planner(Inventory(key.agent, held, key.timings, key.scope.resolver.block), key.order)
+        Planner(Inventory(key.agent, held, key.timings, block, key.unknown_facts), key.order)
         for held in (key.stored, as_if_alive)
     )
     for name, tree in key.scope.trees.items():

@@ -12,6 +12,7 @@ from roclake.analyze.plan.pass_order import order_passes
 from roclake.analyze.plan.request import Request
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.reading import Run
+from roclake.metrics import nodes
 from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Layer
 from roclake.metrics.passes import PassOrder
@@ -77,6 +78,9 @@ def _planned(loaded: Compiled, names: frozenset[str]) -> Compiled:
     groups = plan_groups(metadata, request, order, names)
     if check_values(metadata, groups, loaded.notes):
         groups = plan_groups(metadata, request, order, names)
+    answers = (plan.answer.formula for group in groups for plan in group.plans if plan.answer)
+    if nodes.resources_in(*answers) & {"vgprs", "accum_vgprs", "total_vgprs"}:
+        metadata.facts.note(loaded.notes)
     return replace(loaded, groups=groups)
 
 

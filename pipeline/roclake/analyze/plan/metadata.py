@@ -1,12 +1,13 @@
 """A run's agents, passes, counters and dispatches, in the form that the compiler needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property, lru_cache
 
 import polars as pl
 
 from roclake.agents import Agent, AgentOverrides
+from roclake.analyze.plan.launch_facts import LaunchFacts, launch_facts
 from roclake.lake.reading import Run, readable
 from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables import raw
@@ -100,6 +101,16 @@ class RunMetadata:
     def read_dispatches(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
         with readable([self.run], [raw.DISPATCHES]):
             return query(self.checked_dispatches).collect(engine="streaming").rechunk()
+
+    @cached_property
+    def facts(self) -> LaunchFacts:
+        return launch_facts(self.agents, self.run.row, self.whole.read_dispatches)
+
+    def dispatches_for(self, inputs: Iterable[nodes.Node]) -> pl.LazyFrame:
+        """Return the dispatches, with a column for each fact that the inputs read."""
+        if not nodes.resources_in(*inputs):
+            return self.dispatches
+        return self.dispatches.with_columns(**self.facts.columns)
 
     @cached_property
     def dispatch_counts(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.library import Library
 from roclake.text import clipped
 
-_ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(?!=)(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)

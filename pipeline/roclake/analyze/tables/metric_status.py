@@ -65,7 +65,7 @@ def unit_of(plan: MetricPlan) -> str | None:
         return PROPERTIES[node.name][0]
     if isinstance(node, nodes.Named):
         return node.definition.unit
-    return "ns" if node == nodes.Fact(nodes.DURATION) else None
+    return nodes.FACTS[node.name] if isinstance(node, nodes.Fact) else None
 
 
 def note_unavailable(status: pl.DataFrame, notes: Diagnostics) -> None:

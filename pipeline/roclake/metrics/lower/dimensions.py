@@ -48,8 +48,9 @@ def lower_dimensions(
     def operands(node: nodes.Node) -> Sequence[nodes.Node]:
         if node in leaves:
             return ()
-        is_arithmetic = isinstance(node, nodes.Apply)
-        return nodes.outermost(node, nodes.is_operand) if is_arithmetic else node.children
+        if isinstance(node, nodes.Apply):
+            return nodes.outermost(node, lambda each: nodes.is_operand(each) or each in leaves)
+        return node.children
 
     def step(node: nodes.Node, lower: Lower) -> pl.LazyFrame:
         if node in leaves:
@@ -97,4 +98,4 @@ def _arithmetic(
         value = pl.col(names[operand])
         return value if operand.shape == node.shape else non_constant(value, location[0])
 
-    return rows.select(key, *location, value=expression(node, column, key))
+    return rows.select(key, *location, value=expression(node, column, key, operands))

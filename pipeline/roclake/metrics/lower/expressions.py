@@ -1,6 +1,6 @@
 """Value-by-value arithmetic as Polars expressions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import polars as pl
 
@@ -10,23 +10,31 @@ from roclake.metrics.functions import FUNCTIONS, OPERATORS
 VALUE = pl.col("value")
 
 
-def expression(formula: nodes.Node, operand: Callable[[nodes.Node], pl.Expr], key: str) -> pl.Expr:
+def expression(
+    formula: nodes.Node,
+    operand: Callable[[nodes.Node], pl.Expr],
+    key: str,
+    computed: Container[nodes.Node] = (),
+) -> pl.Expr:
     """Lower the arithmetic at the top of a formula, over the columns that `operand` returns.
 
-    `key` names any integer column of the frame.
+    `key` names any integer column of the frame. The `computed` parts have columns, as operands do.
     """
+
+    def has_column(node: nodes.Node) -> bool:
+        return nodes.is_operand(node) or node in computed
 
     def step(node: nodes.Node, lower: Callable[[nodes.Node], pl.Expr]) -> pl.Expr:
         if isinstance(node, nodes.Number):
             return pl.lit(node.value, pl.Float64)
-        if not isinstance(node, nodes.Apply):
+        if has_column(node) or not isinstance(node, nodes.Apply):
             return operand(node)
         values = [lower(each) for each in node.operands]
         if node.op in ("/", "ratio") and not values[1].meta.root_names():
             values[1] = non_constant(values[1], key)
         return (OPERATORS.get(node.op) or FUNCTIONS[node.op].to_polars)(*values)
 
-    return nodes.bottom_up(step, nodes.is_operand)(formula)
+    return nodes.bottom_up(step, has_column)(formula)
 
 
 def non_constant(value: pl.Expr, key: str) -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.functions import STEPS
 from roclake.metrics.lower.expressions import expression
 from roclake.metrics.lower.inputs import column_name, is_aggregate
 from roclake.metrics.plan import Answer
@@ -120,7 +121,24 @@ def _is_averaged(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Reduce) and node.shape != SCALAR and is_linear(node):
         # As in a whole sum, a measured factor is averaged apart from the counters that it scales.
         return False
+    if isinstance(node, nodes.Apply):
+        return _is_step_of_launch(node)
     return nodes.is_operand(node) and not nodes.has_measured_divisor(node)
+
+
+def _is_step_of_launch(node: nodes.Node) -> bool:
+    """Return whether a formula rounds or compares, and reads only how a kernel was launched.
+
+    The occupancy of the mean launch is not the mean occupancy, so the formula itself is averaged.
+    """
+    has_step = has_fact = False
+    for part in nodes.walk(node):
+        if isinstance(part, nodes.Fact) and part.name != nodes.DURATION:
+            has_fact = True
+        elif nodes.is_operand(part):
+            return False
+        has_step |= isinstance(part, nodes.Apply) and part.op in STEPS
+    return has_step and has_fact
 
 
 def _value(bound: nodes.Node) -> pl.Expr:
@@ -158,10 +176,11 @@ def _on_means(
 ) -> KernelFormula:
     means = {node: _mean(alternatives, choice) for node, alternatives in sources.items()}
     # A ratio inside a reduction is taken of each instance's means, so it is no mean of ratios.
-    nested = [node for node in nodes.outermost(formula, nodes.is_operand) if node not in means]
+    parts = nodes.outermost(formula, lambda node: nodes.is_operand(node) or node in means)
+    nested = [node for node in parts if node not in means]
     columns = {node: f"reduction {number} for {name}" for number, node in enumerate(nested)}
     value = expression(
-        formula, lambda node: pl.col(columns.get(node) or means[node].name), "kernel"
+        formula, lambda node: pl.col(columns.get(node) or means[node].name), "kernel", means
     )
     return KernelFormula(means, {column: node for node, column in columns.items()}, value)
 
