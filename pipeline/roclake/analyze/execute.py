@@ -24,6 +24,7 @@ from roclake.analyze.tables.agent_summary import agent_summary
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary
 from roclake.analyze.tables.dispatch_summary import dispatch_summary
+from roclake.analyze.tables.hot_instructions import hot_instructions
 from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import metric_status, note_unavailable
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
@@ -32,6 +33,7 @@ from roclake.lake.commit.analyses import write_analysis
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables import summaries
+from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
 from roclake.lake.tables.schema import Table
 
 _Frames = dict[Table, Iterable[pl.DataFrame]]
@@ -96,6 +98,7 @@ def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
         summaries.API_SUMMARY: api_summary(compiled.whole),
         summaries.COPY_SUMMARY: copy_summary(compiled.whole),
         summaries.AGENT_SUMMARY: agent_summary(compiled.whole),
+        HOT_INSTRUCTIONS: hot_instructions(compiled.metadata.run),
     }
 
 

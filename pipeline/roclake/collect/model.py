@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from roclake.agents import Agent
+from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.sources.source import Source
+from roclake.lake.tables.instructions import INSTRUCTION_STATS
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.metrics.definitions import Definition
@@ -73,6 +75,8 @@ class Capture:
     """A reader keeps the dispatches and samples of each kernel replay here until it splits them."""
     events: dict[Table, pl.DataFrame] = field(default_factory=dict)
     """An API call's `parent` is still a correlation id here."""
+    pc_samples: PcSamples = field(default_factory=PcSamples)
+    instruction_stats: pl.DataFrame = field(default_factory=INSTRUCTION_STATS.empty().clone)
 
     @property
     def counters(self) -> frozenset[str]:
@@ -80,7 +84,8 @@ class Capture:
 
     @property
     def record_count(self) -> int:
-        return self.dispatches.height + sum(frame.height for frame in self.events.values())
+        frames = (self.dispatches, self.instruction_stats, *self.events.values())
+        return self.pc_samples.count + sum(frame.height for frame in frames)
 
     @property
     def span(self) -> tuple[int, int] | None:
@@ -94,7 +99,7 @@ class Capture:
             if isinstance(time, int) and time > 0
         ]
         times += self.lifetime or ()
-        return (min(times), max(times)) if times else None
+        return (min(times), max(times)) if times else self.pc_samples.span
 
     def add_events(self, table: Table, columns: Mapping[str, object] | pl.DataFrame) -> None:
         frame = columns if isinstance(columns, pl.DataFrame) else pl.DataFrame(dict(columns))

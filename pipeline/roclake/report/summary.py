@@ -11,6 +11,7 @@ from roclake.analyze.findings.verdicts import UNKNOWN_LIMITER
 from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
+from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
 from roclake.lake.tables.raw import AGENTS, COUNTERS
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.summaries import FINDINGS
@@ -65,7 +66,9 @@ class Summary:
             facts.append(f"{available:,} of {counted(defined, 'metric')} available")
         yield ", ".join(filter(None, facts))
         if self._top.is_empty():
-            yield "No kernels were recorded, so there are no metrics."
+            sampled = list(self._hottest_instruction())
+            what = "kernel trace was" if sampled else "kernels were"
+            yield from (f"No {what} recorded, so there are no metrics.", *sampled)
             scans = {name: self._run.scan(TABLES[name]) for name in _EVENT_TABLES}
             sizes = {name: rows.select(pl.len()).collect().item() for name, rows in scans.items()}
             if contents := [f"{name} ({size:,} rows)" for name, size in sizes.items() if size]:
@@ -87,6 +90,7 @@ class Summary:
             yield from ("", _table(keys, block))
         yield ""
         yield from self._host_overhead()
+        yield from self._hottest_instruction()
         yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL_WIDTH)[names[0]])
         yield from self._footer()
 
@@ -94,6 +98,18 @@ class Summary:
         kernel_time = main_pass(self._kernels)["total_ns"].sum()
         for line in host_overhead_lines(self._run, kernel_time, self._display):
             yield from wrap(line, self._width)
+
+    def _hottest_instruction(self) -> Iterator[str]:
+        for row in self._run.scan(HOT_INSTRUCTIONS).head(1).collect().iter_rows(named=True):
+            name = printable(row["kernel_name"] or "")
+            kernel = kernel_labels([name], _NEXT_STEP_LABEL_WIDTH)[name] or "unnamed kernels"
+            weight = "traced cycles" if row["samples"] is None else "PC samples"
+            instruction = printable(row["instruction"] or "not decoded")
+            yield from wrap(
+                f"Hottest instruction: {instruction}, with {row['share'] or 0:.1%} of the {weight} "
+                f"of {kernel}. `roclake kernel` shows more.",
+                self._width,
+            )
 
     def _next_step(self, label: str) -> Iterator[str]:
         """Yield advice for the longest kernel, and for the first one whose limiter is unknown."""

@@ -112,7 +112,7 @@ def test_the_period_limits_readings_and_logged_calls(bare, hip_runtime, option, 
         assert one(f"select count(*) > 0 from {table}") is is_inside
 
 
-def test_pc_samples_get_a_pass_of_their_own_whose_files_are_kept(machine):
+def test_pc_samples_get_a_pass_of_their_own_and_are_stored(machine):
     with machine.entered():
         tuning = "--pc-sampling-interval 2000"
         roclake.collect_run(["true"], metrics="SQ_WAVES", pc_sampling=True, profiler_args=tuning)
@@ -120,9 +120,12 @@ def test_pc_samples_get_a_pass_of_their_own_whose_files_are_kept(machine):
     counting, sampling = machine.profiler_calls
     assert ("2000" in counting, sampling[-2:]) == (False, ["--", "true"])
     assert sampling[-4:-2] == tuning.split()
-    (kept,) = (machine.folder / "tmp").rglob("*_results.json")
-    assert "pc_sample_host_trap" in kept.read_text()
-    assert messages("output_kept") == [f"the lake lacks the PC samples: see {kept.parent}"]
+    assert (list((machine.folder / "tmp").iterdir()), messages("output_kept")) == ([], [])
+    # The stand-in takes one sample in each dispatch, a nanosecond after its start.
+    linked = "select pass_index, time_ns - start_ns from pc_samples join dispatches"
+    assert roclake.sql(f"{linked} using (pass_index, dispatch)").rows() == [(1, 1)] * 3
+    roclake.analyze_runs()
+    assert one("select sum(samples) from hot_instructions where kernel_name is not null") == 3
     assert roclake.sql("select complete, dispatches from runs").rows() == [(True, 3)]
 
 

@@ -144,7 +144,7 @@ def test_a_second_format_with_events_of_its_own_is_a_warning(tmp_path):
 @pytest.mark.parametrize(
     ("name", "files"),
     [
-        ("more-recordings/pcs-gfx1201-hosttrap", 3),
+        ("more-recordings/pcs-gfx1201-hosttrap", 0),
         ("more-recordings/workload-mi300x-torch-markers", 0),
         ("more-recordings/v1-laplacian", 0),
         ("more-recordings/workload-optiq-csv", 0),

@@ -28,8 +28,20 @@ def without_duplicates(processes: Sequence[RecordedProcess]) -> list[RecordedPro
             # JSON is preferred to rocpd, but only rocpd records the environment.
             facts = ("rank_variables", "job_id", "visible_devices")
             better.fill_in(**{name: getattr(each.first, name) for name in facts})
+            _take_instructions(each.first, better.first)
             _mark_lost_records(each.first, better.first)
     return [each for each in processes if each in kept]
+
+
+def _take_instructions(dropped: Capture, kept: Capture) -> None:
+    """Keep the PC samples and thread traces that only the second recording has, or has decoded."""
+    mine, theirs = kept.pc_samples, dropped.pc_samples
+    taken = []
+    if theirs.count and (theirs.is_decoded, theirs.count) > (mine.is_decoded, mine.count):
+        kept.pc_samples, taken = theirs, dropped.sources
+    if dropped.instruction_stats.height > kept.instruction_stats.height:
+        kept.instruction_stats, taken = dropped.instruction_stats, dropped.sources
+    kept.sources = list(dict.fromkeys([*kept.sources, *taken]))
 
 
 def _mark_lost_records(dropped: Capture, kept: Capture) -> None:
@@ -96,10 +108,14 @@ def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
         for table, rows in one.events.items()
         if "start_ns" in rows
     ]
-    return all(
-        mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
-        for mine, theirs, keys in pairs
-    ) and _has_no_other_values(one, other)
+    return (
+        all(
+            mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
+            for mine, theirs, keys in pairs
+        )
+        and (one.dispatches.height > 0 or one.pc_samples.are_among(other.pc_samples))
+        and _has_no_other_values(one, other)
+    )
 
 
 def _has_no_other_readings(one: Capture, other: Capture) -> bool:

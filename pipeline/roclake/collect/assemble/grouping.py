@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from roclake.collect.assemble.duplicates import without_duplicates
+from roclake.collect.assemble.instructions import with_thread_traces_joined
 from roclake.collect.assemble.process_groups import ProcessGroup, process_groups
 from roclake.collect.assemble.processes import RecordedProcess, recorded_processes
 from roclake.collect.assemble.ranks import assign_ranks
@@ -61,7 +62,7 @@ class Recording:
 
 def group_runs(captures: Sequence[Capture]) -> list[Recording]:
     folders: dict[tuple[Path, bool], dict[str, list[ProcessGroup]]] = {}
-    processes = recorded_processes(with_traces_joined(captures))
+    processes = recorded_processes(with_traces_joined(with_thread_traces_joined(captures)))
     for group in process_groups(without_duplicates(processes)):
         assign_ranks(group)
         first = group[0]

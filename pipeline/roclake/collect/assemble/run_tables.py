@@ -1,6 +1,7 @@
 """Joins the captures of a recording into the raw tables of one run, and writes those."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from roclake.collect.assemble.channels import gather_channels
 from roclake.collect.assemble.events import ApiCalls, event_rows
 from roclake.collect.assemble.grouping import Recording
+from roclake.collect.assemble.instructions import instruction_rows
 from roclake.collect.assemble.matching import Matcher, number_processes
 from roclake.collect.assemble.pass_samples import gather_pass
 from roclake.collect.assemble.run_agents import RunAgents
@@ -40,6 +42,7 @@ def write_recording(
     notes, processes = file_notes(sources, unused), number_processes(recording.passes)
     matcher = Matcher(captures, agents, notes)
     passes, events = [], dict[Table, list[pl.DataFrame]]()
+    streamed: dict[Table, list[Iterator[pl.DataFrame]]] = {}
     for index, each in enumerate(recording.passes):
         matched = {}
         for capture in each.processes:
@@ -49,6 +52,8 @@ def write_recording(
             matched[capture] = matcher.match(capture, index, process).with_columns(calls.cause())
             for table, rows in event_rows(capture, calls, agents.keys_of(capture), index, process):
                 events.setdefault(table, []).append(rows)
+            for table, parts in instruction_rows(capture, matched[capture], index, process).items():
+                streamed.setdefault(table, []).append(parts)
         in_order = {
             capture: matched[capture] for capture in sorted(matched, key=processes.__getitem__)
         }
@@ -62,9 +67,9 @@ def write_recording(
     check_dispatches(dispatches, matcher.count, recording.passes, notes)
     if dispatches.is_empty() and TELEMETRY not in events:
         code = Code.NO_KERNELS if any(c.record_count for c in captures) else Code.EMPTY_CAPTURE
-        notes.add(
-            code, f"no kernel was recorded in {listing(c.sources[0].label for c in captures)}"
-        )
+        what = "kernel trace" if streamed else "kernel"
+        labels = listing(capture.sources[0].label for capture in captures)
+        notes.add(code, f"no {what} was recorded in {labels}")
 
     tables = {table: pl.concat(frames) for table, frames in events.items()} | {
         raw.DISPATCHES: dispatches,
@@ -91,7 +96,8 @@ def write_recording(
         "sources": [source.label for source in sources],
         "content_hash": recording.content_hash,
     }
-    write_run(store, run_id, tables, (rows for each in passes for rows in sample_rows(each)), run)
+    frames = tables | {table: chain.from_iterable(parts) for table, parts in streamed.items()}
+    write_run(store, run_id, frames, (rows for each in passes for rows in sample_rows(each)), run)
 
 
 def _pass_rows(recording: Recording) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,8 @@ of one counter that stand side by side in the recording. The columns are:
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -79,18 +80,23 @@ def spill_rows(
 
 
 def _write(scratch: Path, batch: Any) -> str:
+    with scratch_file(scratch, ".arrows") as file, pa.ipc.new_stream(file, batch.schema) as writer:
+        writer.write_batch(batch)
+    return str(file.name)
+
+
+@contextmanager
+def scratch_file(scratch: Path, suffix: str) -> Iterator[Any]:
+    """Open a new file in the scratch folder, and explain a failure to write it."""
     try:
-        with (
-            tempfile.NamedTemporaryFile(suffix=".arrows", dir=scratch, delete=False) as file,
-            pa.ipc.new_stream(file, batch.schema) as writer,
-        ):
-            writer.write_batch(batch)
-    except OSError as error:
+        with tempfile.NamedTemporaryFile(suffix=suffix, dir=scratch, delete=False) as file:
+            yield file
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cause = getattr(error, "strerror", None) or error
         raise LakeError(
-            f"cannot write to the scratch folder {scratch}: {error.strerror or error}; set TMPDIR "
-            "to a folder with more room"
+            f"cannot write to the scratch folder {scratch}: {cause}; set TMPDIR to a folder with "
+            "more room"
         ) from None
-    return file.name
 
 
 def read_slices(slices: Sequence[SpillSlice]) -> pl.DataFrame:

@@ -199,10 +199,8 @@ class Collector:
         results = results_files(execution.output)
         each = self.passes[execution.index]
         words = list(self.profiler.extra_arguments(each)) if self.profiler else []
-        if results and each.pc_sampling:
-            return "the PC samples"
-        # A tracing or sampling option adds records to the results, and others may add files.
-        adds_records = any(re.match(r"--[\w-]*(trace|sampling|spm)", word) for word in words)
+        # A tracing option adds records to the results, and others may add files.
+        adds_records = any(re.match(r"--[\w-]*(trace|spm)", word) for word in words)
         files = [path for path in execution.output.rglob("*") if path.is_file()] if words else []
         if files and (adds_records or len(files) > len(results)):
             return "some of what --profiler-arg asked for"

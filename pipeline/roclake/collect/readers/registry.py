@@ -11,6 +11,7 @@ _READERS = {
     "rocpd.reader": ["SQLite format 3"],
     "rocprofv3_json.reader": ['"rocprofiler-sdk-tool"'],
     "rocprofv3_csv": [""],
+    "thread_trace": [""],
     "workload": [""],
     "amd_smi.reader": [""],
 }

@@ -1,5 +1,6 @@
 """Reads rocprofv3's CSV files, and those converted from rocpd. Each has one kind of record."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.model import Capture, distinct, time_between
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.dispatch_columns import (
@@ -22,6 +24,7 @@ from roclake.collect.readers.dispatch_frames import compact, distinct_dispatches
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.sdk import agents as sdk_agents
 from roclake.collect.readers.sdk import events as sdk_events
+from roclake.collect.readers.sdk.pc_samples import sample_rows, spill_samples
 from roclake.collect.readers.sdk.replay import replay_numbers, split_replays, with_replays
 from roclake.collect.sources.file_names import ROCPROFV3_CSV_NAME
 from roclake.collect.sources.source import Source
@@ -36,9 +39,11 @@ _HEADINGS = {
     "calls": ("domain", "function", "starttimestamp"),
     "copies": ("direction", "sourceagentid", "starttimestamp"),
     "allocations": ("operation", "agentid", "starttimestamp"),
+    "pc_samples": ("sampletimestamp", "dispatchid", "instruction"),
 }
 _WITH_DISPATCHES = ("counters", "kernels")
 _HOUR = 3600 * 10**9
+_RENAMED_SAMPLES = re.compile(r"(\d+)_pc_sampling")
 
 
 def recognise(probe: Probe) -> RecognisedFile | None:
@@ -55,6 +60,8 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     for file in sorted(files, key=lambda each: list(_HEADINGS).index(each.kind)):
         for part in _parts(file) if file.kind != "agents" else ():
             candidates = [each for each in joined if _is_same_process(part, file.kind, *each)]
+            if file.kind == "pc_samples" and len(candidates) > 1:
+                candidates = []  # Every process numbers its dispatches from 1.
             # A scratch-memory trace has thread ids but no pid.
             threads = _threads(part) if len(candidates) > 1 else set()
             owner = max(
@@ -81,7 +88,7 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
 
 
 def _prefix(source: Source) -> str:
-    match = ROCPROFV3_CSV_NAME.fullmatch(source.path.name)
+    match = ROCPROFV3_CSV_NAME.fullmatch(source.path.name) or _RENAMED_SAMPLES.match(source.name)
     return match[1] if match else source.stem
 
 
@@ -96,6 +103,9 @@ def _parts(file: RecognisedFile) -> Iterator[Capture]:
     source, csv = file.source, file.csv_file()
     if file.kind == "counters":
         yield from _counter_parts(csv)
+        return
+    if file.kind == "pc_samples":
+        yield from _sample_parts(csv)
         return
 
     def read(batch: CsvBatch) -> pl.DataFrame:
@@ -154,6 +164,17 @@ def _counter_parts(file: CsvFile) -> Iterator[Capture]:
     for replays in processes.values():
         first = next(iter(replays.values()))
         yield first if len(replays) == 1 else replace(first, replays=replays)
+
+
+def _sample_parts(file: CsvFile) -> Iterator[Capture]:
+    def read(batch: CsvBatch) -> dict[str | None, PcSamples]:
+        groups = _grouped(sample_rows(batch).with_columns(guid=_guids(batch)), "guid")
+        return {guid: spill_samples(rows, file.source) for (guid,), rows in groups.items()}
+
+    batches = file.map(read)
+    for guid in dict.fromkeys(guid for batch in batches for guid in batch) or [None]:
+        samples = PcSamples.concat([batch[guid] for batch in batches if guid in batch])
+        yield replace(_empty_capture(file.source, guid), pc_samples=samples)
 
 
 def _event_rows(batch: CsvBatch, **more: pl.Series) -> pl.DataFrame:
@@ -215,6 +236,8 @@ def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]
     if part.pid and capture.pid and part.pid != capture.pid:
         return False
     apart = time_between(part, capture)
+    if kind == "pc_samples":
+        return _is_sampled_process(part, capture, apart)
     if part.prefix == capture.prefix:
         both_dispatch = part.dispatches.height and capture.dispatches.height
         return (apart or 0) <= (0 if both_dispatch else _HOUR)
@@ -222,6 +245,16 @@ def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]
         ROCPROFV3_CSV_NAME.fullmatch(c.sources[0].path.name) for c in (part, capture)
     )
     return was_renamed and apart == 0 and bool(_threads(part) & _threads(capture))
+
+
+def _is_sampled_process(part: Capture, capture: Capture, apart: int | None) -> bool:
+    """A file of PC samples has no pid or thread, but its samples were taken while kernels ran."""
+    if capture.pc_samples.count:
+        return False
+    if part.prefix == capture.prefix:
+        return (apart or 0) <= (0 if capture.dispatches.height and not part.pid else _HOUR)
+    was_renamed = not ROCPROFV3_CSV_NAME.fullmatch(part.sources[0].path.name)
+    return was_renamed and apart == 0 and not part.pid and capture.dispatches.height > 0
 
 
 def _threads(capture: Capture) -> set[int]:
@@ -232,6 +265,7 @@ def _threads(capture: Capture) -> set[int]:
 def _merge_into(capture: Capture, part: Capture) -> None:
     capture.sources = [*capture.sources, *part.sources]
     capture.pid, capture.guid = capture.pid or part.pid, capture.guid or part.guid
+    capture.pc_samples = PcSamples.concat([capture.pc_samples, part.pc_samples])
     for table, frame in part.events.items():
         capture.add_events(table, frame)
     if part.dispatches.is_empty():

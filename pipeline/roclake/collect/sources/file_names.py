@@ -9,12 +9,13 @@ from roclake.errors import RecordingError
 from roclake.text import listing
 
 FORMATS = (
-    "rocprofv3 JSON, CSV and rocpd, rocprof-compute workloads, rocprof v1 CSV, JSON and "
-    "databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi's logs"
+    "rocprofv3 JSON, CSV, rocpd and thread-trace stats, rocprof-compute workloads, rocprof v1 "
+    "CSV, JSON and databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi's logs"
 )
 ROCPROFV3_CSV_NAME = re.compile(
     r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"
-    r"(memory_copy|memory_allocation|scratch_memory)_trace)\.csv(\.gz)?"
+    r"(memory_copy|memory_allocation|scratch_memory)_trace|pc_sampling_(host_trap|stochastic))"
+    r"\.csv(\.gz)?"
 )
 _PASS = r"pmc_perf_\d+|pmc_perf_\w+_accum|timestamps|sqc?_\w*level\w*"
 WORKLOAD_PASS = re.compile(_PASS, re.IGNORECASE)
@@ -107,10 +108,9 @@ def is_companion(name: str, other: str) -> bool:
     """Return whether importing the file `name` also needs the file `other` of the same folder."""
     if match := ROCPROFV3_CSV_NAME.fullmatch(name):
         other_match = ROCPROFV3_CSV_NAME.fullmatch(other)
-        return other_match is not None and (other_match[1], other_match[2].lower()) == (
-            match[1],
-            "agent_info",
-        )
+        # Only the kernel trace says which kernel a PC sample is of.
+        kinds = ["agent_info", *["kernel_trace"] * match[2].lower().startswith("pc_sampling")]
+        return bool(other_match and other_match[1] == match[1] and other_match[2].lower() in kinds)
     if _normalised(name).endswith(".db"):
         return _normalised(other) == _normalised(name).removesuffix("db") + "sysinfo.txt"
     if _normalised(name) == "pmc_perf.csv":

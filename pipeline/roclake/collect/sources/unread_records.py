@@ -70,6 +70,11 @@ class _Imported:
         is_time = re.fullmatch(r"[0-9]{1,18}", text) is not None
         return is_time and any(int(text) in f["start_ns"] for f in frames if "start_ns" in f)
 
+    def has_sample_at(self, text: str) -> bool:
+        spans = (c.pc_samples.span for c in self._captures)
+        is_time = re.fullmatch(r"[0-9]{1,18}", text) is not None
+        return is_time and any(first <= int(text) <= last for first, last in filter(None, spans))
+
     def has_other_output(self, source: Source) -> bool:
         """Return whether rocprofv3 wrote this timeline beside a format that was read."""
         match = _OTHER_OUTPUT.fullmatch(source.name)
@@ -95,7 +100,7 @@ def _kind_of_table(probe: Probe, header: Header, imported: _Imported) -> str | N
     if not (kinds or times or columns or is_long) or not (rows := _first_rows(probe, header)):
         return None
     if kinds:
-        return kinds[0]
+        return None if imported.has_sample_at(rows[0][0]) else kinds[0]
     counters = {header.names[at] for at in columns if rows[0][at][:1].isdecimal()}
     if is_long:
         counters |= {row[header.indices["countername"][0]] for row in rows}

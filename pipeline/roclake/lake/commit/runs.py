@@ -42,7 +42,7 @@ _REPLACES = "replaces-"
 def write_run(
     store: Store,
     run_id: str,
-    frames: Mapping[Table, pl.DataFrame],
+    frames: Mapping[Table, pl.DataFrame | Iterable[pl.DataFrame]],
     samples: Iterable[pl.DataFrame],
     run: Mapping[str, Any],
 ) -> None:
@@ -54,8 +54,9 @@ def write_run(
     files = write_samples(store, run_id, samples)
     for table in RAW_TABLES:
         if table is not COUNTER_SAMPLES:
-            rows = [frames[table]] if table in frames else []
-            files.append(write_file(store, table, run_id, FIRST_PART, rows))
+            rows = frames.get(table, ())
+            batches = [rows] if isinstance(rows, pl.DataFrame) else rows
+            files.append(write_file(store, table, run_id, FIRST_PART, batches))
     row = {**run, "format_version": FORMAT_VERSION, **commit_columns(files)}
     write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
 

@@ -24,6 +24,7 @@ from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_ALLOCATIONS, MEMORY_COPIES
+from roclake.lake.tables.instructions import PC_SAMPLES
 from roclake.text import counted, listing
 
 _AGENT_COLUMNS = pl.selectors.matches("^(source_|destination_)?agent$")
@@ -115,6 +116,15 @@ class _ImportedPass:
         live.append(raw.COUNTER_SAMPLES, samples)
         dispatches = dispatches.drop("old_pass", "old_key")
         live.append(raw.DISPATCHES, [dispatches.sort("dispatch")])
+        if run.scan(PC_SAMPLES).select(pl.len()).collect().item():
+            # A sample of a dispatch that was not traced has no key, and is kept without one.
+            keyed = (
+                rows.join(keys, on=["pass_index", "dispatch"], how="left", maintain_order="left")
+                .with_columns(dispatch="key")
+                .drop("key")
+                for rows in run.batches(PC_SAMPLES)
+            )
+            live.append(PC_SAMPLES, map(self._renumber, keyed))
         counters = run.read(raw.COUNTERS).with_columns(
             pl.col("agent").replace(self._agent_keys), pass_index=self._index
         )

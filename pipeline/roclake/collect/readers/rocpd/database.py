@@ -19,7 +19,9 @@ _SCHEMA_VERSION = "3"
 # Every other column that is read holds integers.
 _TEXT = {"command", "description", "display_name", "environment", "expression", "extdata"}
 _TEXT |= {"hostname", "kernel_name", "level", "name", "product_name", "string", "type", "value"}
-_TEXT |= {"units"}
+_TEXT |= {"comment", "exec_mask", "instruction", "units"}
+
+_CONVERTED = {"exec_mask": "CAST(exec_mask AS TEXT)"}
 
 
 class Database:
@@ -54,16 +56,21 @@ class Database:
 
     def read(self, name: str, select: str, floats: Collection[str] = ()) -> pl.DataFrame:
         """Return columns listed as `a, b AS c`, in id order. One that the file lacks is null."""
-        columns = {words[-1]: words[0] for words in map(str.split, select.split(","))}
-        schema = {
-            new: pl.Float64 if old in floats else pl.String if old in _TEXT else pl.Int64
-            for new, old in columns.items()
-        }
+        frames = list(self.batches(name, select, floats))
+        return pl.concat(frames) if frames else pl.DataFrame(schema=_parse(select, floats)[1])
+
+    def batches(
+        self, name: str, select: str, floats: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        """Yield the rows that `read` returns, a bounded number at a time."""
+        columns, schema = _parse(select, floats)
         if "id" not in (present := self.columns(name)):
-            return pl.DataFrame(schema=schema)
-        listed = ", ".join(f'"{old}"' if old in present else "NULL" for old in columns.values())
+            return
+        listed = ", ".join(
+            _CONVERTED.get(old, f'"{old}"') if old in present else "NULL"
+            for old in columns.values()
+        )
         cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
-        frames = []
         while rows := cursor.fetchmany(BATCH_ROWS):
             series = []
             for (new, dtype), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
@@ -71,8 +78,17 @@ class Database:
                     series.append(pl.Series(new, values, dtype))
                 except (TypeError, OverflowError, pl.exceptions.PolarsError):
                     raise self.wrong_type(name, columns[new]) from None
-            frames.append(compact(pl.DataFrame(series)))
-        return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+            yield compact(pl.DataFrame(series))
+
+
+def _parse(select: str, floats: Collection[str]) -> tuple[dict[str, str], pl.Schema]:
+    """Return the name in the file of each selected column, and the types of the columns."""
+    columns = {words[-1]: words[0] for words in map(str.split, select.split(","))}
+    types = {
+        new: pl.Float64() if old in floats else pl.String() if old in _TEXT else pl.Int64()
+        for new, old in columns.items()
+    }
+    return columns, pl.Schema(types)
 
 
 @contextmanager

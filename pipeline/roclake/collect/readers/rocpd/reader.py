@@ -12,6 +12,7 @@ from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
 from roclake.collect.readers.rocpd.database import Database, open_databases
+from roclake.collect.readers.rocpd.pc_samples import read_pc_samples
 from roclake.collect.readers.rocpd.repeated_rows import separate_passes
 from roclake.collect.readers.rocpd.systems import add_telemetry, with_sdk_domains
 from roclake.collect.readers.sdk import events
@@ -70,6 +71,7 @@ class _Process:
         self._row_counts = self._add_counters(database, self._add_dispatches())
         self._add_calls()
         self._add_memory()
+        self.capture.pc_samples = read_pc_samples(database)
 
     def captures(self) -> list[Capture]:
         """Return the process's one capture or, if its kernels were replayed, one for each pass."""

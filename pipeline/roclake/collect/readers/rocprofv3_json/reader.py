@@ -9,10 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.interface import Probe, RecognisedFile
-from roclake.collect.readers.rocprofv3_json import counters, schema
+from roclake.collect.readers.rocprofv3_json import counters, pc_samples, schema
 from roclake.collect.readers.rocprofv3_json.events import Events
 from roclake.collect.readers.rocprofv3_json.parsing import Parser
 from roclake.collect.readers.sdk.agents import read_agents
@@ -46,12 +47,16 @@ class _Records:
     def __init__(self, source: Source) -> None:
         self.counters, self.events = counters.CounterRecords(source), Events()
         self.traced: list[pl.DataFrame] = []
+        self.pc_samples: list[PcSamples] = []
+        self._source = source
 
     def add(self, kind: str, records: list[Any]) -> None:
         if kind == "counter_collection":
             self.counters.add(records)
         elif kind == "kernel_dispatch":
             self.traced.append(counters.launch_rows(records))
+        elif kind in pc_samples.FIELDS_BY_KIND:
+            self.pc_samples.append(pc_samples.spill(kind, records, self._source))
         else:
             self.events.add(kind, records)
 
@@ -76,6 +81,7 @@ def _capture(process: schema.Process, records: _Records, source: Source) -> Capt
         _add_trace(capture, counters.dispatch_rows(pl.concat(records.traced), capture, process))
     _describe_counters(capture, process)
     records.events.add_to(capture, process)
+    pc_samples.add_samples(capture, records.pc_samples, process)
     return capture
 
 

@@ -86,6 +86,37 @@ class Allocation(Event, gc=False, kw_only=True):
     allocation_size: UInt63 | None = None
 
 
+class ProgramCounter(Struct, frozen=True, gc=False):
+    code_object_id: int | None = None
+    code_object_offset: int | None = None
+
+
+class Snapshot(Struct, frozen=True, gc=False):
+    stall_reason: str | int | None = None
+
+
+class PcRecord(Struct, gc=False):
+    timestamp: UInt63
+    dispatch_id: UInt63
+    pc: ProgramCounter = ProgramCounter()
+    exec_mask: int | None = None
+    wave_issued: int | bool | None = None
+    inst_type: str | int | None = None
+    wave_cnt: UInt31 | None = None
+    snapshot: Snapshot = Snapshot()
+
+
+class PcSample(Struct, gc=False):
+    record: PcRecord
+    inst_index: Annotated[int, Meta(ge=-1, le=2**63 - 1)]
+    """The place of its text in `Strings`, or -1 if the instruction was not decoded."""
+
+
+class CodeObject(Struct, gc=False):
+    code_object_id: UInt63 | None = None
+    load_delta: int = 0
+
+
 class Dimension(Struct):
     name: str
     instance_size: Annotated[int, Meta(ge=0, le=2**15 - 1)]
@@ -113,6 +144,8 @@ class Symbol(Struct, gc=False):
     sgpr_count: UInt63 | None = None
     arch_vgpr_count: UInt63 | None = None
     accum_vgpr_count: UInt63 | None = None
+    code_object_id: UInt63 | None = None
+    kernel_address: Handle | int | str | None = None
 
 
 class Kind(Struct):
@@ -133,6 +166,8 @@ class Strings(Struct):
     buffer_records: list[Kind] = []
     marker_api: list[Message] = []
     counters: CounterStrings = field(default_factory=CounterStrings)
+    pc_sample_instructions: list[str] = []
+    pc_sample_comments: list[str] = []
 
 
 class SystemNode(Struct):
@@ -162,6 +197,8 @@ class BufferRecords(Struct):
     memory_copy: list[Copy] = []
     memory_allocation: list[Allocation] = []
     scratch_memory: list[Allocation] = []
+    pc_sample_host_trap: list[PcSample] = []
+    pc_sample_stochastic: list[PcSample] = []
 
 
 class Process(Struct):
@@ -169,6 +206,7 @@ class Process(Struct):
     agents: list[dict[str, Any]] = []
     counters: list[CounterDescription] = []
     strings: Strings = field(default_factory=Strings)
+    code_objects: list[CodeObject] = []
     kernel_symbols: list[Symbol] = []
     callback_records: CallbackRecords = field(default_factory=CallbackRecords)
     buffer_records: BufferRecords = field(default_factory=BufferRecords)

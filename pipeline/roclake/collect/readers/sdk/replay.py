@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.collect.assemble.partitions import partitions
+from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.collect.readers.dispatch_frames import has_duplicate_ids
@@ -64,6 +65,7 @@ def split_replays(capture: Capture) -> list[Capture]:
                 samples=part.samples,
                 replays={},
                 events={},
+                pc_samples=PcSamples(),
             )
             for number, part in later
         ),
