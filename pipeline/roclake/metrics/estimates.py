@@ -31,6 +31,12 @@ _ESTIMATES = {
 # Every release can read these, so they are estimated only for a recording that has the other.
 _ONLY_BESIDE = {"TCC_EA0_RDREQ_64B": "TCC_EA0_RDREQ_128B"}
 
+# Most kernels have no unaligned accesses. That is good enough for a correction to LDSAccessCycles,
+# but must never be shown as a count of them.
+_NO_UNALIGNED_STALLS = Definition(
+    name="SQ_LDS_UNALIGNED_STALL_sum", expression="0", layer=Layer.CATALOGUE, source=_SOURCE
+)
+
 
 def estimate_of(counter: str, arch: str | None, recorded: Collection[str]) -> Definition | None:
     """Return the formula that stands in for a counter, unless the counter was recorded."""
@@ -40,6 +46,16 @@ def estimate_of(counter: str, arch: str | None, recorded: Collection[str]) -> De
     if counter in _ONLY_BESIDE and not _is_in(recorded, _ONLY_BESIDE[counter]):
         return None
     return found if found.applies_to(arch) else None
+
+
+def estimate_within(metric: Definition, name: str, recorded: Collection[str]) -> Definition | None:
+    """Return the formula that stands in for an unrecorded name in this one metric alone."""
+    if (metric.name, metric.layer) != ("LDSAccessCycles", Layer.CATALOGUE):
+        return None
+    lacks_stalls = not _is_in(recorded, "SQ_LDS_UNALIGNED_STALL")
+    if name == _NO_UNALIGNED_STALLS.name and lacks_stalls and _is_in(recorded, "SQ_LDS_IDX_ACTIVE"):
+        return _NO_UNALIGNED_STALLS
+    return None
 
 
 def uses_estimate(resolved: nodes.Node, formula: nodes.Node) -> bool:

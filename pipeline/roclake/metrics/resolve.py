@@ -9,7 +9,7 @@ from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics import limits, nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Definition, ExpressionError, Layer, Range
-from roclake.metrics.estimates import estimate_of
+from roclake.metrics.estimates import estimate_of, estimate_within
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_rule, counted_unit, divisor_symbol
 from roclake.metrics.parse import parse
@@ -132,7 +132,10 @@ class Resolver:
                 if isinstance(node, nodes.Name):
                     check_reference(self, node)
                     self._refuse_cycle(node)
-                    references[node] = yield node.name
+                    if estimate := estimate_within(definition, node.name, self._recorded):
+                        references[node] = yield from self._expand(estimate)
+                    else:
+                        references[node] = yield node.name
                 elif isinstance(node, nodes.Accumulate):
                     check_reference(self, node)
                     references[node] = nodes.Counter(node.name, node.resolution)

@@ -9,7 +9,7 @@ class Qualifier(NamedTuple):
 
 
 QUALIFIERS = {
-    "estimated": Qualifier("~", "estimated from a total"),
+    "estimated": Qualifier("~", "an input is estimated"),
     "cross_pass": Qualifier("*", "inputs from several passes"),
     "cross_dispatch": Qualifier("+", "inputs from different dispatches"),
     "recorded": Qualifier("†", "the profiler's own value"),

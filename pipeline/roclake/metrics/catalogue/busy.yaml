@@ -173,3 +173,13 @@ MatrixInstructionCycles:
   range: [0, null]
   architectures: gfx90a/gfx94*/gfx950
   expression: ratio(SQ_VALU_MFMA_BUSY_CYCLES_sum, SQ_INSTS_MFMA_sum)
+
+# An RDNA SIMD issues a vector instruction of a wave of 32 in one cycle.
+VectorIssuePercent:
+  description: >-
+    Share of the active cycles in which the mean SIMD issued a vector instruction. Slow instructions
+    and waves of 64 keep it busy for longer.
+  unit: "%"
+  range: [0, 100]
+  architectures: gfx10*/gfx11*/gfx12/gfx120*
+  expression: 100 * ratio(SQ_INSTS_VALU_sum, SIMD_NUM * ActiveCycles)

@@ -75,3 +75,69 @@ L1TranslationHit:
   range: [0, 100]
   architectures: gfx908/gfx90a/gfx94*/gfx950
   expression: 100 * ratio(TCP_UTCL1_TRANSLATION_HIT_sum, TCP_UTCL1_REQUEST_sum)
+
+L1Accesses:
+  description: Lookups of a line in the vector L1 caches, hit or miss.
+  unit: accesses
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TCP_TOTAL_CACHE_ACCESSES_sum
+
+L1ToL2Reads:
+  description: Read requests from the vector L1 caches to the L2 cache.
+  unit: requests
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TCP_TCC_READ_REQ_sum
+
+L1ToL2Writes:
+  description: Write requests from the vector L1 caches to the L2 cache.
+  unit: requests
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TCP_TCC_WRITE_REQ_sum
+
+L1ToL2Atomics:
+  description: Atomic requests from the vector L1 caches to the L2 cache.
+  unit: requests
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TCP_TCC_ATOMIC_WITH_RET_REQ_sum + TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum
+
+L1ToL2Requests:
+  description: Requests of every kind from the vector L1 caches to the L2 cache.
+  unit: requests
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: L1ToL2Reads + L1ToL2Writes + L1ToL2Atomics
+
+L1ToL2ReadBytes:
+  description: Data that the vector L1 caches read from the L2 cache, in whole lines.
+  unit: B
+  range: [0, null]
+  architectures:
+    gfx908/gfx90a:
+      expression: 64 * L1ToL2Reads
+    gfx94*/gfx950:
+      expression: 128 * L1ToL2Reads
+
+L1ToL2WriteBytes:
+  description: Data that the vector L1 caches sent to the L2 cache, at 64 bytes a write or atomic.
+  unit: B
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: 64 * (L1ToL2Writes + L1ToL2Atomics)
+
+L1ToL2Bytes:
+  description: Traffic between the vector L1 caches and the L2 cache, in both directions.
+  unit: B
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: L1ToL2ReadBytes + L1ToL2WriteBytes
+
+L1ToL2Bandwidth:
+  description: Rate of the traffic between the vector L1 caches and the L2 cache.
+  unit: GB/s
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: ratio(L1ToL2Bytes, duration_ns)

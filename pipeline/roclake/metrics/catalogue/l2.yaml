@@ -7,12 +7,14 @@ L2Bytes:
       expression: 64 * TCC_REQ_sum
     gfx90a/gfx94*/gfx950:
       expression: 128 * TCC_REQ_sum
+    gfx115*:
+      expression: 128 * GL2C_REQ_sum
 
 L2Bandwidth:
   description: Rate of the L2 cache's traffic, in whole lines.
   unit: GB/s
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
+  architectures: gfx908/gfx90a/gfx94*/gfx950/gfx115*
   expression: ratio(L2Bytes, duration_ns)
 
 # A channel moves one line a clock.
@@ -23,43 +25,55 @@ L2BandwidthPeak:
   architectures:
     gfx908:
       expression: 64 * l2_channels * max_engine_clk_fcompute / 1000
-    gfx90a/gfx94*/gfx950:
+    gfx90a/gfx94*/gfx950/gfx115*:
       expression: 128 * l2_channels * max_engine_clk_fcompute / 1000
 
 L2BandwidthPercent:
   description: L2Bandwidth as a share of its peak.
   unit: "%"
   range: [0, 100]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
+  architectures: gfx908/gfx90a/gfx94*/gfx950/gfx115*
   expression: 100 * ratio(L2Bandwidth, L2BandwidthPeak)
 
 L2BusyPercent:
   description: Share of the active time in which the mean L2 channel was at work.
   unit: "%"
   range: [0, 100]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: 100 * ratio(TCC_BUSY_sum, l2_channels * ActiveCycles)
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: 100 * ratio(TCC_BUSY_sum, l2_channels * ActiveCycles)
+    gfx115*:
+      expression: 100 * ratio(GL2C_BUSY_sum, GL2C_CYCLE_sum)
 
 L2Reads:
   description: Read requests that reached the L2 cache.
   unit: requests
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TCC_READ_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TCC_READ_sum
+    gfx115*:
+      expression: GL2C_READ_sum
 
 L2Writes:
   description: Write requests that reached the L2 cache.
   unit: requests
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TCC_WRITE_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TCC_WRITE_sum
+    gfx115*:
+      expression: GL2C_WRITE_sum
 
 L2Atomics:
   description: Atomic requests that reached the L2 cache.
   unit: requests
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TCC_ATOMIC_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TCC_ATOMIC_sum
+    gfx115*:
+      expression: GL2C_ATOMIC_sum
 
 L2TagStallPercent:
   description: Share of the L2 cache's busy cycles in which its tag lookup was stalled.
@@ -73,14 +87,33 @@ L2ReadLatency:
   description: Mean time that a vector L1 cache waited for a read from the L2 cache.
   unit: cycles
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx950
-  expression: >-
-    ratio(TCP_TCC_READ_REQ_LATENCY_sum, TCP_TCC_READ_REQ_sum + TCP_TCC_ATOMIC_WITH_RET_REQ_sum)
+  architectures:
+    gfx908/gfx90a/gfx950:
+      expression: >-
+        ratio(TCP_TCC_READ_REQ_LATENCY_sum, TCP_TCC_READ_REQ_sum + TCP_TCC_ATOMIC_WITH_RET_REQ_sum)
+    gfx115*:
+      description: Mean time that a GL1 cache waited for a read from the L2 cache.
+      expression: ratio(GL1C_GL2_REQ_READ_LATENCY_sum, GL1C_GL2_REQ_READ_sum)
 
 L2WriteLatency:
   description: Mean time that a vector L1 cache waited for the L2 cache to confirm a write.
   unit: cycles
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx950
-  expression: >-
-    ratio(TCP_TCC_WRITE_REQ_LATENCY_sum, TCP_TCC_WRITE_REQ_sum + TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum)
+  architectures:
+    gfx908/gfx90a/gfx950:
+      expression: >-
+        ratio(TCP_TCC_WRITE_REQ_LATENCY_sum, TCP_TCC_WRITE_REQ_sum +
+        TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum)
+    gfx115*:
+      description: Mean time that a GL1 cache waited for the L2 cache to confirm a write.
+      expression: ratio(GL1C_GL2_REQ_WRITE_LATENCY_sum, GL1C_GL2_REQ_WRITE_sum)
+
+L2Requests:
+  description: Requests of every kind that reached the L2 cache.
+  unit: requests
+  range: [0, null]
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TCC_REQ_sum
+    gfx115*:
+      expression: GL2C_REQ_sum

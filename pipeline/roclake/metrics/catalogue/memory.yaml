@@ -110,17 +110,24 @@ MemoryBandwidth:
 # A channel moves 32 bytes a clock: 128 bits twice in HBM2 and 2e, 64 bits four times in HBM3 and
 # 3E.
 MemoryBandwidthPeak:
-  description: Most that the HBM can move at its highest clock.
+  description: Most that the memory can move at its highest clock.
   unit: GB/s
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: 32 * hbm_channels * mem_clk_max / 1000
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: 32 * hbm_channels * mem_clk_max / 1000
+    # GDDR6 makes 16 transfers in a clock as the driver reports it, and LPDDR5X makes 8.
+    gfx1030/gfx1031/gfx1032/gfx1034/gfx1100/gfx1101/gfx1102/gfx1200/gfx1201:
+      expression: 16 * mem_bus_width / 8 * mem_clk_max / 1000
+    gfx1151:
+      expression: 8 * mem_bus_width / 8 * mem_clk_max / 1000
 
 MemoryBandwidthPercent:
   description: MemoryBandwidth as a share of its peak.
   unit: "%"
   range: [0, 100]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
+  architectures: >-
+    gfx908/gfx90a/gfx94*/gfx950/gfx1030/gfx1031/gfx1032/gfx1034/gfx1100/gfx1101/gfx1102/gfx1151
   expression: 100 * ratio(MemoryBandwidth, MemoryBandwidthPeak)
 
 MemoryReadLatency:
@@ -202,3 +209,18 @@ MemoryWriteStallPercent:
       expression: 100 * ratio(TCC_EA_WRREQ_STALL_sum, TCC_BUSY_sum)
     gfx94*/gfx950:
       expression: 100 * ratio(TCC_EA0_WRREQ_STALL_sum, TCC_BUSY_sum)
+
+MemoryArbiterBusyPercent:
+  description: Share of its cycles in which the arbiter between the L2 cache and memory was at work.
+  unit: "%"
+  range: [0, 100]
+  architectures: gfx115*
+  expression: 100 * ratio(GCEA_SARB_BUSY_sum, GCEA_ALWAYS_COUNT_sum)
+
+MemoryArbiterStallPercent:
+  description: >-
+    Share of its cycles in which the memory arbiter had a request that memory could not take.
+  unit: "%"
+  range: [0, 100]
+  architectures: gfx115*
+  expression: 100 * ratio(GCEA_SARB_STALLED_sum, GCEA_ALWAYS_COUNT_sum)

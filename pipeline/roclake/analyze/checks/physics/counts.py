@@ -27,6 +27,7 @@ _PARTS = (
     ("GRBM_GUI_ACTIVE", "GRBM_COUNT"),
     ("SQ_INSTS_VALU", "SQ_INSTS"),
     ("SQ_LDS_BANK_CONFLICT", "SQ_LDS_IDX_ACTIVE"),
+    ("SQ_LDS_UNALIGNED_STALL", "SQ_LDS_IDX_ACTIVE"),
     *(
         (f"{block}_{request}_{size}B", f"{block}_{request}")
         for block in ("TCC_EA", "TCC_EA0", "GL2C_EA")
