@@ -75,13 +75,14 @@ def test_utf_16(saved):
     assert touches(roclake.trace_graph(saved(BODY, "utf-16")).records()) == GEMM
 
 
-def test_choosing_among_kernels(saved):
+def test_choosing_among_kernels(saved, cli):
     path = saved(assembly("one", "two") + assembly("three", graph="is-null: true\n"))
     with pytest.raises(UsageError, match="2 kernel graphs; choose one with --kernel: one, two"):
         roclake.trace_graph(path)
     with pytest.raises(UsageError, match="did you mean two"):
         roclake.trace_graph(path, kernel="twoo")
     assert roclake.trace_graph(path, kernel="two").name == "two"
+    assert "give --kernel once" in cli("dataflow", path, "--kernel", "one", "--kernel", "two").err
 
 
 @pytest.mark.parametrize(

@@ -41,8 +41,8 @@ def collect_run(
     definitions: Locations | Definitions = (),
     arch: str | None = None,
     slots: Mapping[str, int | str] | None = None,
-    kernel: str | None = None,
-    exclude_kernel: str | None = None,
+    kernel: Texts | None = None,
+    exclude_kernel: Texts | None = None,
     dispatches: int | str | Iterable[int | str] = (),
     passes: int | Iterable[int] = (),
     multiplex: bool = False,
@@ -60,9 +60,9 @@ def collect_run(
 ) -> pl.DataFrame:
     """Run a program, without a shell, once for each pass that `metrics` and `sets` need.
 
-    `kernel` and `exclude_kernel` are regular expressions. `dispatches` ("3", "2-5") selects
-    launches of each kernel, and `passes` selects passes of the plan; both count from 1.
-    Processes that give the same `run` record into one run. `slots` is as in `plan_passes`.
+    `kernel` and `exclude_kernel` are regular expressions, or lists of them. `dispatches` ("3",
+    "2-5") selects launches of each kernel, and `passes` selects passes of the plan; both count from
+    1. Processes that give the same `run` record into one run. `slots` is as in `plan_passes`.
 
     With `multiplex`, the program runs once, and the counter groups take turns over its launches.
     `delay` and `duration` limit collection to a period. Like `interval`, each is a number of
@@ -95,7 +95,7 @@ def collect_run(
         arch=checked_arch(arch) if arch else None,
         slots=slots or {},
         profiler=ProfilerOptions(
-            DispatchFilter(kernel, exclude_kernel, iterations),
+            DispatchFilter(_any_of(kernel), _any_of(exclude_kernel), iterations),
             multiplex,
             pc_sampling_method or ("host_trap" if pc_sampling else None),
             profiler_arguments(as_list(profiler_args)),
@@ -116,3 +116,8 @@ def collect_run(
     return runs_frame([Run(live.store, live.id)]).with_columns(
         exit_status=status, failure=pl.lit(collector.failure, pl.String)
     )
+
+
+def _any_of(patterns: Texts | None) -> str | None:
+    """rocprofv3 takes one regular expression, so several become its alternatives."""
+    return None if patterns is None else "|".join(as_list(patterns))

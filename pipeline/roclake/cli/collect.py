@@ -31,7 +31,7 @@ def collect_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
-            help="A metric or counter to collect. May repeat.",
+            help="A metric, counter, topic or glob to collect. May repeat.",
         ),
     ] = None,
     sets: Annotated[
@@ -49,10 +49,12 @@ def collect_command(
         str, Option(metavar="TIME", help="The time between samples. A bare number is seconds.")
     ] = "100ms",
     kernel: Annotated[
-        str | None, Option(metavar="REGEX", help="Read counters only for these kernels.")
+        list[str] | None,
+        Option(metavar="REGEX", help="Read counters only for these kernels. May repeat."),
     ] = None,
     exclude_kernel: Annotated[
-        str | None, Option(metavar="REGEX", help="Read no counters for these kernels.")
+        list[str] | None,
+        Option(metavar="REGEX", help="Read no counters for these kernels. May repeat."),
     ] = None,
     dispatch: Annotated[
         list[str] | None,

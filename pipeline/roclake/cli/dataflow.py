@@ -33,8 +33,9 @@ def dataflow_command(
         str | None,
         Argument(metavar="GRAPH", help="A rocRoller kernel graph: YAML, or an assembly file."),
     ] = None,
-    kernel: Annotated[
-        str | None, Option(metavar="NAME", help="The kernel to trace, if the file has several.")
+    kernels: Annotated[
+        list[str] | None,
+        Option("--kernel", metavar="NAME", help="The kernel to trace, if the file has several."),
     ] = None,
     coordinate: Annotated[
         int | None, Option(metavar="ID", help="Show only this coordinate of the graph.")
@@ -64,7 +65,9 @@ def dataflow_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Trace what reads and writes each register of a kernel graph, or each buffer of a run."""
-
+    if kernels and len(set(kernels)) > 1:
+        raise UsageError("a trace is of one kernel graph, so give --kernel once")
+    kernel = kernels[0] if kernels else None
     if graph is None:
         given = {"--kernel": kernel, "--coordinate": coordinate, "--start": start, "--dot": dot}
         given |= {"--connections": connections or None}

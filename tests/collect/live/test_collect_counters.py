@@ -88,6 +88,8 @@ def test_filters_choose_where_counters_are_read(machine):
         "SQ_WAVES",
         "--kernel",
         "-x|co.y",
+        "--kernel",
+        "ge.m",
         "--exclude-kernel",
         "gemm",
         "--dispatch",
