@@ -26,7 +26,7 @@ from roclake.analyze.tables.copy_summary import copy_summary
 from roclake.analyze.tables.dispatch_summary import dispatch_summary
 from roclake.analyze.tables.hot_instructions import hot_instructions
 from roclake.analyze.tables.kernel_summary import kernel_summary
-from roclake.analyze.tables.metric_status import metric_status, note_unavailable
+from roclake.analyze.tables.metric_status import count_metrics, metric_status, note_unavailable
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.analyze.tables.ranges import range_tables
 from roclake.lake.commit.analyses import write_analysis
@@ -61,13 +61,8 @@ def analyse(
     with _analysis(compiled, parts) as (analysis, frames):
         frames |= {table: chain(frames.get(table, ()), [rows]) for table, rows in extra.items()}
         analysis_id = write_analysis(store, run.id, frames, row)
-    status = analysis.status
-    available = status.filter("available")["metric"].n_unique()
-    return {
-        "analysis_id": analysis_id,
-        "available": available,
-        "unavailable": status["metric"].n_unique() - available,
-    }
+    available, defined = count_metrics(analysis.status)
+    return {"analysis_id": analysis_id, "available": available, "unavailable": defined - available}
 
 
 @contextmanager

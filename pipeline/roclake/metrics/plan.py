@@ -78,6 +78,12 @@ class MetricPlan:
         return self.definition is not None and self.definition.layer is Layer.INLINE
 
     @property
+    def is_constant(self) -> bool:
+        """Whether it follows from the GPU's description alone, as a peak rate does."""
+        measured = nodes.Counter | nodes.Fact | nodes.Absent
+        return not any(isinstance(node, measured) for node in nodes.walk(self.resolved))
+
+    @property
     def range(self) -> Range | None:
         return self.definition.range if self.definition else None
 

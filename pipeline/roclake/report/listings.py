@@ -65,7 +65,12 @@ def availability_text(status: pl.DataFrame, width: int) -> str:
     for run in status.partition_by("run_id"):
         lines.append(run["run_id"][0])
         agents = run["agent"].n_unique()
-        basis = pl.when("available").then(pl.format("available, {}", "basis"))
+        basis = (
+            pl.when("available", "constant")
+            .then(pl.lit("constants of the GPU"))
+            .when("available")
+            .then(pl.format("available, {}", "basis"))
+        )
         heading = basis.otherwise(pl.format("unavailable: {}", "reason"))
         counts = run.group_by("available", "metric", heading=heading, maintain_order=True).len()
         name = pl.when(pl.col("len") < agents).then(

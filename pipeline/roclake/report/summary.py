@@ -8,6 +8,7 @@ import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.findings.verdicts import UNKNOWN_LIMITER
+from roclake.analyze.tables.metric_status import count_metrics
 from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
@@ -61,8 +62,8 @@ class Summary:
             counted(self._kernels["kernel_name"].n_unique(), "kernel"),
         ]
         yield printable(self._run.id) + ("" if run["complete"] else " (incomplete)")
-        available = self._status.filter("available")["metric"].n_unique()
-        if defined := self._status["metric"].n_unique():
+        available, defined = count_metrics(self._status)
+        if defined:
             facts.append(f"{available:,} of {counted(defined, 'metric')} available")
         yield ", ".join(filter(None, facts))
         if self._top.is_empty():

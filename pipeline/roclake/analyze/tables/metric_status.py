@@ -53,7 +53,14 @@ def _row(plan: MetricPlan, requested: Sequence[str]) -> dict[str, Any]:
         "source": definition.source if definition else origin,
         "description": definition.description if definition else None,
         "requested": plan.name in requested,
+        "constant": plan.is_constant,
     }
+
+
+def count_metrics(status: pl.DataFrame) -> tuple[int, int]:
+    """Return how many metrics are available, and how many there are. Constants count in neither."""
+    measured = status.filter(~pl.col("constant").fill_null(False).any().over("metric"))
+    return measured.filter("available")["metric"].n_unique(), measured["metric"].n_unique()
 
 
 def unit_of(plan: MetricPlan) -> str | None:

@@ -98,6 +98,7 @@ METRIC_STATUS = declare_table(
         Column("description", TEXT, "What it measures"),
         Column("requested", FLAG, "True where it was asked for with -m"),
         ANALYSIS,
+        Column("constant", FLAG, "True where it needs nothing but the GPU's description"),
     ),
 )
 
