@@ -28,8 +28,8 @@ def test_each_argument_is_checked(function, lake):
 
 def test_the_message_says_what_was_expected_and_what_was_given():
     with pytest.raises(RoclakeError) as raised:
-        roclake.evaluate(["A", "B"])
-    assert str(raised.value) == "evaluate: expression must be a string, not list ['A', 'B']"
+        roclake.explain(["A", "B"])
+    assert str(raised.value) == "explain: metric must be a string, not list ['A', 'B']"
 
 
 def test_numpy_values_and_iterators_are_accepted(tmp_path):

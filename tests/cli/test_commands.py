@@ -215,7 +215,7 @@ def test_diagnostics_can_be_queried(cli, tmp_path):
         (["eval", "reduce(TCC_HIT, mean)"], "column 17: mean is not a reduction"),
         (["eval", "TCC_HIT", "--kernel", "absent"], "no dispatch fits"),
         (["eval", "L2CacheHit", "--by", "instance"], "one value for each dispatch"),
-        (["eval", "TCC_HIT / TCC_MISS", "--by", "kernel"], "has no total"),
+        (["eval", "TCC_HIT / TCC_MISS", "--by", "dispatch"], "has no total"),
         (["import", "{new}", "--run", "a", "--run", "b"], "give it once"),
         (["sql", "drop table runs"], "only read the lake"),
         (["explain", "Nonsense"], "Nonsense is not a counter"),

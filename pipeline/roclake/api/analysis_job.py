@@ -123,7 +123,8 @@ class AnalysisJob:
             stored = Run(store, run.id)
             own = self._options_for(stored, store)
             request, hashed = self._request(own.merged)
-            if request is not compiled.request:  # Another writer has given the run new options.
+            # Each request has its own library, so this shows that another writer set new options.
+            if request.library is not compiled.request.library:
                 compiled, parts = self.compile([stored], store)[0], None
             compiled.notes.absorb([own.notes])
             is_traced = own.earlier.dataflow  # Once asked for, its tables are in every analysis.

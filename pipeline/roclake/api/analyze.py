@@ -42,10 +42,11 @@ def analyze_runs(
 ) -> pl.DataFrame:
     """Write the analysed tables of the recordings at `paths`, or else of `runs`, or else of all.
 
-    This computes every metric that a run supports, plus `metrics` ("NAME" or "NAME=EXPR"). With
-    `only` it computes just those, and no findings. `rules` are files of further rules for the
-    findings. With `paths`, one name in `runs` makes one run of them. The result has a row for each
-    run: `run_id`, `analysis_id`, and how many metrics are `available` and `unavailable`.
+    This computes every metric that a run supports, plus `metrics`: names, topics, globs or
+    "NAME=EXPR". With `only` it computes just those, and no findings. `rules` are files of further
+    rules for the findings. With `paths`, one name in `runs` makes one run of them. The result has a
+    row for each run: `run_id`, `analysis_id`, and how many metrics are `available` and
+    `unavailable`, apart from constants of the GPU.
 
     A run keeps each option of its earlier analysis that is not given, unless `reset` is true. A
     RoclakeWarning names the earlier options that are dropped.

@@ -56,7 +56,7 @@ def plan_passes(
 ) -> pl.DataFrame:
     """Return a row for each pass and counter, in the fewest passes that the hardware allows.
 
-    `metrics` are names or `NAME=EXPR`. `arch` defaults to that of this machine's visible GPUs.
+    `metrics` are names, topics, globs or `NAME=EXPR`. `arch` defaults to that of the visible GPUs.
     `output` names a .json, .yaml or .txt file to write for `rocprofv3 -i`. If accumulators need a
     file for `-E`, it is written beside that one and ends in .extra.yaml. A `RoclakeWarning` names
     the metrics of a set that are left out.

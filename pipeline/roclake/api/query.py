@@ -1,34 +1,32 @@
 """Queries that are answered from the raw tables on demand, and write nothing."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.checks.relevance import relevant_warnings
+from roclake.analyze.levels import Level
 from roclake.analyze.plan.compilation import Compiled, compile_runs
 from roclake.analyze.plan.explanation import explain_definition, explain_run
+from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.plan.request import Request, read_question
-from roclake.analyze.query import (
-    Level,
-    Selection,
-    check_level,
-    default_level,
-    note_plan,
-    note_result,
-    query_plan,
-)
+from roclake.analyze.query import Query
+from roclake.analyze.selection.narrowing import select
 from roclake.analyze.tables.metric_status import metric_status
 from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
 from roclake.api.definitions import Definitions, library_of
+from roclake.api.selection import Numbers, selection_of
 from roclake.api.tables import read_table
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
-from roclake.lake.reading import open_runs, readable, retry_on_conflict
+from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
 from roclake.metrics.comments import division_comments
+from roclake.metrics.library import Library
+from roclake.metrics.patterns import is_glob, is_pattern, is_product, matching, without_patterns
 from roclake.metrics.resolve import Resolver, check_library, check_names, required_counters
 from roclake.metrics.unparse import unparse
 
@@ -38,13 +36,18 @@ Passes = int | str | Iterable[int | str]
 @type_checked
 @retry_on_conflict
 def evaluate(
-    expression: str,
+    expression: Texts,
     *,
     lake: Location | None = None,
     runs: Texts = (),
-    by: Literal["dispatch", "kernel", "instance"] | None = None,
-    kernel: str | None = None,
-    dispatches: int | Iterable[int] = (),
+    by: Texts | None = None,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
     definitions: Locations | Definitions = (),
     arch: str | None = None,
     properties: Properties | None = None,
@@ -52,35 +55,48 @@ def evaluate(
 ) -> pl.DataFrame:
     """Return the values of a metric or expression, each with its basis.
 
-    `by` defaults to instances for an expression that keeps dimensions, and else to dispatches.
-    `kernel` keeps the kernels whose names contain that text, and `dispatches` keeps those keys.
-    What a run cannot answer has no row, and a `RoclakeWarning` says why.
+    With a list of them, a topic or a glob, the result has a column `metric`. `by` is "dispatch",
+    "instance", "kernel", "shape", "kernel,instance" or "shape,instance". It defaults to instances
+    for an expression that keeps dimensions, and else to dispatches. What a run cannot answer has no
+    row, and a `RoclakeWarning` says why.
+
+    The arguments from `kernel` to `between` select dispatches, and all but `skip` take lists too.
+    `kernel` is a part of a name, `dispatches` and `rank` are numbers or texts such as "5-20", and
+    `skip` leaves out each kernel's first launches. `agent` is a GPU such as "gpu0", `range` is a
+    marker range, and `between` is a period after the first kernel's start, such as "10ms:20ms".
 
     >>> hits = roclake.evaluate("L2CacheHit", by="kernel")
+    >>> warm = roclake.evaluate(["duration_ns", "L2*"], by="shape", skip=1)
     """
-    request = _question(expression, definitions, arch, properties, prefer_pass)
-    compiled = compile_runs(existing_runs(Store(lake), runs), request)
-    level, selection = _level(compiled, by), _select(compiled, kernel, dispatches)
-    with readable([each.metadata.run for each in compiled], [COUNTER_SAMPLES, DISPATCHES]):
-        result = query_plan(selection, level).collect()
-    by_run = result.partition_by("run_id", as_dict=True)
-    for each, chosen in selection:
-        note_plan(each, chosen, level)
-        note_result(each, chosen, level, by_run.get((each.metadata.run.id,), result.clear()))
-    _warn(selection)
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    level = _level(by)
+    opened = existing_runs(Store(lake), runs)
+    request = _question(expression, definitions, arch, properties, prefer_pass, opened)
+    compiled = select(compile_runs(opened, request), selection)
+    query = _query(compiled, level, request, expression)
+    with readable(opened, [COUNTER_SAMPLES, DISPATCHES]):
+        result = query.plan().collect()
+    query.note_plan()
+    query.note_result(result)
+    _warn(compiled)
     return result
 
 
 @type_checked
 @retry_on_conflict
 def metric_plan(
-    expression: str,
+    expression: Texts,
     *,
     lake: Location | None = None,
     runs: Texts = (),
-    by: Literal["dispatch", "kernel", "instance"] | None = None,
-    kernel: str | None = None,
-    dispatches: int | Iterable[int] = (),
+    by: Texts | None = None,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
     definitions: Locations | Definitions = (),
     arch: str | None = None,
     properties: Properties | None = None,
@@ -94,57 +110,55 @@ def metric_plan(
     >>> plan = roclake.metric_plan("L2CacheHit")
     >>> poor = plan.filter(pl.col("value") < 50).group_by("kernel_name").len().collect()
     """
-    request = _question(expression, definitions, arch, properties, prefer_pass)
-    compiled = compile_runs(existing_runs(Store(lake), runs), request)
-    level, selection = _level(compiled, by), _select(compiled, kernel, dispatches)
-    plan = query_plan(selection, level)
-    for each, chosen in selection:
-        note_plan(each, chosen, level)
-    _warn(selection)
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    level = _level(by)
+    opened = existing_runs(Store(lake), runs)
+    request = _question(expression, definitions, arch, properties, prefer_pass, opened)
+    compiled = select(compile_runs(opened, request), selection)
+    query = _query(compiled, level, request, expression)
+    plan = query.plan()
+    query.note_plan()
+    _warn(compiled)
     return plan
 
 
-def _level(compiled: Sequence[Compiled], by: Level | None) -> Level:
-    if by not in (None, "dispatch", "kernel", "instance"):
-        raise UsageError(f"by={by!r}: use dispatch, kernel or instance")
-    check_level(compiled, level := by or default_level(compiled))
-    return level
+def _level(by: Texts | None) -> Level | None:
+    return Level.parse(() if by is None else as_list(by))
 
 
-def _select(
-    compiled: Sequence[Compiled], kernel: str | None, dispatches: int | Iterable[int]
-) -> Selection:
-    is_chosen = pl.col("kernel_name").str.contains(kernel or "", literal=True)
-    if keys := as_list(dispatches):
-        is_chosen &= pl.col("dispatch").is_in([key for key in keys if 0 <= key < 2**63])
-    selection = [(each, each.metadata.dispatch_index.filter(is_chosen)) for each in compiled]
-    if (kernel or keys) and all(rows.is_empty() for _, rows in selection):
-        asked = [f"--kernel {kernel!r}"] * bool(kernel) + [f"--dispatch {key}" for key in keys]
-        raise UsageError(f"no dispatch fits {' '.join(asked)}")
-    return selection
+def _query(compiled: Sequence[Compiled], by: Level | None, request: Request, asked: Texts) -> Query:
+    recorded = set[str]().union(*(each.metadata.names for each in compiled))
+    resolver = Resolver(request.library, None, elsewhere=recorded)
+    named = [name for name in request.metrics if not is_pattern(name, resolver)]
+    return Query(compiled, by, named, is_list=not (named and isinstance(asked, str)))
 
 
 def _question(
-    text: str,
+    asked: Texts,
     definitions: Locations | Definitions,
     arch: str | None,
     properties: Properties | None,
     prefer_pass: Passes,
+    runs: Sequence[Run],
 ) -> Request:
-    name, inline = read_question(text)
-    preferred = tuple(str(each) for each in as_list(prefer_pass))
-    return Request(
-        library_of(definitions, inline),
-        (name,),
-        True,
-        AgentOverrides.checked(arch, properties),
-        preferred,
-    )
+    if not (texts := list(dict.fromkeys(as_list(asked)))):
+        raise UsageError("name at least one metric or expression")
+    overrides = AgentOverrides.checked(arch, properties)
+    questions = {text: read_question(text) for text in texts}
+    library = library_of(definitions, [each for _, own in questions.values() for each in own])
+    if globs := [text for text in texts if is_glob(text)]:
+        recorded = set[str]().union(*(RunMetadata(run, overrides).names for run in runs))
+        bare = [each for text in globs for each in questions[text][1]]
+        library = Library(each for each in library.added if each not in bare)
+        resolver = Resolver(library, None, elsewhere=recorded)
+        library = library.extended(each for each in bare if is_product(each.name, resolver))
+    names = tuple(dict.fromkeys(name for name, _ in questions.values()))
+    return Request(library, names, True, overrides, tuple(map(str, as_list(prefer_pass))))
 
 
-def _warn(selection: Selection) -> None:
-    has_several = len(selection) > 1
-    for compiled in (each for each, rows in selection if rows.height or not has_several):
+def _warn(runs: Sequence[Compiled]) -> None:
+    has_several = len(runs) > 1
+    for compiled in (run for run in runs if run.metadata.dispatch_index.height or not has_several):
         prefix = f"{compiled.metadata.run.id}: " if has_several else ""
         for code, message, remedy in relevant_warnings(compiled)[
             "code", "message", "remedy"
@@ -160,9 +174,14 @@ def explain(
     *,
     lake: Location | None = None,
     runs: Texts = (),
-    by: Literal["dispatch", "kernel", "instance"] | None = None,
-    kernel: str | None = None,
-    dispatches: int | Iterable[int] = (),
+    by: Texts | None = None,
+    kernel: Texts | None = None,
+    dispatches: Numbers = (),
+    skip: int = 0,
+    agent: Texts | None = None,
+    rank: Numbers | None = None,
+    range: Texts | None = None,
+    between: Texts | None = None,
     definitions: Locations | Definitions = (),
     arch: str | None = None,
     properties: Properties | None = None,
@@ -175,24 +194,33 @@ def explain(
 
     >>> text = roclake.explain("L2CacheHit", by="kernel")
     """
-    request, names = _question(metric, definitions, arch, properties, prefer_pass), as_list(runs)
-    opened, wanted = open_runs(Store(lake), names), request.overrides.arch
-    for message in division_comments(request.library):
-        warn(message)
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    level = _level(by)
+    names, wanted = as_list(runs), AgentOverrides.checked(arch, properties).arch
+    opened = open_runs(Store(lake), names)
     if not names:
         fitting = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
         opened = sorted(fitting, key=lambda run: run.row["created_ns"])[-1:]
+    request = _question(metric, definitions, arch, properties, prefer_pass, opened)
+    for message in division_comments(request.library):
+        warn(message)
     if not opened:
-        check_names(request.library, request.metrics, ())
-        resolved = Resolver(request.library, wanted).metric(request.metrics[0])
-        return "\n".join(explain_definition(request.metrics[0], resolved))
-    compiled = compile_runs(opened, request)
+        if selection:
+            raise UsageError(f"{selection}: there is no run to select dispatches from")
+        return _explain_definitions(request.metrics[0], request.library, wanted)
+    compiled = select(compile_runs(opened, request), selection)
     lines = [line for each in compiled for line in explain_run(each)]
     if any(plan.answer for each in compiled for group in each.groups for plan in group.plans):
-        level = _level(compiled, by)
-        plan = query_plan(_select(compiled, kernel, dispatches), level)
-        lines += [f"Polars plan, by {level}", plan.explain()]
+        query = _query(compiled, level, request, metric)
+        lines += [f"Polars plan, by {next(iter(query.levels.values()))}", query.plan().explain()]
     return "\n".join(lines)
+
+
+def _explain_definitions(text: str, library: Library, arch: str | None) -> str:
+    resolver = Resolver(library, arch)
+    check_names(library, named := without_patterns([text], resolver), ())
+    names = named or matching(text, (each.name for each in library.in_force(arch)))
+    return "\n\n".join("\n".join(explain_definition(n, resolver.metric(n))) for n in names)
 
 
 @type_checked

@@ -55,10 +55,8 @@ def write_report(
     kind = _format(output, format)
     if timeline_pass is not None and kind != "perfetto":
         raise UsageError("--pass chooses the pass of a timeline, so it needs --format perfetto")
-    store, selection = (
-        Store(lake),
-        selection_of(kernel, dispatches, skip, agent, rank, range, between),
-    )
+    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
+    store = Store(lake)
     runs = existing_runs(store, () if run is None else run)
     chosen = max(runs, key=lambda each: each.row["created_ns"])
     target = Path(chosen.id + _EXTENSIONS[kind][0] if output is None else output)

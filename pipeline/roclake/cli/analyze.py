@@ -54,7 +54,7 @@ def analyze_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
-            help="A metric to compute and show. May repeat.",
+            help="A metric, topic or glob to compute and show. May repeat.",
         ),
     ] = None,
     only: Annotated[

@@ -44,7 +44,9 @@ def batch_command(
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        Option("-m", "--metric", metavar="NAME[=EXPR]", help="An extra metric. May repeat."),
+        Option(
+            "-m", "--metric", metavar="NAME[=EXPR]", help="A metric, topic or glob. May repeat."
+        ),
     ] = None,
     only: Annotated[
         bool | None, Option("--only/--no-only", help="Compute just the -m metrics.")

@@ -13,6 +13,7 @@ from roclake.errors import RoclakeWarning
 _GATE_FAILED = 1
 
 
+@options.with_selection
 def compare_command(
     base: Annotated[
         str, Argument(metavar="BASE", help="The baseline run's id, or a prefix of it.")
@@ -24,7 +25,7 @@ def compare_command(
             "--metric",
             "-m",
             metavar="NAME[=EXPR]",
-            help="Compare this metric instead of the default ones. May repeat.",
+            help="Compare this metric, topic or glob instead of the default ones. May repeat.",
         ),
     ] = None,
     fail_on: Annotated[
@@ -35,7 +36,8 @@ def compare_command(
             "Examples: 'duration>5%', 'duration>10us', 'L2CacheHit<-2%'. May repeat.",
         ),
     ] = None,
-    kernel: options.Kernel = None,
+    *,
+    selected: options.Selected,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     arch: options.Arch = None,
@@ -58,7 +60,7 @@ def compare_command(
             lake=lake,
             metrics=metrics or (),
             fail_on=fail_on or (),
-            kernel=kernel,
+            **selected,
             definitions=definitions or (),
             arch=arch,
             properties=options.property_values(properties),
@@ -76,11 +78,13 @@ def compare_command(
         raise Exit(_GATE_FAILED)
 
 
+@options.with_selection
 def history_command(
     metric: Annotated[
         str, Argument(metavar="METRIC", help="duration, a metric's name, or an expression.")
     ],
-    kernel: Annotated[str, Option(metavar="TEXT", help="A kernel's name, or a unique part of it.")],
+    *,
+    selected: options.Selected,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -88,12 +92,12 @@ def history_command(
     properties: options.Properties = None,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Show one kernel's value of a metric in each run, oldest first."""
+    """Show a kernel's value of a metric in each run, oldest first. Each --kernel must fit one."""
     from roclake.report.comparison import history_text
 
     rows = roclake.metric_history(
         metric,
-        kernel=kernel,
+        **{"kernel": (), **selected},
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),
@@ -101,6 +105,7 @@ def history_command(
         properties=options.property_values(properties),
     )
     if format is options.Format.TABLE:
-        print(history_text(rows, screen_width()))
+        kernels = rows.partition_by("kernel_name")
+        print(*(history_text(each, screen_width()) for each in kernels), sep="\n\n")
     else:
         show(rows, format)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any, Literal
@@ -34,9 +35,6 @@ Runs = Annotated[
     Option(
         "--run", metavar="ID", help="A run's id, or a prefix of it. May repeat. Default: all runs."
     ),
-]
-Kernel = Annotated[
-    str | None, Option(metavar="TEXT", help="Only kernels whose names contain this.")
 ]
 Output = Annotated[Format, Option("--format", help="How to print the table.", case_sensitive=False)]
 DefinitionFiles = Annotated[
@@ -188,5 +186,5 @@ def with_amounts_per(metrics: list[str], per: str | None) -> list[str]:
         return metrics
     if not metrics:
         raise UsageError("--per needs at least one -m")
-    definitions = [text for text in metrics if not text.strip().isidentifier()]
+    definitions = [text for text in metrics if not re.fullmatch(r"[\w*?]+", text.strip())]
     return definitions + [f"{text.partition('=')[0].strip()}_per_{per}" for text in metrics]

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 def plan_command(
     metrics: Annotated[
         list[str] | None,
-        typer.Option("-m", "--metric", metavar="METRIC", help="A name, or NAME=EXPR. May repeat."),
+        typer.Option(
+            "-m", "--metric", metavar="METRIC", help="A name, topic, glob or NAME=EXPR. May repeat."
+        ),
     ] = None,
     sets: Annotated[
         list[str] | None,

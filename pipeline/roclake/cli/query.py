@@ -1,6 +1,7 @@
 """The `eval`, `explain` and `metrics` commands."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,20 +13,24 @@ from roclake.text import printable
 
 _TABLE_ROWS = 200
 
-_By = Literal["dispatch", "kernel", "instance"] | None
-_Dispatches = Annotated[
-    list[int] | None, Option(metavar="KEY", help="Only this dispatch. May repeat.")
-]
 
-
+@options.with_selection
 def eval_command(
-    expression: Annotated[str, Argument(metavar="EXPR", help="A metric's name, or an expression.")],
+    expressions: Annotated[
+        list[str] | None,
+        Argument(metavar="EXPR...", help="Metrics' names, topics, globs or expressions."),
+    ] = None,
     by: Annotated[
-        _By, Option(help="Default: dispatch, or instance where EXPR keeps dimensions.")
+        list[str] | None,
+        Option(
+            metavar="LEVEL",
+            help="dispatch, instance, kernel, shape, kernel,instance or shape,instance. Default: "
+            "dispatch, or instance where EXPR keeps dimensions.",
+        ),
     ] = None,
     per: options.Per = None,
-    kernel: options.Kernel = None,
-    dispatch: _Dispatches = None,
+    *,
+    selected: options.Selected,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: options.Runs = None,
@@ -47,20 +52,24 @@ def eval_command(
     strict: options.Strict = False,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Compute one metric or expression from the raw tables, writing nothing."""
+    """Compute metrics or expressions from the raw tables, writing nothing."""
+    from roclake.metrics.library import Library
+    from roclake.metrics.patterns import is_glob, is_product
+    from roclake.metrics.resolve import Resolver
     from roclake.report.display_units import DisplayUnits
 
     display = DisplayUnits(time=time_unit, memory=memory_unit, frequency=frequency_unit)
-    *inline, query = options.with_amounts_per([expression], per)
-    if inline:
+    texts = _without_options(expressions or [])
+    queries = options.with_amounts_per(texts, per)
+    products = (is_product(text, Resolver(Library(), None)) for text in texts if is_glob(text))
+    if per and (len(queries) > len(texts) or any(products)):
         raise UsageError("--per needs a metric's name; divide an expression yourself")
     rows = roclake.evaluate(
-        query,
+        queries[0] if len(queries) == 1 else queries,
         lake=lake,
         runs=runs or (),
         by=by,
-        kernel=kernel,
-        dispatches=dispatch or (),
+        **selected,
         definitions=definitions or (),
         arch=arch,
         properties=options.property_values(properties),
@@ -83,11 +92,26 @@ def eval_command(
         print_message("note", f"showing {limit:,} of {rows.height:,} rows: {advice}")
 
 
+def _without_options(arguments: list[str]) -> list[str]:
+    """An expression may start with a minus sign, so unknown options arrive among them."""
+    texts = [text for text in arguments if text not in ("-m", "--metric")]
+    if unknown := [text for text in texts if re.match(r"--[a-z]", text) and len(texts) > 1]:
+        raise UsageError(f"no such option: {unknown[0]}; see `roclake eval --help`")
+    if len(texts) > 1 and any(re.fullmatch(r"[-+/<>]", text) for text in texts):
+        raise UsageError("put an expression that has spaces in quotes, as in 'SQ_WAVES - 1'")
+    if not texts:
+        raise UsageError("name a metric or an expression, as in `roclake eval L2CacheHit`")
+    return texts
+
+
+@options.with_selection
 def explain_command(
     metric: Annotated[str, Argument(metavar="METRIC", help="A metric's name, or an expression.")],
-    by: Annotated[_By, Option(help="Show the plan that `eval --by` runs.")] = None,
-    kernel: options.Kernel = None,
-    dispatch: _Dispatches = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="LEVEL", help="Show the plan that `eval --by` runs.")
+    ] = None,
+    *,
+    selected: options.Selected,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
@@ -101,8 +125,7 @@ def explain_command(
     text = roclake.explain(
         metric,
         by=by,
-        kernel=kernel,
-        dispatches=dispatch or (),
+        **selected,
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),

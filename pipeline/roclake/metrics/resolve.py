@@ -38,12 +38,12 @@ class Resolver:
         self.library, self.arch = library, arch
         self._recorded = frozenset(recorded)
         self._embedded = {d.name: d for d in embedded if d.applies_to(arch)}
-        self._known = library.names | {*recorded, *self._embedded, *elsewhere}
+        self.names = library.names | {*recorded, *self._embedded, *elsewhere}
         self._resolved: dict[str, nodes.Node] = {}
         self._open: list[Definition] = []
 
     def knows(self, name: str) -> bool:
-        while name not in self._known:
+        while name not in self.names:
             rule = by_rule(name) if len(name) < 200 else None
             if rule is None:
                 return False
@@ -51,8 +51,8 @@ class Resolver:
         return True
 
     def unknown(self, name: str) -> str:
-        hint = did_you_mean(name, self._known)
-        if (rule := by_rule(name)) and (base := did_you_mean(rule[0], self._known)):
+        hint = did_you_mean(name, self.names)
+        if (rule := by_rule(name)) and (base := did_you_mean(rule[0], self.names)):
             hint = base.replace("?", name.removeprefix(rule[0]) + "?")
         return f"{clipped(name)} is not a counter, a metric or an agent property{hint}"
 

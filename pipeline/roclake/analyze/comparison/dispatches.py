@@ -17,16 +17,17 @@ _MIN_WARM_LAUNCHES = 3
 _COLD_FACTOR, _COLD_STDDEVS = 1.1, 5
 
 
-def read_launches(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
-    """Return a row for each launch of the matching kernels, timed as in kernel_summary.
+def read_launches(compiled: Compiled) -> pl.DataFrame:
+    """Return a row for each selected launch, timed as in kernel_summary.
 
     `counted` marks those of the pass that gives a kernel's calls and times; the others only add
     their counters. `first` marks a process's first launch of a kernel on a GPU, if enough launches
     of the same shape follow it. `cold` marks a first launch that took far longer than those did.
     """
-    duration = pl.col("duration_ns")
-    is_chosen = pl.col("kernel_name").str.contains(kernel or "", literal=True)
-    chosen = compiled.metadata.read_dispatches(
+    duration, selected = pl.col("duration_ns"), compiled.metadata.dispatch_index
+    is_chosen = pl.col("kernel_name").is_in(selected["kernel_name"].unique().implode())
+    # Only the whole run tells which launch is a kernel's first.
+    chosen = compiled.metadata.whole.read_dispatches(
         lambda rows: rows.filter(is_chosen).select(*_COLUMNS, duration)
     )
     series = ["kernel_name", "agent", "process", "place"]
@@ -34,8 +35,9 @@ def read_launches(compiled: Compiled, kernel: str | None) -> pl.DataFrame:
         best_timed_rows(chosen, timing_order(compiled.metadata, compiled.order))
         .sort("dispatch")
         .with_columns(process=pl.col("dispatch") // PROCESS_STRIDE)
-        .with_columns(counted=is_counted("kernel_name"))
         .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))
+        .join(selected, on="dispatch", how="semi", maintain_order="left")
+        .with_columns(counted=is_counted("kernel_name"))
     )
     later, same_shape = pl.when(~pl.col("first")).then(duration), [*series, *SHAPE]
     mean, stddev = later.mean().over(same_shape), later.std().over(same_shape)

@@ -9,6 +9,8 @@ from roclake.analyze.comparison.dispatches import read_launches
 from roclake.analyze.comparison.measures import KernelMeasures, measure
 from roclake.analyze.comparison.pairing import SEPARATOR
 from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.selection.criteria import Selection
+from roclake.analyze.selection.narrowing import select
 from roclake.errors import UsageError
 from roclake.text import clipped, counted, listing
 
@@ -24,12 +26,19 @@ _SCHEMA = {
 }
 
 
-def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFrame:
+def history(compiled: Sequence[Compiled], metric: str, selection: Selection) -> pl.DataFrame:
+    """Follow each kernel of the selection, which must name them one by one."""
+    names = tuple(dict.fromkeys(_one_kernel(compiled, text) for text in selection.kernels))
+    selected = select(compiled, selection)
+    return pl.concat(_kernel_history(selected, metric, name) for name in names)
+
+
+def _kernel_history(compiled: Sequence[Compiled], metric: str, name: str) -> pl.DataFrame:
     """Return a row for each run that has the kernel, with the change since the previous value."""
-    name, rows = _one_kernel(compiled, text), []
+    rows = []
     previous: KernelMeasures | None = None
     for each in compiled:
-        launches, run = read_launches(each, name).filter(kernel_name=name), each.metadata.run
+        launches, run = read_launches(each).filter(kernel_name=name), each.metadata.run
         if launches.is_empty():
             continue
         kernel = measure(each, launches)[name]
@@ -49,6 +58,8 @@ def history(compiled: Sequence[Compiled], metric: str, text: str) -> pl.DataFram
                 notes += caveats(previous, kernel)
             previous = kernel
         rows.append(row | {"metric": metric, "note": SEPARATOR.join(notes) or None})
+    if not rows:
+        raise UsageError(f"no dispatch of {clipped(name)!r} fits the other options")
     return pl.DataFrame(rows, _SCHEMA)
 
 

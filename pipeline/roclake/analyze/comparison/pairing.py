@@ -14,7 +14,6 @@ from roclake.analyze.comparison.measures import CALLS, TIMINGS, KernelMeasures, 
 from roclake.analyze.comparison.shape_matching import match_shapes, measure_by_shape
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
-from roclake.errors import UsageError
 
 SIDES = ("base", "new")
 SEPARATOR = " | "
@@ -36,14 +35,12 @@ _Row = dict[str, Any]
 
 
 def compare(
-    compiled: list[Compiled], requested: Sequence[str], gates: Sequence[Gate], kernel: str | None
+    compiled: list[Compiled], requested: Sequence[str], gates: Sequence[Gate]
 ) -> pl.DataFrame:
     """Compare two runs. A metric that was not `requested` is shown only if both runs have it."""
     base, new = compiled
     _check_units(gates, compiled)
-    launches = [read_launches(each, kernel) for each in compiled]
-    if kernel and all(each.is_empty() for each in launches):
-        raise UsageError(f"no kernel in either run matches --kernel {kernel!r}")
+    launches = [read_launches(each) for each in compiled]
     cold = cold_kernels(*launches)
     before, after = measure(base, launches[0], cold), measure(new, launches[1], cold)
     runs = {"base": base.metadata.run, "new": new.metadata.run}

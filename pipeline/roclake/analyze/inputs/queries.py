@@ -87,7 +87,7 @@ def _sharing_counters(inputs: Iterable[nodes.Node]) -> list[tuple[nodes.Node, ..
 def lower_query(metadata: RunMetadata, inputs: Sequence[nodes.Node], bounds: Bounds) -> InputPlans:
     def scan(key: CounterKey) -> SampleScan:
         stored = scan_samples(metadata.run, [key])
-        rows = stored.rows.filter(*_within(bounds), counter=key[0], pass_index=key[1])
+        rows = stored.rows.filter(*_within(metadata, bounds), counter=key[0], pass_index=key[1])
         return replace(stored, rows=rows)
 
     return lower_inputs(inputs, scan, metadata.dispatches_for(inputs))
@@ -99,8 +99,9 @@ def bounds_of(metadata: RunMetadata, dispatches: pl.Series) -> Bounds:
     return None if is_all else (dispatches[0], dispatches[-1])
 
 
-def _within(bounds: Bounds) -> list[pl.Expr]:
-    return [pl.col("dispatch").is_between(*bounds)] if bounds else []
+def _within(metadata: RunMetadata, bounds: Bounds) -> list[pl.Expr]:
+    """The bounds let Polars skip row groups, and the selection filters the rest."""
+    return [pl.col("dispatch").is_between(*bounds), *metadata.selection_filters] if bounds else []
 
 
 def run_queries(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[Result]:
@@ -129,7 +130,7 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
     stored = scan_samples(metadata.run, keys)
     names, passes = {name for name, _ in keys}, {index for _, index in keys}
     is_wanted = pl.col("counter").is_in(list(names)) & pl.col("pass_index").is_in(list(passes))
-    rows = stored.rows.filter(is_wanted, *_within(queries[0].bounds))
+    rows = stored.rows.filter(is_wanted, *_within(metadata, queries[0].bounds))
     found = rows.select("counter", "pass_index", "dispatch", "position", "value").collect()
     by_counter = found.partition_by("counter", "pass_index", include_key=False, as_dict=True)
 

@@ -16,6 +16,7 @@ from roclake.metrics import nodes
 from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Layer
 from roclake.metrics.passes import PassOrder
+from roclake.metrics.patterns import is_pattern, matching, without_patterns
 from roclake.metrics.resolve import Resolver, check_names
 
 
@@ -45,15 +46,18 @@ def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compi
     recorded = frozenset[str]().union(*(each.metadata.names for each in loaded))
     compiled: dict[int, Compiled] = {}
     for request in {id(request): request for request in requests}.values():
-        names = recorded | request.kept_names
+        defined = Resolver(request.library, None)
+        names = recorded | {name for name in request.kept_names if not is_pattern(name, defined)}
         own = {index: each for index, each in enumerate(loaded) if each.request is request}
-        check_names(request.library, request.metrics, names)
-        check_rules(request.rules, Resolver(request.library, None, elsewhere=names))
+        resolver = Resolver(request.library, None, elsewhere=names)
+        given = (name for name in request.metrics if name not in request.kept_names)
+        check_names(request.library, without_patterns(given, resolver), names)
+        check_rules(request.rules, resolver)
         comments = list(division_comments(request.library, names))
         for index, each in own.items():
             for message in comments:
                 each.notes.add(Code.COMMENT_NOT_DIVISION, message)
-            compiled[index] = _planned(each, names)
+            compiled[index] = _planned(_expanded(each, resolver, names), names)
             if len(runs) > 1:
                 each.metadata.release()
     ordered = [compiled[index] for index in range(len(runs))]
@@ -70,6 +74,30 @@ def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
     if not keep:
         metadata.release()
     return Compiled(metadata, request, order, (), notes)
+
+
+def _expanded(loaded: Compiled, resolver: Resolver, names: frozenset[str]) -> Compiled:
+    """Replace each topic and glob with those of its metrics that the run can answer."""
+    metadata, request = loaded.metadata, loaded.request
+    if not (patterns := [text for text in request.metrics if is_pattern(text, resolver)]):
+        return loaded
+    known = [each.name for each in (*request.library.in_force(None), *metadata.definitions)]
+    known += [name for key in metadata.stored for name in metadata.recorded_names(key)]
+    fitting = {text: matching(text, known) for text in patterns}
+    tried = tuple(dict.fromkeys(name for own in fitting.values() for name in own))
+    trial = replace(request, metrics=tried, only=True, rules=())
+    groups = plan_groups(metadata, trial, loaded.order, names)
+    answered = {plan.name for group in groups for plan in group.plans if plan.answer}
+    members = {text: [n for n in own if n in answered] for text, own in fitting.items()}
+    constants = {plan.name for group in groups for plan in group.plans if plan.is_constant}
+    for text, own in members.items():
+        # A peak rate needs no counter, so it must not hide that nothing was measured.
+        if not own or (constants.issuperset(own) and not constants.issuperset(fitting[text])):
+            message = f"no metric of {text!r} is available{', apart from constants' * bool(own)}"
+            advice = f"`roclake metrics --run {metadata.run.id}` says why"
+            loaded.notes.add(Code.METRIC_UNAVAILABLE, f"{message}: {advice}")
+    metrics = dict.fromkeys(name for text in request.metrics for name in members.get(text, [text]))
+    return replace(loaded, request=replace(request, metrics=tuple(metrics)))
 
 
 def _planned(loaded: Compiled, names: frozenset[str]) -> Compiled:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.plan.metadata import RunMetadata
+from roclake.lake.selected_runs import SelectedRun
 from roclake.metrics import nodes
 from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Basis, InputSource
@@ -62,10 +63,12 @@ def explain_definition(name: str, resolved: nodes.Node) -> Iterator[str]:
 def explain_run(compiled: Compiled) -> Iterator[str]:
     metadata = compiled.metadata
     yield _line("Run", metadata.run.id)
+    if isinstance(metadata.run, SelectedRun):
+        yield _line("Selection", metadata.run.description)
     if not compiled.groups:
         yield "It has no kernels."
-    for group in compiled.groups:
-        (plan,), agent = group.plans, metadata.agents[group.agents[0]]
+    for group, plan in ((each, own) for each in compiled.groups for own in each.plans):
+        agent = metadata.agents[group.agents[0]]
         yield _line("Agents", f"{listing(group.agents)} ({agent.arch or 'architecture unknown'})")
         yield from explain_definition(plan.name, plan.resolved)
         used = [node.name for node in nodes.walk(plan.resolved) if isinstance(node, nodes.Property)]

@@ -38,6 +38,8 @@ class RunMetadata:
         """The same rows, with no times where those cannot be true."""
         self._impossible_times: dict[int, DispatchSet] = {}
         self._whole: RunMetadata | None = None
+        self.selection_filters: tuple[pl.Expr, ...] = ()
+        """These keep the selected dispatches in a scan. The whole run needs none."""
 
     @property
     def whole(self) -> "RunMetadata":
@@ -51,6 +53,7 @@ class RunMetadata:
         is_selected = pl.col("dispatch").is_in(keys.implode())
         description = f"{options}: {len(keys):,} of {counted(index.height, 'dispatch')}"
         own._whole, own.run = self, SelectedRun(self.run, keys, description)
+        own.selection_filters = (is_selected,)
         own.checked_dispatches = self.checked_dispatches.filter(is_selected)
         own.times, own.dispatch_index = self.times.filter(is_selected), index.filter(is_selected)
         return own
@@ -108,9 +111,8 @@ class RunMetadata:
 
     def dispatches_for(self, inputs: Iterable[nodes.Node]) -> pl.LazyFrame:
         """Return the dispatches, with a column for each fact that the inputs read."""
-        if not nodes.resources_in(*inputs):
-            return self.dispatches
-        return self.dispatches.with_columns(**self.facts.columns)
+        rows = self.dispatches.filter(*self.selection_filters)
+        return rows.with_columns(**self.facts.columns) if nodes.resources_in(*inputs) else rows
 
     @cached_property
     def dispatch_counts(self) -> dict[str, int]:

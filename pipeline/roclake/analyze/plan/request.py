@@ -10,6 +10,7 @@ from roclake.errors import UsageError
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.definitions import Definition, Layer
 from roclake.metrics.library import Library
+from roclake.metrics.patterns import is_glob
 from roclake.text import clipped
 
 _ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(?!=)(.*)", re.DOTALL)
@@ -19,7 +20,7 @@ _ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(?!=)(.*)", re.DOTALL)
 class Request:
     library: Library
     metrics: tuple[str, ...] = ()
-    """The names of the metrics or counters that were asked for."""
+    """The metrics or counters that were asked for. Compiling expands any topics and globs."""
     only: bool = False
     overrides: AgentOverrides = field(default_factory=AgentOverrides)
     prefer_pass: tuple[str, ...] = ()
@@ -31,7 +32,7 @@ class Request:
 
 
 def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definition]]:
-    """Return the names that `-m NAME` and `-m NAME=EXPR` ask for, and the new definitions."""
+    """Return the names, topics and globs that each `-m` asks for, and the new definitions."""
     names, definitions = [], []
     for text in texts:
         if match := _ASSIGNMENT.fullmatch(text):
@@ -39,12 +40,12 @@ def read_metric_options(texts: Iterable[str]) -> tuple[list[str], list[Definitio
             definitions.append(
                 Definition(name=match[1], expression=match[2], layer=Layer.INLINE, source="-m")
             )
-        elif NAME.fullmatch(text.strip()):
+        elif NAME.fullmatch(text.strip()) or is_glob(text.strip()):
             names.append(text.strip())
         else:
             raise UsageError(
-                f"-m {clipped(text)!r}: give a metric's name, or NAME=EXPRESSION with a name of "
-                "letters, digits and _"
+                f"-m {clipped(text)!r}: give a metric's name, a topic, a glob, or NAME=EXPRESSION "
+                "with a name of letters, digits and _"
             )
     return list(dict.fromkeys(names)), definitions
 

@@ -43,6 +43,11 @@ def select(compiled: Sequence[Compiled], selection: Selection) -> list[Compiled]
             warn(f"{metadata.run.id}: --between leaves out {count} whose start is unknown")
         keys = metadata.dispatch_index["dispatch"].filter(mask)
         narrowed.append(replace(each, metadata=metadata.narrowed(keys, _typed(selection))))
+    left = [
+        name for each in narrowed for name in each.metadata.dispatch_index["kernel_name"].unique()
+    ]
+    for text in (text for text in selection.kernels if not kernels_matching([text], left)):
+        warn(f"no dispatch of --kernel {clipped(text)!r} fits the other options")
     return narrowed
 
 

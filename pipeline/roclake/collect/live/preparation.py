@@ -25,7 +25,8 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import DEFINITIONS
 from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Definition
-from roclake.metrics.resolve import check_names
+from roclake.metrics.patterns import without_patterns
+from roclake.metrics.resolve import Resolver, check_names
 from roclake.rocm import installation
 from roclake.text import listing
 
@@ -131,7 +132,9 @@ def _counter_plan(
             name = plan.beyond_release[0]
             raise UsageError(f"cannot collect {name}: {plan.skipped[name]}")
         return plan if plan.passes else None
-    check_names(options.library, options.metrics, {definition.name for definition in installed})
+    known = {definition.name for definition in installed}
+    names = without_patterns(options.metrics, Resolver(options.library, None, elsewhere=known))
+    check_names(options.library, names, known)
     if not options.wants_counters:
         if options.profiler.multiplex:
             raise UsageError("--multiplex rotates groups of counters: add -m or --set")

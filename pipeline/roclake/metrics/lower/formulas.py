@@ -74,11 +74,9 @@ class Formula:
 def lower_formula(metric: str, answer: Answer) -> Formula:
     name, formula, choices = f"value of {metric}", answer.formula, answer.choices
     bound = [choice.bind(formula) for choice in choices]
-    averaged = nodes.outermost(formula, lambda n: n in answer.candidates or _is_averaged(n))
-    trusted = answer.trusted_choices
-    sources = {node: tuple(choice.bind(node) for choice in trusted) for node in averaged}
+    trusted, sources = answer.trusted_choices, averaged_inputs(answer)
     if choices[0].in_every_dispatch:
-        value, taken, column = _value(bound[0]), None, None
+        value, taken, column = dispatch_value(bound[0]), None, None
     else:
         present = [
             pl.col("dispatch").is_not_null() if choice.in_every_dispatch else _is_present(each)
@@ -95,19 +93,25 @@ def lower_formula(metric: str, answer: Answer) -> Formula:
         value,
         taken,
         pl.col(_choice_column(name)) < len(trusted) if trusted != choices else None,
-        _inputs(bound),
-        _inputs([node for alternatives in sources.values() for node in alternatives]),
+        input_columns(bound),
+        input_columns([node for alternatives in sources.values() for node in alternatives]),
         _on_means(name, formula, sources, column),
         cross_dispatch,
         answer.uses_recorded,
     )
 
 
+def averaged_inputs(answer: Answer) -> dict[nodes.Node, tuple[nodes.Node, ...]]:
+    """Return the nodes that a kernel's value averages, each as every trusted choice provides it."""
+    averaged = nodes.outermost(answer.formula, lambda n: n in answer.candidates or _is_averaged(n))
+    return {node: tuple(each.bind(node) for each in answer.trusted_choices) for node in averaged}
+
+
 def _choice_column(name: str) -> str:
     return f"choice for {name}"
 
 
-def _inputs(bound: Sequence[nodes.Node]) -> tuple[nodes.Node, ...]:
+def input_columns(bound: Sequence[nodes.Node]) -> tuple[nodes.Node, ...]:
     return tuple(filter(_is_input_column, nodes.walk(*bound, stop=_is_input_column)))
 
 
@@ -141,13 +145,13 @@ def _is_step_of_launch(node: nodes.Node) -> bool:
     return has_step and has_fact
 
 
-def _value(bound: nodes.Node) -> pl.Expr:
+def dispatch_value(bound: nodes.Node) -> pl.Expr:
     return expression(bound, _operand, "dispatch")
 
 
 def _operand(node: nodes.Node) -> pl.Expr:
     if isinstance(node, nodes.FirstOf):
-        return pl.coalesce(map(_value, node.alternatives))
+        return pl.coalesce(map(dispatch_value, node.alternatives))
     column = pl.col(column_name(node))
     return column.fill_nan(None) if node.children and not is_aggregate(node) else column
 
@@ -155,7 +159,7 @@ def _operand(node: nodes.Node) -> pl.Expr:
 def _is_present(bound: nodes.Node) -> pl.Expr:
     return pl.all_horizontal(
         (
-            _value(node) if isinstance(node, nodes.FirstOf) else pl.col(column_name(node))
+            dispatch_value(node) if isinstance(node, nodes.FirstOf) else pl.col(column_name(node))
         ).is_not_null()
         for node in nodes.outermost(bound, nodes.is_operand)
     )
@@ -163,7 +167,7 @@ def _is_present(bound: nodes.Node) -> pl.Expr:
 
 def _chosen(alternatives: Sequence[nodes.Node], choice: str) -> pl.Expr:
     return pl.coalesce(
-        pl.when(pl.col(choice) == number).then(_value(each))
+        pl.when(pl.col(choice) == number).then(dispatch_value(each))
         for number, each in enumerate(alternatives)
     )
 
@@ -192,5 +196,8 @@ def _mean(alternatives: tuple[nodes.Node, ...], choice: str | None) -> Mean:
     if first.shape != SCALAR:
         return Mean(name, alternatives, choice, None)
     return Mean(
-        name, alternatives, choice, _chosen(alternatives, choice) if choice else _value(first)
+        name,
+        alternatives,
+        choice,
+        _chosen(alternatives, choice) if choice else dispatch_value(first),
     )

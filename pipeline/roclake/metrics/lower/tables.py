@@ -57,12 +57,17 @@ def instance_rows(
     """Return the columns of `dispatches`, then the coordinates, the value and its labels."""
     assert plan.per_instance
     labels = Labels([(plan, plan.per_instance)], types)
+    return _labelled(instance_values(plan, dispatches, inputs), labels)
+
+
+def instance_values(plan: MetricPlan, dispatches: pl.DataFrame, inputs: Inputs) -> pl.LazyFrame:
+    """Return the same rows with only `label`, which is the number of their choice of passes."""
     alternatives = [
         inputs.instances(node).with_columns(label=pl.lit(number, pl.UInt32))
         for number, node in enumerate(instance_inputs(plan))
     ]
     rows = first_available(alternatives, "dispatch").with_columns(for_output(VALUE))
-    return _labelled(rows.join(dispatches.lazy(), on="dispatch", maintain_order="left"), labels)
+    return rows.join(dispatches.lazy(), on="dispatch", maintain_order="left")
 
 
 def _labelled(rows: pl.LazyFrame, labels: Labels) -> pl.LazyFrame:

@@ -11,10 +11,12 @@ from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, CONSERVATIVE
 from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
+from roclake.metrics.catalogue import counters_of
 from roclake.metrics.definitions import Definition, ExpressionError
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of
 from roclake.metrics.parse import parse
+from roclake.metrics.patterns import matching, without_patterns
 from roclake.metrics.resolve import Resolver, check_library, required_counters
 from roclake.metrics.unparse import unparse
 from roclake.rocm.releases import RELEASES, first_release_with
@@ -106,18 +108,24 @@ class CounterPlan:
 def make_plan(
     library: Library, metrics: Sequence[str], sets: Sequence[str], target: Target
 ) -> CounterPlan:
-    """Return the fewest passes for some metrics and sets."""
+    """Return the fewest passes for some metrics and sets. A topic or a glob acts like a set."""
     inputs: dict[str, list[PackedCounter]] = {}
     skipped: dict[str, _Unavailable] = {}
     check_library(library, {definition.name for definition in target.installed})
     finder = _CounterFinder(library, target)
-    for name in sorted({*metrics, *(member for each in sets for member in metrics_in_set(each))}):
+    metrics, matches = finder.expand(metrics)
+    members = {member for each in sets for member in metrics_in_set(each)}.union(*matches.values())
+    for name in sorted({*metrics, *members}):
         try:
             inputs[name] = finder.inputs(name, is_named=name in metrics)
         except _Unavailable as reason:
             if name in metrics:
                 raise DefinitionError(f"cannot collect {name}: {reason}") from None
             skipped[name] = reason
+    for pattern, names in matches.items():
+        if inputs.keys().isdisjoint(names):
+            why = skipped[names[0]] if names else f"{target.arch} has no such metric or counter"
+            raise DefinitionError(f"cannot collect {pattern}: {why}")
     items = sorted({item for needed in inputs.values() for item in needed})
     capacity = {item.block: target.capacity(item.block) for item in items}
     passes = pack(list(inputs.values()), capacity, target.record_limit)
@@ -164,6 +172,14 @@ class _CounterFinder:
         self._resolver = Resolver(
             library, target.arch, target.readable or (), target.installed, self._elsewhere
         )
+
+    def expand(self, texts: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+        """Return the plain names, and what each topic or glob stands for on this target."""
+        resolver, target = self._resolver, self._target
+        names = without_patterns(texts, resolver)
+        known = [*resolver.library.defined_for(target.arch), *target.definitions]
+        known += sorted(target.readable or counters_of(target.arch) or ())
+        return names, {text: matching(text, known) for text in texts if text not in names}
 
     def inputs(self, metric: str, *, is_named: bool) -> list[PackedCounter]:
         """A metric that the user named is planned even if the release lacks its counters."""
