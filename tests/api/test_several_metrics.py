@@ -1,6 +1,7 @@
 """Several metrics at once, topics, globs, and kernel values for each channel."""
 
 import csv
+from collections import defaultdict
 from statistics import mean
 
 import pytest
@@ -45,6 +46,23 @@ def test_a_kernels_value_for_each_channel_is_the_ratio_of_the_means(real, source
         value = sum(hits) / (sum(hits) + sum(misses))
         expected.append(pytest.approx((*divmod(channel, 16), value, min(ratios), 4), rel=1e-12))
     assert rows["xcc", "instance", "value", "min", "dispatches"].rows() == expected
+
+
+def test_channels_of_a_multiplexed_run(shared):
+    folder = shared / "more-recordings/workload-mi350-multiplexed"
+    counts = defaultdict(list)
+    with (folder / "pmc_perf.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            counts[row["Counter_Name"]].append(float(row["Counter_Value"]))
+    roclake.import_recordings(folder)
+    rows = roclake.evaluate("TCC_HIT / TCC_MISS", by="kernel")
+    assert rows["value"].to_list() == pytest.approx(
+        [mean(counts[f"TCC_HIT[{n}]"]) / mean(counts[f"TCC_MISS[{n}]"]) for n in range(128)]
+    )
+    assert rows["basis", "min", "dispatches"].unique().rows() == [("cross_dispatch", None, 1)]
+    # Dispatch 13 has the hits, and 14 the misses.
+    with pytest.warns(RoclakeWarning, match="1 kernel without all the inputs"):
+        assert roclake.evaluate("TCC_HIT / TCC_MISS", by="kernel", dispatches=13).is_empty()
 
 
 @pytest.mark.parametrize("by", ["kernel,instance", ["shape", "instance"]])
