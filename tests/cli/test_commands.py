@@ -70,7 +70,7 @@ def test_long_names_are_shortened_and_stay_apart(cli, tmp_path):
     names = [f"void ns::kernel<{'T, ' * 1700}{n}>(float*)" for n in (1, 2)]
     out = cli("analyze", write_csv(tmp_path, Process([Launch(name) for name in names]))).out
     assert max(map(len, out.splitlines())) <= 80
-    assert len(re.findall(r"(?m)^kernel<T, T.* #[12] ", out)) == 2
+    assert len(set(re.findall(r"(?m)^kernel<T, T.* #[0-9a-f]{3} ", out))) == 2
 
 
 def test_a_kernel_name_stays_text(cli, tmp_path):
