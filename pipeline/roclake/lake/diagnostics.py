@@ -106,6 +106,10 @@ class Code(Enum):
         _WARNING,
         "Import a rocpd file again, which tells the replays apart, or record without replay.",
     )
+    IMPORT_OUTDATED = (
+        _WARNING,
+        "Import the recording again, with the same --run if it had one. That replaces this run.",
+    )
     # Live collection
     PROGRAM_FAILED = (
         _WARNING,

@@ -124,9 +124,13 @@ def test_a_wave_counter_that_is_never_right_spoils_only_itself(tmp_path):
         ("GRBM_COUNT", 8 * 2_000_000, 0, "impossible_cycles"),
         ("SQ_BUSY_CU_CYCLES", 304 * 2_000_000, 304 * 4_000_000, "impossible_cycles"),
         ("SQ_INSTS_VALU", 304 * 2_000_000, 304 * 20_000_000, "impossible_cycles"),
-        ("TCC_HIT", FULL + 1, 3 * FULL, "saturated_counter"),
+        ("TCC_HIT", 128 * 2_000_000, 128 * 200_000_000, "impossible_cycles"),
+        ("TCC_EA0_RDREQ_sum", 128 * 2_000_000, 128 * 200_000_000, "impossible_cycles"),
+        ("SQ_VALU_MFMA_BUSY_CYCLES", 1216 * 2_000_000, 1216 * 4_000_000, "impossible_cycles"),
+        ("SQ_WAIT_ANY", FULL + 1, 3 * FULL, "saturated_counter"),
+        ("TCC_HIT", 1000, 3 * FULL, "saturated_counter"),
         ("TCC_HIT", 0, -5, "implausible_counts"),
-        ("TCC_HIT", 10**15, 2**64 - 4096, "implausible_counts"),
+        ("TCC_HIT", 10**8, 2**64 - 4096, "implausible_counts"),
     ],
 )
 def test_values_beyond_the_hardware(tmp_path, counter, right, wrong, code):
@@ -135,6 +139,36 @@ def test_values_beyond_the_hardware(tmp_path, counter, right, wrong, code):
     assert by_kernel(counter) == [(right, "exact", right, 1)]
     ((found, message),) = analysis_warnings()
     assert (found, "dispatch_id 2 " in message) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("cycles", "bases"),
+    [
+        ([16e6, 16e6, 900], ["exact", "exact", "impossible"]),
+        ([16e6, 16e6, 8e5], ["exact"] * 3),
+        # A counter that never follows the clock shows no dispatch to be the odd one.
+        ([900, 900, 900], ["exact"] * 3),
+    ],
+)
+def test_too_few_cycles_for_the_duration(tmp_path, cycles, bases):
+    analyse(tmp_path, *({"GRBM_COUNT": n} for n in cycles), metrics="GRBM_COUNT", only=True)
+    assert [basis for _, basis in by_dispatch("GRBM_COUNT")] == bases
+    assert roclake.read_table("kernel_summary")["total_ns"].item() == bases.count("exact") * MS
+    named = ["dispatch_id 3 " in message for _, message in analysis_warnings()]
+    assert named == [True] * bases.count("impossible")
+
+
+@pytest.mark.parametrize(
+    ("shares", "kept"),
+    [([0.5, 0.5, 1.4], 2), ([0.5, 0.5, 1.03], 3), ([1.4, 1.4, 1.4], 3)],
+)
+def test_a_unit_cannot_be_busy_for_more_cycles_than_were_active(tmp_path, shares, kept):
+    active = {"GRBM_GUI_ACTIVE": 8 * 2_000_000}
+    counters = [active | {"SQ_VALU_MFMA_BUSY_CYCLES": round(s * 1216 * 2_000_000)} for s in shares]
+    analyse(tmp_path, *counters, metrics="MfmaUtil", only=True)
+    ((value, _, _, dispatches),) = by_kernel("MfmaUtil")
+    assert (value, dispatches) == (pytest.approx(100 * sum(shares[:kept]) / kept), kept)
+    assert ("impossible_cycles" in dict(analysis_warnings())) == (kept < 3)
 
 
 def test_one_saturated_instance_spoils_every_reduction(tmp_path):

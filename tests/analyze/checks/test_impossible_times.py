@@ -77,6 +77,25 @@ def test_a_queue_without_barriers_overlaps_throughout(tmp_path):
     assert analyse(tmp_path, times)["timed_calls"] == 12
 
 
+@pytest.mark.parametrize(("has_counters", "timed"), [(True, 5), (False, 6)])
+def test_without_queue_ids_only_counted_kernels_run_one_at_a_time(tmp_path, has_counters, timed):
+    times = in_order()
+    times[2][1] += 5000 * US
+    # The launches of several queues are numbered in another order than they ran in.
+    rows = [
+        {"Agent_Id": 1, "Dispatch_Id": number, "Kernel_Name": "k"}
+        | {"Start_Timestamp": start, "End_Timestamp": end}
+        | ({"Counter_Name": "TCC_HIT", "Counter_Value": 5} if has_counters else {})
+        | ({} if has_counters else {"Kind": "KERNEL_DISPATCH"})
+        for number, (start, end) in zip((2, 1, 4, 3, 6, 5), times, strict=True)
+    ]
+    name = "1_counter_collection.csv" if has_counters else "1_kernel_trace.csv"
+    roclake.analyze_runs(write_rows(tmp_path / name, rows), metrics="duration_ns", only=True)
+    assert roclake.read_table("kernel_summary")["timed_calls"].item() == timed
+    message = dict(analysis_warnings()).get("impossible_times", "")
+    assert ("on dispatch_id 4 " in message) == has_counters
+
+
 def test_another_pass_gives_the_duration(tmp_path):
     def launches(number, late):
         start = number * 10**12

@@ -147,3 +147,30 @@ def test_copies_have_no_size_if_the_calls_do_not_pair_with_them(shared, tmp_path
 def test_a_time_that_is_not_a_number_is_refused(tmp_path):
     call = {"BeginNs": "soon", "EndNs": 2, "pid": 7, "tid": 7, "Name": "hipFree"}
     refused(write_database(tmp_path / "results.db", HIP=[call]), "table HIP: BeginNs 'soon'")
+
+
+def test_real_starts_from_before_the_submission_are_left_out(shared, tmp_path):
+    """This pass claims 84 s of kernels, which took 43 ms by the workload's timestamps.csv."""
+    recorded = shared / "more-recordings/omniperf1-mi200-mixbench/SQ_INST_LEVEL_SMEM.csv"
+    roclake.import_recordings(save(tmp_path, recorded.read_bytes(), "results.csv"))
+    assert column("dispatches", "duration_ns") == [None] * 167
+    (message,) = column("diagnostics", "message", code="impossible_times")
+    assert "dispatch_id 0 of __amd_rocclr_fillBufferAligned" in message
+
+
+@pytest.mark.parametrize(
+    ("times", "duration"),
+    [
+        ("100000,110000,190000,200000", 80_000),
+        # The GPU's clock is 50 µs behind the host's.
+        ("100000,60000,140000,200000", 80_000),
+        ("100000,60000,190000,200000", None),
+        # These times are those of another execution.
+        ("100000,500000,900000,200000", 400_000),
+    ],
+)
+def test_a_kernel_lasts_no_longer_than_the_host_waited(tmp_path, times, duration):
+    text = f"Index,KernelName,gpu-id,DispatchNs,BeginNs,EndNs,CompleteNs\n0,k,0,{times}\n"
+    roclake.import_recordings(save(tmp_path, text, "results.csv"))
+    assert column("dispatches", "duration_ns") == [duration]
+    assert ("impossible_times" in codes()) == (duration is None)

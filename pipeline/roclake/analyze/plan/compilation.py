@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from roclake.analyze.checks.agents import check_agents
+from roclake.analyze.checks.older_imports import note_misread_import
 from roclake.analyze.checks.physics.inputs import check_description, check_values
 from roclake.analyze.findings.rules import check_rules
 from roclake.analyze.plan.agent_groups import AgentGroup, plan_groups
@@ -68,6 +69,7 @@ def compile_each(runs: Sequence[Run], requests: Sequence[Request]) -> list[Compi
 def _load_metadata(run: Run, request: Request, *, keep: bool) -> Compiled:
     """Read what planning needs. Without `keep`, free the large tables before the next run."""
     metadata, notes = RunMetadata(run, request.overrides), Diagnostics()
+    note_misread_import(metadata, notes)
     check_description(metadata, notes)
     check_agents(metadata, request.overrides, notes)
     order = order_passes(metadata, request.prefer_pass, notes)

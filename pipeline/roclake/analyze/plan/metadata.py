@@ -36,6 +36,7 @@ class RunMetadata:
         self.dispatches = run.scan(raw.DISPATCHES)
         self.checked_dispatches = self.dispatches
         """The same rows, with no times where those cannot be true."""
+        self._untimed = raw.DISPATCHES.schema.to_frame().select("dispatch", "pass_index")
         self._impossible_times: dict[int, DispatchSet] = {}
         self._whole: RunMetadata | None = None
         self.selection_filters: tuple[pl.Expr, ...] = ()
@@ -60,7 +61,8 @@ class RunMetadata:
 
     def discard_times(self, rows: pl.DataFrame) -> None:
         """Treat the times of these rows, given by `dispatch` and `pass_index`, as unknown."""
-        for (index,), own in rows.group_by("pass_index"):
+        self._untimed = pl.concat([self._untimed, rows.select(self._untimed.columns)])
+        for (index,), own in self._untimed.group_by("pass_index"):
             self._impossible_times[index] = dispatch_set(own["dispatch"])
         is_impossible = pl.any_horizontal(
             (pl.col("pass_index") == index) & is_in(own)

@@ -56,7 +56,7 @@ def check_ceilings(
             Code.SATURATED_COUNTER,
             f"{name} is saturated",
             rows.remove(is_no_count).with_columns(times=_VALUE / _MOST_32_BITS),
-            "{value:,.0f} is {times:.4g} times the most that a 32-bit counter holds",
+            "{value:,.0f} is {times:.4g} x the most that a 32-bit counter holds",
             (hardware[name],),
         )
         what, rows = f"{name} is negative or has wrapped around", rows.filter(is_no_count)

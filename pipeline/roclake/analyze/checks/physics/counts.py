@@ -22,6 +22,15 @@ _PER_CYCLE = {
     "SQ_WAVE_CYCLES": pl.col("wave_slots"),
     "SQ_INSTS_VALU": 4 * pl.col("cus"),
 }
+_ACTIVE = "GRBM_GUI_ACTIVE"
+# On CDNA, the most that each counter can count in one active cycle. The first two count every
+# fourth cycle, and some GPUs issue two vector instructions at once.
+_PER_ACTIVE_CYCLE = {
+    "SQ_WAVE_CYCLES": pl.col("wave_slots") / 4,
+    "SQ_ACTIVE_INST_VALU": 2 * pl.col("cus"),
+    "SQ_VALU_MFMA_BUSY_CYCLES": 4 * pl.col("cus"),
+}
+_BUSY_MARGIN = 1.15
 # Each event that the first counts is also counted by the second.
 _PARTS = (
     ("GRBM_GUI_ACTIVE", "GRBM_COUNT"),
@@ -39,6 +48,8 @@ _PARTS = (
 _WAVE_TOLERANCE = 0.05
 # A kernel that runs this long may be preempted. Its waves are counted again when they are restored.
 _TIME_SLICE_NS = 10_000_000
+# A GPU that runs a kernel is never clocked as low as the first, and seldom below the second.
+_STOPPED_GHZ, _RUNNING_GHZ = 0.01, 0.2
 _DURATION = pl.col("duration_ns")
 
 
@@ -47,7 +58,8 @@ def check_counts(
 ) -> list[Fault]:
     """Return the faults that bear on these counters in these passes."""
     parts = [pair for pair in _PARTS if set(pair) & set(counters) and set(pair) <= metadata.names]
-    checked = {*_PER_CYCLE, *ALWAYS_COUNT}.intersection(counters).union([_WAVES], *parts)
+    busy = [name for name in _PER_ACTIVE_CYCLE if {name, _ACTIVE} <= set(counters) & metadata.names]
+    checked = {*_PER_CYCLE, *ALWAYS_COUNT}.intersection(counters).union([_WAVES], busy, *parts)
     if not (checked := checked & {*metadata.names, _WAVES}):
         return []
     totals = read_totals(metadata, checked, passes)
@@ -58,12 +70,19 @@ def check_counts(
     totals = totals.with_columns(is_together=~pl.col("pass_index").is_in(merged))
     described = [key for key, agent in metadata.agents.items() if "num_xcc" in agent.properties]
     _note_one_die(totals.filter(pl.col("agent").is_in(described)), notes)
-    return [
+    faults = [
         *_waves(totals),
         *(_too_many_cycles(totals, name) for name in _PER_CYCLE if name in checked),
         *(_no_cycles(totals, name) for name in sorted(checked & ALWAYS_COUNT - {_WAVES})),
+        *(_too_few_cycles(totals, name) for name in CYCLE_COUNTERS if name in checked),
         *(_part_exceeds_whole(totals, *pair) for pair in parts),
     ]
+    for name in busy:
+        # What another fault explains is not reported again.
+        known = [each for each in faults if {name, _ACTIVE, EVERY_COUNTER} & set(each.counters)]
+        explained = pl.concat(each.rows.select(KEYS) for each in known)
+        faults.append(_exceeds_active_cycles(totals.join(explained, on=KEYS, how="anti"), name))
+    return faults
 
 
 def _too_many_cycles(totals: pl.DataFrame, name: str) -> Fault:
@@ -82,6 +101,31 @@ def _no_cycles(totals: pl.DataFrame, name: str) -> Fault:
     rows = totals.filter(pl.col(name) == 0, _DURATION >= LONG_DISPATCH_NS).select(*KEYS, _DURATION)
     detail = "it counted nothing in {duration_ns:,} ns"
     return Fault(Code.IMPOSSIBLE_CYCLES, f"{name} is 0", rows, detail, (name,))
+
+
+def _too_few_cycles(totals: pl.DataFrame, name: str) -> Fault:
+    """The other dispatches of the pass must show that the counter does follow the clock."""
+    ghz = pl.when(pl.col("timing") == "measured", _DURATION > 0).then(pl.col(name) / _DURATION)
+    counts_clock = (ghz.median() >= _RUNNING_GHZ).over("agent", "pass_index")
+    rows = totals.filter(ghz > 0, ghz < _STOPPED_GHZ, counts_clock).select(
+        *KEYS, _DURATION, value=name, mhz=1000 * ghz
+    )
+    detail = "{value:,.0f} in {duration_ns:,} ns is a clock of {mhz:.2g} MHz, so one is wrong"
+    what = f"{name} is far too low for the duration"
+    return Fault(Code.IMPOSSIBLE_CYCLES, what, rows, detail, (name,), spoils_times=True)
+
+
+def _exceeds_active_cycles(totals: pl.DataFrame, name: str) -> Fault:
+    """Most dispatches of the pass must fit, or else the GPU's description is what is wrong."""
+    most = _PER_ACTIVE_CYCLE[name] * pl.col(_ACTIVE) / pl.col("dies")
+    times = pl.when("is_cdna", "is_together", most > 0).then(pl.col(name) / most)
+    others_fit = (times.median() <= 1).over("agent", "pass_index")
+    rows = totals.filter(times > _BUSY_MARGIN, others_fit).select(
+        *KEYS, value=name, most=most, cycles=_ACTIVE
+    )
+    detail = "it is {value:,.0f}, and {cycles:,.0f} active cycles hold at most {most:,.0f}"
+    what = f"{name} is more than {_ACTIVE} can hold"
+    return Fault(Code.IMPOSSIBLE_CYCLES, what, rows, detail, (name, _ACTIVE))
 
 
 def _part_exceeds_whole(totals: pl.DataFrame, part: str, whole: str) -> Fault:

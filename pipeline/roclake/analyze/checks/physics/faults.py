@@ -25,6 +25,8 @@ class Fault:
     """A format string that gives the figures of one row."""
     counters: tuple[str, ...] = ()
     """The hardware counters whose values are impossible."""
+    spoils_times: bool = False
+    """Whether the dispatch's times may be what is wrong, so that they are left out too."""
 
     def note(self, metadata: RunMetadata, notes: Diagnostics) -> None:
         rows = self.rows.sort(KEYS).unique("dispatch", keep="first", maintain_order=True)

@@ -13,6 +13,7 @@ from roclake.analyze.checks.physics.counts import EVERY_COUNTER, check_counts
 from roclake.analyze.checks.physics.dies import correct_dies
 from roclake.analyze.checks.physics.faults import Fault
 from roclake.analyze.checks.physics.layouts import check_layouts
+from roclake.analyze.checks.physics.rates import check_rates
 from roclake.analyze.checks.physics.times import check_times
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.metadata import RunMetadata
@@ -50,11 +51,15 @@ def check_values(metadata: RunMetadata, groups: Sequence[AgentGroup], notes: Dia
         return False
     names, passes = {name for _, name, _ in counters}, {index for _, index in wanted}
     found = [*check_counts(metadata, names, passes, notes), *check_ceilings(metadata, counters)]
+    found += list(check_rates(metadata, counters, found))
     faults = [fault for fault in found if fault.rows.height]
     for fault in faults:
         # The waves are checked whether or not they are read, since they can spoil their pass.
         if fault.counters == (EVERY_COUNTER,) or names.intersection(fault.counters):
             fault.note(metadata, notes)
+    for fault in faults:
+        if fault.spoils_times:
+            metadata.discard_times(fault.rows)
     if faults:
         _mark(metadata, faults)
     return bool(faults)

@@ -18,20 +18,26 @@ _START, _END, _DURATION = pl.col("start_ns"), pl.col("end_ns"), pl.col("duration
 
 def check_times(metadata: RunMetadata, notes: Diagnostics) -> None:
     """Warn of such dispatches, and take their times out of the run's metadata."""
+    # While it counts, a profiler runs one kernel at a time on a GPU, though in no known order. So
+    # where such a pass names no queues, each GPU is taken as one queue, in the order of the starts.
+    has_queue = pl.col("queue_id").is_not_null()
+    has_counters = pl.col("pass_index").is_in(metadata.counters["pass_index"].unique().to_list())
+    order = pl.when(has_queue).then("dispatch_id").otherwise(_START).alias("order")
+    queue = pl.struct(_QUEUE).hash().alias("queue")
     rows = metadata.read_dispatches(
         lambda rows: (
-            rows.filter(timing="measured")
-            .drop_nulls(["queue_id", "dispatch_id", "duration_ns"])
-            .select(*KEYS, "dispatch_id", _START, _END, _DURATION, queue=pl.struct(_QUEUE).hash())
+            rows.filter(has_queue | has_counters, timing="measured")
+            .drop_nulls(["dispatch_id", "duration_ns"])
+            .select(*KEYS, "dispatch_id", _START, _END, _DURATION, order, queue)
         )
     )
     is_in_order = (pl.col("queue").rle_id().max() + 1 == pl.col("queue").n_unique()) & (
-        (pl.col("dispatch_id").diff() > 0) | (pl.col("queue") != pl.col("queue").shift())
+        (pl.col("order").diff() > 0) | (pl.col("queue") != pl.col("queue").shift())
     ).all()
     if rows.is_empty():
         return
     if not rows.select(is_in_order).item():
-        rows = rows.sort("queue", "dispatch_id")
+        rows = rows.sort("queue", "order", "dispatch_id")
     if not rows.select(_conflicts(0, 1).any()).item():
         return
     overlaps = _conflicts(0, 1) & (_at(_START, 1) >= _START) & (_at(_END, 1) >= _END)
@@ -54,13 +60,24 @@ def check_times(metadata: RunMetadata, notes: Diagnostics) -> None:
             gap=pl.when(is_late).then(_overlap(0, 1)).otherwise(_overlap(-1, 0)),
         )
         .filter("is_wrong", ~is_concurrent.over("queue"))
-        .select(*KEYS, "other", "how", "when", "gap")
+        .select(*KEYS, "other", "how", "when", "gap", _DURATION)
     )
     if found.height:
         detail = "it {how} {gap:,} ns {when} of dispatch_id {other} in the same queue"
         what = "the times contradict the order of the queue"
         Fault(Code.IMPOSSIBLE_TIMES, what, found, detail).note(metadata, notes)
-        metadata.discard_times(found.select(KEYS))
+        metadata.discard_times(pl.concat([found.select(KEYS), _copies(metadata, found)]))
+
+
+def _copies(metadata: RunMetadata, wrong: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of other passes to which the profiler copied these times."""
+    return metadata.read_dispatches(
+        lambda rows: (
+            rows.filter(timing="copied")
+            .join(wrong.lazy(), on=["dispatch", "duration_ns"], how="semi")
+            .select(KEYS)
+        )
+    )
 
 
 def _at(column: pl.Expr, offset: int) -> pl.Expr:

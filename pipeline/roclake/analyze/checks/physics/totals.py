@@ -79,9 +79,14 @@ def read_totals(
         values = pl.concat(frames).lazy().group_by(KEYS).agg(pl.max("value").alias(name))
         totals = totals.join(values, on=KEYS, how="left", maintain_order="left")
     absent = (pl.lit(None, pl.Float64).alias(name) for name in counters if name not in parts)
-    gpus = [{"agent": key} | _gpu(metadata.agents[key]) for key in metadata.dispatch_counts]
-    totals = totals.join(pl.LazyFrame(gpus, _GPU), on="agent", maintain_order="left")
+    totals = totals.join(gpu_facts(metadata).lazy(), on="agent", maintain_order="left")
     return totals.with_columns(absent).collect()
+
+
+def gpu_facts(metadata: RunMetadata) -> pl.DataFrame:
+    """Return the size and the top clock of each agent that ran kernels."""
+    gpus = [{"agent": key} | _gpu(metadata.agents[key]) for key in metadata.dispatch_counts]
+    return pl.DataFrame(gpus, _GPU)
 
 
 def _gpu(agent: Agent) -> dict[str, object]:

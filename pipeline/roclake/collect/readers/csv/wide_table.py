@@ -31,6 +31,11 @@ from roclake.collect.readers.csv.dispatch_columns import (
 )
 from roclake.collect.readers.csv.file import CsvFile
 from roclake.collect.readers.csv.header import Header
+from roclake.collect.readers.csv.host_times import (
+    HOST_TIMES,
+    mark_early_starts,
+    without_early_starts,
+)
 from roclake.collect.readers.dispatch_frames import compact, distinct_dispatches, has_duplicate_ids
 from roclake.collect.readers.pass_lists import PassList
 from roclake.lake.diagnostics import Code
@@ -44,8 +49,7 @@ _UNUSED = (
     "queueindex",
     "sig",
     "fbar",
-    "dispatchns",
-    "completens",
+    *HOST_TIMES,
     "durationns",
     "guid",
     "unnamed",
@@ -75,14 +79,19 @@ class WideTable:
     ) -> tuple[pl.DataFrame, list[SpilledSamples]]:
         """Return the dispatches with that `timing`, and the samples in each pass's columns."""
         source, readers = self.file.source, [_PassReader(columns) for columns in passes]
+        # Copied or averaged times are not on the timeline of the host's times beside them.
+        is_checked = timing == "measured" and self.file.header.has(*HOST_TIMES)
 
         def read(batch: CsvBatch) -> tuple[pl.DataFrame, list[list[CounterSlice]]]:
             dispatches = compact(read_dispatches(batch))
+            if is_checked:
+                dispatches = mark_early_starts(dispatches, batch)
             row_major = cache(partial(_row_major, batch.height))
             return dispatches, [reader.spill(batch, row_major) for reader in readers]
 
         results = self.file.map(read)
-        rows = DISPATCHES.conform(concat_dispatches(self.file, [frame for frame, _ in results]))
+        rows = concat_dispatches(self.file, [frame for frame, _ in results])
+        rows = DISPATCHES.conform(without_early_starts(rows, source) if is_checked else rows)
         numbers = rows["dispatch"]
         if has_duplicate_ids(rows):
             hashes = pl.concat(self.file.map(CsvBatch.row_hashes))
