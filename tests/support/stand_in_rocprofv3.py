@@ -51,6 +51,7 @@ OPTIONS = {
         "--kernel-include-regex": {},
         "--kernel-exclude-regex": {},
         "--kernel-iteration-range": LIST,
+        "--kernel-rename": SWITCH,
     },
     (6, 4): {
         "-E --extra-counters": {"type": Path},
@@ -61,7 +62,7 @@ OPTIONS = {
         "--pc-sampling-unit": {"choices": ["instructions", "cycles", "time"]},
         "--pc-sampling-interval": {"type": int},
     },
-    (7, 0): {"--version": SWITCH},
+    (7, 0): {"--version": SWITCH, "--agent-index": {}},
     (7, 13): {"--kfd-trace": SWITCH},
     (10, 0): {"--replay-mode": {}},
 }

@@ -27,6 +27,7 @@ from roclake.collect.live.system.rocm import (
 from roclake.errors import UsageError, warn
 from roclake.metrics.comments import division_comments
 from roclake.metrics.definitions import Definition
+from roclake.metrics.faulty_events import wrong_events
 from roclake.rocm import installation
 from roclake.rocm.releases import OLDEST, Release, release_of
 from roclake.text import clipped, listing
@@ -104,6 +105,9 @@ def build_plan(
         warn(f"{undeclared}, so its rocprofv3 will not collect that")
     if assumed := plan.assumed_slots_message():
         warn(f"{assumed}; give the true numbers to get fewer passes")
+    named = release.name if release else None
+    if wrong := wrong_events(plan.counters, plan.arch, named, target.definitions):
+        warn(f"{wrong}; record them with ROCm 7.0 or later")
     if output is not None:
         _write(plan, Path(output))
     return plan
@@ -172,6 +176,8 @@ def _write(plan: CounterPlan, file: Path) -> None:
     release = plan.target.release
     if release and release.input_format == "txt" and file.suffix != ".txt":
         raise UsageError(f"-o {file}: ROCm {release.name} needs a name that ends in .txt")
+    if release and release.deprecates_txt and file.suffix == ".txt":
+        warn(f"-o {file}: ROCm {release.name} warns of text input on every pass; use .json")
     is_old = has_old_layout() if plan.target.installed else bool(release and release.old_layout)
     extra = plan.extra_definitions(is_old)
     if extra:

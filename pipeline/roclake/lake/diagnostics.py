@@ -136,6 +136,7 @@ class Code(Enum):
     METRIC_UNAVAILABLE = _WARNING, "`roclake explain METRIC` shows what it needs."
     FAULTY_DEFINITION = _WARNING, "Leave out that file to get the catalogue's formula."
     RECORDED_VALUE_DOUBTFUL = _WARNING, "Record its counters instead: `roclake plan` lists them."
+    WRONG_EVENTS = _WARNING, "Use no metric of those counters, and record with ROCm 7.0 or later."
     REDEFINED = _WARNING, "Give the formula a name of its own, unless that is meant."
     COMMENT_NOT_DIVISION = _WARNING, "Divide with a single /, or reword the comment."
     ONLY_TOTAL = _INFO, "Record the raw counters as JSON or rocpd to get each instance."

@@ -10,6 +10,8 @@ class Release:
     name: str
     input_format: Literal["txt", "json"]
     """The kind of file that `rocprofv3 -i` is given, which is also the file's extension."""
+    deprecates_txt: bool
+    """Whether a `.txt` input file causes a warning on every pass."""
     pass_folder: str
     """The folder in which rocprofv3 puts the results of the input file's first pass."""
     record_limit: int | None
@@ -24,14 +26,21 @@ class Release:
     """Whether `--collection-period` stops the reading of counters, and not just the traces."""
     options: frozenset[str]
     """The flags, input keys and abilities that some releases lack, and that this one has."""
+    other_flags: frozenset[str] = frozenset()
+    """More such flags, which roclake only passes through and does not recognise a release by."""
 
-    def then(self, name: str, *new_options: str) -> "Release":
-        return replace(self, name=name, options=self.options | set(new_options))
+    def then(self, name: str, *new_options: str, other_flags: str = "") -> "Release":
+        options, others = self.options.union(new_options), other_flags.split()
+        return replace(self, name=name, options=options, other_flags=self.other_flags.union(others))
+
+    def has(self, option: str) -> bool:
+        return option in self.options or option in self.other_flags
 
 
 _6_2 = Release(
     "6.2",
     input_format="txt",
+    deprecates_txt=False,
     pass_folder="pmc_1",
     record_limit=256,
     definitions_file=None,
@@ -42,7 +51,15 @@ _6_2 = Release(
 )
 _6_3 = replace(
     _6_2.then(
-        "6.3", "--kernel-include-regex", "--kernel-exclude-regex", "--kernel-iteration-range"
+        "6.3",
+        "--kernel-include-regex",
+        "--kernel-exclude-regex",
+        "--kernel-iteration-range",
+        other_flags="""
+            --kernel-rename --kokkos-trace --rccl-trace --runtime-trace --perfetto-backend
+            --perfetto-buffer-fill-policy --perfetto-buffer-size --perfetto-shmem-size-hint
+            --summary --summary-groups --summary-output-file --summary-per-domain --summary-units
+        """,
     ),
     input_format="json",
     pass_folder="pass_1",
@@ -57,15 +74,40 @@ _6_4 = replace(
         "--memory-allocation-trace",
         "--collection-period",
         "--pc-sampling-method",
+        other_flags="""
+            --collection-period-unit --rocdecode-trace
+            --pc-sampling-beta-enabled --pc-sampling-interval --pc-sampling-unit
+        """,
     ),
     record_limit=None,
 )
 _7_0 = replace(
-    _6_4.then("7.0", "--version", "pmc_groups", "stochastic sampling"),
+    _6_4.then(
+        "7.0",
+        "--version",
+        "pmc_groups",
+        "stochastic sampling",
+        other_flags="""
+            --agent-index --rocjpeg-trace --advanced-thread-trace --att --att-activity
+            --att-buffer-size --att-library-path --att-perfcounter-ctrl --att-perfcounters
+            --att-serialize-all --att-shader-engine-mask --att-simd-select --att-target-cu
+        """,
+    ),
     old_layout=False,
     period_limits_counters=False,
 )
-_7_13 = replace(_7_0.then("7.13", "--kfd-trace"), definitions_file="config.yaml")
+_7_13 = replace(
+    _7_0.then(
+        "7.13",
+        "--kfd-trace",
+        other_flags="""
+            --kfd-dropped-events-trace --kfd-page-mapping-trace --kfd-page-migration-trace
+            --kfd-queue-trace
+        """,
+    ),
+    deprecates_txt=True,
+    definitions_file="config.yaml",
+)
 _10_0 = _7_13.then("10.0", "--replay-mode")
 RELEASES = (_6_2, _6_3, _6_4, _7_0, _7_13, _10_0)
 OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
@@ -94,4 +136,4 @@ def release_with_help(text: str) -> Release:
 
 
 def first_release_with(option: str) -> Release:
-    return next(each for each in RELEASES if option in each.options)
+    return next(each for each in RELEASES if each.has(option))

@@ -74,6 +74,9 @@ def test_the_log_folder_stays_while_a_daemon_may_write_to_it(bare):
         (lambda m: m, ["--pc-sampling", "--hip-api"], "PC samples needs rocprofv3"),
         (lambda m: m.add_profiler(), ["--pc-sampling", "--hip-source=log"], "leave out"),
         (lambda m: m.add_profiler(), ["--profiler-arg", "-d out"], "with --lake"),
+        (lambda m: m.add_profiler(), ["--profiler-arg=-dout"], "with --lake"),
+        (lambda m: m.add_profiler(), ["--profiler-arg=--output-dir=out"], "with --lake"),
+        (lambda m: m.add_profiler(), ["--profiler-arg=-fcsv"], "list json too"),
         (lambda m: m.add_profiler(), ["--profiler-arg=--output-format=csv"], "list json too"),
         (lambda m: m.add_profiler(), ["--profiler-arg", "stats"], "give an option"),
         (

@@ -62,6 +62,8 @@ def test_a_failing_programs_status(bare, version):
         (["--pc-sampling"], "6.3.3", "6.4"),
         (["--pc-sampling-method", "stochastic"], "6.4.1", "7.0"),
         (["--multiplex"], "6.4.1", "7.0"),
+        (["--profiler-arg=--kernel-rename"], "6.2.2", "6.3"),
+        (["--profiler-arg=--agent-index=relative"], "6.4.1", "7.0"),
         (["--profiler-arg=--kfd-trace"], "7.0.0", "7.13"),
     ],
 )

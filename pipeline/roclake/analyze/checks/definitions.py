@@ -8,6 +8,7 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.metrics import nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Layer
+from roclake.metrics.faulty_events import wrong_events
 from roclake.metrics.faulty_formulas import fault_of, possible_fault_of
 from roclake.text import listing
 
@@ -24,6 +25,7 @@ def note_faulty_definitions(
             if fault := fault_of(node.name, arch, node.definition.expression):
                 message = f"{node.name} ({node.definition.source}) {fault}"
                 notes.add(Code.FAULTY_DEFINITION, message, count)
+        _note_wrong_events(group, metadata, notes)
         # Where the recording gives its formula, a faulty value was refused.
         unknown = {
             item.name: fault
@@ -37,6 +39,17 @@ def note_faulty_definitions(
                     f"formula {unknown[node.name]}"
                 )
                 notes.add(Code.RECORDED_VALUE_DOUBTFUL, message, count)
+
+
+def _note_wrong_events(group: AgentGroup, metadata: RunMetadata, notes: Diagnostics) -> None:
+    agent = group.agents[0]
+    arch, version = metadata.agents[agent].arch, metadata.run.row["rocm_version"]
+    defined = {each.name for each in metadata.definitions if arch in each.architectures}
+    defined.update(metadata.recorded_names(agent))
+    read = nodes.walk(*(plan.resolved for plan in group.plans if plan.answer))
+    counters = (node.name for node in read if isinstance(node, nodes.Counter))
+    if message := wrong_events(counters, arch, version, defined):
+        notes.add(Code.WRONG_EVENTS, message, len(group.agents))
 
 
 def note_redefinitions(groups: Sequence[AgentGroup], notes: Diagnostics) -> None:

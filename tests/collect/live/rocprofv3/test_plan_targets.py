@@ -199,3 +199,11 @@ def test_reads_of_256_bytes_are_counted_or_estimated(shared, installed, named, f
 )
 def test_no_estimate_is_planned_where_every_size_has_a_counter(arch, prefix, sizes):
     assert quietly("FETCH_SIZE", arch=arch) == [{f"{prefix}_RDREQ_{size}B" for size in sizes}]
+
+
+def test_text_input_gets_a_warning_from_the_release_that_deprecates_it(tmp_path):
+    with warnings.catch_warnings(action="error"):
+        passes("SQ_WAVES", rocm="7.0", output=tmp_path / "old.txt")
+    with pytest.warns(RoclakeWarning, match="7.13 warns of text input"):
+        passes("SQ_WAVES", rocm="7.13", output=tmp_path / "new.txt")
+    assert (tmp_path / "new.txt").read_text() == "pmc: SQ_WAVES\n"

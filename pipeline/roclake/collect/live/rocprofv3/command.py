@@ -83,13 +83,22 @@ def profiler_arguments(given: Sequence[str]) -> list[str]:
             raise UsageError(f"--profiler-arg {text}: {str(error).lower()}") from None
     if words and not words[0].startswith("-"):
         raise UsageError(f"--profiler-arg {words[0]}: give an option, as in --kernel-rename")
-    flags = [word.partition("=")[0] for word in words]
+    flags = [_flag_of(word) for word in words]
     if own := next((flag for flag in flags if flag in _OWN_OPTIONS), None):
         raise UsageError(f"--profiler-arg {own}: roclake sets this itself; {_OWN_OPTIONS[own]}")
-    has_json = any(word.rpartition("=")[2].lower() == "json" for word in words)
+    has_json = any(re.fullmatch(r"(?i)(.*=|-f)?json", word) for word in words)
     if {"-f", "--output-format"} & set(flags) and not has_json:
         raise UsageError("--profiler-arg --output-format: list json too, which roclake reads")
     return words
+
+
+def _flag_of(word: str) -> str:
+    """Return the option that rocprofv3 reads a word as, also in the forms -dout and --output-d."""
+    flag = word.partition("=")[0]
+    if not flag.startswith("--"):
+        return flag[:2]
+    meant = [each for each in (*_OWN_OPTIONS, "--output-format") if each.startswith(flag)]
+    return meant[0] if len(meant) == 1 else flag
 
 
 @dataclass(frozen=True)
@@ -115,7 +124,7 @@ class Rocprofv3:
 
     def __post_init__(self) -> None:
         for asked, option in self._needs():
-            if option not in self.release.options:
+            if not self.release.has(option):
                 installed = installation.version_at(installation.profiler_root())
                 raise UsageError(
                     f"{asked} needs rocprofv3's {option}, which ROCm "
@@ -137,7 +146,7 @@ class Rocprofv3:
         ]
         yield from ((asked, option) for is_asked, asked, option in needs if is_asked)
         for flag in (word.partition("=")[0] for word in options.extra_arguments):
-            is_newer = flag.startswith("--") and flag in NEWEST.options - self.release.options
+            is_newer = flag.startswith("--") and NEWEST.has(flag) and not self.release.has(flag)
             if is_newer and not self._offers(flag):
                 yield "--profiler-arg", flag
 
