@@ -13,7 +13,7 @@ from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
-from roclake.lake.tables.raw import AGENTS, COUNTERS
+from roclake.lake.tables.raw import AGENTS, COUNTERS, MULTIPLEXED, PASSES
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.lake.unknown_hosts import as_analysed
@@ -38,6 +38,7 @@ _EVENT_TABLES = ("api_calls", "memory_copies", "memory_allocations", "markers", 
 _KEYS = ["kernel_name", "agent"]
 _MIN_LABEL_WIDTH, _NEXT_STEP_LABEL_WIDTH = 18, 32
 _LIMITER = "limited by"
+_MULTIPLEXING = "Counter groups took turns, so each metric comes from only some of the launches."
 
 _Column = list[str]
 """A column of a table: its heading, and then a cell for each of the top kernels."""
@@ -52,12 +53,13 @@ class Summary:
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
         self._verdicts = verdicts.rows_by_key(_KEYS, named=True, unique=True)
         self._qualifiers_shown: set[str | None] = set()
+        self._is_multiplexed = MULTIPLEXED in run.read(PASSES)["name"]
 
     def lines(self) -> Iterator[str]:
         run = self._run.row
         facts = [
             self._archs(),
-            counted(run["passes"], "pass"),
+            counted(run["passes"], "pass") + " (multiplexed)" * self._is_multiplexed,
             counted(int(main_pass(self._kernels)["calls"].sum()), "dispatch"),
             counted(self._kernels["kernel_name"].n_unique(), "kernel"),
         ]
@@ -72,7 +74,7 @@ class Summary:
             yield from (f"No {what} recorded, so there are no metrics.", *sampled)
             scans = {name: self._run.scan(TABLES[name]) for name in _EVENT_TABLES}
             sizes = {name: rows.select(pl.len()).collect().item() for name, rows in scans.items()}
-            if contents := [f"{name} ({size:,} rows)" for name, size in sizes.items() if size]:
+            if contents := [f"{name} ({counted(n, 'row')})" for name, n in sizes.items() if n]:
                 yield f"`roclake sql` can query {', '.join(contents)}."
             yield from self._host_overhead()
             return
@@ -90,6 +92,8 @@ class Summary:
         for block in blocks:
             yield from ("", _table(keys, block))
         yield ""
+        if blocks and self._is_multiplexed:
+            yield from wrap(_MULTIPLEXING, self._width)
         yield from self._host_overhead()
         yield from self._hottest_instruction()
         yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL_WIDTH)[names[0]])

@@ -43,6 +43,14 @@ def test_kernels_that_alternate_get_every_group_in_one_execution(machine):
     ]
 
 
+@pytest.mark.parametrize("options", [["--multiplex"], []])
+def test_a_summary_says_whether_its_values_are_multiplexed(machine, cli, options):
+    machine.collect(*TWO_PASSES, *options, "--", "true", variables=launching("AAAA"))
+    text = cli("analyze", "-m", f"All={ALL_NINE}", "-m", "SQ_WAVES").out
+    marks = ["1 pass (multiplexed)", "only some of the launches", "+ inputs"]
+    assert [mark in text for mark in marks] == [bool(options)] * 3, text
+
+
 @pytest.mark.parametrize("count", range(2, 21))
 def test_a_kernel_in_a_loop_meets_every_group(count):
     cycle = rotation([(str(number),) for number in range(count)])

@@ -8,6 +8,7 @@ import pytest
 
 import roclake
 from roclake.collect.live.worker_ranks import WorkerRanks
+from roclake.errors import RoclakeWarning
 from support.collecting_machine import CALLING_HIP, TWO_PASSES, codes, one
 
 SLURM_TASK = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1", "PMI_RANK": "0", "PMI_SIZE": "1"}
@@ -146,6 +147,20 @@ def test_a_collect_in_each_torchrun_worker_has_the_workers_rank(machine, tasks):
         machine.collect("--run", "job", "--", "true", variables=SLURM_TASK | worker)
     assert roclake.sql("select process, rank from processes order by 1").rows() == [(0, 0), (1, 1)]
     assert one("select complete from runs")
+
+
+def test_record_takes_each_workers_rank_and_explains_a_shared_one(bare):
+    pytest.importorskip("hip")
+
+    def work(variables):
+        with bare.entered(SLURM_TASK | variables), roclake.record(run="job") as recording:
+            recording.mark("start")
+
+    for rank in "10":
+        work({"RANK": rank, "WORLD_SIZE": "2"})
+    assert roclake.sql("select process, rank from processes order by 1").rows() == [(0, 0), (1, 1)]
+    with pytest.warns(RoclakeWarning, match=r"inherit this \$PMI_RANK, give each its own"):
+        work({})
 
 
 def test_a_multiprocessing_worker_has_only_a_rank_that_it_sets(bare):

@@ -171,7 +171,8 @@ class LiveRun:
                 return slot
         raise LakeError(
             f"rank {rank} has already recorded into the run {self.id}: choose another name with "
-            "--run"
+            f"--run, or if several workers inherit this ${next(iter(self.job.rank_variables))}, "
+            "give each its own RANK and WORLD_SIZE"
         )
 
     def claim(self, what: str, owner: str | None = None) -> bool:

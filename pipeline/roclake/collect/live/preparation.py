@@ -63,7 +63,7 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     live.number_hip_devices(hip_ordinals())
     if plan:
         _store_definitions(live, plan, [*installed, *options.library.added])
-        _report_plan_gaps(live.diagnostics, plan, options.sysfs, gpus)
+        _report_plan_gaps(live.diagnostics, plan, options, gpus)
     for message in faults:
         live.diagnostics.add(Code.DEFINITION_IGNORED, message)
     for message in division_comments(options.library):
@@ -96,10 +96,10 @@ def _why_no_gpu(sysfs: Path) -> str:
 
 
 def _report_plan_gaps(
-    diagnostics: Diagnostics, plan: CounterPlan, sysfs: Path, gpus: Sequence[Agent]
+    diagnostics: Diagnostics, plan: CounterPlan, options: CollectOptions, gpus: Sequence[Agent]
 ) -> None:
     """Add a diagnostic for each reason that the counters may fall short of the request."""
-    for check in performance_level(sysfs, gpus):
+    for check in performance_level(options.sysfs, gpus):
         if check.status != "ok":
             diagnostics.add(Code.PERFORMANCE_LEVEL, f"the performance level is {check.detail}")
     if message := plan.undeclared_message():
@@ -108,8 +108,9 @@ def _report_plan_gaps(
         diagnostics.add(Code.SLOTS_ASSUMED, message)
     for name in plan.beyond_release:
         diagnostics.add(Code.BEYOND_RELEASE, f"left out {name}: {plan.skipped[name]}")
+    over = "groups, so only --by kernel has values" if options.profiler.multiplex else "passes"
     for names, reason in (
-        (plan.split, "split over passes"),
+        (plan.split, f"split over {over}"),
         (plan.not_on_arch, f"not on {plan.arch}"),
     ):
         if names:

@@ -32,6 +32,8 @@ START = Column("start_ns", INT64, "Start, on the host's clock since boot", "ns")
 END = Column("end_ns", INT64, "End, on the host's clock since boot", "ns")
 HOST = Column("host", TEXT, "The host's name")
 PID = Column("pid", INT64, "The operating system's process id")
+MULTIPLEXED = "multiplexed"
+"""The name of a pass whose counter groups took turns within one execution."""
 RANK = Column("rank", INT32, "The worker's rank in its job")
 THREAD = Column("thread_id", INT64, "The calling thread")
 STREAM = Column("stream_id", INT64, "The profiler's number for the HIP stream")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
-from roclake.collect.readers.workload.passes import MULTIPLEXED
+from roclake.lake.tables.raw import MULTIPLEXED
 
 
 @dataclass(frozen=True)

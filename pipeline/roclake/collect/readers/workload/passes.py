@@ -18,10 +18,9 @@ from roclake.collect.readers.workload.stacked_passes import is_one_execution, sp
 from roclake.collect.sources.file_names import WORKLOAD_PASS
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
+from roclake.lake.tables.raw import MULTIPLEXED
 
 TIMING_PASS, MERGED = "timestamps", "pmc_perf"
-MULTIPLEXED = "multiplexed"
-"""The name of the only pass of a workload whose counter groups took turns within one execution."""
 # A table with more counters than the SQ block has slots is taken for a join of several passes.
 _COUNTERS_IN_ONE_PASS = 8
 # Operator tracing keeps a second copy of each pass's table.

@@ -12,12 +12,13 @@ from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.pass_lists import YAML_SUFFIXES, PassList, perfmon_lists
 from roclake.collect.readers.workload import roofline
 from roclake.collect.readers.workload.empty_tables import check_empty, is_empty_table
-from roclake.collect.readers.workload.passes import MERGED, MULTIPLEXED, TIMING_PASS, Tables, stem
+from roclake.collect.readers.workload.passes import MERGED, TIMING_PASS, Tables, stem
 from roclake.collect.readers.workload.sysinfo import Machine, is_sysinfo, read_machine
 from roclake.collect.sources.file_names import WORKLOAD_CONFIG
 from roclake.collect.sources.source import Source
 from roclake.errors import DefinitionError
 from roclake.lake.diagnostics import Code
+from roclake.lake.tables.raw import MULTIPLEXED
 from roclake.metrics.definition_files import read_definitions
 from roclake.metrics.definitions import Definition, Layer
 from roclake.text import counted, listing
