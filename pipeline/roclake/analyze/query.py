@@ -17,7 +17,7 @@ from roclake.analyze.tables.pooling import Pooling
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.analysed import DISPATCH_METRICS, DISPATCH_SUMMARY, KERNEL_METRICS
-from roclake.lake.tables.raw import COORDINATES, POSITION
+from roclake.lake.tables.raw import COORDINATES, MULTIPLEXED, POSITION
 from roclake.lake.tables.schema import INT32, TEXT
 from roclake.metrics import nodes
 from roclake.metrics.lower.dimensions import coordinates
@@ -116,6 +116,8 @@ class Query:
             own = (dispatches for _, dispatches in _answering(run, metric, level))
             if lacking := sum(each.n_unique(keys) for each in own) - rows.n_unique(keys):
                 message = f"{counted(lacking, noun)} without all the inputs left out"
+                if MULTIPLEXED in run.metadata.passes["name"] and not level.instances:
+                    message += "; the counters were multiplexed, so use --by kernel"
                 prefix = f"{metric}: " * self._is_list
                 run.notes.add(Code.METRIC_UNAVAILABLE, prefix + message, lacking)
 

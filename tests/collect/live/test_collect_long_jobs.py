@@ -49,6 +49,7 @@ def test_a_summary_says_whether_its_values_are_multiplexed(machine, cli, options
     text = cli("analyze", "-m", f"All={ALL_NINE}", "-m", "SQ_WAVES").out
     marks = ["1 pass (multiplexed)", "only some of the launches", "+ inputs"]
     assert [mark in text for mark in marks] == [bool(options)] * 3, text
+    assert ("multiplexed, so use --by kernel" in cli("eval", ALL_NINE).err) is bool(options)
 
 
 @pytest.mark.parametrize("count", range(2, 21))

@@ -213,6 +213,7 @@ def test_the_rows():
         ("--set memroy --arch gfx942", "did you mean memory?"),
         ("--set basic --arch gfx803", "reads no counters on gfx803"),
         ("-m SQ_WAVE_CYCLES --arch gfx906", "gfx906 has no counter SQ_WAVE_CYCLES"),
+        ("-m TA_TA_BUSY --arch gfx1250-strict", "has no counter TA_TA_BUSY"),
         ("-m TA_TA_BUSY --arch gfx1250", "gfx1250 has no counter TA_TA_BUSY"),
         ("-m SQ_WAVES --arch gfx942 --rocm 5.7", "give a release from 6.2 on"),
         ("-m SQ_WAVES --arch gfx942 --rocm newest", "give a release from 6.2 on"),

@@ -11,7 +11,6 @@ from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, CONSERVATIVE
 from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError
 from roclake.metrics import nodes
-from roclake.metrics.catalogue import counters_of
 from roclake.metrics.definitions import Definition, ExpressionError
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of
@@ -178,7 +177,7 @@ class _CounterFinder:
         resolver, target = self._resolver, self._target
         names = without_patterns(texts, resolver)
         known = [*resolver.library.defined_for(target.arch), *target.definitions]
-        known += sorted(target.readable or counters_of(target.arch) or ())
+        known += sorted(target.readable or target.hardware_counters or ())
         return names, {text: matching(text, known) for text in texts if text not in names}
 
     def inputs(self, metric: str, *, is_named: bool) -> list[PackedCounter]:

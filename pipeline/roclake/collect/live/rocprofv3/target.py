@@ -40,7 +40,16 @@ class Target:
 
     @cached_property
     def family(self) -> ArchFamily:
-        return find_family(self.arch) or CONSERVATIVE
+        return find_family(self._base_arch) or CONSERVATIVE
+
+    @cached_property
+    def hardware_counters(self) -> Mapping[str, str] | None:
+        return counters_of(self._base_arch)
+
+    @property
+    def _base_arch(self) -> str:
+        """A variant such as gfx1250-strict has the hardware of gfx1250."""
+        return self.arch.partition("-")[0]
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:
@@ -51,7 +60,7 @@ class Target:
         """Return the counters that the release can read here, or None if that is not known."""
         if any(each.expression is None for each in self.installed):
             return frozenset(n for n, each in self.definitions.items() if each.expression is None)
-        counters = counters_of(self.arch)
+        counters = self.hardware_counters
         if self.release is None or counters is None:
             return None
         version = version_numbers(self.release.name)
@@ -74,7 +83,7 @@ class Target:
 
     def has(self, counter: str) -> bool:
         """Return whether the hardware has a counter. An unknown architecture may have any."""
-        counters = counters_of(self.arch)
+        counters = self.hardware_counters
         return counters is None or counter in counters or counter in (self.readable or ())
 
     def capacity(self, block: str) -> int:
