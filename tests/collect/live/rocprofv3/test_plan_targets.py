@@ -22,7 +22,7 @@ FILES = {
     "10.0": "config-2026.yaml",
 }
 # The values of one counter in a real recording of an MI300X.
-MI300X = {"GRBM": 8, "SQ": 32, "SQC": 32, "TA": 352, "TCP": 352, "TCC": 128}
+MI300X = {"GRBM": 8, "SQ": 32, "SQC": 32, "SPI": 32, "TA": 352, "TD": 352, "TCP": 352, "TCC": 128}
 
 
 def passes(*metrics, arch="gfx942", **options):
