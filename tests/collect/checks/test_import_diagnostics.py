@@ -84,6 +84,7 @@ CASES = [
     ),
 ]
 IN_OTHER_READER_TESTS = {
+    "impossible_times",
     *("times_not_measured", "passes_unknown", "channels_mislabelled", "definition_ignored"),
     *("names_mangled", "names_may_differ", "replay_rows", "records_passed_over"),
 }
