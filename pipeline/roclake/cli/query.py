@@ -139,7 +139,10 @@ def explain_command(
 def metrics_command(
     text: Annotated[
         str | None,
-        Argument(metavar="[TEXT]", help="Only metrics whose name or meaning has this."),
+        Argument(
+            metavar="[TEXT]",
+            help="Only metrics whose name, meaning or label in rocprof-compute has this.",
+        ),
     ] = None,
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
@@ -156,20 +159,29 @@ def metrics_command(
     """List the metrics that are defined, or that a run can answer."""
     import polars as pl
 
-    from roclake.report.listings import availability_text
+    from roclake.agents import checked_arch
+    from roclake.metrics.catalogue.panels import find_rows
+    from roclake.report.listings import availability_text, panel_rows_text
 
     values = options.property_values(properties)
     rows = roclake.list_metrics(
         lake=lake, runs=runs or (), definitions=definitions or (), arch=arch, properties=values
     )
     searched = pl.concat_str("metric", "description", separator=" ", ignore_nulls=True)
-    rows = rows.filter(searched.str.to_lowercase().str.contains((text or "").lower(), literal=True))
+    has_text = searched.str.to_lowercase().str.contains((text or "").lower(), literal=True)
+    # A common word is in hundreds of AMD's labels, so a part of one counts only as a last resort.
+    is_unknown = rows.filter(has_text).is_empty()
+    labelled = find_rows(text, arch and checked_arch(arch), partial=is_unknown) if text else []
+    rows = rows.filter(has_text | pl.col("metric").is_in([n for r in labelled for n in r.names]))
     if format is not options.Format.TABLE:
         show(rows, format)
-    elif rows.is_empty():
-        print_message(
-            "note", f"no metric's name or meaning has {text!r}" if text else "there are no metrics"
-        )
+        return
+    if labelled:
+        print(panel_rows_text(labelled, screen_width()), end="\n\n" if rows.height else "\n")
+    if rows.is_empty():
+        if not labelled:
+            lacks = f"no metric's name or meaning has {text!r}, nor any label of rocprof-compute"
+            print_message("note", lacks if text else "there are no metrics")
     elif runs:
         print(availability_text(rows, screen_width()))
     else:

@@ -30,6 +30,7 @@ _KEYS = {
     "event",
     "unit",
     "range",
+    "detail",
 }
 _SDK_PERCENT = re.compile(r"Value range: 0% [^.]*to 100%")
 
@@ -199,6 +200,7 @@ class _Reader:
             description=texts.get("description"),
             unit=texts.get("unit"),
             range=self._range(fields["range"], subject) if "range" in fields else value_range,
+            is_detail=self.layer is Layer.CATALOGUE and "detail" in fields,
         )
 
     def _architectures(self, item: Item, subject: str) -> tuple[str, ...]:

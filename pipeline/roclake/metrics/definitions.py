@@ -47,6 +47,8 @@ class Definition:
     description: str | None = None
     unit: str | None = None
     range: Range | None = None
+    is_detail: bool = False
+    """In the catalogue, this marks a metric whose counters `--set all` leaves to `--set full`."""
 
     @property
     def is_foreign(self) -> bool:

@@ -37,6 +37,20 @@ _NO_UNALIGNED_STALLS = Definition(
     name="SQ_LDS_UNALIGNED_STALL_sum", expression="0", layer=Layer.CATALOGUE, source=_SOURCE
 )
 
+# On gfx115x, rocprof-compute records these counters with one CPC_ less than the SDK's names have.
+_SHORTENED = {
+    f"CPC_CPC_{name}": f"CPC_{name}"
+    for name in ("STAT_BUSY", "STAT_IDLE", "STAT_STALL", "TCIU_BUSY", "UTCL2IU_BUSY")
+}
+
+
+def other_name_of(counter: str, recorded: Collection[str]) -> Definition | None:
+    """Return an alias for a counter that was recorded only under another name."""
+    other = _SHORTENED.get(counter)
+    if other is None or other not in recorded or _is_in(recorded, counter):
+        return None
+    return Definition(name=counter, expression=other, layer=Layer.CATALOGUE, source="built in")
+
 
 def estimate_of(counter: str, arch: str | None, recorded: Collection[str]) -> Definition | None:
     """Return the formula that stands in for a counter, unless the counter was recorded."""

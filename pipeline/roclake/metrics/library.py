@@ -35,13 +35,20 @@ class Library:
         return hardware_counters() | {*self._by_name, *PROPERTIES, *FACTS}
 
     def defined_for(self, arch: str | None) -> list[str]:
-        return [name for name in self._by_name if self.find(name, arch)]
+        return [each.name for each in self._found(arch)]
+
+    def computed_by_default(self, arch: str | None) -> list[str]:
+        """Leave out the metrics of each L2 channel, whose totals have other names."""
+        return [each.name for each in self._found(arch) if each.source != "catalogue/channels"]
+
+    def _found(self, arch: str | None) -> list[Definition]:
+        return [found for name in self._by_name if (found := self.find(name, arch))]
 
     def in_force(self, arch: str | None) -> list[Definition]:
         """Return the definitions that apply to an architecture, or all of them for None."""
         if arch is None:
             return [definition for variants in self._by_name.values() for definition in variants]
-        return [found for name in self._by_name if (found := self.find(name, arch))]
+        return self._found(arch)
 
     def variants(self, name: str) -> list[Definition]:
         return self._by_name.get(name, [])

@@ -9,7 +9,7 @@ from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics import limits, nodes
 from roclake.metrics.catalogue import hardware_counters
 from roclake.metrics.definitions import Definition, ExpressionError, Layer, Range
-from roclake.metrics.estimates import estimate_of, estimate_within
+from roclake.metrics.estimates import estimate_of, estimate_within, other_name_of
 from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of, by_rule, counted_unit, divisor_symbol
 from roclake.metrics.parse import parse
@@ -57,7 +57,11 @@ class Resolver:
         return f"{clipped(name)} is not a counter, a metric or an agent property{hint}"
 
     def definition(self, name: str) -> Definition | None:
-        found = self.library.find(name, self.arch) or estimate_of(name, self.arch, self._recorded)
+        found = (
+            self.library.find(name, self.arch)
+            or estimate_of(name, self.arch, self._recorded)
+            or other_name_of(name, self._recorded)
+        )
         if found:
             return found
         rule = by_rule(name)

@@ -1,10 +1,13 @@
 """Format the agents, diagnostics and metric_status tables for the terminal."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import polars as pl
 
 from roclake.agents import PROPERTIES
+from roclake.metrics.catalogue.panels import PanelRow
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import aligned
 from roclake.report.wrapping import wrap
@@ -80,4 +83,14 @@ def availability_text(status: pl.DataFrame, width: int) -> str:
         groups = ordered.group_by("heading", maintain_order=True)
         for title, metrics in groups.agg(name.otherwise("metric").alias("metrics")).iter_rows():
             lines += wrap(title, width, "  ", "") + wrap(", ".join(metrics), width, "      ", "")
+    return "\n".join(lines)
+
+
+def panel_rows_text(rows: Sequence[PanelRow], width: int) -> str:
+    """List rows of rocprof-compute under their tables, each with what to ask for here."""
+    lines = []
+    for (family, table), own in groupby(rows, lambda row: (row.family, row.table)):
+        lines.append(f"rocprof-compute on {family}, {table}")
+        for row in own:
+            lines += wrap(f"{row.label} = {row.expression}", width, "  ", "    ")
     return "\n".join(lines)

@@ -40,9 +40,10 @@ def test_every_pass_file_is_read(workloads, tmp_path, name, passes, is_gzipped):
         for file in files:
             (folder / f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes()))
     roclake.import_recordings(folder)
+    # On gfx1151, the counters of the L0 cache and of dispatched waves read 0 for a copy of 8 MiB.
     assert (rows("runs", "passes", "dispatches"), codes(severity="warning")) == (
         [(passes, 3)],
-        set(),
+        {"dead_counters"} if "gfx1151" in name else set(),
     )
     recorded = [float(row["Counter_Value"]) for file in files for row in records(file)]
     assert sorted(column("counter_samples", "value")) == sorted(recorded)

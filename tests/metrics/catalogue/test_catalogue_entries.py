@@ -63,8 +63,12 @@ def test_metrics_need_only_counters_that_their_architecture_has(shared):
     definitions = read_definition_file(shared / "vendor/config-2026.yaml")
     counters = [each for each in definitions if each.expression is None]
     library = Library()
-    for arch in ARCHITECTURES:
+    # rocprof-compute defines these for CDNA itself, and its workloads have them.
+    its_own = {"SQC_DCACHE_INFLIGHT_LEVEL", "SQC_ICACHE_INFLIGHT_LEVEL"}
+    its_own |= {f"SQ_VMEM_{queue}_FIFO_FULL" for queue in ("TA_ADDR", "TA_CMD", "WR_TA_DATA")}
+    for arch in (*ARCHITECTURES, "gfx1151"):
         there = {counter.name for counter in counters if counter.applies_to(arch)}
+        there |= its_own if arch in ("gfx90a", "gfx942", "gfx950") else set()
         resolver = Resolver(library, arch)
         for name in library.defined_for(arch):
             needed = {counter.name for counter in required_counters(resolver.metric(name))}
@@ -218,3 +222,55 @@ def test_gfx950_reads_come_in_three_sizes(lake, tmp_path, others, basis):
 def test_gfx1250_writes_sectors_of_32_bytes(lake, tmp_path):
     path = counter_csv(tmp_path, {"GL2C_WRITE_SECTORS": 64})
     assert kernel_values(lake, path, ["WRITE_SIZE"], arch="gfx1250") == {"WRITE_SIZE": {"k": 2}}
+
+
+@pytest.mark.parametrize(
+    ("stalls", "size", "basis"),
+    [({"SQ_LDS_UNALIGNED_STALL": 60}, 30 * 128, "exact"), ({}, 90 * 128, "estimated")],
+)
+def test_lds_bytes_are_estimated_without_the_unaligned_stalls(lake, tmp_path, stalls, size, basis):
+    path = counter_csv(tmp_path, {"SQ_LDS_IDX_ACTIVE": 100, "SQ_LDS_BANK_CONFLICT": 10} | stalls)
+    found = kernel_values(lake, path, ["LDSBytes", "LDSUnalignedCycles"], arch="gfx942")
+    assert found["LDSBytes"] == {"k": size}
+    assert found.get("LDSUnalignedCycles") == ({"k": 60} if stalls else None)
+    assert set(roclake.read_table("kernel_metrics", lake=lake)["basis"]) == {basis}
+
+
+@pytest.mark.parametrize(
+    ("arch", "bits", "clock", "published"),
+    [("gfx1030", 256, 1000, 512), ("gfx1100", 384, 1249, 960), ("gfx1151", 256, 1000, 256)],
+)
+def test_rdna_memory_peaks_are_the_published_ones(lake, tmp_path, arch, bits, clock, published):
+    path, name = counter_csv(tmp_path, {"SQ_WAVES": 2}), "MemoryBandwidthPeak"
+    properties = {"mem_bus_width": bits, "mem_clk_max": clock}
+    found = kernel_values(lake, path, [name], arch=arch, properties=properties)
+    assert found[name]["k"] == pytest.approx(published, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("folder", "metric", "kernel", "expected"),
+    [
+        # The kernel's source moves this much through the LDS, whatever its padding.
+        ("bmm-padded", "LDSBytes", "batched_matrix", 268_435_456),
+        ("ubench/coalescing/workloads/coalesced_profile", "CoalescingPercent", "memcpy", 100),
+        ("ubench/coalescing/workloads/uncoalesced_profile", "CoalescingPercent", "memcpy", 25),
+        # This is a contiguous fill with wide stores, for which rocprof-compute shows 25 %.
+        ("bmm-padded", "CoalescingPercent", "fillBuffer", 100),
+    ],
+)
+def test_real_kernels_have_the_figures_of_their_source(
+    shared, lake, folder, metric, kernel, expected
+):
+    workload = shared / f"more-recordings/workload-mi300x-{folder}"
+    roclake.analyze_runs(workload, lake=lake, metrics=[metric], only=True)
+    rows = roclake.read_table("kernel_metrics", lake=lake).select("kernel_name", "value").rows()
+    assert [value for name, value in rows if kernel in name] == [expected]
+
+
+@pytest.mark.parametrize(("arch", "most"), [("gfx942", 9), ("gfx950", 9), ("gfx1151", 3)])
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+def test_the_set_all_leaves_the_details_to_the_set_full(arch, most):
+    usual, full = (roclake.plan_passes(sets=name, arch=arch) for name in ("all", "full"))
+    assert usual["pass_index"].n_unique() <= most
+    assert {"TA_TA_BUSY", "SQ_WAVES"} <= set(usual["counter"]) < set(full["counter"])
+    assert "SQC_TC_INST_REQ" in set(full["counter"]) - set(usual["counter"])

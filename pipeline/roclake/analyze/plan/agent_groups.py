@@ -51,7 +51,7 @@ class _Scope:
     def trees(self) -> dict[str, nodes.Node]:
         names = list(self.asked)
         if not self.only:
-            names += self.library.defined_for(self.arch)
+            names += self.library.computed_by_default(self.arch)
             names += [each.name for each in self.embedded if each.applies_to(self.arch)]
             names += [name for name in self.recorded if name not in PROPERTIES]
         return {

@@ -21,10 +21,17 @@ _TRAFFIC = (
     {"GL2C_EA_WRREQ"},
     {"GL2C_MC_WRREQ"},
     {"FETCH_SIZE"},
+    {"SPI_CSN_WAVE"},
 )
+# Where the L0 cache counts no request at all, its other zeros mean nothing either.
+_L0_TRAFFIC = {
+    *("TCP_REQ", "TCP_REQ_READ", "TCP_REQ_WRITE", "TCP_REQ_MISS"),
+    *("TCP_GL1_REQ_READ", "TCP_GL1_REQ_READ_128B", "TCP_GL1_REQ_WRITE"),
+    *("TCP_TCP_TA_REQ_STALL", "TCP_GL1_TCP_BACK_PRESSURE", "TCP_DATA_FIFO_STALL"),
+}
 MUST_COUNT = {
     name + ending
-    for name in ALWAYS_COUNT.union(_INSTRUCTIONS, *_TRAFFIC)
+    for name in ALWAYS_COUNT.union(_INSTRUCTIONS, _L0_TRAFFIC, *_TRAFFIC)
     for ending in ("", "_sum")
 }
 """The counters for which 0 is impossible on some GPUs."""
@@ -50,6 +57,9 @@ def mark_dead_counters(
             if generation == 12 and counting & _READS_OF_ANY_SIZE:
                 # A stream is read in requests of 256 bytes alone.
                 idle_traffic = [group for group in idle_traffic if group != _SMALLER_READS]
+            if "TCP_REQ" in always_zero:
+                always_zero |= _L0_TRAFFIC - {name for name, layout in own if layout.total}
+                idle_traffic.append(_L0_TRAFFIC & always_zero)
             must_count = must_count.union(_INSTRUCTIONS, *idle_traffic)
         for name, layout in own:
             layout.dead = name in must_count and name in always_zero

@@ -93,3 +93,111 @@ L1AccessesPerInstruction:
   range: [0, null]
   architectures: gfx908/gfx90a/gfx94*/gfx950
   expression: ratio(TCP_TOTAL_CACHE_ACCESSES_sum, TA_TOTAL_WAVEFRONTS_sum)
+
+AnyAddressBusyPercent:
+  description: Share of the active time in which at least one address unit was at work.
+  unit: "%"
+  range: [0, 100]
+  detail: true
+  architectures: gfx10*/gfx115*
+  expression: 100 * ratio(GRBM_TA_BUSY_max, ActiveCycles)
+
+VmemAddressQueueFullCycles:
+  description: >-
+    Cycles in which a wave could not issue, because the address unit's queue of addresses was full.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx90a/gfx94*/gfx950
+  expression: SQ_VMEM_TA_ADDR_FIFO_FULL_sum
+
+VmemCommandQueueFullCycles:
+  description: >-
+    Cycles in which a wave could not issue, because the address unit's queue of commands was full.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx90a/gfx94*/gfx950
+  expression: SQ_VMEM_TA_CMD_FIFO_FULL_sum
+
+VmemDataQueueFullCycles:
+  description: >-
+    Cycles in which a wave could not issue, because the address unit's queue of write data was full.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx90a/gfx94*/gfx950
+  expression: SQ_VMEM_WR_TA_DATA_FIFO_FULL_sum
+
+BufferCycles:
+  description: Cycles that the address units spent on buffer instructions.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TA_BUFFER_TOTAL_CYCLES_sum
+
+BufferMergedReadCycles:
+  description: Cycles that the address units spent on buffer reads whose lanes they merged.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TA_BUFFER_COALESCED_READ_CYCLES_sum
+
+BufferMergedWriteCycles:
+  description: Cycles that the address units spent on buffer writes whose lanes they merged.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TA_BUFFER_COALESCED_WRITE_CYCLES_sum
+
+BufferMergeableInstructions:
+  description: Buffer instructions of a kind whose lanes can be merged.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: TA_BUFFER_COALESCEABLE_WAVEFRONTS_sum
+
+DataReturnMergeableInstructions:
+  description: Instructions in the data return units of a kind whose lanes can be merged.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TD_COALESCABLE_WAVEFRONT_sum
+
+# TD_LOAD_WAVEFRONT counts the writes and atomics too.
+DataReturnReads:
+  description: Read instructions that the data return units handled.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TD_LOAD_WAVEFRONT_sum - TD_STORE_WAVEFRONT_sum - TD_ATOMIC_WAVEFRONT_sum
+
+DataReturnWrites:
+  description: Write instructions that the data return units handled.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TD_STORE_WAVEFRONT_sum
+
+DataReturnAtomics:
+  description: Atomic instructions that the data return units handled.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: TD_ATOMIC_WAVEFRONT_sum
+
+DataReturnWriteAcks:
+  description: Writes whose end the data return units reported to their waves.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: TD_WRITE_ACKT_WAVEFRONT_sum

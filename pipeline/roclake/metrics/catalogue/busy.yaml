@@ -150,8 +150,14 @@ IPC:
   description: Instructions that a busy CU issued in a cycle.
   unit: instructions/cycle
   range: [0, 5]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: ratio(SQ_INSTS_sum, SQ_BUSY_CU_CYCLES_sum)
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: ratio(SQ_INSTS_sum, SQ_BUSY_CU_CYCLES_sum)
+    gfx115*:
+      detail: true
+      description: Instructions that a busy workgroup processor issued in a cycle.
+      expression: ratio(SQ_INSTS_ALL_sum - SQ_INSTS_INTERNAL_sum, SQ_BUSY_CYCLES_sum)
+      range: [0, null]
 
 IPCPeak:
   description: Most instructions that a CU can issue in a cycle.
@@ -183,3 +189,48 @@ VectorIssuePercent:
   range: [0, 100]
   architectures: gfx10*/gfx11*/gfx12/gfx120*
   expression: 100 * ratio(SQ_INSTS_VALU_sum, SIMD_NUM * ActiveCycles)
+
+EngineBusyPercent:
+  description: Share of the active time in which the mean shader engine held a wave.
+  unit: "%"
+  range: [0, 100]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: 100 * ratio(SQ_BUSY_CYCLES_sum, SE_NUM * ActiveCycles)
+
+IssuedIPC:
+  description: >-
+    Instructions sent to an execution unit, for each issue cycle in which a wave was executing.
+  unit: instructions/cycle
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: >-
+    ratio(SQ_INSTS_VALU_sum + SQ_INSTS_VMEM_sum + SQ_INSTS_SALU_sum + SQ_INSTS_SMEM_sum +
+    SQ_INSTS_BRANCH_sum + SQ_INSTS_SENDMSG_sum + SQ_INSTS_VSKIPPED_sum + SQ_INSTS_LDS_sum,
+    SQ_ACTIVE_INST_ANY_sum)
+
+VectorDualIssuePercent:
+  description: >-
+    Share of the active time in which the mean SIMD issued two vector instructions at once.
+  unit: "%"
+  range: [0, 100]
+  detail: true
+  architectures: gfx950
+  expression: 100 * ratio(SQ_ACTIVE_INST_VALU2_sum, CU_NUM * ActiveCycles)
+
+VectorPairedPercent:
+  description: Share of the vector ALUs' issue cycles that issued two instructions.
+  unit: "%"
+  range: [0, 100]
+  detail: true
+  architectures: gfx950
+  expression: >-
+    100 * ratio(SQ_ACTIVE_INST_VALU2_sum, SQ_ACTIVE_INST_VALU_sum - SQ_ACTIVE_INST_VALU2_sum)
+
+WorkgroupProcessorBusyPercent:
+  description: Share of the active time in which the mean workgroup processor held a wave.
+  unit: "%"
+  range: [0, 100]
+  detail: true
+  architectures: gfx11*/gfx12/gfx120*
+  expression: 100 * ratio(SQ_BUSY_CYCLES_avr, ActiveCycles)

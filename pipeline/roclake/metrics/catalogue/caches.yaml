@@ -38,8 +38,12 @@ ScalarCacheHit:
     way.
   unit: "%"
   range: [0, 100]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: 100 * ratio(SQC_DCACHE_HITS_sum, SQC_DCACHE_HITS_sum + SQC_DCACHE_MISSES_sum)
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: 100 * ratio(SQC_DCACHE_HITS_sum, SQC_DCACHE_HITS_sum + SQC_DCACHE_MISSES_sum)
+    gfx115*:
+      detail: true
+      expression: 100 * ratio(SQC_DCACHE_HITS_sum, SQC_DCACHE_HITS_sum + SQC_DCACHE_MISSES_sum)
 
 ScalarCacheBandwidth:
   description: Rate of the scalar data caches' traffic, in whole lines.
@@ -68,8 +72,12 @@ InstructionCacheHit:
     way.
   unit: "%"
   range: [0, 100]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: 100 * ratio(SQC_ICACHE_HITS_sum, SQC_ICACHE_HITS_sum + SQC_ICACHE_MISSES_sum)
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: 100 * ratio(SQC_ICACHE_HITS_sum, SQC_ICACHE_HITS_sum + SQC_ICACHE_MISSES_sum)
+    gfx115*:
+      detail: true
+      expression: 100 * ratio(SQC_ICACHE_HITS_sum, SQC_ICACHE_HITS_sum + SQC_ICACHE_MISSES_sum)
 
 InstructionCacheBandwidth:
   description: Rate of the instruction caches' traffic, in whole lines.

@@ -361,3 +361,47 @@ IntOps:
   range: [0, null]
   architectures: gfx90a/gfx94*/gfx950
   expression: VectorIntOps + MatrixI8Ops
+
+F16Flops:
+  description: F16 operations of the vector and matrix units together.
+  unit: FLOP
+  range: [0, null]
+  architectures: gfx90a/gfx94*/gfx950
+  expression: VectorF16Flops + MatrixF16Flops
+
+F32Flops:
+  description: F32 operations of the vector and matrix units together.
+  unit: FLOP
+  range: [0, null]
+  architectures: gfx90a/gfx94*/gfx950
+  expression: VectorF32Flops + MatrixF32Flops
+
+F64Flops:
+  description: F64 operations of the vector and matrix units together.
+  unit: FLOP
+  range: [0, null]
+  architectures: gfx90a/gfx94*/gfx950
+  expression: VectorF64Flops + MatrixF64Flops
+
+# RDNA does not count vector instructions by kind, so integer ones are included and an FMA is one.
+VectorLaneOps:
+  description: Vector instructions of every kind, times the lanes of a wave.
+  unit: OP
+  range: [0, null]
+  architectures: gfx10*/gfx11*/gfx12/gfx120*
+  expression: MAX_WAVE_SIZE * SQ_INSTS_VALU_sum
+
+VectorLaneRate:
+  description: Rate of VectorLaneOps.
+  unit: GOP/s
+  range: [0, null]
+  architectures: gfx10*/gfx11*/gfx12/gfx120*
+  expression: ratio(VectorLaneOps, duration_ns)
+
+VectorF64LaneRate:
+  description: Rate of vector F64 instructions, times the lanes of a wave.
+  unit: GOP/s
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: ratio(MAX_WAVE_SIZE * SQ_INSTS_VALU_DP_sum, duration_ns)

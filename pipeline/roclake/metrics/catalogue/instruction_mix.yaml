@@ -3,8 +3,12 @@ Instructions:
   description: Instructions of every kind.
   unit: instructions
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: SQ_INSTS_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: SQ_INSTS_sum
+    gfx115*:
+      detail: true
+      expression: SQ_INSTS_ALL_sum
 
 VectorInstructions:
   description: Vector ALU instructions. On CDNA, matrix ones are left out.
@@ -32,6 +36,8 @@ VmemInstructions:
       expression: SQ_INSTS_VMEM_sum - SQ_INSTS_FLAT_LDS_ONLY_sum
     gfx94*/gfx950:
       expression: SQ_INSTS_VMEM_sum
+    gfx115*:
+      expression: GlobalInstructions + BufferInstructions
 
 LDSInstructions:
   description: Local data share instructions.
@@ -103,15 +109,23 @@ GlobalReads:
   description: Vector memory instructions that read from global, generic or scratch addresses.
   unit: instructions
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TA_FLAT_READ_WAVEFRONTS_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_FLAT_READ_WAVEFRONTS_sum
+    gfx115*:
+      detail: true
+      expression: SQ_INSTS_FLAT_LOAD_sum
 
 GlobalWrites:
   description: Vector memory instructions that write to global, generic or scratch addresses.
   unit: instructions
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TA_FLAT_WRITE_WAVEFRONTS_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_FLAT_WRITE_WAVEFRONTS_sum
+    gfx115*:
+      detail: true
+      expression: SQ_INSTS_FLAT_STORE_sum
 
 GlobalAtomics:
   description: Vector memory instructions that do an atomic on global, generic or scratch addresses.
@@ -124,15 +138,25 @@ BufferReads:
   description: Vector memory instructions that read from buffers, as register spills may.
   unit: instructions
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TA_BUFFER_READ_WAVEFRONTS_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_BUFFER_READ_WAVEFRONTS_sum
+    gfx115*:
+      detail: true
+      description: Vector memory instructions that read from buffers and images.
+      expression: SQ_INSTS_TEX_LOAD_sum
 
 BufferWrites:
   description: Vector memory instructions that write to buffers, as register spills may.
   unit: instructions
   range: [0, null]
-  architectures: gfx908/gfx90a/gfx94*/gfx950
-  expression: TA_BUFFER_WRITE_WAVEFRONTS_sum
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_BUFFER_WRITE_WAVEFRONTS_sum
+    gfx115*:
+      detail: true
+      description: Vector memory instructions that write to buffers and images.
+      expression: SQ_INSTS_TEX_STORE_sum
 
 BufferAtomics:
   description: Vector memory instructions that do an atomic on buffers, as register spills may.
@@ -140,3 +164,80 @@ BufferAtomics:
   range: [0, null]
   architectures: gfx908/gfx90a/gfx94*/gfx950
   expression: TA_BUFFER_ATOMIC_WAVEFRONTS_sum
+
+InternalInstructions:
+  description: Instructions that need no execution unit, such as waits and no-ops.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_INTERNAL_sum
+
+VectorAndMatrixInstructions:
+  description: Vector ALU instructions, matrix ones included.
+  unit: instructions
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: SQ_INSTS_VALU_sum
+
+TranscendentalInstructions:
+  description: Vector instructions such as reciprocals, roots and logarithms.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_VALU_TRANS_sum
+
+DualVectorInstructions:
+  description: Vector instructions that do two operations at once (VOPD).
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_DUAL_VALU_WAVE32_sum
+
+GDSInstructions:
+  description: Global data share and global wave sync instructions.
+  unit: instructions
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: SQ_INSTS_GDS_sum
+
+GlobalInstructions:
+  description: Vector memory instructions on global, generic or scratch addresses.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_FLAT_WAVEFRONTS_sum
+    gfx115*:
+      expression: SQ_INSTS_FLAT_sum
+
+BufferInstructions:
+  description: Vector memory instructions on buffers, as register spills may be.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: TA_BUFFER_WAVEFRONTS_sum
+    gfx115*:
+      description: Vector memory instructions on buffers and images.
+      expression: SQ_INSTS_TEX_sum
+
+GlobalReadsToLDS:
+  description: GlobalReads that put their data straight into the local data share.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: TA_FLAT_READ_LDS_WAVEFRONTS_sum
+
+BufferReadsToLDS:
+  description: BufferReads that put their data straight into the local data share.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: TA_BUFFER_READ_LDS_WAVEFRONTS_sum

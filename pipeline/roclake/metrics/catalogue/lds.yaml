@@ -109,3 +109,150 @@ LDSUnalignedStallPercent:
   range: [0, 100]
   architectures: gfx908/gfx90a/gfx94*/gfx950
   expression: 100 * ratio(LDSUnalignedCycles, CU_NUM * ActiveCycles)
+
+LDSConflictsPerAccessPeak:
+  description: >-
+    Bound on the conflicts of one access: that of 32 lanes which all use one bank.
+  unit: conflicts/access
+  range: [0, null]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: 32
+
+LDSConflictsPerAccessPercent:
+  description: LDSConflictsPerAccess as a share of its peak.
+  unit: "%"
+  range: [0, 100]
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: 100 * ratio(LDSConflictsPerAccess, LDSConflictsPerAccessPeak)
+
+# Two SIMDs share a path to the local data share.
+LDSIssuePercent:
+  description: >-
+    Share of the active time in which the mean pair of SIMDs was issuing local data share
+    instructions.
+  unit: "%"
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: 100 * ratio(2 * SQ_ACTIVE_INST_LDS_sum, CU_NUM * ActiveCycles)
+
+LDSInstructionCycles:
+  description: Cycles spent on issuing local data share instructions.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INST_CYCLES_LDS_sum
+
+LDSAddressConflictCycles:
+  description: >-
+    Cycles in which the local data shares were stalled by lanes that used the same address.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: SQ_LDS_ADDR_CONFLICT_sum
+
+LDSAtomicReturnCycles:
+  description: Cycles that the local data shares spent on returning the results of atomics.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950/gfx115*
+  expression: SQ_LDS_ATOMIC_RETURN_sum
+
+LDSViolations:
+  description: Accesses outside a workgroup's part of the local data share.
+  unit: accesses
+  range: [0, null]
+  detail: true
+  architectures: gfx908/gfx90a/gfx94*/gfx950
+  expression: SQ_LDS_MEM_VIOLATIONS_sum
+
+LDSReads:
+  description: Local data share instructions that read.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: SQ_INSTS_LDS_LOAD_sum
+
+LDSWrites:
+  description: Local data share instructions that write.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: SQ_INSTS_LDS_STORE_sum
+
+LDSAtomics:
+  description: Local data share instructions that do an atomic.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: SQ_INSTS_LDS_ATOMIC_sum
+
+LDSReadBandwidth:
+  description: Rate of the data that active lanes read from the local data shares.
+  unit: GB/s
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: ratio(64 * SQ_INSTS_LDS_LOAD_BANDWIDTH_sum, duration_ns)
+
+LDSWriteBandwidth:
+  description: Rate of the data that active lanes wrote to the local data shares.
+  unit: GB/s
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: ratio(64 * SQ_INSTS_LDS_STORE_BANDWIDTH_sum, duration_ns)
+
+LDSAtomicBandwidth:
+  description: Rate of the data that active lanes changed atomically in the local data shares.
+  unit: GB/s
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: ratio(64 * SQ_INSTS_LDS_ATOMIC_BANDWIDTH_sum, duration_ns)
+
+LDSCommandQueueFullCycles:
+  description: Cycles in which a local data share's queue of commands was full.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: SQ_LDS_CMD_FIFO_FULL_sum
+
+LDSDataQueueFullCycles:
+  description: Cycles in which a local data share's queue of data was full.
+  unit: cycles
+  range: [0, null]
+  detail: true
+  architectures: gfx950
+  expression: SQ_LDS_DATA_FIFO_FULL_sum
+
+LDSDirectLoads:
+  description: Instructions that read one value of the local data share into all lanes.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_LDS_DIRECT_LOAD_sum
+
+LDSParameterLoads:
+  description: Instructions that read a pixel shader's parameters from the local data share.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_LDS_PARAM_LOAD_sum
+
+LDSParameterLoadsWave32:
+  description: LDSParameterLoads of waves of 32.
+  unit: instructions
+  range: [0, null]
+  detail: true
+  architectures: gfx115*
+  expression: SQ_INSTS_WAVE32_LDS_PARAM_LOAD_sum

@@ -73,3 +73,13 @@ WaveLDSWaitPercent:
   range: [0, 100]
   architectures: gfx908/gfx90a/gfx94*/gfx950
   expression: 100 * ratio(SQ_WAIT_INST_LDS_sum, SQ_WAVE_CYCLES_sum)
+
+WaveLDSWaitCycles:
+  description: Cycles in which waves waited to issue to the local data share.
+  unit: cycles
+  range: [0, null]
+  architectures:
+    gfx908/gfx90a/gfx94*/gfx950:
+      expression: 4 * SQ_WAIT_INST_LDS_sum
+    gfx115*:
+      expression: SQ_WAIT_INST_LDS_sum

@@ -1,10 +1,13 @@
 """Defines the named sets of metrics that `--set` accepts."""
 
 from roclake.errors import UsageError, did_you_mean
+from roclake.metrics import nodes
 from roclake.metrics.catalogue import catalogue
+from roclake.metrics.library import Library
+from roclake.metrics.resolve import Resolver
 from roclake.text import clipped
 
-_EVERYTHING = "all"
+_ALL, _FULL = "all", "full"
 _SETS = {
     "basic": "GPU_UTIL Wavefronts OccupancyPercent VALUBusy MemUnitBusy L2CacheHit",
     "memory": """FETCH_SIZE WRITE_SIZE FetchBandwidth WriteBandwidth MemoryBandwidth
@@ -19,14 +22,21 @@ _SETS = {
     "roofline": """FlopRate MemoryBandwidth FetchBandwidth IntensityMemory IntensityL2 IntensityL1
         IntensityLDS""",
 }
-SET_NAMES = (*_SETS, _EVERYTHING)
+SET_NAMES = (*_SETS, _ALL, _FULL)
 
 
-def metrics_in_set(name: str) -> list[str]:
-    """Return the metrics of a set, including those that some architectures lack."""
-    if name == _EVERYTHING:
-        return sorted({each.name for each in catalogue() if each.expression})
+def metrics_in_set(name: str, arch: str | None = None) -> list[str]:
+    """Return the metrics of a set, including those that the architecture lacks."""
+    if name in (_ALL, _FULL):
+        names = sorted({each.name for each in catalogue() if each.expression})
+        resolver = Resolver(Library(), arch)
+        return [each for each in names if name == _FULL or not _is_detail(resolver.metric(each))]
     if name not in _SETS:
         hint = did_you_mean(name, SET_NAMES) or f"; the sets are {', '.join(SET_NAMES)}"
         raise UsageError(f"--set {clipped(name)}: there is no such set{hint}")
     return _SETS[name].split()
+
+
+def _is_detail(resolved: nodes.Node) -> bool:
+    """A metric is a detail if it is marked as one, or is computed from one."""
+    return any(isinstance(n, nodes.Named) and n.definition.is_detail for n in nodes.walk(resolved))

@@ -113,7 +113,7 @@ def make_plan(
     check_library(library, {definition.name for definition in target.installed})
     finder = _CounterFinder(library, target)
     metrics, matches = finder.expand(metrics)
-    members = {member for each in sets for member in metrics_in_set(each)}.union(*matches.values())
+    members = set[str]().union(*(metrics_in_set(s, target.arch) for s in sets), *matches.values())
     for name in sorted({*metrics, *members}):
         try:
             inputs[name] = finder.inputs(name, is_named=name in metrics)
