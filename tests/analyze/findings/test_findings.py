@@ -49,17 +49,16 @@ def test_low_occupancy_is_no_verdict_until_bandwidth_is_ruled_out(tmp_path):
     assert (finding["rule"], finding["limiter"]) == ("undetermined", "unknown")
     assert "too few counters to test memory bandwidth" in finding["evidence"]
     assert "-m MemoryBandwidthPercent" in finding["command"]
-    # The new run must answer alone, so it repeats what this one has.
-    assert "-m VALUBusy" in finding["command"]
+    assert "-m VALUBusy" not in finding["command"]
     assert "suggests latency or occupancy" in finding["evidence"]
 
 
-def test_what_an_architecture_cannot_test_is_not_ruled_out(tmp_path):
+def test_waiting_on_rdna_is_no_verdict_until_the_units_are_ruled_out(tmp_path):
     waiting = Launch("k", {"SQ_WAIT_ANY": 90, "SQ_WAVE_CYCLES": 100}, 100_000)
     roclake.analyze_runs(write_csv(tmp_path, Process([waiting], gpus=(Gpu("gfx1201", 1, 8, 64),))))
     finding = verdicts()["k"]
     assert finding["limiter"] == "unknown"
-    assert "no metric on gfx1201 to test memory bandwidth, cache" in finding["evidence"]
+    assert "too few counters to test memory bandwidth, compute" in finding["evidence"]
     assert "WaveWaitPercent 90 % suggests latency" in finding["evidence"]
 
 

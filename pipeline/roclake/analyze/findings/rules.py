@@ -4,10 +4,12 @@ import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 
+from roclake.analyze.findings import loads, occupancy
 from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics.definition_files import NAME
 from roclake.metrics.resolve import Resolver
@@ -20,6 +22,7 @@ _CONDITION = re.compile(
 )
 _KEYS = ("limiter", "when", "next", "priority", "unless", "show", "architectures")
 _REQUIRED = _KEYS[:3]
+_ROLE_KEYS = ("kind", "units", "wasted", "least_load")
 _DEFAULT_PRIORITY = 100
 
 
@@ -31,6 +34,34 @@ class Condition:
 
     def holds(self, value: float) -> bool:
         return bool(_COMPARISONS[self.comparison](value, self.threshold))
+
+
+class Kind(StrEnum):
+    """What a built-in rule is about, which decides how its finding is ranked."""
+
+    UNIT = "unit"
+    """A unit is near its limit."""
+    WASTE = "waste"
+    """Some units do work that a better access pattern would spare them."""
+    IMBALANCE = "imbalance"
+    """A part of the GPU is idle. The first condition's metric is the busiest over the mean."""
+    REMAINDER = "remainder"
+    """This explains the time only if no unit is near its limit."""
+    NOTE = "note"
+    """This is worth knowing, but is never the verdict."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """How a built-in rule's finding is ranked and bounded. A user's rule has no role."""
+
+    kind: Kind
+    units: tuple[str, ...]
+    """The units that would have less to do without this limit."""
+    wasted: str | None
+    """The metric for the share of the time that the unit loses, if it is measured."""
+    least_load: float
+    """The rule does not hold if all of its units are known to have a lower load than this."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +78,17 @@ class Rule:
     """The rules that must have been tested and found not to hold."""
     show: tuple[str, ...]
     architectures: tuple[str, ...]
+    role: Role | None = None
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.role.kind if self.role else None
 
     @property
     def metrics(self) -> list[str]:
-        return list(dict.fromkeys([*(condition.metric for condition in self.when), *self.show]))
+        """The metrics that are needed to test this rule and to describe its finding."""
+        context = [*loads.METRICS, *occupancy.METRICS] if self.role else []
+        return list(dict.fromkeys([*(each.metric for each in self.when), *self.show, *context]))
 
     def applies_to(self, arch: str | None) -> bool:
         patterns = self.architectures
@@ -70,7 +108,7 @@ def load_rules(paths: Sequence[str], texts: Sequence[str] = ()) -> tuple[Rule, .
     `texts` are the contents of the files at `paths`, which an analysis stores.
     """
     built_in = files(__package__).joinpath("rules.yaml").read_bytes()
-    rules = _parse_rules(built_in, "the built-in rules")
+    rules = _parse_rules(built_in, "the built-in rules", built_in=True)
     for path, text in zip(paths, texts, strict=True):
         rules |= _parse_rules(text.encode(), path)
     ordered: dict[str, Rule] = {}
@@ -93,7 +131,7 @@ def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
                 raise DefinitionError(f"{rule.source}: rule {rule.name}: {resolver.unknown(name)}")
 
 
-def _parse_rules(data: bytes, source: str) -> dict[str, Rule]:
+def _parse_rules(data: bytes, source: str, *, built_in: bool = False) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     for document in read_documents(data, source):
         if document.kind != "mapping":
@@ -101,7 +139,7 @@ def _parse_rules(data: bytes, source: str) -> dict[str, Rule]:
                 f"{source}, line {document.line}: expected rules, each under its name"
             )
         for name, body in document.pairs():
-            rule = _parse_rule(name, body, source)
+            rule = _parse_rule(name, body, source, built_in)
             if rules.setdefault(rule.name, rule) is not rule:
                 raise DefinitionError(f"{rule.source}: rule {rule.name} is a duplicate")
     if not rules:
@@ -109,7 +147,7 @@ def _parse_rules(data: bytes, source: str) -> dict[str, Rule]:
     return rules
 
 
-def _parse_rule(name: Item, body: Item, source: str) -> Rule:
+def _parse_rule(name: Item, body: Item, source: str, built_in: bool) -> Rule:
     def error(item: Item, message: str) -> DefinitionError:
         return DefinitionError(f"{source}, line {item.line}: rule {clipped(name.text)}: {message}")
 
@@ -132,10 +170,10 @@ def _parse_rule(name: Item, body: Item, source: str) -> Rule:
     for key, value in body.pairs() if body.kind == "mapping" else ():
         if (word := key.text.strip().lower()) in fields:
             raise error(key, f"{clipped(key.text)} is given twice")
-        if word not in _KEYS:
+        if word not in _KEYS + _ROLE_KEYS * built_in:
             raise error(key, f"{clipped(key.text)} is not a key{did_you_mean(word, _KEYS)}")
         fields[word] = value
-    if missing := [key for key in _REQUIRED if not text_items(key)]:
+    if not built_in and (missing := [key for key in _REQUIRED if not text_items(key)]):
         raise error(name, f"it lacks {', '.join(missing)}")
     for item in text_items("architectures"):
         if not item.text.strip().startswith(("gfx", "*")):
@@ -145,6 +183,10 @@ def _parse_rule(name: Item, body: Item, source: str) -> Rule:
     priority = "".join(strings("priority")) or str(_DEFAULT_PRIORITY)
     if not re.fullmatch(r"-?\d{1,9}", priority):
         raise error(fields["priority"], "priority must be a whole number")
+    role = None
+    if built_in:
+        kind, wasted, least = ("".join(strings(key)) for key in ("kind", "wasted", "least_load"))
+        role = Role(Kind(kind), strings("units"), wasted or None, float(least or 0))
     return Rule(
         name=name.text,
         source=f"{source}, line {name.line}",
@@ -155,4 +197,5 @@ def _parse_rule(name: Item, body: Item, source: str) -> Rule:
         unless=strings("unless"),
         show=strings("show"),
         architectures=strings("architectures"),
+        role=role,
     )

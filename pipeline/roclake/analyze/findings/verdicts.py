@@ -1,45 +1,28 @@
-"""Test each rule against each kernel's metrics. A kernel's first finding is its verdict."""
+"""Write each kernel's rows of the findings table. Its first finding is its verdict."""
 
-import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from roclake import units
-from roclake.analyze.findings.rules import Rule
+from roclake.analyze.findings import occupancy, ranking
+from roclake.analyze.findings.gaps import Gaps
+from roclake.analyze.findings.loads import NEAR
+from roclake.analyze.findings.outcomes import Outcomes
+from roclake.analyze.findings.readings import Readings, Row
+from roclake.analyze.findings.rules import Kind, Rule
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.metrics import nodes
-from roclake.metrics.inventory import Basis
 from roclake.metrics.plan import MetricPlan
-from roclake.text import listing
 
 UNDETERMINED_RULE = "undetermined"
 """The `rule` of a kernel for which no rule holds."""
 UNKNOWN_LIMITER = "unknown"
 """The `limiter` of such a kernel, if some rules could not be tested."""
 
-# A value that is further outside its range than this share of it is no evidence.
-_EVIDENCE_MARGIN = 0.25
-
-_Values = Mapping[str, Mapping[str, Any]]
-"""One kernel's rows of kernel_metrics, by metric name."""
-
-
-class _Obstacle(Enum):
-    """The reason that a rule could not be tested."""
-
-    PROPERTY = "too little known of the GPU"
-    DURATION = "no duration"
-    COUNTERS = "too few counters"
-    ARCHITECTURE = "no metric on {arch}"
-
-
-_NEED_A_RECORDING = {_Obstacle.DURATION, _Obstacle.COUNTERS}
+_Finding = dict[str, Any]
 
 
 def findings(
@@ -48,173 +31,136 @@ def findings(
     """Return the findings, in the order of `kernels`, which holds the rows of kernel_summary."""
     rules = compiled.request.rules
     wanted = {name for rule in rules for name in rule.metrics}
-    values: dict[tuple[str, str], dict[str, Mapping[str, Any]]] = defaultdict(dict)
-    known = kernel_metrics.drop_nulls("value").filter(
-        pl.col("metric").cast(pl.String).is_in(wanted)
-    )
-    columns = ("kernel_name", "agent", "metric", "value", "basis", "out_of_range")
+    values: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    known = kernel_metrics.filter(pl.col("metric").cast(pl.String).is_in(wanted))
+    columns = ("kernel_name", "agent", "metric", "value", "median", "max", "basis", "out_of_range")
     for row in known.select(columns).iter_rows(named=True):
         values[row["kernel_name"], row["agent"]][row["metric"]] = row
-    program = _quoted(compiled.metadata.run.row["command"])
-    testers: dict[str, _RuleTester] = {}
+    program = compiled.metadata.run.row["command"]
+    judges: dict[str, _Judge] = {}
     for group in compiled.groups if rules else ():
         plans = {plan.name: plan for plan in group.plans if plan.name in wanted}
         arch = compiled.metadata.agents[group.agents[0]].arch
         applied = [rule for rule in rules if rule.applies_to(arch)]
-        testers |= dict.fromkeys(group.agents, _RuleTester(applied, plans, program, arch))
+        judges |= dict.fromkeys(group.agents, _Judge(applied, plans, arch, program))
     return FINDINGS.from_rows(
         {"kernel_name": kernel, "agent": agent, "rank": rank} | finding
         for kernel, agent in kernels.select("kernel_name", "agent").iter_rows()
-        if agent in testers
-        for rank, finding in enumerate(testers[agent].findings(values[kernel, agent]), 1)
+        if agent in judges
+        for rank, finding in enumerate(judges[agent].findings(values[kernel, agent]), 1)
     )
 
 
-def _is_absurd(row: Mapping[str, Any], plan: MetricPlan) -> bool:
-    """A share of 103 % shows a busy unit, but one of 300 % shows only that an input is wrong."""
-    low, high = plan.range or (None, None)
-    if not row["out_of_range"] or low is None or high is None:
-        return bool(row["out_of_range"])
-    margin = _EVIDENCE_MARGIN * (high - low)
-    return not low - margin <= row["value"] <= high + margin
-
-
-def _quoted(command: str | None) -> str:
-    """Quote the recorded command line, so that pasting it into a shell runs nothing else."""
-    try:
-        return shlex.join(shlex.split(command or "APP"))
-    except ValueError:
-        return shlex.quote(command or "APP")
-
-
-class _RuleTester:
-    """Tests the rules on the kernels of a group of agents that share their metric plans."""
+class _Judge:
+    """Applies the rules to the kernels of a group of agents that share their metric plans."""
 
     def __init__(
-        self, rules: Sequence[Rule], plans: Mapping[str, MetricPlan], program: str, arch: str | None
-    ) -> None:
-        self.rules, self.plans, self.arch = rules, plans, arch
-        self._needs_duration, absent = set(), set()
-        for name, plan in plans.items():
-            parts = list(nodes.walk(plan.resolved))
-            if nodes.Fact(nodes.DURATION) in parts:
-                self._needs_duration.add(name)
-            if arch and not plan.answer and any(isinstance(n, nodes.Absent) for n in parts):
-                absent.add(name)
-        # These rules use a metric that this architecture does not have.
-        self._untestable = [rule for rule in rules if any(c.metric in absent for c in rule.when)]
-        # Findings use only one run, so the command must record the metrics of every rule.
-        names = (c.metric for rule in rules if rule not in self._untestable for c in rule.when)
-        options = (f"-m {name} " for name in dict.fromkeys(names) if name not in nodes.FACTS)
-        self._command = f"roclake collect {''.join(options)}-- {program}"
-
-    def findings(self, values: _Values) -> Iterator[dict[str, Any]]:
-        """Yield a finding for each rule that holds, or one finding that says why none does."""
-        values = {n: row for n, row in values.items() if not _is_absurd(row, self.plans[n])}
-        outcomes: dict[str, bool | None] = {}  # None means that the rule could not be tested.
-        conditions_met: list[Rule] = []
-        for rule in self.rules:
-            tests = [
-                c.holds(values[c.metric]["value"]) if c.metric in values else None
-                for c in rule.when
-            ]
-            if all(tests):
-                conditions_met.append(rule)
-            if rule.architectures and not self.arch:
-                tests.append(None)
-            excluding = (outcomes[name] for name in rule.unless if name in outcomes)
-            tests += [None if outcome is None else not outcome for outcome in excluding]
-            outcomes[rule.name] = False if False in tests else None if None in tests else True
-        untested = [rule for rule in self.rules if outcomes[rule.name] is None]
-        obstacles: dict[_Obstacle, list[Rule]] = {}
-        for rule in untested:
-            for obstacle in self._obstacles(rule, values):
-                obstacles.setdefault(obstacle, []).append(rule)
-        held = [rule for rule in self.rules if outcomes[rule.name]]
-        command = self._command if obstacles.keys() & _NEED_A_RECORDING else None
-        for rule in held:
-            ruled_out = (other for other in self.rules if other.name in rule.unless)
-            tested = {c.metric for each in (rule, *ruled_out) for c in each.when} & values.keys()
-            shown = [name for name in rule.metrics if name in values]
-            yield {
-                "rule": rule.name,
-                "limiter": rule.limiter,
-                "evidence": ", ".join(self._evidence(name, values[name]) for name in shown),
-                "values": [
-                    {"unit": unit_of(self.plans[n])}
-                    | {k: values[n][k] for k in ("metric", "value", "basis")}
-                    for n in shown
-                ],
-                "basis": str(max(Basis[values[name]["basis"].upper()] for name in tested)),
-                "next_step": rule.next_step,
-                "command": command,
-            }
-        if not held:
-            suggested = [rule for rule in conditions_met if rule in untested]
-            explanation = self._why_no_verdict(obstacles, suggested, values)
-            yield {"rule": UNDETERMINED_RULE, "command": command} | explanation
-
-    def _obstacles(self, rule: Rule, values: _Values) -> set[_Obstacle]:
-        if rule in self._untestable:
-            return {_Obstacle.ARCHITECTURE}
-        found = {self._obstacle(c.metric, values) for c in rule.when if c.metric not in values}
-        return found or ({_Obstacle.PROPERTY} if rule.architectures and not self.arch else set())
-
-    def _obstacle(self, metric: str, values: _Values) -> _Obstacle:
-        if self.plans[metric].to_supply:
-            return _Obstacle.PROPERTY
-        lacks_time = nodes.DURATION in self.plans and nodes.DURATION not in values
-        if lacks_time and metric in self._needs_duration:
-            return _Obstacle.DURATION
-        return _Obstacle.COUNTERS
-
-    def _why_no_verdict(
         self,
-        obstacles: Mapping[_Obstacle, Sequence[Rule]],
-        suggested: Sequence[Rule],
-        values: _Values,
-    ) -> dict[str, str]:
-        if not obstacles:
-            return {
-                "limiter": "none found",
-                "evidence": "every rule was tested, and none holds",
-                "next_step": "No one unit is near its limit: compare it with a faster variant.",
-            }
-        evidence = [
-            f"{obstacle.value.format(arch=self.arch)} to test "
-            + listing(dict.fromkeys(rule.limiter for rule in obstacles[obstacle]), 10)
-            for obstacle in _Obstacle
-            if obstacle in obstacles
+        rules: Sequence[Rule],
+        plans: Mapping[str, MetricPlan],
+        arch: str | None,
+        program: str | None,
+    ) -> None:
+        self._rules, self._arch = rules, arch
+        self._unit_names = {name: unit_of(plan) for name, plan in plans.items()}
+        self._gaps = Gaps(plans, arch, program)
+
+    def findings(self, rows: Mapping[str, Row]) -> list[_Finding]:
+        """Return a finding for each rule that holds, after one that says why if none is a limit."""
+        outcomes = Outcomes(self._rules, Readings(rows, self._unit_names, self._arch), self._arch)
+        limits = ranking.ranked(outcomes)
+        found = [self._finding(rule, outcomes) for rule in limits] or [self._undetermined(outcomes)]
+        if limits and limits[0].kind is Kind.REMAINDER and (unmeasured := _unmeasured(outcomes)):
+            found[0]["evidence"] += f"; not measured: {', '.join(unmeasured)}"
+        if limits and (close := ranking.close_call(limits[0], self._rules, outcomes)):
+            found[0]["close_to"] = close.limiter
+            found[0]["evidence"] += f"; a close call: {close.text}"
+        found[0]["loads"] = [
+            {"unit": load.unit, "percent": load.percent, "metric": load.metric}
+            for load in outcomes.loads.values()
+            if load.percent >= NEAR or not load.is_lower_bound
         ]
-        for rule in suggested[:1]:
-            readings = ", ".join(self._evidence(c.metric, values[c.metric]) for c in rule.when)
-            evidence.append(f"{readings} suggests {rule.limiter}")
-        supply = dict.fromkeys(
-            part
-            for rule in obstacles.get(_Obstacle.PROPERTY, ())
-            for condition in rule.when
-            for part in self.plans[condition.metric].to_supply
-        )
-        if _Obstacle.PROPERTY in obstacles and not supply:
-            supply = {"name the architecture with --arch": None}
-        steps = [f"{word}, {part}." for word, part in zip(("First", "Also"), supply, strict=False)]
-        if obstacles.keys() & _NEED_A_RECORDING:
-            steps.append(f"{'If that is not enough, r' if steps else 'R'}ecord it again.")
-        steps = steps or ["Give --rules with limits for this GPU, as on FetchBandwidth."]
+        found += [self._finding(r, outcomes) for r in outcomes.held if r.kind is Kind.NOTE]
+        command = self._gaps.command(outcomes)
+        return [finding | {"command": command} for finding in found]
+
+    def _finding(self, rule: Rule, outcomes: Outcomes) -> _Finding:
+        readings = outcomes.readings
+        tested = _tested(rule, outcomes)
+        shown = [name for name in dict.fromkeys([*tested, *rule.show]) if name in readings]
+        texts = (readings.text(n, correct=bool(rule.role) and n in tested) for n in shown)
+        evidence, next_step = [", ".join(texts)], rule.next_step
+        load = ranking.busiest_load(rule, outcomes)
+        if load and rule.kind in (Kind.UNIT, Kind.WASTE):
+            evidence.append(load.text)
+        # Several rules may find latency, and only the first of them explains it.
+        if rule is next(
+            (r for r in outcomes.held if r.role and r.limiter == ranking.LATENCY), None
+        ):
+            remarks, next_step = _explain_latency(rule, outcomes)
+            evidence += remarks
+            shown += [cap.metric for cap in occupancy.lowest_caps(readings)]
+        ruled_out = (other for other in self._rules if other.name in rule.unless)
+        used = [*tested, *(name for other in ruled_out for name in _tested(other, outcomes))]
         return {
-            "limiter": UNKNOWN_LIMITER,
+            "rule": rule.name,
+            "limiter": rule.limiter,
             "evidence": "; ".join(evidence),
-            "next_step": " ".join(steps),
+            "values": [readings.record(name) for name in shown],
+            "basis": readings.weakest_basis(used),
+            "next_step": next_step,
+            "speedup": ranking.speedup(rule, outcomes),
         }
 
-    def _evidence(self, name: str, row: Mapping[str, Any]) -> str:
-        value, unit = row["value"], unit_of(self.plans[name])
-        if convertible := units.find_unit(unit):
-            amount = units.format_value(value, convertible)
+    def _undetermined(self, outcomes: Outcomes) -> _Finding:
+        readings = outcomes.readings
+        if evidence := self._gaps.reasons(outcomes):
+            limiter, next_step = UNKNOWN_LIMITER, self._gaps.next_step(outcomes)
         else:
-            amount = f"{units.format_number(value, 3)} {unit or ''}"
-        remarks = [] if row["basis"] == "exact" else [row["basis"]]
-        if row["out_of_range"]:
-            remarks.append("out of range")
-        label = "mean duration" if name == nodes.DURATION else name
-        return f"{label} {amount.strip()}" + (f" ({', '.join(remarks)})" if remarks else "")
+            limiter, evidence = "none found", ["every rule was tested, and none holds"]
+            evidence += [load.text for load in outcomes.loads.values()][:1]
+            next_step = "No one unit is near its limit: compare it with a faster variant."
+        for rule in outcomes.suggested[:1]:
+            values = ", ".join(map(readings.text, _tested(rule, outcomes)))
+            evidence.append(f"{values} suggests {rule.limiter}")
+        if caps := occupancy.lowest_caps(readings):
+            evidence.append(occupancy.caps_text(caps, readings))
+        return {
+            "rule": UNDETERMINED_RULE,
+            "limiter": limiter,
+            "evidence": "; ".join(evidence),
+            "next_step": next_step,
+        }
+
+
+def _explain_latency(rule: Rule, outcomes: Outcomes) -> tuple[list[str], str]:
+    """Return remarks on what caps the occupancy, and the next step."""
+    readings, remarks, steps = outcomes.readings, [], [rule.next_step]
+    is_about_occupancy = rule.name == "low_occupancy"
+    if caps := occupancy.lowest_caps(readings):
+        remarks.append(occupancy.caps_text(caps, readings))
+        steps = steps * (not is_about_occupancy) + [cap.next_step for cap in caps]
+        if (
+            is_about_occupancy
+            and 2 * readings.corrected("OccupancyPercent") < readings[caps[0].metric]
+        ):
+            remarks.append("under half of that is reached")
+            steps.append(occupancy.UNCAPPED_STEP)
+    elif is_about_occupancy and occupancy.knows_every_cap(readings):
+        remarks.append("the launch allows more waves than were resident")
+        steps = [occupancy.UNCAPPED_STEP]
+    return remarks, " ".join(steps)
+
+
+def _unmeasured(outcomes: Outcomes) -> list[str]:
+    """Return what could be near its limit unseen, unless no unit at all was measured."""
+    units = [r.role.units[0] for r in outcomes.untested if r.role and r.kind is Kind.UNIT]
+    if any(load.metric == "VectorIssuePercent" for load in outcomes.loads.values()):
+        units.append("the extra cycles of FP64 and matrix instructions")
+    return units if outcomes.loads else []
+
+
+def _tested(rule: Rule, outcomes: Outcomes) -> list[str]:
+    """Return the metrics on which a rule's outcome rests."""
+    load = ranking.busiest_load(rule, outcomes) if rule.kind is Kind.UNIT else None
+    return [load.metric] if load else [condition.metric for condition in rule.when]

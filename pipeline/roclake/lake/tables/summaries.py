@@ -130,6 +130,13 @@ FINDINGS = declare_table(
         Column("call", INT64, "The row of api_calls at which it first shows"),
         Column("other_call", INT64, "The earlier call that is involved"),
         Column("occurrences", INT64, "How often it was seen for this buffer and these functions"),
+        Column("speedup", FLOAT, "An upper bound on what removing this limit gains", "x"),
+        Column("close_to", TEXT, "For a verdict that is a close call, the other limiter"),
+        Column(
+            "loads",
+            records(unit=TEXT, percent=FLOAT, metric=TEXT),
+            "For rank 1, how near each measured unit is to its limit, the nearest first",
+        ),
         ANALYSIS,
     ),
 )

@@ -11,7 +11,7 @@ from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.report.findings import UNTESTED_RULES
+from roclake.report.findings import UNTESTED_RULES, merged_commands, speedup_text
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import Value, number_text, qualifier_tags, qualifiers_of
@@ -71,7 +71,7 @@ def findings(kernels: Kernels) -> Iterator[Html]:
     out_of_range = {key for key, value in values.items() if "out_of_range" in value.qualifiers}
     cells = (_finding(kernels, top[row["kernel_number"] - 1], row, out_of_range) for row in rows)
     yield tag("div.findings", table(["Kernel", "Limiter", "Evidence and next step"], cells, 3))
-    for command in dict.fromkeys(row["command"] for row in rows if row["command"]):
+    for command in merged_commands(rows):
         yield absent(UNTESTED_RULES, command)
     if len(kernels.listed) > _TOP:
         yield note(f"These are the {_TOP} longest kernels. The table below has the others.")
@@ -89,7 +89,8 @@ def _finding(
         qualifier_tags(qualifiers_of(row["basis"], bool(used & out_of_range))),
     )
     kernel_cell = [kernels.heading(kernel), bar(share.number, share.html) if share else ""]
-    parts = {"div": row["evidence"], "div.quiet": row["next_step"]}
+    step = f"{row['next_step'] or ''} {speedup_text(row['speedup'])}".strip()
+    parts = {"div": row["evidence"], "div.quiet": step}
     advice = joined(tag(name, text) for name, text in parts.items() if text)
     return [joined(kernel_cell * is_first), limiter, advice]
 

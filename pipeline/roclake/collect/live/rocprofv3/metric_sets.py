@@ -21,6 +21,11 @@ _SETS = {
     "imbalance": "DieImbalance EngineImbalance ChannelImbalance",
     "roofline": """FlopRate MemoryBandwidth FetchBandwidth IntensityMemory IntensityL2 IntensityL1
         IntensityLDS""",
+    "findings": """MemoryBandwidthPercent RatedBandwidthPercent LeastBandwidthPercent
+        L2BandwidthPercent L1BandwidthPercent AddressWorkPercent L0BandwidthPercent LDSBusyPercent
+        VALUBusy VectorIssuePercent MfmaUtil ScalarBusyPercent LDSBankConflict
+        LDSUnalignedStallPercent CoalescingPercent L1AccessesPerInstruction DieImbalance
+        EngineImbalance ActiveCycleExcess OccupancyPercent WaveWaitPercent WaveIssueWaitPercent""",
 }
 SET_NAMES = (*_SETS, _ALL, _FULL)
 

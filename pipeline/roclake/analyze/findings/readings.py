@@ -1,0 +1,78 @@
+"""One kernel's metrics, as evidence for findings."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from roclake import units
+from roclake.metrics import nodes
+from roclake.metrics.inventory import Basis
+
+EXCESS = "ActiveCycleExcess"
+# These are shares of the active cycles, which include the cycles that profiling adds to a launch.
+_OF_ACTIVE_CYCLES = frozenset(
+    {
+        *("VALUBusy", "VectorIssuePercent", "MfmaUtil", "ScalarBusyPercent", "AddressWorkPercent"),
+        *("LDSBusyPercent", "LDSBankConflict", "LDSUnalignedStallPercent", "OccupancyPercent"),
+    }
+)
+# A share that the correction would raise above this shows that the extra cycles were real work.
+_MOST_CORRECTED = 110
+_NOTABLE_CORRECTION = 1.1
+
+Row = Mapping[str, Any]
+"""A row of kernel_metrics."""
+
+
+class Readings:
+    def __init__(
+        self, rows: Mapping[str, Row], unit_names: Mapping[str, str | None], arch: str | None
+    ) -> None:
+        self._rows, self._unit_names = rows, unit_names
+        self.out_of_range = {name for name, row in rows.items() if row["out_of_range"]}
+        self.undefined = {name for name, row in rows.items() if row["value"] is None}
+        """The metrics that were recorded but have no value, such as a share of no accesses."""
+        self._usable = rows.keys() - self.out_of_range - self.undefined
+        # On RDNA, LDSBankConflict is a share of the LDS's own cycles.
+        is_gfx9 = (arch or "").startswith("gfx9")
+        self._correctable = _OF_ACTIVE_CYCLES - (set() if is_gfx9 else {"LDSBankConflict"})
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._usable
+
+    def __getitem__(self, name: str) -> float:
+        return float(self._rows[name]["value"])
+
+    def corrected(self, name: str) -> float:
+        """Return a value as a share of the kernel's own time, without the profiler's cycles."""
+        value = self[name]
+        if name in self._correctable and EXCESS in self:
+            scaled = value * max(1, self[EXCESS])
+            return min(scaled, 100) if scaled <= _MOST_CORRECTED else value
+        return value
+
+    def typical_duration(self) -> float:
+        """Return the mean duration, or the longest if a few long launches take most of the time."""
+        row = self._rows[nodes.DURATION]
+        is_skewed = row["median"] is not None and row["value"] > 2 * row["median"]
+        return float(row["max"] if is_skewed else row["value"])
+
+    def weakest_basis(self, names: Iterable[str]) -> str | None:
+        bases = [Basis[self._rows[name]["basis"].upper()] for name in names if name in self]
+        return str(max(bases)) if bases else None
+
+    def record(self, name: str) -> dict[str, Any]:
+        """Return an entry of the `values` column of findings."""
+        unit, basis = self._unit_names[name], self._rows[name]["basis"]
+        return {"metric": name, "value": self[name], "unit": unit, "basis": basis}
+
+    def text(self, name: str, *, correct: bool = False) -> str:
+        text = f"{'mean duration' if name == nodes.DURATION else name} {self.amount(name)}"
+        if correct and (share := self.corrected(name)) > _NOTABLE_CORRECTION * self[name] > 0:
+            text += f" ({units.format_number(share, 3)} % without the profiler's cycles)"
+        return text
+
+    def amount(self, name: str) -> str:
+        unit = self._unit_names[name]
+        if convertible := units.find_unit(unit):
+            return units.format_value(self[name], convertible).strip()
+        return f"{units.format_number(self[name], 3)} {unit or ''}".strip()
