@@ -3,16 +3,13 @@
 import csv
 import gzip
 import json
-import os
 import random
-import shutil
 import statistics
 
 import polars as pl
 import pytest
 
 import roclake
-from support.chromium import Browser
 from support.lake_rows import power, replace_rows
 from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
 
@@ -23,31 +20,6 @@ HOSTILE = [
     "%{x} &lt;i&gt; <br> <!--<script>",
     "void long<" + ", ".join(f"part{n}::type<'\"'>" for n in range(260)) + ">(int[4])",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        required = os.environ.get("ROCLAKE_TEST_REQUIRE_BROWSER")
-        (pytest.fail if required else pytest.skip)("chromium is not on PATH")
-    started = Browser(program, tmp_path_factory.mktemp("profile"))
-    yield started
-    started.close()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open the newest run's report, which must load with no error and no request."""
-
-    def opened(recording=None):
-        if recording:
-            roclake.import_recordings(recording)
-        browser.open(roclake.write_report(tmp_path / "report.html"))
-        assert browser.trouble() == []
-        return browser
-
-    return opened
 
 
 def column(page, heading):
@@ -135,7 +107,13 @@ def test_hostile_names_stay_text(show, tmp_path):
     counters = {"TCC_REQ": [5] * 128}
     launches = [Launch(name, counters, duration=9000 - n) for n, name in enumerate(HOSTILE)]
     recording = write_json(tmp_path / "in", Process(launches))
-    roclake.analyze_runs(recording, metrics=["FlopRate=duration_ns", "IntensityMemory=2"])
+    roclake.analyze_runs(
+        recording,
+        metrics=[
+            "FlopRate=9100 - duration_ns + 3000 * (9000 - duration_ns) * (9000 - duration_ns)",
+            "IntensityMemory=2",
+        ],
+    )
     page = show()
     assert page.each("#kernels details code") == HOSTILE
     assert page.each("#findings .kernel", "e.title") == HOSTILE
@@ -246,17 +224,6 @@ def test_mi200_has_measured_ceilings_and_no_points(show, recordings):
     assert column(page, "Total") == [f"{total / 1000:.4g} us"]
 
 
-def test_ceilings_of_dissimilar_gpus_are_not_blended(show, tmp_path, lake):
-    roclake.import_recordings(write_json(tmp_path / "in", Process([Launch()])))
-    rates = [("Memory", "GB/s", 0, 1000.0), ("Memory", "GB/s", 1, 4000.0)]
-    rates.append(("VectorF32", "GFLOP/s", 0, 2e4))
-    keys = ("ceiling", "unit", "device", "value")
-    replace_rows(lake, "ceilings", [dict(zip(keys, rate, strict=True)) for rate in rates])
-    page = show()
-    assert page.each("#roofline .legendtitletext") == ["Theoretical ceilings"]
-    assert "differ by over 10%" in page.each("#roofline .note")[0]
-
-
 def test_mi300x_has_eight_dies_and_theoretical_ceilings(show, recordings):
     page = show(recordings / "workload-mi300x")
     with (recordings / "workload-mi300x/pmc_perf.csv").open() as file:
@@ -286,6 +253,6 @@ def test_an_amd_smi_log_has_only_telemetry(show, recordings):
 def test_an_empty_capture_says_why_in_each_section(show, recordings):
     page = show(recordings / "json-gfx950-att-empty")
     unfilled = page.each("section:has(.absent code)", "e.id")
-    assert unfilled == page.each("section", "e.id")[1:-1]
+    assert ["summary", "diagnostics", *unfilled] == page.each("section", "e.id")
     assert page.each(".chart") == []
     assert "empty_capture" in page.each("#diagnostics code")

@@ -31,7 +31,7 @@ class Browser:
         self._tab = self.send("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.send(f"{domain}.enable")
-        self.resize(1000)
+        self.emulate()
 
     def close(self):
         self._process.stdin.close()
@@ -94,8 +94,33 @@ class Browser:
         ]
 
     def resize(self, height):
-        size = {"width": 1280, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.send("Emulation.setDeviceMetricsOverride", **size)
+        size = {"width": self._width, "height": height, "deviceScaleFactor": 1}
+        self.send("Emulation.setDeviceMetricsOverride", mobile=self._width < 500, **size)
+
+    def emulate(self, width=1280, theme="light"):
+        """A width below 500 is a phone with a touch screen."""
+        self._width = width
+        self.resize(1000)
+        self.send("Emulation.setTouchEmulationEnabled", enabled=width < 500)
+        scheme = {"name": "prefers-color-scheme", "value": theme}
+        self.send("Emulation.setEmulatedMedia", features=[scheme])
+
+    def press(self, key):
+        code = {"Tab": 9, "Enter": 13, "ArrowRight": 39, "ArrowDown": 40}[key]
+        event = {"key": key, "windowsVirtualKeyCode": code, "text": "\r" * (key == "Enter")}
+        for kind in ("keyDown", "keyUp"):
+            self.send("Input.dispatchKeyEvent", type=kind, **event)
+        self.wait_for_frames()
+
+    def swipe_up(self, x, y, distance):
+        moves = [("touchMove", y - distance * step / 5) for step in range(1, 6)]
+        for kind, at in [("touchStart", y), *moves]:
+            self.send("Input.dispatchTouchEvent", type=kind, touchPoints=[{"x": x, "y": at}])
+            self.wait_for_frames()
+        self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def wait_for_frames(self):
+        self.run("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def screenshot(self, path, height=None):
         self.resize(height or self.run("document.body.scrollHeight"))

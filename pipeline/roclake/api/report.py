@@ -10,7 +10,7 @@ from roclake.api.atomic_write import atomic_write
 from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError
-from roclake.lake.reading import Run, readable, retry_on_conflict
+from roclake.lake.reading import Run, committed_ids, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.unknown_hosts import with_separate_gpus
@@ -68,7 +68,7 @@ def write_report(
     with readable([chosen], list(TABLES.values())):
         if kind == "html":
             with analysed_selection([chosen], selection) as (view,):
-                page = html_report(view)
+                page = html_report(view, [each for each in committed_ids(store) if each != view.id])
             with atomic_write(target) as file:
                 file.write(page.encode())
         else:

@@ -108,11 +108,12 @@ CEILINGS = declare_table(
     "raw",
     "GPU of the machine and rate that rocprof-compute's benchmark measured on it",
     (
-        Column("device", INT32, "The benchmark's number for the GPU; it does not name an agent"),
+        Column("device", INT32, "The benchmark's number for the GPU"),
         Column("ceiling", TEXT, "Memory, a cache level, LDS, or Vector or Matrix with a precision"),
         Column("value", FLOAT, "The rate that was reached"),
         Column("low", FLOAT, "The lower end of its confidence interval"),
         Column("high", FLOAT, "The upper end of its confidence interval"),
         Column("unit", TEXT, "GB/s, GFLOP/s or GOP/s"),
+        Column("gpu_id", INT64, "The GPU's gpu_id in agents; null if the workload does not tell"),
     ),
 )

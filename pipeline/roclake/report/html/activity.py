@@ -1,6 +1,7 @@
 """The section on time outside the kernels: API calls, copies, idle GPUs and marker ranges."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from roclake.lake.tables.events import API_CALLS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.lake.tables.summaries import AGENT_SUMMARY, API_SUMMARY, COPY_SUMMARY, RANGE_SUMMARY
+from roclake.report.html.gpu_colours import GpuColours
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import number_text, qualifier_tags
 from roclake.text import clipped
@@ -41,13 +43,16 @@ _RANGES = {
 _FROM_KERNELS = {"busy_percent", "span_ns", "idle_ns", "overlap_ns", "kernel_ns"}
 
 
-def activity(run: Run) -> Iterator[Html]:
-    calls = _summary_table(run, API_SUMMARY, "API calls", _API)
-    yield from calls or [_why_empty(run, API_CALLS, "API calls")]
-    copies = _summary_table(run, COPY_SUMMARY, "Copies", _COPIES)
-    yield from copies or [_why_empty(run, MEMORY_COPIES, "copies")]
-    yield from _summary_table(run, AGENT_SUMMARY, "GPUs", _AGENTS)
-    yield from _summary_table(run, RANGE_SUMMARY, "Marker ranges", _RANGES)
+def activity(run: Run, colours: GpuColours) -> Iterator[Html]:
+    calls = _summary_table(run, API_SUMMARY, "API calls", _API, colours)
+    copies = _summary_table(run, COPY_SUMMARY, "Copies", _COPIES, colours)
+    yield from (*calls, *copies)
+    yield from _summary_table(run, AGENT_SUMMARY, "GPUs", _AGENTS, colours)
+    yield from _summary_table(run, RANGE_SUMMARY, "Marker ranges", _RANGES, colours)
+    if not calls:
+        yield _why_empty(run, API_CALLS, "API calls")
+    if not copies:
+        yield _why_empty(run, MEMORY_COPIES, "copies")
 
 
 def _kernel_qualifiers(run: Run, passes: pl.Series) -> tuple[str, ...]:
@@ -66,10 +71,16 @@ def _why_empty(run: Run, raw: Table, what: str) -> Html:
     if run.scan(raw).select(pl.len()).collect().item():
         command = f"roclake analyze --run {run.id}"
         return absent(f"The run's analysis has no summary of its {what}. Run", command)
+    if raw is MEMORY_COPIES and run.scan(API_CALLS).select(pl.len()).collect().item():
+        return absent(
+            "The recording has no copies: the program made none, or they were not traced."
+        )
     return absent(f"No {what} were recorded. Record with", "roclake collect --hip-api -- APP")
 
 
-def _summary_table(run: Run, source: Table, title: str, headings: Mapping[str, str]) -> list[Html]:
+def _summary_table(
+    run: Run, source: Table, title: str, headings: Mapping[str, str], colours: GpuColours
+) -> list[Html]:
     rows = run.read(source)
     if rows.is_empty():
         return []
@@ -80,14 +91,19 @@ def _summary_table(run: Run, source: Table, title: str, headings: Mapping[str, s
     passes = rows["pass_index"].drop_nulls()
     qualifiers = _kernel_qualifiers(run, passes) if _FROM_KERNELS.intersection(names) else ()
 
-    def cell(name: str, value: str | float | None) -> str:
+    def cell(name: str, row: Mapping[str, Any]) -> str:
+        value = row[name]
+        if name == "agent" and value:
+            return colours.label(value)
         if isinstance(value, str):
             return tag("span", clipped(value), title=value)
         applicable = qualifiers if name in _FROM_KERNELS and value is not None else ()
         text = joined([number_text(value, units[name]), qualifier_tags(applicable)])
-        return bar(value, text) if units[name] == "%" else text
+        if units[name] != "%":
+            return text
+        return tag("div", bar(value, text), style=colours.style(row.get("agent")))
 
-    body = (list(map(cell, names, row)) for row in rows.select(names).head(_MAX_ROWS).iter_rows())
+    body = ([cell(name, row) for name in names] for row in rows.head(_MAX_ROWS).rows(named=True))
     text_columns = sum(rows.schema[name] == pl.String for name in names)
     where = [tag("span.quiet", f" in pass {passes[0]}")] if passes.n_unique() == 1 else []
     parts = [tag("h3", title, *where), table([headings[n] for n in names], body, text_columns)]

@@ -28,7 +28,9 @@ _Counter = dict[str, Any]
 
 def heat_map(kernels: Kernels) -> Iterator[Html]:
     top = kernels.listed[:_TOP]
-    recorded = kernels.run.read(COUNTERS).filter(pl.col("counter").is_in(_COUNTERS))
+    recorded = kernels.run.read(COUNTERS).filter(
+        pl.col("counter").str.strip_suffix("_sum").is_in(_COUNTERS)
+    )
     cards = {}
     for agent in dict.fromkeys(kernel.agent for kernel in top):
         if counter := _best_counter(recorded.filter(agent=agent)):
@@ -38,8 +40,11 @@ def heat_map(kernels: Kernels) -> Iterator[Html]:
                 parts = _plot(counter, means.filter(kernel_number=kernel.number))
                 cards[kernel] = tag("div.card", tag("h3", kernels.heading(kernel)), *parts)
     if not cards:
-        command = "roclake collect -m ChannelImbalance -- APP"
-        yield absent(f"No heat map: {_why_empty(recorded)}. Record with", command)
+        why = f"No heat map: {_why_empty(recorded)}."
+        if kernels.status.filter(metric="ChannelImbalance").is_empty():
+            yield absent(why)
+        else:
+            yield absent(f"{why} Record with", "roclake collect -m ChannelImbalance -- APP")
         return
     yield note(
         "Each cell is a channel's mean count per dispatch, over all dies where the map has one "
@@ -52,7 +57,11 @@ def _why_empty(recorded: pl.DataFrame) -> str:
     for row in recorded.iter_rows(named=True):
         if row["problem"] or row["dead"]:
             return f"{row['counter']} cannot be trusted ({row['problem'] or 'it reads 0'})"
-    return "no L2 traffic counter was recorded for every channel, with its coordinates"
+    if recorded.is_empty():
+        return "no L2 traffic counter was recorded"
+    if (parts := recorded.filter(kind="instances")).height:
+        return f"the values of {parts['counter'][0]} cannot be matched to every channel"
+    return f"only a total over all channels was recorded, such as {recorded['counter'][0]}"
 
 
 def _extents(counter: _Counter) -> dict[str, int]:
@@ -61,6 +70,7 @@ def _extents(counter: _Counter) -> dict[str, int]:
 
 def _best_counter(counters: pl.DataFrame) -> _Counter | None:
     """Return the preferred counter among those that have one valid value for every channel."""
+    counters = counters.filter(pl.col("counter").is_in(_COUNTERS))
     valid = counters.filter("has_coordinates", pl.col("problem").is_null(), kind="instances")
 
     def covers_all_channels(row: _Counter) -> bool:
@@ -121,11 +131,11 @@ def _plot(counter: _Counter, means: pl.DataFrame) -> list[Html]:
     no_grid = {"showgrid": False, "zeroline": False}
     layout = {
         "height": 110 + 14 * dies,
-        "xaxis": no_grid | {"title": {"text": "L2 channel"}, "dtick": max(1, channels // 16)},
+        "xaxis": no_grid | {"title": {"text": "L2 channel"}, "dtick": math.ceil(channels / 8)},
         "yaxis": no_grid | (die_axis if dies > 1 else {"visible": False}),
     }
     caption = note(
         f"{name} over {counted(means['dispatches'][0], 'dispatch')}. The busiest channel has "
         f"{max(cells.values()) / mean:.2f} times the mean."
     )
-    return [chart([trace], layout), caption]
+    return [chart([trace], layout, f"{name} by die and L2 channel"), caption]

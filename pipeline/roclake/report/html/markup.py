@@ -7,11 +7,16 @@ from typing import Any
 
 from roclake.text import clipped, printable
 
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _MAX_TEXT_LENGTH = 10_000
 
 
 class Html(str):
     """A string that is already markup, and so is not escaped again."""
+
+
+class Absent(Html):
+    """The reason why something is missing. A section that starts with one goes to the end."""
 
 
 def joined(parts: Iterable[str]) -> Html:
@@ -35,9 +40,9 @@ def note(*text: str) -> Html:
     return tag("p.note", *text)
 
 
-def absent(why: str, command: str | None = None) -> Html:
+def absent(why: str, command: str | None = None) -> Absent:
     """Return the line that explains why a section is empty, with a command that would fill it."""
-    return tag("p.absent", why, *((" ", tag("code", command)) if command else ()))
+    return Absent(tag("p.absent", why, *((" ", tag("code", command)) if command else ())))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> Html:
@@ -58,10 +63,12 @@ def bar(percent: float | None, text: str, kind: str = "") -> Html:
     return tag("span.bar", tag("span.track", fill), tag("span.reading", text))
 
 
-def chart(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> Html:
+def chart(traces: Sequence[dict[str, Any]], layout: dict[str, Any], title: str) -> Html:
+    """Embed a Plotly figure for charts.js to draw. Screen readers announce `title`."""
     figure = json.dumps({"data": traces, "layout": layout}, separators=(",", ":"), allow_nan=False)
     data = tag("script", Html(figure.replace("<", "\\u003c")), type="application/json")
-    return tag("div.chart", data, style=f"height:{layout['height']}px")
+    height = f"height:{layout['height']}px"
+    return tag("div.chart", data, style=height, role="img", **{"aria-label": title})
 
 
 def chart_text(text: str) -> str:

@@ -1,6 +1,6 @@
 """The sections that assess a run: its summary, what limits its kernels, and its diagnostics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -22,7 +22,7 @@ from roclake.text import clipped, counted, listing
 _TOP, _MAX_DIAGNOSTICS = 10, 100
 
 
-def summary(kernels: Kernels) -> Iterator[Html]:
+def summary(kernels: Kernels, other_runs: Sequence[str]) -> Iterator[Html]:
     run = kernels.run
     used = run.read(AGENTS).filter(pl.col("agent").is_in(kernels.summary["agent"].implode()))
     names = used.select(pl.coalesce("name", "arch").unique(maintain_order=True).drop_nulls())
@@ -47,6 +47,12 @@ def summary(kernels: Kernels) -> Iterator[Html]:
     facts = [run.row["arch"], run.row["source_format"], rocm and f"ROCm {rocm}"]
     command = [" · ", tag("code", clipped(run.row["command"] or "", 300))]
     yield note(" · ".join(filter(None, facts)), *command * bool(run.row["command"]))
+    if other_runs:
+        yield note(
+            f"The lake has {counted(len(other_runs), 'other run')}: {listing(other_runs, 3)}. ",
+            *(tag("code", "roclake runs"), " lists them, and "),
+            *(tag("code", f"roclake report --run {other_runs[0]}"), " writes the page of one."),
+        )
     legend = (tag("span", tag("b.qualifier", s), f" {text}") for s, text in QUALIFIERS.values())
     yield tag("p.legend", tag("span", "A value with no symbol is exact."), *legend)
 
@@ -92,7 +98,8 @@ def _finding(
     step = f"{row['next_step'] or ''} {speedup_text(row['speedup'])}".strip()
     parts = {"div": row["evidence"], "div.quiet": step}
     advice = joined(tag(name, text) for name, text in parts.items() if text)
-    return [joined(kernel_cell * is_first), limiter, advice]
+    own = tag("div", *kernel_cell, style=kernels.colours.style(kernel.agent))
+    return [own if is_first else "", limiter, advice]
 
 
 def diagnostics(run: Run) -> Iterator[Html]:

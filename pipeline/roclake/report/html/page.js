@@ -1,24 +1,7 @@
-// Draws the charts and runs the kernel table. Recorded text is only put into textContent.
+// Starts the charts and runs the kernel table. Recorded text is only put into textContent.
 "use strict";
 
 const PAGE = 25;
-const axis = { gridcolor: "#eef1f5", zerolinecolor: "#e2e8f0", automargin: true };
-const template = {
-  layout: {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#334155" },
-    margin: { l: 50, r: 10, t: 10, b: 40 },
-    colorway: ["#2563eb", "#d97706", "#0d9488", "#9333ea", "#dc2626", "#475569", "#65a30d", "#db2777"],
-    hoverlabel: { namelength: -1 },
-    xaxis: axis,
-    yaxis: axis,
-  },
-};
-
-function draw(chart) {
-  const { data, layout } = JSON.parse(chart.firstElementChild.textContent);
-  chart.replaceChildren();
-  return Plotly.newPlot(chart, data, { ...layout, template }, { displayModeBar: false, responsive: true });
-}
 
 function decompress(id) {
   const text = atob(document.getElementById(id).textContent);
@@ -94,4 +77,4 @@ async function kernelTable(table) {
 }
 
 const table = document.querySelector("#kernels table");
-window.ready = Promise.all([table && kernelTable(table), ...[...document.querySelectorAll(".chart")].map(draw)]);
+window.ready = Promise.all([table && kernelTable(table), drawCharts().then(startRooflines)]);

@@ -1,17 +1,18 @@
 """Assemble the page from its sections, and embed its styles and scripts."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 
 from roclake.lake.reading import Run
 from roclake.report.html.activity import activity
-from roclake.report.html.buffers import buffers, is_traced
+from roclake.report.html.buffers import buffers
 from roclake.report.html.heat_map import heat_map
 from roclake.report.html.kernel_table import kernel_table
 from roclake.report.html.kernels import Kernels
-from roclake.report.html.markup import Html, absent, note, tag
+from roclake.report.html.markup import Absent, Html, note, tag
 from roclake.report.html.overview import diagnostics, findings, summary
 from roclake.report.html.peaks import peaks
-from roclake.report.html.roofline import roofline
+from roclake.report.html.roofline.section import roofline
 from roclake.report.html.telemetry import telemetry
 from roclake.version import VERSION
 
@@ -23,6 +24,7 @@ _META = Html(
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<link rel="icon" href="data:,">'
 )
+_SCRIPTS = ("charts.js", "roofline.js", "page.js")
 _KERNEL_SECTIONS = {
     "findings": ("Findings", findings),
     "kernels": ("Kernels", kernel_table),
@@ -32,26 +34,30 @@ _KERNEL_SECTIONS = {
 }
 
 
-def html_report(run: Run) -> str:
-    """Return the complete HTML report of an analysed run."""
+def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
+    """Return the complete HTML report of an analysed run. `other_runs` are those of its lake."""
     from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
     kernels = Kernels(run)
-    no_kernels = [absent("No kernels were recorded. Record some with", "roclake collect -- APP")]
     sections = {
-        key: (title, section(kernels) if kernels.listed else no_kernels)
+        key: (title, list(section(kernels)) if kernels.listed else [kernels.why_none()])
         for key, (title, section) in _KERNEL_SECTIONS.items()
     }
     sections |= {
-        "activity": ("API and copy time", activity(run)),
-        **({"buffers": ("Buffers", buffers(run))} if is_traced(run) else {}),
-        "telemetry": ("Telemetry", telemetry(run)),
-        "diagnostics": ("Diagnostics", diagnostics(run)),
+        "activity": ("API and copy time", list(activity(run, kernels.colours))),
+        "buffers": ("Buffers", list(buffers(run))),
+        "telemetry": ("Telemetry", list(telemetry(run, kernels.colours))),
+        "diagnostics": ("Diagnostics", list(diagnostics(run))),
     }
-    links = (tag("a", title, href=f"#{key}") for key, (title, _) in sections.items())
+    empty = {key for key, (_, parts) in sections.items() if isinstance(parts[0], Absent)}
+    sections = dict(sorted(sections.items(), key=lambda item: item[0] in empty))
+    links = (
+        tag("a.empty" if key in empty else "a", title, href=f"#{key}")
+        for key, (title, _) in sections.items()
+    )
     main = tag(
         "main",
-        tag("section", tag("h1", run.id), *summary(kernels), id="summary"),
+        tag("section", tag("h1", run.id), *summary(kernels, other_runs), id="summary"),
         tag("noscript", note("The charts and the kernel table need JavaScript.")),
         *(tag("section", tag("h2", t), *parts, id=key) for key, (t, parts) in sections.items()),
         note(f"Written by roclake {VERSION}."),
@@ -59,7 +65,8 @@ def html_report(run: Run) -> str:
     library = [tag("script", Html(get_plotlyjs()))] if 'class="chart"' in main else []
     head = tag("head", _META, tag("title", f"{run.id} · roclake"), tag("style", _asset("page.css")))
     navigation = tag("nav", tag("b", "roclake"), *links)
-    body = tag("body", navigation, main, *library, tag("script", _asset("page.js")))
+    scripts = (tag("script", _asset(name)) for name in _SCRIPTS)
+    body = tag("body", navigation, main, *library, *scripts)
     return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 

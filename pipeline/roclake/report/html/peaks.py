@@ -36,11 +36,13 @@ def peaks(kernels: Kernels) -> Iterator[Html]:
     cards = []
     for kernel in top:
         rows = (_row(name, values.get((kernel.number, name))) for name in names)
-        cards.append(tag("div.card", tag("h3", kernels.heading(kernel)), *rows))
+        style = kernels.colours.style(kernel.agent)
+        cards.append(tag("div.card", tag("h3", kernels.heading(kernel)), *rows, style=style))
     yield note("100% is the GPU's theoretical peak. A hatched bar shows an inexact value.")
     yield tag("div.cards", *cards)
-    if missing := [name for name in _PERCENTAGES if name not in present and name not in _MATRIX]:
-        yield kernels.why_missing(", ".join(_PERCENTAGES[name] for name in missing), missing)
+    missing = [name for name in _PERCENTAGES if name not in present and name not in _MATRIX]
+    for alike in kernels.by_cause(missing):
+        yield kernels.why_missing(", ".join(_PERCENTAGES[name] for name in alike), alike)
 
 
 def _row(metric: str, value: Value | None) -> Html:

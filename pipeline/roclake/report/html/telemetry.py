@@ -1,14 +1,17 @@
 """The section that plots power, temperatures, clocks, load and memory use over time."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import polars as pl
 
-from roclake.analyze.checks.telemetry import checked_readings
+from roclake.analyze.checks.telemetry import GPU, checked_readings
 from roclake.lake import sensors
 from roclake.lake.reading import Run
-from roclake.report.html.markup import Html, absent, chart, chart_text, note, tag
+from roclake.lake.tables.events import TELEMETRY
+from roclake.report.html.gpu_colours import GpuColours
+from roclake.report.html.markup import DASHES, Html, absent, chart, chart_text, note, tag
 from roclake.text import clipped
 
 # For each unit, these are the chart's title, a divisor for the readings, and the sensors to plot.
@@ -24,7 +27,7 @@ _SERIES = (*_SOURCE, "unit", "sensor")
 _MAX_INTERVALS, _MAX_TOTAL_INTERVALS = 400, 12_000
 
 
-def telemetry(run: Run) -> Iterator[Html]:
+def telemetry(run: Run, colours: GpuColours) -> Iterator[Html]:
     is_drawn = pl.any_horizontal(
         (pl.col("unit") == unit) & pl.col("sensor").str.contains(names)
         for unit, (_, _, names) in _CHARTS.items()
@@ -39,10 +42,7 @@ def telemetry(run: Run) -> Iterator[Html]:
         .collect()
     )
     if readings.is_empty():
-        yield absent(
-            "No timed readings of power, temperature, clocks or load were recorded. Record with",
-            "roclake collect --telemetry -- APP",
-        )
+        yield _why_empty(run, is_drawn)
         return
     kept, several_gpus = _downsampled(readings), readings.n_unique(_SOURCE) > 1
     if kept.height < readings.height:
@@ -55,10 +55,21 @@ def telemetry(run: Run) -> Iterator[Html]:
         pl.col("seconds") - pl.col("gap_ns") / 2e9, value=None
     )
     kept = pl.concat([kept, breaks], how="vertical_relaxed").sort(*_SERIES, "seconds")
+    kept = kept.with_columns(gpu=GPU)
+    if several_gpus:
+        yield tag("p.legend", *map(colours.label, colours.in_order(kept["gpu"])))
     cards = []
     for unit, (title, divisor, _) in _CHARTS.items():
         lines = kept.filter(unit=unit).partition_by(_SERIES)
         traces = [_trace(line, divisor, several_gpus) for line in lines]
+        if colours.several:
+            # The colour stands for the GPU, so a dash tells its sensors apart.
+            dashes = dict(zip(sorted({line["sensor"][0] for line in lines}), cycle(DASHES)))
+            for trace, line in zip(traces, lines, strict=True):
+                trace["line"] |= {
+                    "color": colours[line["gpu"][0]],
+                    "dash": dashes[line["sensor"][0]],
+                }
         layout = {
             "height": 260,
             "showlegend": len(traces) <= 8,
@@ -66,8 +77,23 @@ def telemetry(run: Run) -> Iterator[Html]:
             "xaxis": {"title": {"text": "Seconds since the host's first reading"}},
             "yaxis": {"rangemode": "tozero", "exponentformat": "none"},
         }
-        cards += [tag("div.card", tag("h3", title), chart(traces, layout))] * bool(traces)
+        cards += [tag("div.card", tag("h3", title), chart(traces, layout, title))] * bool(traces)
     yield tag("div.cards.wide", *cards)
+
+
+def _why_empty(run: Run, is_drawn: pl.Expr) -> Html:
+    counts = run.scan(TELEMETRY).select(
+        every=pl.len(),
+        drawn=is_drawn.sum(),
+        timed=(is_drawn & pl.col("time_ns").is_not_null()).sum(),
+    )
+    every, drawn, timed = counts.collect().row(0)
+    if not every:
+        return absent("No sensors were recorded. Record with", "roclake collect --telemetry -- APP")
+    why = "no sensor is for power, temperature, clocks, load or memory use"
+    if drawn:
+        why = "no reading has a possible value" if timed else "the readings have no times"
+    return absent(f"No charts: {why}. To see them, run", f"roclake export telemetry --run {run.id}")
 
 
 def _downsampled(readings: pl.DataFrame) -> pl.DataFrame:
@@ -87,9 +113,8 @@ def _downsampled(readings: pl.DataFrame) -> pl.DataFrame:
 
 def _trace(line: pl.DataFrame, divisor: int, several_gpus: bool) -> dict[str, Any]:
     first = line.row(0, named=True)
-    gpu = first["agent"] or f"GPU {first['device']}"
     return {
-        "name": chart_text(clipped(f"{gpu} " * several_gpus + first["sensor"])),
+        "name": chart_text(clipped(f"{first['gpu']} " * several_gpus + first["sensor"])),
         "mode": "lines+markers" if line.height < 100 else "lines",
         "x": line["seconds"].round(6).to_list(),
         "y": (line["value"] / divisor).round(4).to_list(),

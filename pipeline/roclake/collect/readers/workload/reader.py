@@ -70,12 +70,17 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
         capture.agents = rocprof_legacy.gpus_of(capture, machine.gpu)
         capture.definitions = definitions
     _add_requested(captures, lists)
-    roofline.add_ceilings(captures[0], nearby)
+    roofline.add_ceilings(captures[0], nearby, any(map(_numbers_devices, tables)))
     return sorted(captures, key=lambda capture: _pass_order(capture.pass_name or ""))
 
 
 def _is_only_in_workloads(table: RecognisedFile) -> bool:
     return table.kind == "long" or stem(table) == MERGED or stem(table).startswith("results_pmc_")
+
+
+def _numbers_devices(table: RecognisedFile) -> bool:
+    """Only tables made from rocprofv3's CSV number the GPUs. Others give a node or a driver id."""
+    return table.kind == "wide" and table.csv_file().header.has("correlationid", "kernelid")
 
 
 def _pass_order(name: str) -> tuple[bool, int, str]:

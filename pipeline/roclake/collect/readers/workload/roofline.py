@@ -18,13 +18,17 @@ _LEVELS = {"hbmbw": "Memory"} | {f"{n.lower()}bw": n for n in ("MALL", "L2", "L1
 _MISSPELT = {"mfmai8opslow": "mfmafi8opslow"}
 
 
-def add_ceilings(capture: Capture, nearby: Sequence[Source]) -> None:
-    """Read the roofline.csv beside the capture's file. If it is damaged, only add a diagnostic."""
+def add_ceilings(capture: Capture, nearby: Sequence[Source], numbers_devices: bool) -> None:
+    """Read the roofline.csv beside the capture's file. If it is damaged, only add a diagnostic.
+
+    `numbers_devices` says that the workload's GPU_ID counts GPUs from 0, as the benchmark does.
+    """
+    gpu_id = pl.when(numbers_devices).then("device")
     own = capture.sources[0]
     for source in nearby:
         if source.name == "roofline.csv" and source.path.parent == own.path.parent:
             try:
-                capture.add_events(CEILINGS, _ceilings(source))
+                capture.add_events(CEILINGS, _ceilings(source).with_columns(gpu_id=gpu_id))
             except RecordingError as error:
                 own.notes.add(Code.FILE_PASSED_OVER, f"no ceilings were read: {error}")
             else:

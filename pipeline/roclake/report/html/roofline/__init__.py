@@ -1,0 +1,1 @@
+"""The roofline section: each kernel's FLOP rate against its arithmetic intensity."""
