@@ -62,7 +62,7 @@ def test_the_docstring_examples_run():
         roclake.analyze_runs("sample_traces/synthetic-mi300x", runs=name)
     names = """compare_runs metric_history write_report analyze_runs evaluate metric_plan explain
         list_metrics list_runs list_agents read_table scan_table sql export_table Definitions
-        encode_record_id decode_record_id"""
+        encode_record_id decode_record_id describe_kernel"""
     assert [name for name in names.split() if failures(name)] == []
 
 

@@ -23,6 +23,7 @@ __all__ = [
     "collect_run",
     "compare_runs",
     "decode_record_id",
+    "describe_kernel",
     "encode_record_id",
     "evaluate",
     "explain",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from roclake.api.definitions import Definitions
     from roclake.api.doctor import check_machine
     from roclake.api.importing import import_recordings
+    from roclake.api.kernel import describe_kernel
     from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
     from roclake.api.plan import plan_passes
     from roclake.api.publish import publish_delta
@@ -75,6 +77,7 @@ else:
         "api.definitions": "Definitions",
         "api.doctor": "check_machine",
         "api.importing": "import_recordings",
+        "api.kernel": "describe_kernel",
         "api.plan": "plan_passes",
         "api.publish": "publish_delta",
         "api.record": "record",

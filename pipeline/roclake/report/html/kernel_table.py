@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from roclake.lake.tables.summaries import FINDINGS
+from roclake.report.html.kernel_views import kernel_views
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, note, tag
 from roclake.report.html.values import Value, number_text, qualifiers_of
@@ -53,12 +54,19 @@ def kernel_table(kernels: Kernels) -> Iterator[Html]:
         *(tag("th.number", tag("button", text, title=name)) for name, text in metrics.items()),
     ]
     names, name_count = _names(listed)
-    yield note("Click a heading to sort, and a kernel for its full name.")
+    yield note("Click a heading to sort, and a kernel to see it in depth, with all its metrics.")
     yield tag("input", id="filter", type="search", placeholder="Filter by name")
     yield tag("div.scroll", tag("table", tag("thead", tag("tr", *headings)), tag("tbody")))
     yield note(tag("span", id="count"), " ", tag("button", "Show more", id="more"))
     yield _embedded("rows", zlib.compress(json.dumps([cells(each) for each in listed]).encode()))
     yield _embedded("names", names)
+    views = kernel_views(kernels.run, kernels.summary.with_row_index("number", 1))
+    yield _embedded("views", views.compressed)
+    if views.count < len(listed):
+        yield note(
+            f"Only the first {views.count:,} kernels are here in depth. For the Nth, run ",
+            tag("code", f"roclake kernel N --run {kernels.run.id}"),
+        )
     if name_count < kernels.summary.height:
         yield note(
             f"To keep this file small, it lists {len(listed):,} of {kernels.summary.height:,} "

@@ -14,6 +14,15 @@ function element(name, className, text) {
   return Object.assign(document.createElement(name), { className, textContent: text });
 }
 
+// An ellipsis, as in a label here or in the terminal, stands for any text.
+function fits(wanted, ...names) {
+  const pieces = wanted.toLowerCase().split(/\u2026|\.\.\./);
+  return names.some((name) => {
+    let [text, at] = [name.toLowerCase(), 0];
+    return pieces.every((piece) => (at = text.indexOf(piece, at)) >= 0 && (at += piece.length) >= 0);
+  });
+}
+
 // A row is a list of cells: null, or [sort key, text, qualifier symbols].
 // The first two cells hold the kernel's number and its label.
 async function kernelTable(table) {
@@ -29,6 +38,7 @@ async function kernelTable(table) {
       element("summary", "kernel", row[1][1]),
       element("code", "", fullName(row) ?? "The full name is in the kernel_summary table."),
     );
+    openWith(details, row[0][0]);
     return details;
   }
 
@@ -43,9 +53,8 @@ async function kernelTable(table) {
   }
 
   function show() {
-    const wanted = filter.value;
-    const pattern = new RegExp(wanted.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"), "i");
-    const matching = wanted ? rows.filter((row) => pattern.test(fullName(row) ?? row[1][1])) : rows;
+    const wanted = filter.value.trim();
+    const matching = wanted ? rows.filter((row) => fits(wanted, row[1][1], fullName(row) ?? "")) : rows;
     const visible = matching.slice(0, limit);
     table.tBodies[0].replaceChildren(...visible.map(tableRow));
     count.textContent = `Showing ${visible.length.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;

@@ -7,6 +7,7 @@ from roclake.lake.reading import Run
 from roclake.report.html.activity import activity
 from roclake.report.html.buffers import buffers
 from roclake.report.html.heat_map import heat_map
+from roclake.report.html.instructions import instructions
 from roclake.report.html.kernel_table import kernel_table
 from roclake.report.html.kernels import Kernels
 from roclake.report.html.markup import Absent, Html, note, tag
@@ -24,7 +25,7 @@ _META = Html(
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<link rel="icon" href="data:,">'
 )
-_SCRIPTS = ("charts.js", "roofline.js", "page.js")
+_SCRIPTS = ("charts.js", "roofline.js", "kernel_view.js", "page.js")
 _KERNEL_SECTIONS = {
     "findings": ("Findings", findings),
     "kernels": ("Kernels", kernel_table),
@@ -43,6 +44,8 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
         key: (title, list(section(kernels)) if kernels.listed else [kernels.why_none()])
         for key, (title, section) in _KERNEL_SECTIONS.items()
     }
+    if hot := list(instructions(kernels)):
+        sections["instructions"] = ("Hot instructions", hot)
     sections |= {
         "activity": ("API and copy time", list(activity(run, kernels.colours))),
         "buffers": ("Buffers", list(buffers(run))),
@@ -63,7 +66,8 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
         note(f"Written by roclake {VERSION}."),
     )
     library = [tag("script", Html(get_plotlyjs()))] if 'class="chart"' in main else []
-    head = tag("head", _META, tag("title", f"{run.id} · roclake"), tag("style", _asset("page.css")))
+    style = tag("style", _asset("page.css"), _asset("kernel_view.css"))
+    head = tag("head", _META, tag("title", f"{run.id} · roclake"), style)
     navigation = tag("nav", tag("b", "roclake"), *links)
     scripts = (tag("script", _asset(name)) for name in _SCRIPTS)
     body = tag("body", navigation, main, *library, *scripts)

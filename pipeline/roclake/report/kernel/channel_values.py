@@ -1,0 +1,74 @@
+"""Compute each L2 channel's values for some kernels. The stored analysis has only their totals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from roclake.agents import AgentOverrides
+from roclake.analyze.levels import Level
+from roclake.analyze.plan.compilation import compile_runs
+from roclake.analyze.plan.request import Request, read_question
+from roclake.analyze.query import Query
+from roclake.lake.reading import Run
+from roclake.lake.tables.raw import COUNTERS
+from roclake.metrics.library import Library
+
+
+class Quantity(NamedTuple):
+    label: str
+    unit: str | None
+    expressions: Sequence[str]
+    """The same quantity in the counters of different GPUs."""
+
+
+def _at_memory(expression: str) -> list[str]:
+    return [expression.replace("@", prefix) for prefix in ("TCC_EA0", "TCC_EA", "GL2C_EA")]
+
+
+def _in_cache(*expressions: str) -> list[str]:
+    return [each.replace("@", prefix) for each in expressions for prefix in ("TCC", "GL2C")]
+
+
+REQUESTS = Quantity("Requests", None, _in_cache("@_REQ", "@_HIT + @_MISS"))
+HIT_RATE = Quantity("Hit rate", "%", _in_cache("100 * ratio(@_HIT, @_HIT + @_MISS)"))
+QUANTITIES = (
+    REQUESTS,
+    HIT_RATE,
+    Quantity("Hits", None, _in_cache("@_HIT")),
+    Quantity("Misses", None, _in_cache("@_MISS")),
+    Quantity("Reads", None, _in_cache("@_READ")),
+    Quantity("Writes", None, _in_cache("@_WRITE")),
+    Quantity("Atomics", None, _in_cache("@_ATOMIC")),
+    Quantity("Reads from memory", None, _at_memory("@_RDREQ")),
+    Quantity("128-byte reads from memory", None, ["TCC_BUBBLE"]),
+    Quantity("Writes to memory", None, _at_memory("@_WRREQ")),
+    Quantity("Atomics on memory", None, _at_memory("@_ATOMIC")),
+    Quantity("Read latency", "cycles", _at_memory("ratio(@_RDREQ_LEVEL, @_RDREQ)")),
+    Quantity("Write latency", "cycles", _at_memory("ratio(@_WRREQ_LEVEL, @_WRREQ)")),
+    Quantity("Atomic latency", "cycles", _at_memory("ratio(@_ATOMIC_LEVEL, @_ATOMIC)")),
+    Quantity("Stalled on too many writes", "cycles", ["TCC_TOO_MANY_EA_WRREQS_STALL"]),
+)
+
+
+def channel_values(
+    run: Run, dispatches: pl.Series, overrides: AgentOverrides, prefer_pass: tuple[str, ...]
+) -> pl.LazyFrame | None:
+    """Return the rows of `eval --by kernel,instance`, or None if no channel was recorded."""
+    recorded = set(run.read(COUNTERS).filter("has_coordinates", kind="instances")["counter"])
+    texts = [
+        text
+        for quantity in QUANTITIES
+        for text in quantity.expressions
+        if recorded.issuperset(re.findall(r"[A-Z]\w+", text))
+    ]
+    if not texts or dispatches.is_empty():
+        return None
+    library = Library(each for text in texts for each in read_question(text)[1])
+    (whole,) = compile_runs([run], Request(library, tuple(texts), True, overrides, prefer_pass))
+    if not any(plan.per_instance for group in whole.groups for plan in group.plans):
+        return None
+    selected = replace(whole, metadata=whole.metadata.narrowed(dispatches.sort(), ""))
+    return Query([selected], Level("kernel", instances=True), (), is_list=True).plan()

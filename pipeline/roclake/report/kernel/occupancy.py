@@ -1,0 +1,79 @@
+"""The panel of theoretical and achieved occupancy, with what limits each."""
+
+from collections.abc import Iterator
+
+from roclake.report.kernel.values import Values
+from roclake.report.kernel.view import Block, Panel, Reading, Row, Table, Text
+
+OCCUPANCY = "occupancy"
+_LIMITS = {
+    "OccupancyAllowedByVGPRs": "vector registers",
+    "OccupancyAllowedBySGPRs": "scalar registers",
+    "OccupancyAllowedByLDS": "LDS",
+    "OccupancyAllowedByWorkgroup": "workgroup size",
+}
+_GRID = "OccupancyAllowedByGrid"
+_REFUSALS = {
+    "LaunchStallWaveSlotsPercent": "wave slots",
+    "LaunchStallVGPRsPercent": "vector registers",
+    "LaunchStallSGPRsPercent": "scalar registers",
+    "LaunchStallLDSPercent": "LDS",
+    "LaunchStallBarriersPercent": "barriers",
+    "LaunchStallScratchPercent": "scratch memory",
+}
+_NEAR = 0.75
+_NOTABLE_REFUSAL_PERCENT = 5
+
+
+def occupancy(values: Values, is_brief: bool) -> Iterator[Panel]:
+    rows: list[Row] = []
+    if theoretical := values.get("TheoreticalOccupancy"):
+        rows.append(values.bar("Theoretical", theoretical, _theoretical(values, theoretical)))
+    if achieved := values.get("OccupancyPercent"):
+        rows.append(values.bar("Achieved", achieved, _achieved(values)))
+    blocks: list[Block] = [Table(rows)] if rows else []
+    labels = _LIMITS | {_GRID: "the grid"}
+    if limits := values.each(labels):
+        allowed = (f"{labels[each.metric]} {values.span(each, '%')}" for each in limits)
+        blocks.append(Text(f"Each alone allows: {', '.join(allowed).replace('.0%', '%')}."))
+    refusals = [r for r in values.each(_REFUSALS) if _is_notable(values.number(r.metric))]
+    if refusals:
+        lacking = (f"{_REFUSALS[each.metric]} ({values.words(each)})" for each in refusals)
+        blocks.append(Text(f"New waves were held back for lack of {', '.join(lacking)}."))
+    if blocks:
+        yield Panel(OCCUPANCY, "Occupancy", blocks, [*limits, *refusals])
+
+
+def _is_notable(percent: float | None) -> bool:
+    return (percent or 0) >= _NOTABLE_REFUSAL_PERCENT
+
+
+def _causes(values: Values) -> str:
+    lowest = min((each.value or 0 for each in values.each(_LIMITS)), default=None)
+    return " and ".join(label for name, label in _LIMITS.items() if values.number(name) == lowest)
+
+
+def _theoretical(values: Values, reading: Reading) -> str:
+    percent, parts = reading.value or 0, []
+    if reading.min != reading.max:
+        parts.append(f"{values.span(reading, '%')} by launch")
+    elif slots := values.number("WaveSlotsPerSIMD"):
+        parts.append(f"{percent * slots / 100:.3g} of {slots:.0f} waves a SIMD")
+    if percent < 100:
+        parts.append(f"limited by {_causes(values)}")
+    return ", ".join(parts)
+
+
+def _achieved(values: Values) -> str:
+    achieved, theoretical, grid = map(
+        values.number, ("OccupancyPercent", "TheoreticalOccupancy", _GRID)
+    )
+    if achieved is None or theoretical is None:
+        return ""
+    ceiling, cause = theoretical, _causes(values)
+    if grid is not None and grid < theoretical:
+        ceiling, cause = grid, "the grid"
+    if achieved >= _NEAR * ceiling:
+        return f"limited by {cause}" if ceiling < 100 else "near the most there can be"
+    allowed = f"{values.text(ceiling, '%')} is the limit of {cause}; " * (ceiling < 100)
+    return f"{allowed}the gap may be start-up, a tail, or short or uneven waves"

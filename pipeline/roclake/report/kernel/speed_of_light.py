@@ -1,0 +1,85 @@
+"""The panels that show how near each unit came to its peak, and how well it was used."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from roclake.report.kernel.values import Values
+from roclake.report.kernel.view import Cell, Panel, Reading, Row, Table
+
+SPEED_OF_LIGHT = "speed_of_light"
+_MATRIX_RATES = "Matrix*RatePercent"
+_UNITS = {
+    "MemoryBandwidthPercent": "Memory bandwidth",
+    "MemoryArbiterBusyPercent": "Memory arbiter busy",
+    "L2BandwidthPercent": "L2 bandwidth",
+    "L2BusyPercent": "L2 busy",
+    "GL1BusyPercent": "GL1 busy",
+    "L1BandwidthPercent": "L1 bandwidth",
+    "L0BandwidthPercent": "L0 bandwidth",
+    "L0BusyPercent": "L0 busy",
+    "AddressBusyPercent": "Address unit busy",
+    "LDSBandwidthPercent": "LDS bandwidth",
+    "LDSBusyPercent": "LDS busy",
+    "VALUBusy": "Vector ALU busy",
+    "VectorIssuePercent": "Vector issue",
+    "VectorFlopRatePercent": "Vector FLOPs",
+    "MfmaUtil": "Matrix unit busy",
+    _MATRIX_RATES: "",
+    "SALUBusy": "Scalar ALU busy",
+    "ActiveCUsPercent": "Active CUs",
+}
+EFFICIENCY = "efficiency"
+_RATIOS = {
+    "L0HitPercent": "L0 hits",
+    "GL1HitPercent": "GL1 hits",
+    "L1CacheHit": "L1 hits",
+    "L2CacheHit": "L2 hits",
+    "CoalescingPercent": "Coalescing",
+    "VALUUtilization": "Active lanes",
+    "LDSConflictPercent": "LDS cycles lost to conflicts",
+    "LDSUnalignedPercent": "LDS cycles lost to misalignment",
+    "WaveWaitPercent": "Waves waiting for a result",
+}
+
+
+def efficiency(values: Values, is_brief: bool) -> Iterator[Panel]:
+    if rows := [values.bar(_RATIOS[each.metric], each) for each in values.each(_RATIOS)]:
+        yield Panel(EFFICIENCY, "Efficiency", [Table(rows)])
+
+
+def speed_of_light(values: Values, is_brief: bool) -> Iterator[Panel]:
+    labels = dict(_labels(values))
+    if not is_brief:  # Every metric of the catalogue that has a peak.
+        peaks = (name.removesuffix("Peak") for name in values.known if name.endswith("Peak"))
+        used = (name for name in sorted(peaks) if values.number(name))
+        labels |= {f"{name}Percent": name for name in used if f"{name}Percent" not in labels}
+    rows: list[Row] = []
+    in_words: list[Reading] = []
+    if (rate := values.get("MemoryBandwidth")) and not values.get("MemoryBandwidthPercent"):
+        remark = f"{values.words(rate)}; the peak is unknown"
+        rows.append(Row(_UNITS["MemoryBandwidthPercent"], [Cell("-")], remark))
+        in_words.append(rate)
+    for share in values.each(labels):
+        stem = share.metric.removesuffix("Percent")
+        pair = values.each([stem, f"{stem}Peak"]) if f"{stem}Peak" in values.known else []
+        rows.append(values.bar(labels[share.metric], share, _of_peak(values, pair)))
+        in_words += pair
+    if rows:
+        yield Panel(SPEED_OF_LIGHT, "Speed of light: share of each peak", [Table(rows)], in_words)
+
+
+def _labels(values: Values) -> Iterator[tuple[str, str]]:
+    for name, label in _UNITS.items():
+        if name != _MATRIX_RATES:
+            yield name, label
+            continue
+        for rate in sorted(each for each in values.known if fnmatchcase(each, name)):
+            if values.known[rate].value:  # A precision that is not used would only add a zero.
+                yield rate, f"Matrix {rate.removeprefix('Matrix').removesuffix('RatePercent')}"
+
+
+def _of_peak(values: Values, pair: list[Reading]) -> str:
+    if len(pair) < 2:
+        return ""
+    achieved, peak = map(values.words, pair)
+    return f"{achieved.removesuffix(' ' + peak.partition(' ')[2])} of {peak}"

@@ -1,0 +1,186 @@
+"""Which panels make up the first screen, and each topic."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from roclake.errors import UsageError, did_you_mean
+from roclake.metrics import patterns
+from roclake.report.kernel.channels import CHANNELS, channels
+from roclake.report.kernel.data import COUNTERS_TOPIC, CUSTOM_TOPIC
+from roclake.report.kernel.instructions import HOT_INSTRUCTIONS, hot_instructions
+from roclake.report.kernel.launches import launch, time
+from roclake.report.kernel.memory_chart import MEMORY, memory_chart
+from roclake.report.kernel.metric_lists import metric_list
+from roclake.report.kernel.occupancy import OCCUPANCY, occupancy
+from roclake.report.kernel.shares import INSTRUCTION_MIX, WAITS, instruction_mix, waits
+from roclake.report.kernel.speed_of_light import (
+    EFFICIENCY,
+    SPEED_OF_LIGHT,
+    efficiency,
+    speed_of_light,
+)
+from roclake.report.kernel.values import Values
+from roclake.report.kernel.verdict import verdict
+from roclake.report.kernel.view import LAUNCH, TIME, VERDICT, Panel, Reading, Text
+from roclake.text import clipped, counted, listing
+
+_Drawing = Callable[[Values, bool], Iterator[Panel]]
+"""It takes a kernel's values and whether to be brief, and yields nothing if it has no data."""
+
+_FIRST_SCREEN: dict[str, _Drawing] = {
+    VERDICT: verdict,
+    LAUNCH: launch,
+    TIME: time,
+    OCCUPANCY: occupancy,
+    SPEED_OF_LIGHT: speed_of_light,
+    EFFICIENCY: efficiency,
+    HOT_INSTRUCTIONS: hot_instructions,
+}
+_DRAWINGS = _FIRST_SCREEN | {
+    INSTRUCTION_MIX: instruction_mix,
+    WAITS: waits,
+    MEMORY: memory_chart,
+    CHANNELS: channels,
+}
+# What a reader expects under a topic, though the catalogue files it under another.
+_RELATED = {
+    "lds": ["*LDS*", "Lds*"],
+    "l0": ["L0*"],
+    "l1": ["L1[A-Z]*"],
+    "l2": ["L2*", "ChannelImbalance"],
+    "latency": ["*Latency"],
+    CHANNELS: ["*Imbalance"],
+}
+_ALIASES = {"sol": SPEED_OF_LIGHT, "mix": INSTRUCTION_MIX, "hbm": MEMORY, "stalls": WAITS}
+_HOW_TO_RECORD = {
+    HOT_INSTRUCTIONS: "No PC samples or thread trace of this kernel were imported.",
+    CHANNELS: "No L2 counter was recorded for each channel.",
+    CUSTOM_TOPIC: "The run has no metrics from -m or --definitions.",
+    COUNTERS_TOPIC: "No counters were recorded for this kernel.",
+}
+_NEED_NO_COUNTERS = (LAUNCH, TIME, OCCUPANCY, "device")
+_FEW_PEAKS, _MAX_BRIEF_METRICS, _MAX_BRIEF_REQUESTED = 6, 16, 6
+
+
+def all_topics() -> list[str]:
+    return list(dict.fromkeys([*_DRAWINGS, *patterns.topics(), CUSTOM_TOPIC, COUNTERS_TOPIC]))
+
+
+def topics_named(texts: Iterable[str]) -> list[str]:
+    """Return the topics that these texts name, in full or by their start."""
+    topics, found = all_topics(), []
+    for text in (part.strip() for each in texts for part in each.split(",")):
+        word = text.casefold().replace("-", "_").replace(" ", "_")
+        word = _ALIASES.get(word, word)
+        fitting = [word] if word in topics else [t for t in topics if word and t.startswith(word)]
+        if not fitting:
+            raise UsageError(
+                f"there is no topic {clipped(text)!r}{did_you_mean(word, topics) or '.'} "
+                f"The topics are {', '.join(topics)}. To show a metric, use -m"
+            )
+        found += fitting
+    return list(dict.fromkeys(found))
+
+
+def topics_with_values(values: Values) -> list[str]:
+    """Return the topics that add something to the first screen."""
+    present = {each.topic for each in _measured(values)}
+    present |= {HOT_INSTRUCTIONS} if values.kernel.instructions else set()
+    present |= {CHANNELS} if "ChannelImbalance" in values.known else set()
+    return [topic for topic in all_topics() if topic in present]
+
+
+def first_screen(values: Values) -> list[Panel]:
+    panels = [panel for draw in _FIRST_SCREEN.values() for panel in draw(values, True)]
+    return panels + brief_lists(values, panels)
+
+
+def brief_lists(values: Values, drawn: Sequence[Panel]) -> list[Panel]:
+    """List the metrics that the analysis was asked for, and the values of a run that has few."""
+    panels = _first_few(values, "Asked for with -m", _requested(values), _MAX_BRIEF_REQUESTED)
+    peaks = [r for panel in drawn if panel.topic == SPEED_OF_LIGHT for r in panel.cell_readings()]
+    if len(peaks) < _FEW_PEAKS:  # The run has few counters, so there is room for what it has.
+        shown = _shown([*drawn, *panels])
+        rest = [each for each in _measured(values) if each.metric not in shown]
+        rest.sort(key=lambda each: each.topic != COUNTERS_TOPIC)
+        panels += _first_few(values, "Counters and metrics", rest, _MAX_BRIEF_METRICS)
+    return panels
+
+
+def drawn_panels(values: Values) -> list[Panel]:
+    """Return every panel that is more than a list of metrics."""
+    return [panel for draw in _DRAWINGS.values() for panel in draw(values, False)]
+
+
+def every_panel(values: Values) -> list[Panel]:
+    """Return the drawings, and then every value under its own topic."""
+    panels = drawn_panels(values)
+    for topic in (each for each in all_topics() if each not in (LAUNCH, TIME)):
+        readings = _of_topic(values, topic, ())
+        panels += metric_list(values, topic, f"Topic {topic}", readings, explained=False)
+    return panels
+
+
+def topic_panels(values: Values, topic: str) -> list[Panel]:
+    panels = list(_DRAWINGS[topic](values, False)) if topic in _DRAWINGS else []
+    if not panels and topic in _HOW_TO_RECORD and not _of_topic(values, topic, ()):
+        panels.append(Panel(topic, f"Topic {topic}", [Text(_HOW_TO_RECORD[topic])]))
+    readings = [] if topic in (LAUNCH, TIME) else _of_topic(values, topic, _RELATED.get(topic, ()))
+    title = f"Metrics of the topic {topic}"
+    panels += metric_list(values, topic, title, readings, *_lacking(values, topic), explained=True)
+    nothing = Text(f"This run has nothing for it on {values.kernel.gpu.arch or 'this GPU'}.")
+    return panels or [Panel(topic, f"Topic {topic}", [nothing])]
+
+
+def requested_panels(values: Values) -> list[Panel]:
+    statuses = values.kernel.gpu.metrics.values()
+    missing = [row for row in statuses if row["requested"] and row["metric"] not in values.known]
+    reasons = [
+        f"{row['metric']}: {clipped(row['reason'] or 'it has no value for this kernel', 300)}."
+        for row in missing[:_MAX_BRIEF_REQUESTED]
+    ]
+    if rest := missing[_MAX_BRIEF_REQUESTED:]:
+        reasons.append(f"Nor is there a value of {listing(row['metric'] for row in rest)}.")
+    return list(metric_list(values, "", "Metrics", _requested(values), *reasons, explained=True))
+
+
+def _requested(values: Values) -> list[Reading]:
+    return values.each(name for name, row in values.kernel.gpu.metrics.items() if row["requested"])
+
+
+def _of_topic(values: Values, topic: str, related: Sequence[str]) -> list[Reading]:
+    """Return a topic's values in the catalogue's order, and then the related ones."""
+    statuses = values.kernel.gpu.metrics
+    own = [name for name, row in statuses.items() if row["topic"] == topic]
+    derived = (name for name, row in statuses.items() if row["topic"] != COUNTERS_TOPIC)
+    others = [name for name in derived if any(fnmatchcase(name, glob) for glob in related)]
+    return values.each(dict.fromkeys([*own, *others]))
+
+
+def _measured(values: Values) -> list[Reading]:
+    statuses = values.kernel.gpu.metrics
+    return values.each(
+        name
+        for name, row in statuses.items()
+        if row["topic"] not in _NEED_NO_COUNTERS and not row["constant"]
+    )
+
+
+def _lacking(values: Values, topic: str) -> Iterator[str]:
+    statuses = values.kernel.gpu.metrics.items()
+    names = [name for name, row in statuses if row["topic"] == topic and not row["available"]]
+    if names and topic in patterns.topics():
+        yield (
+            f"This run cannot answer {listing(names, 3)}. `roclake metrics --run "
+            f"{shlex.quote(values.kernel.run_id)}` says why, and what to collect."
+        )
+
+
+def _shown(panels: Iterable[Panel]) -> set[str]:
+    return {each.metric for panel in panels for each in panel.readings()}
+
+
+def _first_few(values: Values, title: str, readings: Sequence[Reading], most: int) -> list[Panel]:
+    more = [f"The topics have {counted(n, 'more value')}." for n in [len(readings) - most] if n > 0]
+    return list(metric_list(values, "", title, readings[:most], *more, explained=False))

@@ -1,0 +1,37 @@
+"""The panel that says what limits a kernel."""
+
+from collections.abc import Iterator
+
+from roclake.report.findings import UNTESTED_RULES
+from roclake.report.kernel.data import Record
+from roclake.report.kernel.values import Values
+from roclake.report.kernel.view import VERDICT, Block, Panel, Reading, Text
+
+_IN_FULL = 2
+
+
+def verdict(values: Values, is_brief: bool) -> Iterator[Panel]:
+    if not (findings := values.kernel.findings):
+        return
+    shown = findings[: _IN_FULL if is_brief else None]
+    blocks: list[Block] = []
+    for row in shown:
+        heading = ("" if row["rank"] == 1 else "Also: ") + _limiter(row)
+        blocks.append(Text(heading[0].upper() + heading[1:], "strong"))
+        blocks += [Text(row[key], "detail") for key in ("evidence", "next_step") if row[key]]
+    if rest := findings[len(shown) :]:
+        blocks.append(Text(f"Also: {'; '.join(map(_limiter, rest))}. See --topic verdict."))
+    for command in dict.fromkeys(row["command"] for row in findings if row["command"]):
+        blocks += [Text(UNTESTED_RULES), Text(command, "command")]
+    yield Panel(VERDICT, "Verdict", blocks, list(map(_reading, findings)))
+
+
+def _limiter(row: Record) -> str:
+    speedup = row.get("speedup")
+    gain = f" (at most {speedup:.3g}x faster without it)" if speedup else ""
+    return f"{row['limiter'] or row['rule']}{gain}"
+
+
+def _reading(row: Record) -> Reading:
+    name = row["limiter"] or row["rule"]
+    return Reading(VERDICT, name, row.get("speedup"), "x", row["basis"], note=row["evidence"])
