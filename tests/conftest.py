@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+import roclake
 from roclake.analyze.plan import compilation
 from roclake.cli.main import app
+from support.chromium import Browser
 from support.collecting_machine import Machine
 from support.s3_server import aws_settings, seaweed
 
@@ -138,3 +141,29 @@ def made_up_counts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compilation, "check_values", lambda *_: False)
         yield
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        required = os.environ.get("ROCLAKE_TEST_REQUIRE_BROWSER")
+        (pytest.fail if required else pytest.skip)("chromium is not on PATH")
+    started = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open the newest run's report, which must load with no error and no request."""
+
+    def opened(recording=None, **screen):
+        browser.emulate(**screen)
+        if recording:
+            roclake.import_recordings(recording)
+        browser.open(roclake.write_report(tmp_path / "report.html"))
+        assert browser.trouble() == []
+        return browser
+
+    return opened

@@ -71,7 +71,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("selection", "is_selected"), CASES, ids=lambda each: str(each)[:40])
+@pytest.mark.parametrize(("selection", "is_selected"), CASES, ids=[str(case[0]) for case in CASES])
 def test_eval_gives_the_selected_launches(real, launches, selection, is_selected):
     expected = [(row["key"], row["duration"]) for row in launches if is_selected(row)]
     assert 0 < len(expected) < len(launches)

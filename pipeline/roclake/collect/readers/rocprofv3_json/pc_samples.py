@@ -10,7 +10,7 @@ from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.sdk.pc_samples import spill_samples
 from roclake.collect.sources.source import Source
 
-_FIELDS = {
+_FIELDS: dict[str, tuple[str, type[pl.DataType]]] = {
     "inst_index": ("inst_index", pl.Int64),
     "time_ns": ("record.timestamp", pl.Int64),
     "dispatch_id": ("record.dispatch_id", pl.Int64),
