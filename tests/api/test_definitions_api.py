@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -78,8 +79,12 @@ def test_every_catalogue_entry_is_described():
 @pytest.mark.parametrize(
     "arch", ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
 )
-def test_the_catalogue_uses_only_counters_that_amd_declares(amd_2025, arch):
-    declared = {name for name, text in read_definitions(amd_2025)[arch].items() if text is None}
+def test_the_catalogue_uses_only_counters_that_amd_declares(shared, amd_2025, arch):
+    files = (read_definitions(each) for each in (amd_2025, shared / "vendor/config-2026.yaml"))
+    declared = {name for file in files for name, text in file[arch].items() if text is None}
+    # rocprof-compute declares a few counters itself, and its panels name them.
+    for panel in (shared / "vendor/panels-3.8").glob(f"{arch}/*.yaml"):
+        declared |= set(re.findall(r"\b(SQC?_\w+?)(?:_ACCUM)?\b", panel.read_text("utf-8")))
     rows = list_metrics(arch=arch).select("metric", "counters").rows()
     used = {
         (metric, name.removeprefix("accumulate(").partition(",")[0])

@@ -129,6 +129,7 @@ def test_a_named_run_is_replaced_only_under_its_name(tmp_path):
     assert set(column("dispatches", "agent", run_id="nightly")) == {"gpu0"}
 
 
+@pytest.mark.usefixtures("made_up_counts")
 @pytest.mark.parametrize("fault", [ONE_GPU, NO_RANKS], ids=["same hash", "other hash"])
 def test_the_new_run_keeps_what_the_user_gave_the_old_one(tmp_path, cli, fault):
     with earlier_release(fault):

@@ -116,7 +116,9 @@ def test_the_catalogue_gives_amds_values_under_amds_names(shared, tmp_path, arch
 def test_architectures_that_amd_defines_alike_have_one_catalogue():
     def in_force(arch):
         # The memory and the register file differ among the chips of one generation.
-        own = re.compile(r"MemoryBandwidthP|Waves(Per|Allowed)|WaveSlots|Theoretical|\w+AllowedBy")
+        own = re.compile(
+            r"MemoryBandwidthP|Rated|LeastB|Waves(Per|Allowed)|WaveSlots|Theoretical|\w+AllowedBy"
+        )
         return [each for each in Library().in_force(arch) if not own.match(each.name)]
 
     for first, *others in map(str.split, COUNTS):

@@ -22,7 +22,7 @@ def imported(folder, text):
     write_rows(folder / "pmc_perf.csv", [launch | {"Start_Timestamp": 10, "End_Timestamp": 20}])
     (folder / "roofline.csv").write_text(text)
     roclake.import_recordings(folder)
-    return roclake.read_table("ceilings").drop("run_id").rows()
+    return roclake.read_table("ceilings").drop("run_id", "gpu_id").rows()
 
 
 def test_every_value_of_the_real_file_is_stored(recordings):

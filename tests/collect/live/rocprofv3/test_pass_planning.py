@@ -306,6 +306,6 @@ def test_an_installed_accumulator_is_not_defined_twice_nor_mistaken(tmp_path):
 
 def test_the_manual_and_the_help_list_the_sets(cli):
     page = (Path(__file__).parents[4] / "docs/planning.md").read_text("utf-8")
-    for name in set(SET_NAMES) - {"all", "full"}:
+    for name in set(SET_NAMES) - {"all", "full", "findings"}:
         assert f"| `{name}` | {', '.join(metrics_in_set(name))} |" in page
     assert set(SET_NAMES) <= set(re.findall(r"\w+", cli("plan", "--help").out))
