@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
-TESTS ?= -n auto
+TESTS ?= -n auto --dist worksteal
 
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/roclake analyze sample_traces/synthetic-mi300x
 
 test: .venv/installed-dev hip-runtime s3-server
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q $(TESTS)
 
 # uv installs the oldest allowed version of each dependency, and then the tools for the tests.
 test-lowest: hip-runtime s3-server

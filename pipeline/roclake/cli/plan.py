@@ -28,7 +28,7 @@ def plan_command(
             metavar="NAME",
             help=(
                 "basic, memory, cache, compute, instructions, occupancy, lds, latency, "
-                "imbalance, roofline, all or full. May repeat."
+                "imbalance, roofline, findings, all or full. May repeat."
             ),
         ),
     ] = None,

@@ -10,6 +10,8 @@ from roclake.metrics.definition_files import CHANNEL_NAME
 from roclake.metrics.definitions import Definition, ExpressionError, Layer
 from roclake.metrics.nodes import FACTS, RESOURCES
 
+_RESERVED = frozenset({*PROPERTIES, *(FACTS.keys() - RESOURCES)})
+
 
 class Library:
     """The catalogue, then a user's files and inline definitions in the order given."""
@@ -19,7 +21,7 @@ class Library:
         self.added = tuple(d for d in added if not CHANNEL_NAME.fullmatch(d.name))
         self._by_name: dict[str, list[Definition]] = {}
         for definition in (*catalogue(), *self.added):
-            if definition.name in PROPERTIES or definition.name in FACTS.keys() - RESOURCES:
+            if definition.name in _RESERVED:
                 kind = "dispatch fact" if definition.name in FACTS else "agent property"
                 raise definition.error(
                     ExpressionError(f"this name is taken by a built-in {kind}", None)
