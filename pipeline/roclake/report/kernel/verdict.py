@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from roclake.report.findings import UNTESTED_RULES
+from roclake.report.findings import UNTESTED_RULES, loads_text, speedup_text
 from roclake.report.kernel.data import Record
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.view import VERDICT, Block, Panel, Reading, Text
@@ -18,20 +18,21 @@ def verdict(values: Values, is_brief: bool) -> Iterator[Panel]:
     for row in shown:
         heading = ("" if row["rank"] == 1 else "Also: ") + _limiter(row)
         blocks.append(Text(heading[0].upper() + heading[1:], "strong"))
-        blocks += [Text(row[key], "detail") for key in ("evidence", "next_step") if row[key]]
+        advice = f"{row['next_step'] or ''} {speedup_text(row['speedup'])}".strip()
+        blocks += [Text(text, "detail") for text in (row["evidence"], advice) if text]
     if rest := findings[len(shown) :]:
         blocks.append(Text(f"Also: {'; '.join(map(_limiter, rest))}. See --topic verdict."))
+    if loads := findings[0]["loads"]:
+        blocks.append(Text(loads_text(loads)))
     for command in dict.fromkeys(row["command"] for row in findings if row["command"]):
         blocks += [Text(UNTESTED_RULES), Text(command, "command")]
     yield Panel(VERDICT, "Verdict", blocks, list(map(_reading, findings)))
 
 
 def _limiter(row: Record) -> str:
-    speedup = row.get("speedup")
-    gain = f" (at most {speedup:.3g}x faster without it)" if speedup else ""
-    return f"{row['limiter'] or row['rule']}{gain}"
+    return str(row["limiter"] or row["rule"])
 
 
 def _reading(row: Record) -> Reading:
     name = row["limiter"] or row["rule"]
-    return Reading(VERDICT, name, row.get("speedup"), "x", row["basis"], note=row["evidence"])
+    return Reading(VERDICT, name, row["speedup"], "x", row["basis"], note=row["evidence"])
