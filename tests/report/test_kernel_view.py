@@ -182,3 +182,15 @@ def test_an_older_lake_gets_the_metrics_of_this_release(tmp_path, name):
     lake = shutil.copytree(ROOT / "tests" / name, tmp_path / name)
     runs = roclake.read_table("kernel_summary", lake=lake)["run_id"].unique()
     assert any("WavesPerWorkgroup" in values(lake=lake, run=run) for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("recording", "remark"),
+    [
+        ("recordings/workload-mi300x", "too few for the achieved occupancy"),
+        ("more-recordings/workload-gfx1151-vcopy", "at most 256 GB/s without a cache's help"),
+    ],
+)
+def test_a_value_that_cannot_stand_alone_has_a_remark(cli, shared, recording, remark):
+    roclake.analyze_runs(shared / recording)
+    assert remark in prose(cli("kernel", "-t", "speed_of_light"))

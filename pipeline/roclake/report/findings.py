@@ -12,7 +12,6 @@ from roclake.report.wrapping import wrap, wrap_command
 from roclake.text import printable
 
 UNTESTED_RULES = "Some rules could not be tested. To test them, run:"
-_LOOSE_SPEEDUP = 100
 
 
 def findings_lines(rows: pl.DataFrame, top: int, width: int) -> Iterator[str]:
@@ -48,8 +47,8 @@ def loads_text(loads: Iterable[Mapping[str, Any]]) -> str:
 
 
 def speedup_text(speedup: float | None) -> str:
-    """Return a sentence on a finding's bound, unless that is too loose to be of use."""
-    if speedup is None or speedup >= _LOOSE_SPEEDUP:
+    """Return a sentence on a finding's bound, if it has one."""
+    if speedup is None:
         return ""
     # An upper bound is rounded up.
     bound = f"{math.ceil(speedup * 10) / 10:.1f}" if speedup < 10 else math.ceil(speedup)

@@ -70,3 +70,25 @@ def test_a_long_kernel_of_one_workgroup_is_not_short(shared):
     last_step = of_kernel(found, "block_reduce_kernel<true")
     assert last_step["rule"].to_list() == ["low_occupancy", "latency", "scratch"]
     assert "by the grid (grid_size 256" in last_step["evidence"][0]
+
+
+def test_a_shader_clock_given_as_the_memorys_does_not_raise_the_peak(shared):
+    found = findings_of(shared / "more-recordings/workload-mi350-multiplexed")
+    peak = roclake.read_table("kernel_metrics").filter(metric="MemoryBandwidthPeak")["value"]
+    assert peak.item() == pytest.approx(8000, rel=0.03)  # AMD rates the MI350X at 8 TB/s.
+    assert found["limiter"][0] == "memory bandwidth"
+    assert "from 1 of 20 launches" in found["evidence"][0]
+
+
+def test_advice_names_no_cap_that_is_far_off_and_no_other_program(shared):
+    roclake.analyze_runs(shared / "more-recordings" / UBENCH, run="eight-programs")
+    found = roclake.read_table("findings")
+    verdict = of_kernel(found, "cache_unfriendly").row(0, named=True)
+    assert verdict["rule"] == "low_occupancy" and "grid" not in verdict["next_step"]
+    assert verdict["command"].endswith(" -- APP")
+    assert found["speedup"].max() < 100
+
+
+def test_a_value_of_the_warm_up_alone_says_so(cli, shared):
+    roclake.analyze_runs(shared / "more-recordings/csv-gfx1100-saturated")
+    assert "from 1 of 3 launches" in cli("kernel", "-t", "occupancy").out

@@ -60,6 +60,7 @@ def note_redefinitions(groups: Sequence[AgentGroup], notes: Diagnostics) -> None
                 p.name
                 for p in group.plans
                 if p.answer and not p.is_inline and changed.resolved in nodes.walk(p.resolved)
+                if not p.name.startswith(f"{changed.name}_per_")
             ]
             if users or changed.name in hardware_counters():
                 what = (

@@ -14,6 +14,8 @@ _CLOSE = 10
 # A waste is ranked before its unit if it makes up this much of the unit's load.
 _MAJOR_WASTE = 1 / 3
 _SHORTEST_LAUNCH_NS = 1000
+# A larger bound only says that the other units are idle or were not measured.
+_LOOSE_SPEEDUP = 100
 
 
 class CloseCall(NamedTuple):
@@ -88,7 +90,7 @@ def speedup(rule: Rule, outcomes: Outcomes) -> float | None:
     if remaining and has_duration and rule.name != "launch_overhead":
         remaining.append(100 * _SHORTEST_LAUNCH_NS / readings[nodes.DURATION])
     longest = max(remaining, default=0)
-    return max(1, 100 / longest) if longest > 0 else None
+    return max(1, 100 / longest) if longest > 100 / _LOOSE_SPEEDUP else None
 
 
 def close_call(verdict: Rule, rules: Sequence[Rule], outcomes: Outcomes) -> CloseCall | None:

@@ -66,10 +66,22 @@ class Readings:
         return {"metric": name, "value": self[name], "unit": unit, "basis": basis}
 
     def text(self, name: str, *, correct: bool = False) -> str:
-        text = f"{'mean duration' if name == nodes.DURATION else name} {self.amount(name)}"
+        text = f"{self._label(name)} {self.amount(name)}"
         if correct and (share := self.corrected(name)) > _NOTABLE_CORRECTION * self[name] > 0:
             text += f" ({units.format_number(share, 3)} % without the profiler's cycles)"
         return text
+
+    def _label(self, name: str) -> str:
+        if name == nodes.DURATION:
+            return "mean duration"
+        varies = name in nodes.FACTS and self._rows[name]["max"] != self[name]
+        return f"mean {name}" if varies else name
+
+    def few_launches(self, names: Iterable[str]) -> str | None:
+        """Say so if one of these values rests on less than half of the kernel's launches."""
+        total = self._rows[nodes.DURATION]["dispatches"] if nodes.DURATION in self else 0
+        fewest = min((self._rows[n]["dispatches"] for n in names if n in self), default=total)
+        return f"from {fewest:,} of {total:,} launches" if 2 * fewest < total else None
 
     def amount(self, name: str) -> str:
         unit = self._unit_names[name]

@@ -22,7 +22,7 @@ matrix_compute:
   units: [matrix]
   limiter: compute
   architectures: [gfx90a, gfx94*, gfx95*]
-  next: The matrix units are the limit, so only fewer operations or a narrower type will help.
+  next: Overlap more of the loads with matrix work, or use fewer operations or a narrower type.
 
 vector_compute:
   priority: 31
@@ -145,7 +145,7 @@ low_occupancy:
   limiter: latency or occupancy
   when: [OccupancyPercent < 25]
   unless: [launch_overhead, memory_bandwidth, matrix_compute, vector_compute, too_short]
-  show: [Wavefronts, VmemLatency]
+  show: [Wavefronts, VmemLatency, L2CacheHit]
   next: Few waves are resident. Look for a small grid, a long tail, or heavy use of registers or LDS.
 
 latency:
@@ -154,7 +154,7 @@ latency:
   limiter: latency or occupancy
   when: [WaveWaitPercent >= 50]
   unless: [launch_overhead, memory_bandwidth, matrix_compute, vector_compute]
-  show: [OccupancyPercent, VmemLatency]
+  show: [OccupancyPercent, VmemLatency, L2CacheHit]
   next: Waves mostly wait. Issue independent loads earlier, and make each one wider.
 
 issue_latency:

@@ -14,6 +14,8 @@ from roclake.analyze.findings.readings import Readings, Row
 from roclake.analyze.findings.rules import Kind, Rule
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
+from roclake.lake.reading import Run
+from roclake.lake.tables.raw import PROCESSES
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.metrics.plan import MetricPlan
 
@@ -33,10 +35,10 @@ def findings(
     wanted = {name for rule in rules for name in rule.metrics}
     values: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
     known = kernel_metrics.filter(pl.col("metric").cast(pl.String).is_in(wanted))
-    columns = ("kernel_name", "agent", "metric", "value", "median", "max", "basis", "out_of_range")
-    for row in known.select(columns).iter_rows(named=True):
+    columns = ("value", "median", "max", "basis", "out_of_range", "dispatches")
+    for row in known.select("kernel_name", "agent", "metric", *columns).iter_rows(named=True):
         values[row["kernel_name"], row["agent"]][row["metric"]] = row
-    program = compiled.metadata.run.row["command"]
+    program = _program(compiled.metadata.run)
     judges: dict[str, _Judge] = {}
     for group in compiled.groups if rules else ():
         plans = {plan.name: plan for plan in group.plans if plan.name in wanted}
@@ -49,6 +51,12 @@ def findings(
         if agent in judges
         for rank, finding in enumerate(judges[agent].findings(values[kernel, agent]), 1)
     )
+
+
+def _program(run: Run) -> str | None:
+    """Return the run's command line, unless its kernels may come from several programs."""
+    commands = run.read(PROCESSES)["command"].drop_nulls()
+    return run.row["command"] if commands.n_unique() <= 1 else None
 
 
 class _Judge:
@@ -90,6 +98,8 @@ class _Judge:
         shown = [name for name in dict.fromkeys([*tested, *rule.show]) if name in readings]
         texts = (readings.text(n, correct=bool(rule.role) and n in tested) for n in shown)
         evidence, next_step = [", ".join(texts)], rule.next_step
+        if rule.role and (few := readings.few_launches(tested)):
+            evidence.append(few)
         load = ranking.busiest_load(rule, outcomes)
         if load and rule.kind in (Kind.UNIT, Kind.WASTE):
             evidence.append(load.text)
@@ -145,7 +155,9 @@ def _explain_latency(rule: Rule, outcomes: Outcomes) -> tuple[list[str], str]:
             and 2 * readings.corrected("OccupancyPercent") < readings[caps[0].metric]
         ):
             remarks.append("under half of that is reached")
-            steps.append(occupancy.UNCAPPED_STEP)
+            # Raising the cap helps only if the cap itself is low.
+            if readings[caps[0].metric] >= rule.when[0].threshold:
+                steps = [occupancy.UNCAPPED_STEP]
     elif is_about_occupancy and occupancy.knows_every_cap(readings):
         remarks.append("the launch allows more waves than were resident")
         steps = [occupancy.UNCAPPED_STEP]

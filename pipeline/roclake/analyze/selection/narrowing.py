@@ -83,7 +83,7 @@ def _why_none(
 def _contents(runs: Sequence[Candidates], flag: str) -> str:
     """Say what there is to choose from with this option."""
     if not any(run.kernel_names for run in runs):
-        return "no kernels were recorded"
+        return "a selection needs a kernel trace or counters, and none were recorded"
     match flag:
         case "--kernel":
             return f"the kernels are {_quoted(run.kernel_names for run in runs)}"

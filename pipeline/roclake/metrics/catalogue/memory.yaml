@@ -115,7 +115,8 @@ MemoryBandwidthPeak:
   range: [0, null]
   architectures:
     gfx908/gfx90a/gfx94*/gfx950:
-      expression: 32 * hbm_channels * mem_clk_max / 1000
+      # Some recordings give the shader clock as the memory's, which no product reaches.
+      expression: min(32 * hbm_channels * mem_clk_max / 1000, RatedMemoryBandwidth)
     # GDDR6 makes 16 transfers in a clock as the driver reports it, and LPDDR5X makes 8.
     gfx1030/gfx1031/gfx1032/gfx1034/gfx1100/gfx1101/gfx1102/gfx1200/gfx1201:
       expression: 16 * mem_bus_width / 8 * mem_clk_max / 1000

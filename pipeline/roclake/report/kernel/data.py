@@ -252,4 +252,5 @@ def _reading(row: Record, gpu: Gpu) -> Reading:
         bool(row["out_of_range"]),
         row["min"],
         row["max"],
+        launches=row["dispatches"],
     )

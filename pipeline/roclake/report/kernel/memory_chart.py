@@ -27,7 +27,8 @@ _CHART = {
 }
 _LEGEND = (
     "Bytes are for one launch, and latencies are in cycles. Memory is all that lies beyond the L2 "
-    "cache: HBM, any Infinity Cache, and other devices."
+    "cache: HBM, any Infinity Cache, and other devices. A rate uses the durations of its own "
+    "passes, so rates from different passes need not add up."
 )
 
 

@@ -28,13 +28,15 @@ _UNITS = {
     "SALUBusy": "Scalar ALU busy",
     "ActiveCUsPercent": "Active CUs",
 }
+_CONTRADICTED = "too few for the achieved occupancy, so their passes must differ"
+_TOLERANCE = 1.2
 EFFICIENCY = "efficiency"
 _RATIOS = {
     "L0HitPercent": "L0 hits",
     "GL1HitPercent": "GL1 hits",
     "L1CacheHit": "L1 hits",
     "L2CacheHit": "L2 hits",
-    "CoalescingPercent": "Coalescing",
+    "CoalescingPercent": "Coalescing of L1 lookups",
     "VALUUtilization": "Active lanes",
     "LDSConflictPercent": "LDS cycles lost to conflicts",
     "LDSUnalignedPercent": "LDS cycles lost to misalignment",
@@ -56,16 +58,25 @@ def speed_of_light(values: Values, is_brief: bool) -> Iterator[Panel]:
     rows: list[Row] = []
     in_words: list[Reading] = []
     if (rate := values.get("MemoryBandwidth")) and not values.get("MemoryBandwidthPercent"):
-        remark = f"{values.words(rate)}; the peak is unknown"
+        remark = f"{values.words(rate)}; this GPU's peak is unknown"
+        if rated := values.get("RatedMemoryBandwidth"):
+            remark += f", but at most {values.words(rated)} without a cache's help"
         rows.append(Row(_UNITS["MemoryBandwidthPercent"], [Cell("-")], remark))
         in_words.append(rate)
     for share in values.each(labels):
         stem = share.metric.removesuffix("Percent")
         pair = values.each([stem, f"{stem}Peak"]) if f"{stem}Peak" in values.known else []
-        rows.append(values.bar(labels[share.metric], share, _of_peak(values, pair)))
+        remark = _CONTRADICTED if _is_contradicted(values, share) else _of_peak(values, pair)
+        rows.append(values.bar(labels[share.metric], share, remark))
         in_words += pair
     if rows:
         yield Panel(SPEED_OF_LIGHT, "Speed of light: share of each peak", [Table(rows)], in_words)
+
+
+def _is_contradicted(values: Values, share: Reading) -> bool:
+    """Waves can fill no larger share of the GPU than the CUs that hold any."""
+    occupancy = values.number("OccupancyPercent") or 0
+    return share.metric == "ActiveCUsPercent" and occupancy > _TOLERANCE * (share.value or 0)
 
 
 def _labels(values: Values) -> Iterator[tuple[str, str]]:

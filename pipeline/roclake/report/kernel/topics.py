@@ -54,7 +54,7 @@ _RELATED = {
 }
 _ALIASES = {"sol": SPEED_OF_LIGHT, "mix": INSTRUCTION_MIX, "hbm": MEMORY, "stalls": WAITS}
 _HOW_TO_RECORD = {
-    HOT_INSTRUCTIONS: "No PC samples or thread trace of this kernel were imported.",
+    HOT_INSTRUCTIONS: "No PC samples or thread trace of these launches were imported.",
     CHANNELS: "No L2 counter was recorded for each channel.",
     CUSTOM_TOPIC: "The run has no metrics from -m or --definitions.",
     COUNTERS_TOPIC: "No counters were recorded for this kernel.",
@@ -129,7 +129,8 @@ def topic_panels(values: Values, topic: str) -> list[Panel]:
     readings = [] if topic in (LAUNCH, TIME) else _of_topic(values, topic, _RELATED.get(topic, ()))
     title = f"Metrics of the topic {topic}"
     panels += metric_list(values, topic, title, readings, *_lacking(values, topic), explained=True)
-    nothing = Text(f"This run has nothing for it on {values.kernel.gpu.arch or 'this GPU'}.")
+    run = shlex.quote(values.kernel.run_id)
+    nothing = Text(f"These launches have no values for it. `roclake metrics --run {run}` says why.")
     return panels or [Panel(topic, f"Topic {topic}", [nothing])]
 
 

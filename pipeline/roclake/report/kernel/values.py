@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from roclake import units
 from roclake.report.display_units import DisplayUnits
-from roclake.report.kernel.data import KernelData
+from roclake.report.kernel.data import COUNTERS_TOPIC, KernelData
 from roclake.report.kernel.view import Cell, Reading, Row
 
 
@@ -13,6 +13,8 @@ class Values:
     def __init__(self, kernel: KernelData, display: DisplayUnits) -> None:
         self.kernel, self._display = kernel, display
         self.known = {name: each for name, each in kernel.values.items() if _is_finite(each.value)}
+        counters = (each for each in self.known.values() if each.topic == COUNTERS_TOPIC)
+        self._counted_launches = max((each.launches or 0 for each in counters), default=0)
 
     def get(self, *names: str) -> Reading | None:
         """Return the first of these metrics that has a value."""
@@ -44,6 +46,9 @@ class Values:
     def bar(
         self, label: str, reading: Reading, remark: str = "", *, is_detail: bool = False
     ) -> Row:
+        if reading.launches and 2 * reading.launches < self._counted_launches:
+            few = f"from {reading.launches:,} of {self._counted_launches:,} launches"
+            remark = f"{few}; {remark}" if remark else few
         return Row(label, [self.cell(reading)], remark, reading.value, is_detail)
 
     def span(self, reading: Reading, unit: str | None = None) -> str:

@@ -25,6 +25,8 @@ class Reading:
     min: float | None = None
     max: float | None = None
     note: str | None = None
+    launches: int | None = None
+    """How many launches the value rests on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,7 +48,8 @@ def find_rows(text: str, arch: str | None, *, partial: bool) -> list[PanelRow]:
         number, _, title = row.table.partition(" ")
         label = _plain(row.label)
         if re.fullmatch(r"[\d.]+", text):
-            return f"{number}.".startswith(f"{text}.")
+            # A row's own number differs among the GPUs, so it finds its table.
+            return f"{number}.".startswith(".".join(text.split(".")[:2]) + ".")
         if partial:
             return wanted in _plain(row.table) + label
         return wanted in (label, _plain(title), _plain(row.table))
