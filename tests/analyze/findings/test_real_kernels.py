@@ -81,7 +81,8 @@ def test_a_shader_clock_given_as_the_memorys_does_not_raise_the_peak(shared):
 
 
 def test_advice_names_no_cap_that_is_far_off_and_no_other_program(shared):
-    roclake.analyze_runs(shared / "more-recordings" / UBENCH, run="eight-programs")
+    roclake.import_recordings(shared / "more-recordings" / UBENCH, run="eight-programs")
+    roclake.analyze_runs()
     found = roclake.read_table("findings")
     verdict = of_kernel(found, "cache_unfriendly").row(0, named=True)
     assert verdict["rule"] == "low_occupancy" and "grid" not in verdict["next_step"]
