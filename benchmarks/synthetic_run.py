@@ -108,6 +108,8 @@ class SyntheticRun:
                 liking = random.uniform(1 if name.startswith("GRBM") else 0.3, 1, self.kernels)
                 usual = level * instances * work * liking[kernel]
                 usual *= random.normal(1, 0.02, self.dispatches)
+                if name == "SQ_WAVES":  # A count that does not fit the grid would be left out.
+                    usual = _grid_size(work) / 64 / count
                 places = np.indices(tuple(extents.values()), np.int16).reshape(len(extents), count)
                 for start in range(0, self.dispatches, _ROWS_AT_ONCE // count):
                     own = usual[start : start + _ROWS_AT_ONCE // count]
@@ -123,6 +125,10 @@ class SyntheticRun:
                     )
 
 
+def _grid_size(work: np.ndarray) -> np.ndarray:
+    return 256 * (4096 * work).astype(np.int64)
+
+
 def _launches(
     pass_index: int, kernel: np.ndarray, work: np.ndarray, random: np.random.Generator
 ) -> pl.DataFrame:
@@ -130,7 +136,7 @@ def _launches(
     end = 10**14 + np.cumsum(duration + random.integers(5_000, 30_000, len(work)))
     columns = {"kernel": kernel, "start_ns": end - duration, "end_ns": end, "duration_ns": duration}
     return (
-        pl.DataFrame(columns | {"grid_size": 256 * (4096 * work).astype(np.int64)})
+        pl.DataFrame(columns | {"grid_size": _grid_size(work)})
         .with_columns(
             dispatch=pl.int_range(pl.len()),
             dispatch_id=pl.int_range(pl.len()) + 1,

@@ -1,5 +1,6 @@
 """Finds the samples that have saturated, or that are no count at all."""
 
+import math
 from collections.abc import Collection, Iterator
 
 import polars as pl
@@ -30,11 +31,12 @@ def check_ceilings(
     if not (keys := {(item.name, item.pass_index) for *_, item in counters}):
         return
     names, passes = {name for name, _ in keys}, {index for _, index in keys}
-    # The row groups' statistics let Polars skip nearly all the samples.
+    # The row groups' statistics let Polars skip nearly all the samples, but not with `>=`,
+    # which a NaN would satisfy.
     suspects = scan_samples(metadata.run, keys).rows.filter(
         pl.col("counter").is_in(list(names)),
         pl.col("pass_index").is_in(list(passes)),
-        (_VALUE >= _NEARLY_FULL * _MOST_32_BITS) | (_VALUE < 0),
+        _VALUE.is_between(_NEARLY_FULL * _MOST_32_BITS, math.inf) | (_VALUE < 0),
     )
     is_full = (_VALUE > 0) & (_VALUE < 2.0**48) & (_VALUE % _MOST_32_BITS == 0)
     is_no_count = ~_VALUE.is_between(0, _WRAPPED)
