@@ -29,7 +29,7 @@ def findings_lines(rows: pl.DataFrame, top: int, width: int) -> Iterator[str]:
         prefix = "" if row["rank"] == 1 else "also "
         symbol = text_symbol(row["basis"]).strip() if len(bases) > 1 else ""
         yield from wrap(f"{prefix}{row['limiter']}{symbol}: {row['evidence']}", width, "  ")
-        yield from wrap(f"{row['next_step']} {speedup_text(row['speedup'])}".strip(), width, "    ")
+        yield from wrap(advice_text(row), width, "    ")
     for basis, (symbol, meaning) in QUALIFIERS.items():
         if bases == {basis}:
             yield from wrap(f"The basis of these findings is {basis}: {meaning}.", width)
@@ -46,13 +46,14 @@ def loads_text(loads: Iterable[Mapping[str, Any]]) -> str:
     return "% of limit: " + ", ".join(f"{each['unit']} {int(each['percent'])}" for each in loads)
 
 
-def speedup_text(speedup: float | None) -> str:
-    """Return a sentence on a finding's bound, if it has one."""
+def advice_text(finding: Mapping[str, Any]) -> str:
+    """Return a finding's next step, and the most that it can gain if that is known."""
+    step, speedup = finding["next_step"] or "", finding["speedup"]
     if speedup is None:
-        return ""
+        return step.strip()
     # An upper bound is rounded up.
     bound = f"{math.ceil(speedup * 10) / 10:.1f}" if speedup < 10 else math.ceil(speedup)
-    return f"At most {bound}x faster."
+    return f"{step} At most {bound}x faster.".strip()
 
 
 def merged_commands(findings: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""One kernel's metrics, as evidence for findings."""
+"""Look up one kernel's metrics, and word them as the evidence of a finding."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

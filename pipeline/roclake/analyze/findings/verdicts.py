@@ -145,23 +145,20 @@ class _Judge:
 
 def _explain_latency(rule: Rule, outcomes: Outcomes) -> tuple[list[str], str]:
     """Return remarks on what caps the occupancy, and the next step."""
-    readings, remarks, steps = outcomes.readings, [], [rule.next_step]
-    is_about_occupancy = rule.name == "low_occupancy"
-    if caps := occupancy.lowest_caps(readings):
-        remarks.append(occupancy.caps_text(caps, readings))
-        steps = steps * (not is_about_occupancy) + [cap.next_step for cap in caps]
-        if (
-            is_about_occupancy
-            and 2 * readings.corrected("OccupancyPercent") < readings[caps[0].metric]
-        ):
-            remarks.append("under half of that is reached")
-            # Raising the cap helps only if the cap itself is low.
-            if readings[caps[0].metric] >= rule.when[0].threshold:
-                steps = [occupancy.UNCAPPED_STEP]
-    elif is_about_occupancy and occupancy.knows_every_cap(readings):
-        remarks.append("the launch allows more waves than were resident")
-        steps = [occupancy.UNCAPPED_STEP]
-    return remarks, " ".join(steps)
+    readings, is_about_occupancy = outcomes.readings, rule.name == "low_occupancy"
+    if not (caps := occupancy.lowest_caps(readings)):
+        if is_about_occupancy and occupancy.knows_every_cap(readings):
+            return ["the launch allows more waves than were resident"], occupancy.UNCAPPED_STEP
+        return [], rule.next_step
+    remarks, cap = [occupancy.caps_text(caps, readings)], readings[caps[0].metric]
+    raise_cap = " ".join(each.next_step for each in caps)
+    if not is_about_occupancy:
+        return remarks, f"{rule.next_step} {raise_cap}"
+    if 2 * readings.corrected("OccupancyPercent") >= cap:
+        return remarks, raise_cap
+    remarks.append("under half of that is reached")
+    # Raising the cap helps only if the cap itself is low.
+    return remarks, raise_cap if cap < rule.when[0].threshold else occupancy.UNCAPPED_STEP
 
 
 def _unmeasured(outcomes: Outcomes) -> list[str]:

@@ -18,12 +18,12 @@ _TOP, _MAX_PEAKS, _MAX_BUFFERS = 10, 32, 25
 
 
 def buffers(run: Run) -> Iterator[Html]:
-    faults = run.scan(FINDINGS).filter(pl.col("rank").is_null())
-    if not any(rows.head(1).collect().height for rows in (run.scan(BUFFERS), faults)):
+    faults = run.scan(FINDINGS).filter(pl.col("rank").is_null()).collect()
+    if faults.is_empty() and run.scan(BUFFERS).head(1).collect().is_empty():
         yield _why_empty(run)
         return
     yield from _peaks(run)
-    yield from _faults(run)
+    yield from _faults(faults)
     yield from _largest(run)
 
 
@@ -79,8 +79,7 @@ def _peaks(run: Run) -> Iterator[Html]:
         yield note(f"The first {_MAX_PEAKS} rows. The table memory_summary has the others.")
 
 
-def _faults(run: Run) -> Iterator[Html]:
-    found = run.scan(FINDINGS).filter(pl.col("rank").is_null()).collect()
+def _faults(found: pl.DataFrame) -> Iterator[Html]:
     top = top_buffer_findings(found, _TOP)
     cells = []
     for limiter, evidence, next_step in top["limiter", "evidence", "next_step"].iter_rows():

@@ -1,8 +1,5 @@
 """Gives each GPU of a run the one colour that it has in every chart."""
 
-import re
-from collections.abc import Iterable
-
 import polars as pl
 
 from roclake.analyze.checks.telemetry import GPU
@@ -11,6 +8,7 @@ from roclake.lake.tables.analysed import KERNEL_SUMMARY
 from roclake.lake.tables.events import TELEMETRY
 from roclake.lake.tables.summaries import AGENT_SUMMARY
 from roclake.report.html.markup import Html, tag
+from roclake.text import natural_order
 
 # These stand out on both the light and the dark background.
 _PALETTE = ("#3b82f6", "#d97706", "#0d9488", "#a855f7", "#ef4444", "#7c8aa0", "#65a30d", "#ec4899")
@@ -22,16 +20,12 @@ class GpuColours:
         named = [run.scan(table).select("agent") for table in (KERNEL_SUMMARY, AGENT_SUMMARY)]
         sensed = run.scan(TELEMETRY).select(agent=GPU)
         gpus = pl.concat([*named, sensed]).unique().drop_nulls().collect(engine="streaming")
-        self._colours = {gpu: _colour(n) for n, gpu in enumerate(self.in_order(gpus["agent"]))}
+        ordered: list[str] = sorted(gpus["agent"], key=natural_order)
+        self._colours = {gpu: _colour(place) for place, gpu in enumerate(ordered)}
         self.several = len(self._colours) > 1
 
     def __getitem__(self, gpu: str) -> str:
         return self._colours[gpu]
-
-    @staticmethod
-    def in_order(gpus: Iterable[str]) -> list[str]:
-        """Return each name once, with gpu2 before gpu10."""
-        return sorted(set(gpus), key=lambda gpu: re.sub(r"\d+", lambda n: n[0].zfill(20), gpu))
 
     def style(self, gpu: str | None) -> str:
         """Return the CSS that gives the GPU's colour to the bars inside an element."""

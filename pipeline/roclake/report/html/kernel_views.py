@@ -1,4 +1,4 @@
-"""The data behind each kernel's view. It is embedded compressed, and kernel_view.js draws it."""
+"""Compress the data behind each kernel's view, for kernel_view.js to draw."""
 
 import json
 import shlex

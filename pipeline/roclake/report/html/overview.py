@@ -11,7 +11,7 @@ from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.report.findings import UNTESTED_RULES, merged_commands, speedup_text
+from roclake.report.findings import UNTESTED_RULES, advice_text, merged_commands
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
 from roclake.report.html.values import Value, number_text, qualifier_tags, qualifiers_of
@@ -95,8 +95,7 @@ def _finding(
         qualifier_tags(qualifiers_of(row["basis"], bool(used & out_of_range))),
     )
     kernel_cell = [kernels.heading(kernel), bar(share.number, share.html) if share else ""]
-    step = f"{row['next_step'] or ''} {speedup_text(row['speedup'])}".strip()
-    parts = {"div": row["evidence"], "div.quiet": step}
+    parts = {"div": row["evidence"], "div.quiet": advice_text(row)}
     advice = joined(tag(name, text) for name, text in parts.items() if text)
     own = tag("div", *kernel_cell, style=kernels.colours.style(kernel.agent))
     return [own if is_first else "", limiter, advice]

@@ -12,7 +12,7 @@ from roclake.lake.reading import Run
 from roclake.lake.tables.events import TELEMETRY
 from roclake.report.html.gpu_colours import GpuColours
 from roclake.report.html.markup import DASHES, Html, absent, chart, chart_text, note, tag
-from roclake.text import clipped
+from roclake.text import clipped, natural_order
 
 # For each unit, these are the chart's title, a divisor for the readings, and the sensors to plot.
 _CHARTS = {
@@ -57,7 +57,7 @@ def telemetry(run: Run, colours: GpuColours) -> Iterator[Html]:
     kept = pl.concat([kept, breaks], how="vertical_relaxed").sort(*_SERIES, "seconds")
     kept = kept.with_columns(gpu=GPU)
     if several_gpus:
-        yield tag("p.legend", *map(colours.label, colours.in_order(kept["gpu"])))
+        yield tag("p.legend", *map(colours.label, sorted(set(kept["gpu"]), key=natural_order)))
     cards = []
     for unit, (title, divisor, _) in _CHARTS.items():
         lines = kept.filter(unit=unit).partition_by(_SERIES)

@@ -49,3 +49,8 @@ class Value:
     @property
     def html(self) -> Html:
         return joined([number_text(self.number, self.unit), qualifier_tags(self.qualifiers)])
+
+
+def joint_qualifiers(*values: Value) -> tuple[str, ...]:
+    """Return the qualifiers of a number that is computed from these values."""
+    return tuple(dict.fromkeys(key for value in values for key in value.qualifiers))

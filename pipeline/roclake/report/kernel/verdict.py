@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from roclake.report.findings import UNTESTED_RULES, loads_text, speedup_text
+from roclake.report.findings import UNTESTED_RULES, advice_text, loads_text
 from roclake.report.kernel.data import Record
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.view import VERDICT, Block, Panel, Reading, Text
@@ -18,8 +18,7 @@ def verdict(values: Values, is_brief: bool) -> Iterator[Panel]:
     for row in shown:
         heading = ("" if row["rank"] == 1 else "Also: ") + _limiter(row)
         blocks.append(Text(heading[0].upper() + heading[1:], "strong"))
-        advice = f"{row['next_step'] or ''} {speedup_text(row['speedup'])}".strip()
-        blocks += [Text(text, "detail") for text in (row["evidence"], advice) if text]
+        blocks += [Text(text, "detail") for text in (row["evidence"], advice_text(row)) if text]
     if rest := findings[len(shown) :]:
         blocks.append(Text(f"Also: {'; '.join(map(_limiter, rest))}. See --topic verdict."))
     if loads := findings[0]["loads"]:
@@ -34,5 +33,4 @@ def _limiter(row: Record) -> str:
 
 
 def _reading(row: Record) -> Reading:
-    name = row["limiter"] or row["rule"]
-    return Reading(VERDICT, name, row["speedup"], "x", row["basis"], note=row["evidence"])
+    return Reading(VERDICT, _limiter(row), row["speedup"], "x", row["basis"], note=row["evidence"])

@@ -14,7 +14,7 @@ _UNKNOWN_QUALIFIER = Qualifier("?", "not exact")
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """One value, which is one row of the CSV output."""
+    """This is one value of a kernel, and one row of the CSV output."""
 
     topic: str
     metric: str
@@ -26,7 +26,7 @@ class Reading:
     max: float | None = None
     note: str | None = None
     launches: int | None = None
-    """How many launches the value rests on."""
+    """The value is computed from this many launches."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from roclake.lake.tables.raw import AGENTS
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.roofline.ceilings import LEVELS, MATRIX_KINDS, Roof
-from roclake.report.html.values import Value
+from roclake.report.html.values import Value, joint_qualifiers
 
 _KINDS = ("VectorF64", "VectorF32", "VectorF16", *MATRIX_KINDS)
 _METRICS = (
@@ -85,13 +85,11 @@ def _from_recorded_kinds(own: Mapping[str, Value], rates: Mapping[str, Value]) -
     """Stand in for the totals, which a recording lacks if it misses even one precision."""
     counts = [own[f"{kind}Flops"] for kind in rates if f"{kind}Flops" in own]
     rate = sum(each.number for each in rates.values())
-    totals = {"FlopRate": Value(rate, "GFLOP/s", _qualifiers(*rates.values()))}
+    totals = {"FlopRate": Value(rate, "GFLOP/s", joint_qualifiers(*rates.values()))}
     for level in LEVELS:
         if (moved := own.get(f"{level}Bytes")) and moved.number > 0:
             intensity = sum(each.number for each in counts) / moved.number
-            totals[f"Intensity{level}"] = Value(intensity, "FLOP/B", _qualifiers(moved, *counts))
+            totals[f"Intensity{level}"] = Value(
+                intensity, "FLOP/B", joint_qualifiers(moved, *counts)
+            )
     return totals
-
-
-def _qualifiers(*values: Value) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(key for value in values for key in value.qualifiers))

@@ -8,8 +8,8 @@ from roclake.report.html.markup import Absent, Html, absent, note, table, tag
 from roclake.report.html.roofline.ceilings import LEVELS, Roof, ceiling_label, roof_of
 from roclake.report.html.roofline.figure import figure
 from roclake.report.html.roofline.points import Point, has_long_l1_lines, points_of
-from roclake.report.html.values import Value, number_text
-from roclake.text import counted
+from roclake.report.html.values import Value, joint_qualifiers, number_text
+from roclake.text import counted, natural_order
 
 _TOP = 20
 _HEADINGS = ("Kernel", "Ceiling that applies", "Share of it", "Rate", "Most operations")
@@ -19,7 +19,7 @@ def roofline(kernels: Kernels) -> Iterator[Html]:
     top = kernels.listed[:_TOP]
     charts = {
         agent: list(_on_gpu(kernels, [kernel for kernel in top if kernel.agent == agent]))
-        for agent in kernels.colours.in_order(kernel.agent for kernel in top)
+        for agent in sorted({kernel.agent for kernel in top}, key=natural_order)
     }
     drawn = {agent: parts for agent, parts in charts.items() if not isinstance(parts[0], Absent)}
     if not drawn:
@@ -110,8 +110,7 @@ def _row(point: Point, roof: Roof, first: Point) -> list[str]:
     # Without its compute ceiling, the lowest of the others may not be the kernel's limit.
     if lowest and plateau:
         ceiling = f"{ceiling_label(lowest)}: {roof.ceilings[lowest].text}"
-        inputs = (point.rate, point.intensities.get(level, point.rate))
-        qualifiers = tuple(dict.fromkeys(key for value in inputs for key in value.qualifiers))
+        qualifiers = joint_qualifiers(point.rate, point.intensities.get(level, point.rate))
         share = Value(100 * point.rate.number / limits[lowest], "%", qualifiers).html
     return [
         tag("label", choice, tag("span.kernel-number", str(kernel.number)), name),
