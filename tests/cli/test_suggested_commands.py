@@ -31,3 +31,11 @@ def test_each_suggestion_is_accepted_without_a_warning(cli, shared, tmp_path, ar
     for options in suggested:
         done = cli("plan", *shlex.split(options), "--arch", arch)
         assert (done.status, "warning" in done.err) == (0, False), (options, done.err)
+
+
+def test_the_reports_advice_undoes_only(cli, sample, tmp_path):
+    roclake.analyze_runs(sample, metrics="L2CacheHit", only=True)
+    page = roclake.write_report(tmp_path / "report.html").read_text("utf-8")
+    (command,) = set(re.findall(r"with --only\. Run <code>roclake (.*?)</code>", page))
+    assert cli(*shlex.split(command)).status == 0
+    assert "OccupancyPercent" in roclake.read_table("kernel_metrics")["metric"]

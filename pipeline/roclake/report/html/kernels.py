@@ -110,7 +110,7 @@ class Kernels:
         used = pl.col("agent").is_in(self.summary["agent"].implode())
         status = self.status.filter(used, pl.col("metric").is_in(list(metrics)))
         if status.is_empty() and self.run.read(ANALYSES)["only"][0]:
-            command = f"roclake analyze --run {self.run.id}"
+            command = f"roclake analyze --run {self.run.id} --no-only"
             return absent(f"No {what}: the run was analysed with --only. Run", command)
         if status.is_empty():
             archs = self.run.read(AGENTS).filter(used)["arch"].drop_nulls().unique().sort()
