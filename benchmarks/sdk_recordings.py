@@ -5,7 +5,7 @@ import math
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -167,7 +167,11 @@ _ROCPD_TABLES = {
     "info_agent": "type TEXT, extdata JSONB",
     "info_pmc": "agent_id INTEGER, name TEXT, expression TEXT",
     "info_kernel_symbol": "display_name TEXT",
-    "event": "stack_id INTEGER",
+    "string": "string TEXT",
+    "event": "stack_id INTEGER, parent_stack_id INTEGER DEFAULT 0, category_id INTEGER, "
+    "extdata JSONB DEFAULT '{}'",
+    "region": 'tid INTEGER, start BIGINT, "end" BIGINT, name_id INTEGER, event_id INTEGER',
+    "arg": "event_id INTEGER, position INTEGER, type TEXT, name TEXT, value TEXT",
     "kernel_dispatch": "tid INTEGER, agent_id INTEGER, kernel_id INTEGER, dispatch_id INTEGER, "
     'event_id INTEGER, start BIGINT, "end" BIGINT, '
     + ", ".join(f"{what}_size_{axis} INTEGER" for what in ("grid", "workgroup") for axis in "xyz"),
@@ -180,29 +184,36 @@ def rocpd_table(name: str) -> str:
     return f"rocpd_{name}_{_GUID.replace('-', '_')}"
 
 
-def write_rocpd(folder: Path, dispatches: int, kernels: int = 50) -> None:
-    """The counter rows have all of a real file's columns; other tables have those that matter."""
+def _insert(db: sqlite3.Connection, name: str, rows: pl.DataFrame) -> None:
+    columns, marks = '", "'.join(rows.columns), ", ".join("?" * rows.width)
+    statement = f'INSERT INTO {rocpd_table(name)} ("{columns}") VALUES ({marks})'
+    db.executemany(statement, rows.iter_rows())
+
+
+@contextmanager
+def new_rocpd(folder: Path, kernels: int) -> Iterator[sqlite3.Connection]:
+    """Yield a database that describes the process, its GPU and its kernels, and has no events."""
     about = _preamble(kernels)
     with closing(sqlite3.connect(folder / f"{PID}_results.db")) as db, db:
         db.execute("PRAGMA journal_mode = OFF")
         for name, columns in _ROCPD_TABLES.items():
             key = "id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT"
             db.execute(f"CREATE TABLE {rocpd_table(name)} ({key}, {_GUID_COLUMN}, {columns})")
-
-        def insert(name: str, rows: pl.DataFrame) -> None:
-            columns, marks = '", "'.join(rows.columns), ", ".join("?" * rows.width)
-            statement = f'INSERT INTO {rocpd_table(name)} ("{columns}") VALUES ({marks})'
-            db.executemany(statement, rows.iter_rows())
-
         agents = {"type": ["CPU", "GPU"], "extdata": [json.dumps(a) for a in about["agents"]]}
         counters = pl.DataFrame(about["counters"]).select("name", "expression", agent_id=2)
-        insert("info_node", pl.DataFrame({"hostname": synthetic_json.HOSTNAME}))
-        insert("info_process", pl.DataFrame({"pid": PID, "command": "synthetic-app"}))
-        insert("info_agent", pl.DataFrame(agents))
-        insert("info_pmc", counters)
-        insert("info_kernel_symbol", pl.DataFrame({"display_name": _kernel_names(kernels)}))
+        _insert(db, "info_node", pl.DataFrame({"hostname": synthetic_json.HOSTNAME}))
+        _insert(db, "info_process", pl.DataFrame({"pid": PID, "command": "synthetic-app"}))
+        _insert(db, "info_agent", pl.DataFrame(agents))
+        _insert(db, "info_pmc", counters)
+        _insert(db, "info_kernel_symbol", pl.DataFrame({"display_name": _kernel_names(kernels)}))
+        yield db
+
+
+def write_rocpd(folder: Path, dispatches: int, kernels: int = 50) -> None:
+    """The counter rows have all of a real file's columns; other tables have those that matter."""
+    with new_rocpd(folder, kernels) as db:
         for launches, values in _batches(dispatches, kernels, list(COUNTERS), True):
-            insert("event", launches.select(stack_id="number"))
+            _insert(db, "event", launches.select(stack_id="number"))
             rows = launches.select(
                 "start",
                 "end",
@@ -215,7 +226,7 @@ def write_rocpd(folder: Path, dispatches: int, kernels: int = 50) -> None:
                 workgroup_size_x=256,
                 **{f"{what}_size_{axis}": 1 for what in ("grid", "workgroup") for axis in "yz"},
             )
-            insert("kernel_dispatch", rows)
+            _insert(db, "kernel_dispatch", rows)
             # One number for each row, which SQLite takes apart far faster than it binds three.
             packed = values["value"].cast(pl.Int64) * len(COUNTERS) + values["counter"]
             db.execute(

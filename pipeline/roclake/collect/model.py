@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from roclake.agents import Agent
 from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.assemble.samples import SpilledSamples
+from roclake.collect.assemble.spilled_rows import Span, SpilledRows, hull, span_of
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.instructions import INSTRUCTION_STATS
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.metrics.definitions import Definition
 from roclake.metrics.dimensions import Extents
+
+AGENT_COLUMNS = ("agent", "source_agent", "destination_agent")
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Capture:
     definitions: list[Definition] = field(default_factory=list)
     replays: Mapping[int, "Capture"] = field(default_factory=dict)
     """A reader keeps the dispatches and samples of each kernel replay here until it splits them."""
-    events: dict[Table, pl.DataFrame] = field(default_factory=dict)
+    events: dict[Table, SpilledRows] = field(default_factory=dict)
     """An API call's `parent` is still a correlation id here."""
     pc_samples: PcSamples = field(default_factory=PcSamples)
     instruction_stats: pl.DataFrame = field(default_factory=INSTRUCTION_STATS.empty().clone)
@@ -84,27 +88,38 @@ class Capture:
 
     @property
     def record_count(self) -> int:
-        frames = (self.dispatches, self.instruction_stats, *self.events.values())
-        return self.pc_samples.count + sum(frame.height for frame in frames)
+        others = self.dispatches.height + self.instruction_stats.height + self.pc_samples.count
+        return others + sum(rows.count for rows in self.events.values())
 
     @property
-    def span(self) -> tuple[int, int] | None:
+    def span(self) -> Span | None:
         """The first and last time at which the process is known to have been running."""
-        frames = [f for f in (self.dispatches, *self.events.values()) if "start_ns" in f.columns]
-        times = [
-            time
-            for frame in frames
-            for column in (frame["start_ns"], frame["end_ns"])
-            for time in (_least_above_zero(column), column.max())
-            if isinstance(time, int) and time > 0
-        ]
-        times += self.lifetime or ()
-        return (min(times), max(times)) if times else self.pc_samples.span
+        events = (rows.span for rows in self.events.values())
+        return hull(span_of(self.dispatches), *events, self.lifetime) or self.pc_samples.span
 
-    def add_events(self, table: Table, columns: Mapping[str, object] | pl.DataFrame) -> None:
-        frame = columns if isinstance(columns, pl.DataFrame) else pl.DataFrame(dict(columns))
-        earlier = [self.events[table]] if table in self.events else []
-        self.events[table] = pl.concat([*earlier, table.conform(frame)])
+    def add_events(self, table: Table, rows: pl.DataFrame | SpilledRows) -> None:
+        """Add rows with some of the table's columns, or the events of another capture."""
+        own = self.events.setdefault(table, SpilledRows(self.sources[0].context.scratch))
+        if isinstance(rows, SpilledRows):
+            own.extend(rows)
+        else:
+            own.append(table.conform(rows))
+
+    def scan(self, table: Table) -> pl.LazyFrame:
+        """Return the capture's rows of the dispatches table, or of a table of events."""
+        if table is DISPATCHES:
+            return self.dispatches.lazy()
+        return self.events[table].scan() if table in self.events else table.empty().lazy()
+
+    def values(self, *columns: str) -> set[Any]:
+        """Return the distinct known values of these columns, in all the tables that have them."""
+        found = (
+            self.scan(table).select(pl.col(name).unique().drop_nulls()).collect(engine="streaming")
+            for table in (DISPATCHES, *self.events)
+            for name in columns
+            if name in table.schema
+        )
+        return {value for rows in found for value in rows.to_series()}
 
 
 def is_increasing(numbers: pl.Series) -> bool:
@@ -115,11 +130,6 @@ def is_increasing(numbers: pl.Series) -> bool:
 def distinct(rows: pl.DataFrame, column: str) -> pl.Series:
     """Return a column's distinct values. `rows[column]` would materialise a constant column."""
     return rows.select(pl.col(column).unique()).to_series()
-
-
-def _least_above_zero(times: pl.Series) -> object:
-    least = times.min()
-    return times.filter(times > 0).min() if isinstance(least, int) and least <= 0 else least
 
 
 def time_between(one: Capture, other: Capture) -> int | None:

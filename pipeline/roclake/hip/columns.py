@@ -33,7 +33,7 @@ def with_typed_columns(calls: pl.DataFrame) -> pl.DataFrame:
     for part in (*_handles(entries), *_by_role(numbered, entries)):
         for column in part.drop("row"):
             if column.name not in filled:
-                filled[column.name] = calls[column.name].clear(calls.height)
+                filled[column.name] = calls[column.name].clone()
             filled[column.name].scatter(part["row"], column)
     name = pl.col("status").replace_strict(STATUS_NAMES, default=None, return_dtype=pl.String)
     return calls.with_columns(

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from roclake.collect.assemble.partitions import flatten, partitions
 from roclake.collect.assemble.processes import RecordedProcess
 from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.events import TELEMETRY
+from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import listing
 
 _FORMAT_PREFERENCE = {"rocprofv3 CSV": 1, "rocpd": 2, "rocprofv3 JSON": 3}
@@ -46,10 +49,8 @@ def _take_instructions(dropped: Capture, kept: Capture) -> None:
 
 def _mark_lost_records(dropped: Capture, kept: Capture) -> None:
     """Mark a second recording of a process if it has kinds of record that the first lacks."""
-    has = {table for table, rows in kept.events.items() if rows.height}
-    lost = [
-        table.name for table, rows in dropped.events.items() if rows.height and table not in has
-    ]
+    has = {table for table, rows in kept.events.items() if rows.count}
+    lost = [table.name for table, rows in dropped.events.items() if rows.count and table not in has]
     if dropped.dispatches.height > kept.dispatches.height and not kept.pass_name:
         lost.append("dispatches")
     for source in dropped.sources if lost else ():
@@ -59,7 +60,9 @@ def _mark_lost_records(dropped: Capture, kept: Capture) -> None:
 
 def _completeness(process: RecordedProcess) -> tuple[bool, int, int, int, bool]:
     capture = process.first
-    kinds = sum(frame.height > 0 for frame in (capture.dispatches, *capture.events.values()))
+    kinds = (capture.dispatches.height > 0) + sum(
+        rows.count > 0 for rows in capture.events.values()
+    )
     preference = _FORMAT_PREFERENCE.get(capture.format, 0)
     knows_arch = any(agent.arch for agent in capture.agents.values())
     return bool(capture.samples), kinds, preference, capture.record_count, knows_arch
@@ -103,15 +106,13 @@ def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
             and one.sources[0].digest == other.sources[0].digest
             and one.counters == other.counters
         )
-    pairs = [(one.dispatches, other.dispatches, _DISPATCH_KEYS)] + [
-        (rows, other.events.get(table, rows.clear()), _EVENT_KEYS)
-        for table, rows in one.events.items()
-        if "start_ns" in rows
-    ]
+    keys = {DISPATCHES: _DISPATCH_KEYS} | {
+        t: _EVENT_KEYS for t in one.events if "start_ns" in t.schema
+    }
     return (
-        all(
-            mine.join(theirs, on=keys, how="anti", nulls_equal=True).is_empty()
-            for mine, theirs, keys in pairs
+        not any(
+            _has_rows(one.scan(table).join(other.scan(table), own, "anti", nulls_equal=True))
+            for table, own in keys.items()
         )
         and (one.dispatches.height > 0 or one.pc_samples.are_among(other.pc_samples))
         and _has_no_other_values(one, other)
@@ -119,7 +120,7 @@ def _is_copy(worse: RecordedProcess, better: RecordedProcess) -> bool:
 
 
 def _has_no_other_readings(one: Capture, other: Capture) -> bool:
-    mine, theirs = (each.events[TELEMETRY].select(_READING_KEYS) for each in (one, other))
+    mine, theirs = (each.scan(TELEMETRY).select(_READING_KEYS).collect() for each in (one, other))
     # Most logs are from other times, which one reading shows without a join.
     if not theirs["time_ns"].eq_missing(mine["time_ns"].head(1)).any():
         return False
@@ -154,12 +155,14 @@ def _differ(one: object, other: object) -> bool:
 
 
 def _share_a_record(one: Capture, other: Capture) -> bool:
-    pairs = [(one.dispatches, other.dispatches, "dispatch_id")] + [
-        (frame, other.events[table], "correlation_id")
-        for table, frame in one.events.items()
-        if table in other.events and "correlation_id" in frame.columns
-    ]
+    ids = {DISPATCHES: "dispatch_id"} | {
+        table: "correlation_id" for table in one.events if "correlation_id" in table.schema
+    }
     return any(
-        mine.join(theirs, on=[key, "start_ns", "end_ns"], how="semi").height
-        for mine, theirs, key in pairs
+        _has_rows(one.scan(table).join(other.scan(table), [key, "start_ns", "end_ns"], "semi"))
+        for table, key in ids.items()
     )
+
+
+def _has_rows(rows: pl.LazyFrame) -> bool:
+    return bool(rows.select(pl.len()).collect(engine="streaming").item())

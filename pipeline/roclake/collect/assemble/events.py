@@ -1,6 +1,7 @@
 """Gives a capture's events the run's keys, and links them to the API calls that caused them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import polars as pl
 
@@ -10,52 +11,94 @@ from roclake.lake.tables.events import API_CALLS
 from roclake.lake.tables.raw import PASS_STRIDE, PROCESS_STRIDE
 from roclake.lake.tables.schema import Table
 
+_LINKING = ("domain", "thread_id", "start_ns", "end_ns", "correlation_id", "parent")
+_ID, _DOMAIN = pl.col("correlation_id"), pl.col("domain")
+_IS_HIP = _DOMAIN.str.starts_with("HIP")
+
 
 class ApiCalls:
-    """One capture's API calls, each with its key and the key of its parent call."""
+    """One capture's API calls, which are numbered in the order of their starts.
+
+    They are read a window of time at once, together with the earlier calls that are still open.
+    """
 
     def __init__(self, capture: Capture, pass_index: int, process: int) -> None:
-        calls = capture.events.get(API_CALLS, pl.DataFrame())
-        self.frame, self._causes = calls, None
-        if calls.is_empty():
+        self._capture, self._calls = capture, capture.events.get(API_CALLS)
+        self._first_key = pass_index * PASS_STRIDE + process * PROCESS_STRIDE
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """Yield the calls, each with its key and the key of its parent call."""
+        for calls in self._linked(*API_CALLS.schema):
+            yield with_typed_columns(calls.drop("cause"))
+
+    def cause(self, correlation_ids: pl.Series) -> pl.Series:
+        """Return the `call` of each id. For an HSA call it is the enclosing HIP call."""
+        ids, calls = self._causes
+        if ids.is_empty():
+            return pl.Series("call", [None], pl.Int64).new_from_index(0, len(correlation_ids))
+        rows = ids.search_sorted(correlation_ids.fill_null(0), "left").clip(0, len(ids) - 1)
+        found = pl.when(ids.gather(rows) == correlation_ids).then(calls.gather(rows))
+        return pl.select(call=found).to_series()
+
+    @cached_property
+    def _causes(self) -> tuple[pl.Series, pl.Series]:
+        """The ascending correlation ids that any other record has, and the call of each."""
+        found = [pl.DataFrame(schema={"correlation_id": pl.Int64, "cause": pl.Int64})]
+        if self._calls and self._calls.count:
+            effects = (rows.scan() for t, rows in self._capture.events.items() if _has_cause(t))
+            ids = (rows.select(_ID) for rows in (self._capture.dispatches.lazy(), *effects))
+            wanted = pl.concat(ids).filter(_ID > 0).collect().to_series().sort()
+            for calls in self._linked(*_LINKING):
+                least, greatest = calls.select(a=_ID.min(), b=_ID.max()).fill_null(0).row(0)
+                near = wanted[wanted.search_sorted(least, "left") :]
+                near = near.head(near.search_sorted(greatest, "right"))
+                found.append(calls.select(_ID, "cause").filter(_ID.is_in(near.implode())))
+        causes = pl.concat(found, rechunk=True)
+        if not causes["correlation_id"].is_sorted():
+            causes = causes.sort(_ID, maintain_order=True)
+        return causes["correlation_id"], causes["cause"]
+
+    def _linked(self, *columns: str) -> Iterator[pl.DataFrame]:
+        """Yield these columns of each window, with `call`, `cause`, and `parent` as a key."""
+        if not (self._calls and self._calls.count):
             return
-        first = pass_index * PASS_STRIDE + process * PROCESS_STRIDE
-        calls = calls.sort("start_ns", "correlation_id", maintain_order=True)
-        calls = calls.with_columns(call=pl.int_range(pl.len(), dtype=pl.Int64) + first)
-        known = calls.filter(pl.col("correlation_id") > 0).unique("correlation_id", keep="first")
-        domain, is_hip = pl.col("domain"), pl.col("domain").str.starts_with("HIP")
-        recorded = pl.col("parent").replace_strict(
-            known["correlation_id"], known["call"], default=None
-        )
-        # CSV files record no parents, but a parent's time span contains its child's on a thread.
-        in_hip = _enclosing(calls, domain == "HSA", is_hip)
-        in_library = _enclosing(calls, is_hip, ~is_hip & ~domain.is_in(["HSA", "ROCTX"]))
-        calls = calls.with_columns(recorded=pl.when(recorded != pl.col("call")).then(recorded))
-        self.frame = calls.with_columns(parent=pl.coalesce("recorded", in_hip, in_library)).drop(
-            "recorded"
-        )
-        hip_parent = pl.when(
-            (domain == "HSA") & pl.col("recorded").is_in(calls.filter(is_hip)["call"].implode())
-        ).then("recorded")
-        causes = calls.select("correlation_id", cause=pl.coalesce(in_hip, hip_parent, "call"))
-        self._causes = causes.filter(pl.col("correlation_id") > 0).unique(
-            "correlation_id", keep="first"
-        )
-
-    def cause(self) -> pl.Expr:
-        """Return the `call` of a correlation id. For an HSA call it is the enclosing HIP call."""
-        if self._causes is None:
-            return pl.lit(None, pl.Int64).alias("call")
-        ids, calls = self._causes["correlation_id"], self._causes["cause"]
-        return (
-            pl.col("correlation_id")
-            .replace_strict(ids, calls, default=None, return_dtype=pl.Int64)
-            .alias("call")
-        )
+        first, still_open = self._first_key, API_CALLS.empty().select(*_LINKING, "call")
+        for window in self._calls.windows():
+            calls = self._calls.within(window).select(columns).collect()
+            calls = calls.sort("start_ns", "correlation_id", maintain_order=True)
+            calls = calls.with_columns(call=pl.int_range(pl.len(), dtype=pl.Int64) + first)
+            known = pl.concat([still_open, calls.select(still_open.columns)])
+            yield calls.with_columns(_links(known).slice(still_open.height))
+            first += calls.height
+            still_open = known.filter(pl.col("end_ns") >= (window.end or 0))
 
 
-def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series:
+def _has_cause(table: Table) -> bool:
+    return "call" in table.schema and table is not API_CALLS
+
+
+def _links(calls: pl.DataFrame) -> pl.DataFrame:
+    """Return each call's `parent`, and the `cause` of whatever shares its correlation id."""
+    recorded = pl.col("parent")
+    if calls["parent"].count():
+        known = calls.filter(_ID > 0).unique("correlation_id", keep="first")
+        recorded = recorded.replace_strict(known["correlation_id"], known["call"], default=None)
+    # CSV files record no parents, but a parent's time span contains its child's on a thread.
+    in_hip = _enclosing(calls, _DOMAIN == "HSA", _IS_HIP)
+    in_library = _enclosing(calls, _IS_HIP, ~_IS_HIP & ~_DOMAIN.is_in(["HSA", "ROCTX"]))
+    calls = calls.with_columns(parent=pl.when(recorded != pl.col("call")).then(recorded))
+    has_hip_parent = pl.col("parent").is_in(pl.col("call").filter(_IS_HIP).implode())
+    hip_parent = pl.when((_DOMAIN == "HSA") & has_hip_parent).then("parent")
+    return calls.select(
+        parent=pl.coalesce("parent", in_hip, in_library),
+        cause=pl.coalesce(in_hip, hip_parent, "call"),
+    )
+
+
+def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Expr:
     """Return for each inner call the outermost outer call that contains it on its thread."""
+    if not calls.select(inner.any() & outer.any()).item():
+        return pl.lit(None, pl.Int64)
     latest_end = pl.col("end_ns").cum_max().shift().over("thread_id")
     outers = calls.filter(outer).drop_nulls(["start_ns", "end_ns"])
     outers = outers.filter((pl.col("end_ns") > latest_end).fill_null(True))
@@ -65,23 +108,23 @@ def _enclosing(calls: pl.DataFrame, inner: pl.Expr, outer: pl.Expr) -> pl.Series
     )
     pairs = inners.join_asof(outers, on="start_ns", by="thread_id", check_sortedness=False)
     pairs = pairs.filter(pl.col("end_ns") <= pl.col("outer_end")).select("call", "outer")
-    return calls.select("call").join(pairs, on="call", how="left", maintain_order="left")["outer"]
+    found = calls.select("call").join(pairs, on="call", how="left", maintain_order="left")
+    return pl.lit(found["outer"])
 
 
 def event_rows(
     capture: Capture, calls: ApiCalls, agent_keys: dict[str, str], pass_index: int, process: int
-) -> Iterator[tuple[Table, pl.DataFrame]]:
-    typed = with_typed_columns(calls.frame) if calls.frame.height else calls.frame
-    for table, frame in (capture.events | {API_CALLS: typed}).items():
-        if frame.is_empty():
-            continue
+) -> Mapping[Table, Iterator[pl.DataFrame]]:
+    """Return the rows of each table that the capture has any for, in batches."""
+
+    def with_keys(table: Table) -> Iterator[pl.DataFrame]:
         changes = [
-            pl.col(name).replace(agent_keys) for name in frame.columns if name.endswith("agent")
+            pl.col(name).replace(agent_keys) for name in table.schema if name.endswith("agent")
         ]
         constants = {"pass_index": pass_index, "process": process}
-        changes += [
-            pl.lit(number).alias(name) for name, number in constants.items() if name in frame
-        ]
-        if "call" in frame.columns and table is not API_CALLS:
-            changes.append(calls.cause())
-        yield table, table.conform(frame.with_columns(changes))
+        changes += [pl.lit(n).alias(name) for name, n in constants.items() if name in table.schema]
+        for rows in calls.batches() if table is API_CALLS else capture.events[table].batches():
+            causes = [calls.cause(rows["correlation_id"])] if _has_cause(table) else []
+            yield table.conform(rows.with_columns(*changes, *causes))
+
+    return {table: with_keys(table) for table, rows in capture.events.items() if rows.count}

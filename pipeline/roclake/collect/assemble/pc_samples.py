@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from roclake.collect.assemble.spill import scratch_file
+from roclake.collect.assemble.spilled_rows import hull
 from roclake.collect.sources.source import Source
 
 
@@ -31,11 +32,10 @@ class PcSamples:
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
-        times = [time for part in parts for time in part.span or ()]
         return cls(
             tuple(batch for part in parts for batch in part.batches),
             sum(part.count for part in parts),
-            (min(times), max(times)) if times else None,
+            hull(*(part.span for part in parts)),
         )
 
     def scan(self) -> pl.LazyFrame:

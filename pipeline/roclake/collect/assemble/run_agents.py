@@ -6,7 +6,6 @@ from dataclasses import replace
 from roclake.agents import Agent, AgentOverrides, AgentRegistry, AgentType
 from roclake.collect.model import Capture, distinct
 from roclake.lake.tables.agent_rows import agent_key
-from roclake.lake.tables.events import MEMORY_COPIES
 from roclake.lake.unknown_hosts import COPY_ENDS, key_prefixes
 
 
@@ -69,9 +68,7 @@ def _used_gpus(processes: Mapping[Capture, int]) -> set[tuple[Capture, str]]:
     unknown = [capture for capture in processes if capture.host is None]
     used = set()
     for capture in unknown if len({processes[each] for each in unknown}) > 1 else ():
-        copies = capture.events.get(MEMORY_COPIES, MEMORY_COPIES.empty())
-        names = {*distinct(capture.dispatches, "agent")}
-        names.update(*(distinct(copies, end) for end in COPY_ENDS))
+        names = {*distinct(capture.dispatches, "agent"), *capture.values(*COPY_ENDS)}
         gpus = {name for name, agent in capture.agents.items() if agent.type is AgentType.GPU}
         used |= {(capture, name) for name in names & gpus}
     return used

@@ -26,7 +26,8 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_frame
 from roclake.lake.tables.analysed import DIAGNOSTICS
-from roclake.lake.tables.events import TELEMETRY
+from roclake.lake.tables.events import API_CALLS, TELEMETRY
+from roclake.lake.tables.instructions import INSTRUCTION_STATS, PC_SAMPLES
 from roclake.lake.tables.schema import Table
 from roclake.metrics.definition_files import NAME
 from roclake.text import listing
@@ -41,7 +42,7 @@ def write_recording(
     captures, sources = recording.captures, recording.sources
     notes, processes = file_notes(sources, unused), number_processes(recording.passes)
     matcher = Matcher(captures, agents, notes)
-    passes, events = [], dict[Table, list[pl.DataFrame]]()
+    passes = []
     streamed: dict[Table, list[Iterator[pl.DataFrame]]] = {}
     for index, each in enumerate(recording.passes):
         matched = {}
@@ -49,10 +50,15 @@ def write_recording(
             gather_channels(capture)
             process = processes[capture]
             calls = ApiCalls(capture, index, process)
-            matched[capture] = matcher.match(capture, index, process).with_columns(calls.cause())
-            for table, rows in event_rows(capture, calls, agents.keys_of(capture), index, process):
-                events.setdefault(table, []).append(rows)
-            for table, parts in instruction_rows(capture, matched[capture], index, process).items():
+            rows = matcher.match(capture, index, process)
+            if API_CALLS in capture.events:
+                rows = rows.with_columns(calls.cause(rows["correlation_id"]))
+            matched[capture] = rows
+            events = event_rows(capture, calls, agents.keys_of(capture), index, process)
+            for table, parts in {
+                **events,
+                **instruction_rows(capture, rows, index, process),
+            }.items():
                 streamed.setdefault(table, []).append(parts)
         in_order = {
             capture: matched[capture] for capture in sorted(matched, key=processes.__getitem__)
@@ -65,13 +71,13 @@ def write_recording(
     for samples in passes:
         check_counters(samples, agents.by_key, notes)
     check_dispatches(dispatches, matcher.count, recording.passes, notes)
-    if dispatches.is_empty() and TELEMETRY not in events:
+    if dispatches.is_empty() and TELEMETRY not in streamed:
         code = Code.NO_KERNELS if any(c.record_count for c in captures) else Code.EMPTY_CAPTURE
-        what = "kernel trace" if streamed else "kernel"
+        what = "kernel trace" if streamed.keys() & {PC_SAMPLES, INSTRUCTION_STATS} else "kernel"
         labels = listing(capture.sources[0].label for capture in captures)
         notes.add(code, f"no {what} was recorded in {labels}")
 
-    tables = {table: pl.concat(frames) for table, frames in events.items()} | {
+    tables = {
         raw.DISPATCHES: dispatches,
         raw.COUNTERS: raw.COUNTERS.from_rows(layout.row() for layout in layouts),
         raw.PASSES: raw.PASSES.from_rows(_pass_rows(recording)),

@@ -66,8 +66,11 @@ def _add_as_process(sibling: Capture, trace: Capture) -> None:
 def _take_events(owner: Capture, trace: Capture) -> None:
     owner.sources = [*owner.sources, *trace.sources]
     for table in (MARKERS, API_CALLS):
-        if (rows := trace.events.get(table)) is not None:
+        if table in trace.events:
             # A pass may have both a marker trace and the database that it was made from.
-            known = owner.events.get(table, rows.clear())
-            keys = ["thread_id", "correlation_id", *_TIMES]
-            owner.add_events(table, rows.join(known, on=keys, how="anti", nulls_equal=True))
+            known, keys = owner.scan(table), ["thread_id", "correlation_id", *_TIMES]
+            new = trace.scan(table).join(
+                known, keys, "anti", nulls_equal=True, maintain_order="left"
+            )
+            for rows in new.collect_batches():
+                owner.add_events(table, rows)

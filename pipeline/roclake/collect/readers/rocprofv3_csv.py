@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from roclake.collect.assemble.pc_samples import PcSamples
-from roclake.collect.model import Capture, distinct, time_between
+from roclake.collect.model import AGENT_COLUMNS, Capture, distinct, time_between
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.dispatch_columns import (
     PID,
@@ -63,10 +63,10 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
             if file.kind == "pc_samples" and len(candidates) > 1:
                 candidates = []  # Every process numbers its dispatches from 1.
             # A scratch-memory trace has thread ids but no pid.
-            threads = _threads(part) if len(candidates) > 1 else set()
-            owner = max(
-                candidates, key=lambda each: bool(threads & _threads(each[0])), default=None
-            )
+            owner = next(iter(candidates), None)
+            if len(candidates) > 1:
+                threads = part.values("thread_id")
+                owner = max(candidates, key=lambda c: bool(threads & c[0].values("thread_id")))
             if owner is None:
                 joined.append((part, {file.kind}))
             else:
@@ -99,37 +99,50 @@ def _empty_capture(source: Source, guid: str | None = None, pid: int | None = No
 
 
 def _parts(file: RecognisedFile) -> Iterator[Capture]:
-    """Yield a capture for each process in the file."""
-    source, csv = file.source, file.csv_file()
+    """Return a capture for each process in the file."""
+    csv = file.csv_file()
     if file.kind == "counters":
-        yield from _counter_parts(csv)
-        return
+        return _counter_parts(csv)
     if file.kind == "pc_samples":
-        yield from _sample_parts(csv)
-        return
+        return _sample_parts(csv)
+    return _kernel_parts(csv) if file.kind == "kernels" else _event_parts(csv, file.kind)
 
-    def read(batch: CsvBatch) -> pl.DataFrame:
-        rows = _ROWS[file.kind](batch)
-        return compact(rows.with_columns(pid=batch.integers(*PID), guid=_guids(batch)))
 
-    frames = csv.map(read)
-    if file.kind == "kernels":
-        rows = concat_dispatches(csv, frames)
-    else:
-        rows = fill_missing_pids(pl.concat(frames), csv)
+def _with_process(rows: pl.DataFrame, batch: CsvBatch) -> pl.DataFrame:
+    return compact(rows.with_columns(pid=batch.integers(*PID), guid=_guids(batch)))
+
+
+def _kernel_parts(file: CsvFile) -> Iterator[Capture]:
+    source = file.source
+    rows = concat_dispatches(file, file.map(lambda b: _with_process(read_dispatches(b), b)))
     if rows.is_empty():
         yield _empty_capture(source)
     for (guid, pid), own in _grouped(rows, "guid", "pid").items():
-        capture, own = _empty_capture(source, guid, pid), own.drop("guid")
-        if file.kind == "kernels":
-            capture.dispatches = DISPATCHES.conform(distinct_dispatches(own, source))
-            capture = with_replays(capture)
-        elif file.kind == "calls":
-            sdk_events.add_calls(capture, own.drop("pid"))
-        else:
-            table = MEMORY_COPIES if file.kind == "copies" else MEMORY_ALLOCATIONS
-            capture.add_events(table, own.drop("pid"))
-        yield capture
+        capture = _empty_capture(source, guid, pid)
+        capture.dispatches = DISPATCHES.conform(distinct_dispatches(own.drop("guid"), source))
+        yield with_replays(capture)
+
+
+def _event_parts(file: CsvFile, kind: str) -> Iterator[Capture]:
+    def read(batch: CsvBatch) -> dict[tuple[Any, ...], Capture]:
+        groups = _grouped(_with_process(_EVENT_ROWS[kind](batch), batch), "guid", "pid")
+        parts = {key: _empty_capture(file.source) for key in groups}
+        for key, rows in groups.items():
+            if kind == "calls":
+                sdk_events.add_calls(parts[key], rows.drop("guid", "pid"))
+            else:
+                table = MEMORY_COPIES if kind == "copies" else MEMORY_ALLOCATIONS
+                parts[key].add_events(table, rows.drop("guid", "pid"))
+        return parts
+
+    parts = [each for batch in file.map(read) for each in batch.items()]
+    pids = fill_missing_pids(pl.DataFrame({"pid": [pid for (_, pid), _ in parts]}), file)["pid"]
+    captures: dict[object, Capture] = {}
+    for ((guid, _), part), pid in zip(parts, pids, strict=True):
+        capture = captures.setdefault((guid, pid), _empty_capture(file.source, guid, pid))
+        for table, rows in part.events.items():
+            capture.add_events(table, rows)
+    yield from captures.values() or [_empty_capture(file.source)]
 
 
 def _grouped(rows: pl.DataFrame, *keys: str) -> dict[tuple[Any, ...], pl.DataFrame]:
@@ -219,12 +232,7 @@ def _allocation_rows(batch: CsvBatch) -> pl.DataFrame:
     return rows.with_columns(sdk_events.allocation_kind(pl.col("operation")))
 
 
-_ROWS = {
-    "kernels": read_dispatches,
-    "calls": _call_rows,
-    "copies": _copy_rows,
-    "allocations": _allocation_rows,
-}
+_EVENT_ROWS = {"calls": _call_rows, "copies": _copy_rows, "allocations": _allocation_rows}
 
 
 def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]) -> bool:
@@ -244,7 +252,9 @@ def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]
     was_renamed = not all(
         ROCPROFV3_CSV_NAME.fullmatch(c.sources[0].path.name) for c in (part, capture)
     )
-    return was_renamed and apart == 0 and bool(_threads(part) & _threads(capture))
+    return (
+        was_renamed and apart == 0 and bool(part.values("thread_id") & capture.values("thread_id"))
+    )
 
 
 def _is_sampled_process(part: Capture, capture: Capture, apart: int | None) -> bool:
@@ -257,17 +267,12 @@ def _is_sampled_process(part: Capture, capture: Capture, apart: int | None) -> b
     return was_renamed and apart == 0 and not part.pid and capture.dispatches.height > 0
 
 
-def _threads(capture: Capture) -> set[int]:
-    frames = (capture.dispatches, *capture.events.values())
-    return {thread for frame in frames for thread in frame["thread_id"].drop_nulls().unique()}
-
-
 def _merge_into(capture: Capture, part: Capture) -> None:
     capture.sources = [*capture.sources, *part.sources]
     capture.pid, capture.guid = capture.pid or part.pid, capture.guid or part.guid
     capture.pc_samples = PcSamples.concat([capture.pc_samples, part.pc_samples])
-    for table, frame in part.events.items():
-        capture.add_events(table, frame)
+    for table, rows in part.events.items():
+        capture.add_events(table, rows)
     if part.dispatches.is_empty():
         return
     # The counter file has numbered its dispatches. The trace adds details and further dispatches.
@@ -288,13 +293,8 @@ def _add_agents(capture: Capture, agent_file: RecognisedFile | None) -> None:
     agents = agent_file.csv_file().read_all(read) if agent_file else []
     if agent_file and agent_file.source not in capture.sources:
         capture.sources = [*capture.sources, agent_file.source]
-    others = {
-        key
-        for frame in capture.events.values()
-        for column in frame.select(pl.col("^.*agent$"))
-        for key in column.drop_nulls().unique()
-    }
     gpus = set(distinct(capture.dispatches, "agent"))
+    others = capture.values(*AGENT_COLUMNS) - gpus if capture.events else set()
     if agent_file and agent_file.source.is_truncated:
         agents = agents if gpus | others <= {str(a.logical_node_id) for a in agents} else []
     capture.agents = sdk_agents.agents_by_key(agents, gpus, others, capture.sources[0])

@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
+import polars as pl
+
 from roclake.collect.model import Capture
 from roclake.collect.readers.counter_names import ACCUMULATOR, base_name, is_counter_like
 from roclake.collect.readers.csv.header import LINE_BREAK, Header
@@ -12,6 +14,7 @@ from roclake.collect.readers.interface import Probe
 from roclake.collect.sources.file_names import WORKLOAD_FILE_NAME
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
+from roclake.lake.tables.raw import DISPATCHES
 
 _TIME_HEADING = re.compile(r"starttimestamp\w*|beginns|startns")
 _KINDS_BY_HEADINGS = {
@@ -66,9 +69,13 @@ class _Imported:
         return name in self._counters or re.sub(r"[._]\d+$", "", name) in self._counters
 
     def has_time(self, text: str) -> bool:
-        frames = (f for c in self._captures for f in (c.dispatches, *c.events.values()))
         is_time = re.fullmatch(r"[0-9]{1,18}", text) is not None
-        return is_time and any(int(text) in f["start_ns"] for f in frames if "start_ns" in f)
+        return is_time and any(
+            capture.scan(table).select((pl.col("start_ns") == int(text)).any()).collect().item()
+            for capture in self._captures
+            for table in (DISPATCHES, *capture.events)
+            if "start_ns" in table.schema
+        )
 
     def has_sample_at(self, text: str) -> bool:
         spans = (c.pc_samples.span for c in self._captures)

@@ -96,13 +96,7 @@ def _id_ranges(database: Database, total: int) -> Iterator[tuple[range, bool]]:
         return
     # If the ids have gaps, a lost row cannot be detected from them, so SQLite checks the table.
     database.check(_TABLE)
-    following = f"SELECT id FROM {table} WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
-    while first is not None:
-        if not (isinstance(first, int) and isinstance(last, int)):
-            raise database.wrong_type(_TABLE, "id")
-        found = database.query(following, first, ROWS_AT_ONCE - 1)
-        start, first = first, found[0][0] if found else None
-        yield range(start, first if isinstance(first, int) else last + 1), False
+    yield from ((ids, False) for ids in database.id_ranges(_TABLE, ROWS_AT_ONCE))
 
 
 def _read_rows(

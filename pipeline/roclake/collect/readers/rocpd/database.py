@@ -1,17 +1,19 @@
 """Read-only queries on a rocpd SQLite file."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.readers.sqlite_file import BATCH_ROWS, SqliteFile, quoted
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
+from roclake.lake.threads import overlapped
 from roclake.text import clipped
 
 _PROCESS, _METADATA = "rocpd_info_process", "rocpd_metadata"
@@ -22,6 +24,11 @@ _TEXT |= {"hostname", "kernel_name", "level", "name", "product_name", "string", 
 _TEXT |= {"comment", "exec_mask", "instruction", "units"}
 
 _CONVERTED = {"exec_mask": "CAST(exec_mask AS TEXT)"}
+_DECODERS: dict[pl.DataType, msgspec.json.Decoder[Any]] = {
+    pl.Int64(): msgspec.json.Decoder(list[int | None]),
+    pl.String(): msgspec.json.Decoder(list[str | None]),
+    pl.Float64(): msgspec.json.Decoder(list[float | None], strict=False),
+}
 
 
 class Database:
@@ -56,29 +63,62 @@ class Database:
 
     def read(self, name: str, select: str, floats: Collection[str] = ()) -> pl.DataFrame:
         """Return columns listed as `a, b AS c`, in id order. One that the file lacks is null."""
-        frames = list(self.batches(name, select, floats))
-        return pl.concat(frames) if frames else pl.DataFrame(schema=_parse(select, floats)[1])
+        return pl.concat(self.batches(name, select, floats))
 
     def batches(
         self, name: str, select: str, floats: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        """Yield the rows that `read` returns, a bounded number at a time."""
+        """Yield the rows that `read` returns, in at least one batch of a bounded size."""
         columns, schema = _parse(select, floats)
-        if "id" not in (present := self.columns(name)):
-            return
-        listed = ", ".join(
-            _CONVERTED.get(old, f'"{old}"') if old in present else "NULL"
-            for old in columns.values()
+        present = self.columns(name)
+        ranges = list(self.id_ranges(name, BATCH_ROWS)) if "id" in present else []
+        known = {new: old for new, old in columns.items() if old in present}
+
+        def read(ids: range) -> pl.DataFrame:
+            rows = self._read_range(name, ids, known, schema)
+            absent = (pl.lit(None, schema[new]).alias(new) for new in columns if new not in known)
+            return compact(rows).with_columns(absent).select(*columns)
+
+        yield from overlapped(read, ranges) if ranges else [schema.to_frame()]
+
+    def id_ranges(self, name: str, size: int) -> Iterator[range]:
+        """Yield ascending ranges of ids, each of which holds this many of the table's rows."""
+        table = self.table(name)
+        ((first, last),) = self.query(
+            f"SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})"
         )
-        cursor = self._connection.execute(f"SELECT {listed} FROM {self.table(name)} ORDER BY id")
-        while rows := cursor.fetchmany(BATCH_ROWS):
-            series = []
-            for (new, dtype), values in zip(schema.items(), zip(*rows, strict=True), strict=True):
-                try:
-                    series.append(pl.Series(new, values, dtype))
-                except (TypeError, OverflowError, pl.exceptions.PolarsError):
-                    raise self.wrong_type(name, columns[new]) from None
-            yield compact(pl.DataFrame(series))
+        following = f"SELECT id FROM {table} WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
+        while first is not None:
+            if not (isinstance(first, int) and isinstance(last, int)):
+                raise self.wrong_type(name, "id")
+            found = self.query(following, first, size - 1)
+            start, first = first, found[0][0] if found else None
+            yield range(start, first if isinstance(first, int) else last + 1)
+
+    def _read_range(
+        self, name: str, ids: range, columns: Mapping[str, str], schema: pl.Schema
+    ) -> pl.DataFrame:
+        """SQLite writes each column as one JSON list, several times as fast as it gives rows."""
+        rows = f"(SELECT * FROM {self.table(name)} WHERE id BETWEEN ? AND ? ORDER BY id)"
+        lists = (f"json_group_array({_as_json(old, schema[new])})" for new, old in columns.items())
+        with self.connect() as connection:
+            query = f"SELECT {', '.join(['count(*)', *lists])} FROM {rows}"
+            count, *texts = connection.execute(query, (ids[0], ids[-1])).fetchone()
+        series = []
+        for (new, old), text in zip(columns.items(), texts, strict=True):
+            try:
+                series.append(pl.Series(new, _DECODERS[schema[new]].decode(text), schema[new]))
+            except msgspec.DecodeError:
+                raise self.wrong_type(name, old) from None
+        return pl.DataFrame(series, height=count)
+
+
+def _as_json(column: str, dtype: pl.DataType) -> str:
+    """JSON would round a float, and cannot hold a blob. Every number and text sorts before one."""
+    value = _CONVERTED.get(column, f'"{column}"')
+    if dtype == pl.Float64:
+        return f"CASE WHEN {value} NOT NULL THEN quote({value}) END"
+    return f"CASE WHEN {value} >= x'' THEN 0.5 ELSE {value} END"
 
 
 def _parse(select: str, floats: Collection[str]) -> tuple[dict[str, str], pl.Schema]:

@@ -22,6 +22,7 @@ def read_pc_samples(database: Database) -> PcSamples:
     parts = [
         spill_samples(rows.with_columns(mask), database.source)
         for rows in database.batches("gpu_pc_sample", _SAMPLE)
+        if rows.height
     ]
     if not parts:
         return PcSamples()

@@ -1,20 +1,23 @@
 """The reader of rocpd, the SQLite database of rocprofv3 since ROCm 7 and of rocprofiler-systems."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from roclake.agents import Agent
 from roclake.collect.assemble.job import Job
+from roclake.collect.assemble.spilled_rows import SpilledRows
 from roclake.collect.model import Capture, CounterInfo
+from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.rocpd.counters import counter_samples
 from roclake.collect.readers.rocpd.database import Database, open_databases
 from roclake.collect.readers.rocpd.pc_samples import read_pc_samples
 from roclake.collect.readers.rocpd.repeated_rows import separate_passes
-from roclake.collect.readers.rocpd.systems import add_telemetry, with_sdk_domains
+from roclake.collect.readers.rocpd.systems import add_telemetry, note_skipped, with_sdk_domains
 from roclake.collect.readers.sdk import events
 from roclake.collect.readers.sdk.agents import read_agents
 from roclake.collect.readers.sdk.replay import split_replays, with_replays
@@ -23,9 +26,11 @@ from roclake.collect.readers.sqlite_file import SIGNATURE
 from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
+from roclake.lake.windows import Window
 from roclake.text import counted
 
 _TIMES = "tid AS thread_id, start AS start_ns, end AS end_ns"
+_ARGUMENT = "event_id, position, name, type, value"
 _TRUE = ("1", "true", "on", "yes")
 
 
@@ -55,14 +60,21 @@ def _left_join(rows: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFram
     return rows.join(other, on=key, how="left", maintain_order="left")
 
 
+def _of_events(spilled: SpilledRows, rows: pl.DataFrame) -> pl.LazyFrame:
+    """Return the spilled rows that belong to the events of these rows."""
+    event = pl.col("event_id")
+    first, last = rows.select(first=event.min(), last=event.max()).fill_null(0).row(0)
+    return spilled.within(Window(first, last + 1)).filter(event.is_in(rows["event_id"].implode()))
+
+
 class _Process:
     """Reads one process's tables into `capture`."""
 
     def __init__(self, database: Database) -> None:
-        self._read, self._source = database.read, database.source
+        self._read, self._batches, self._source = database.read, database.batches, database.source
         self._strings = dict(self._read("string", "id, string").iter_rows())
         ids = "id AS event_id, stack_id AS correlation_id, parent_stack_id AS parent"
-        self._events = self._read("event", f"{ids}, category_id, extdata")
+        self._events = self._by_event("event", f"{ids}, category_id, extdata")
         # rocprofv3 uses a thread's id as its key, but rocprofiler-systems numbers the threads.
         threads = self._read("info_thread", "id, tid").filter(pl.col("id") != pl.col("tid"))
         self._threads = dict(threads.iter_rows())
@@ -116,9 +128,16 @@ class _Process:
     def _string(self, column: str) -> pl.Expr:
         return pl.col(column).replace_strict(self._strings, default=None, return_dtype=pl.String)
 
+    def _by_event(self, table: str, select: str) -> SpilledRows:
+        rows = SpilledRows(self._source.context.scratch, "event_id")
+        for batch in self._batches(table, select):
+            rows.append(batch)
+        return rows
+
     def _with_event(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """Add the correlation id and other columns of each row's event, and look up its keys."""
-        rows = _left_join(rows, self._events["event_id", "correlation_id", *columns], "event_id")
+        own = _of_events(self._events, rows).select("event_id", "correlation_id", *columns)
+        rows = _left_join(rows, own.collect(engine="streaming"), "event_id")
         rows = rows.with_columns(pl.col("thread_id").replace(self._threads))
         return events.with_known_agents(rows, self.capture)
 
@@ -132,18 +151,21 @@ class _Process:
         name = pl.coalesce(pl.col("display_name").replace("", None), "kernel_name")
         symbols = symbols.with_columns(kernel_name=name).drop("display_name")
         sizes = ", ".join(f"{x}_size_{a} AS {x}_{a}" for x in ("grid", "workgroup") for a in "xyz")
-        rows = self._read(
+        batches = self._batches(
             "kernel_dispatch",
             f"agent_id AS agent, dispatch_id, kernel_id, event_id, queue_id, stream_id, {_TIMES}, "
             f"{sizes}, group_segment_size AS lds_bytes, private_segment_size AS scratch_bytes",
         )
-        rows = _left_join(self._with_event(rows), symbols, "kernel_id")
+        rows = pl.concat(
+            compact(_left_join(self._with_event(batch), symbols, "kernel_id").drop("kernel_id"))
+            for batch in batches
+        )
         rows = rows.with_columns(timing=pl.lit("measured")).with_row_index("dispatch")
         for column, noun in (("agent", "agent"), ("kernel_name", "kernel")):
             if count := rows[column].null_count():
                 message = f"in {counted(count, 'row')}, the {noun} is not listed"
                 raise self._source.error(message, "table rocpd_kernel_dispatch")
-        self.capture.dispatches = DISPATCHES.conform(rows.drop("kernel_id", "event_id"))
+        self.capture.dispatches = DISPATCHES.conform(rows.drop("event_id"))
         return rows.select("event_id", "dispatch", "agent")
 
     def _add_counters(self, database: Database, dispatches: pl.DataFrame) -> pl.DataFrame:
@@ -167,41 +189,55 @@ class _Process:
         return counts
 
     def _add_calls(self) -> None:
-        regions = self._read("region", f"{_TIMES}, name_id, event_id")
+        arguments, skipped = self._by_event("arg", _ARGUMENT), Counter[str]()
+        for rows in self._regions():
+            rows = self._with_event(rows, "category_id", "parent", "extdata")
+            rows = rows.with_columns(domain=self._string("category_id"))
+            is_call = pl.col("domain").str.contains("_API")
+            rows = rows.filter(pl.col("name_id").is_not_null() | is_call)
+            own = _of_events(arguments, rows).collect(engine="streaming")
+            rows = _left_join(rows, _argument_lists(own), "event_id").with_columns(
+                pl.col("parent", "correlation_id").replace(0, None),
+                pl.col("domain").fill_null("OTHER"),
+                function=_message(rows["extdata"]).fill_null(self._string("name_id")),
+            )
+            rows = with_sdk_domains(rows, skipped)
+            known = (name for name in rows.columns if name in API_CALLS.schema)
+            events.add_calls(self.capture, rows.select(known))
+        note_skipped(self.capture, skipped)
+
+    def _regions(self) -> Iterator[pl.DataFrame]:
+        yield from self._batches("region", f"{_TIMES}, name_id, event_id")
         # A call or marker that takes no time is stored as a sample on its thread's track.
         tracks = self._read("track", "id AS track_id, tid AS thread_id")
-        instants = self._read("sample", "track_id, timestamp AS start_ns, event_id")
-        instants = _left_join(instants, tracks, "track_id").with_columns(end_ns="start_ns")
-        rows = pl.concat([regions, instants], how="diagonal")
-        rows = self._with_event(rows, "category_id", "parent", "extdata")
-        rows = rows.with_columns(domain=self._string("category_id"))
-        rows = rows.filter(pl.col("name_id").is_not_null() | pl.col("domain").str.contains("_API"))
-        texts = rows["extdata"].drop_nulls().unique()
-        messages = {text: str(m) for text in texts if (m := _json_object(text).get("message"))}
-        message = pl.col("extdata").replace_strict(messages, default=None, return_dtype=pl.String)
-        arguments = self._read("arg", "event_id, position, name, type, value").group_by("event_id")
-        listed = arguments.agg(args=pl.struct("name", "type", "value").sort_by("position"))
-        rows = _left_join(rows, listed, "event_id").with_columns(
-            pl.col("parent", "correlation_id").replace(0, None),
-            pl.col("domain").fill_null("OTHER"),
-            function=message.fill_null(self._string("name_id")),
-        )
-        rows = with_sdk_domains(rows, self.capture)
-        events.add_calls(
-            self.capture, rows.select(c for c in rows.columns if c in API_CALLS.schema)
-        )
+        for rows in self._batches("sample", "track_id, timestamp AS start_ns, event_id"):
+            if rows.height:
+                placed = _left_join(rows, tracks, "track_id")
+                yield placed.with_columns(end_ns="start_ns", name_id=pl.lit(None, pl.Int64))
 
     def _add_memory(self) -> None:
-        copies = self._read(
+        for rows in self._batches(
             "memory_copy",
             f"{_TIMES}, name_id, event_id, stream_id, size AS bytes, "
             "src_agent_id AS source_agent, dst_agent_id AS destination_agent, "
             "src_address AS source_address, dst_address AS destination_address",
-        )
-        copies = self._with_event(copies).with_columns(events.direction(self._string("name_id")))
-        self.capture.add_events(MEMORY_COPIES, copies.drop("name_id", "event_id"))
+        ):
+            rows = self._with_event(rows).with_columns(events.direction(self._string("name_id")))
+            self.capture.add_events(MEMORY_COPIES, rows.drop("name_id", "event_id"))
         columns = f"{_TIMES}, type, level, address, event_id, size AS bytes, agent_id AS agent"
-        rows = self._with_event(self._read("memory_allocate", columns))
         kind = pl.concat_str("level", "type", separator="_", ignore_nulls=True)
-        rows = rows.with_columns(events.allocation_kind(kind)).drop("type", "level", "event_id")
-        self.capture.add_events(MEMORY_ALLOCATIONS, rows)
+        for rows in self._batches("memory_allocate", columns):
+            rows = self._with_event(rows).with_columns(events.allocation_kind(kind))
+            self.capture.add_events(MEMORY_ALLOCATIONS, rows.drop("type", "level", "event_id"))
+
+
+def _message(extdata: pl.Series) -> pl.Expr:
+    """Return a marker's text, which its event has in JSON."""
+    texts = extdata.drop_nulls().unique()
+    messages = {text: str(m) for text in texts if (m := _json_object(text).get("message"))}
+    return pl.lit(extdata).replace_strict(messages, default=None, return_dtype=pl.String)
+
+
+def _argument_lists(arguments: pl.DataFrame) -> pl.DataFrame:
+    in_order = arguments.sort("event_id", "position", maintain_order=True)
+    return in_order.group_by("event_id").agg(args=pl.struct("name", "type", "value"))

@@ -1,5 +1,7 @@
 """Reads what rocprofiler-systems adds to rocpd: its own categories of regions, and GPU sensors."""
 
+from collections import Counter
+
 import polars as pl
 
 from roclake.collect.model import Capture
@@ -27,17 +29,23 @@ _SENSORS = {
 _MOST_MEGABYTES = 2**22
 
 
-def with_sdk_domains(regions: pl.DataFrame, capture: Capture) -> pl.DataFrame:
-    """Give regions rocprofv3's domains, and drop those that are neither calls nor ranges."""
+def with_sdk_domains(regions: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """Give regions rocprofv3's domains. Drop and count those that are neither calls nor ranges."""
     domain = pl.col("domain")
-    if (skipped := regions.filter(domain.is_in(_NOT_CALLS))["domain"]).len():
-        message = (
-            f"{counted(skipped.len(), 'region')} of the program's own functions not read "
-            f"({listing(skipped.unique().sort())})"
+    skipped.update(
+        dict(
+            regions.select(domain.filter(domain.is_in(_NOT_CALLS)))["domain"].value_counts().rows()
         )
-        capture.sources[0].note(Code.IGNORED_TEXT, message, skipped.len())
+    )
     renamed = domain.replace(_MARKERS, "marker").str.strip_prefix("rocm_")
     return regions.filter(~domain.is_in(_NOT_CALLS)).with_columns(renamed)
+
+
+def note_skipped(capture: Capture, skipped: Counter[str]) -> None:
+    if count := skipped.total():
+        regions = f"{counted(count, 'region')} of the program's own functions"
+        message = f"{regions} not read ({listing(sorted(skipped))})"
+        capture.sources[0].note(Code.IGNORED_TEXT, message, count)
 
 
 def add_telemetry(capture: Capture, database: Database) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.model import Capture
+from roclake.collect.model import AGENT_COLUMNS, Capture
 from roclake.collect.readers import rocprof_legacy
 from roclake.collect.readers.csv.header import Header
 from roclake.collect.readers.interface import RecognisedFile
@@ -123,10 +123,7 @@ def _markers(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _gpus(capture: Capture, trace: tables.Trace) -> dict[str, Agent]:
-    frames = (capture.dispatches, *capture.events.values())
-    columns = (column for frame in frames for column in frame.select(pl.col("^.*agent$")))
-    keys = {key for column in columns for key in column.drop_nulls().unique()}
     return {
         key: described_gpu(Agent(type=AgentType.GPU, gpu_id=int(key.split()[-1])), trace.rocminfo)
-        for key in sorted(keys, key=natural_order)
+        for key in sorted(capture.values(*AGENT_COLUMNS), key=natural_order)
     }

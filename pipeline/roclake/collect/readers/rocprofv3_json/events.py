@@ -1,15 +1,17 @@
 """The API calls, markers, copies and allocations of rocprofv3's JSON."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
+from roclake.collect.assemble.spilled_rows import SpilledRows
 from roclake.collect.model import Capture
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.sdk import events as sdk_events
+from roclake.collect.sources.source import Source
 from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
 
 # These return a pointer, a number or a struct where the others return a status.
@@ -43,8 +45,9 @@ def event_columns(
 class Events:
     """Collects one process's events. The file may give the names of their kinds after them."""
 
-    def __init__(self) -> None:
-        self._frames: dict[str, list[pl.DataFrame]] = {}
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._rows: dict[str, SpilledRows] = {}
         self._operations: dict[tuple[int | str, int | str], int] = {}
 
     def add(self, kind: str, records: list[Any]) -> None:
@@ -52,47 +55,47 @@ class Events:
         known = self._operations
         codes = [known.setdefault((each.kind, each.operation), len(known)) for each in records]
         rows = read(records).with_columns(code=pl.Series(codes, dtype=pl.UInt32))
-        self._frames.setdefault(kind, []).append(rows)
+        self._rows.setdefault(kind, SpilledRows(self._source.context.scratch)).append(rows)
 
     def add_to(self, capture: Capture, process: schema.Process) -> None:
         name, domain = pl.col("name"), pl.col("domain")
-        if (calls := self._with_names(_CALLS, capture, process)) is not None:
-            messages = {message.key: message.value for message in process.strings.marker_api}
-            text = pl.col("correlation_id").replace_strict(
-                messages, default=None, return_dtype=pl.String
-            )
+        messages = {message.key: message.value for message in process.strings.marker_api}
+        text = pl.col("correlation_id").replace_strict(
+            messages, default=None, return_dtype=pl.String
+        )
+        for calls in self._with_names(_CALLS, capture, process):
             calls = calls.with_columns(
                 function=pl.when(domain.str.starts_with("MARKER_CORE")).then(text).fill_null(name),
                 status=pl.when(~name.str.contains(_NO_STATUS)).then("status"),
             )
             sdk_events.add_calls(capture, calls.drop("name"))
-        if (copies := self._with_names(["memory_copy"], capture, process)) is not None:
+        for copies in self._with_names(["memory_copy"], capture, process):
             copies = copies.with_columns(sdk_events.direction(name))
             capture.add_events(MEMORY_COPIES, copies.drop("domain", "name"))
-        if (allocations := self._with_names(_ALLOCATIONS, capture, process)) is not None:
+        for allocations in self._with_names(_ALLOCATIONS, capture, process):
             allocations = allocations.with_columns(sdk_events.allocation_kind(name))
             capture.add_events(MEMORY_ALLOCATIONS, allocations.drop("domain", "name"))
 
     def _with_names(
         self, kinds: Sequence[str], capture: Capture, process: schema.Process
-    ) -> pl.DataFrame | None:
-        """Return the records of these lists with `domain` and `name`. An unknown agent is null."""
-        frames = [frame for kind in kinds for frame in self._frames.get(kind, ())]
-        if not frames:
-            return None
-        rows, operations = pl.concat(frames), list(self._operations)
+    ) -> Iterator[pl.DataFrame]:
+        """Yield the records of these lists with `domain` and `name`. An unknown agent is null."""
+        operations = list(self._operations)
         names: list[tuple[str | None, str | None]] = [(None, None)] * len(operations)
-        firsts = rows.select("code", "start_ns").filter(pl.col("code").is_first_distinct())
-        for code, start in firsts.iter_rows():
-            kind, operation = operations[code]
-            try:
-                names[code] = _names(process.strings.buffer_records, kind, operation)
-            except (IndexError, ValueError):
-                message = f"strings.buffer_records has no kind {kind} with an operation {operation}"
-                location = f"the record that starts at {start}"
-                raise capture.sources[0].error(message, location) from None
-        labels = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
-        return sdk_events.with_known_agents(rows.drop("code").hstack(labels[rows["code"]]), capture)
+        for rows in (b for each in kinds if each in self._rows for b in self._rows[each].batches()):
+            firsts = rows.select("code", "start_ns").filter(pl.col("code").is_first_distinct())
+            for code, start in firsts.iter_rows():
+                kind, operation = operations[code]
+                try:
+                    names[code] = _names(process.strings.buffer_records, kind, operation)
+                except (IndexError, ValueError):
+                    cause = (
+                        f"strings.buffer_records has no kind {kind} with an operation {operation}"
+                    )
+                    raise self._source.error(cause, f"the record that starts at {start}") from None
+            labels = pl.DataFrame(names, {"domain": pl.String, "name": pl.String}, orient="row")
+            named = rows.drop("code").hstack(labels[rows["code"]])
+            yield sdk_events.with_known_agents(named, capture)
 
 
 def _calls(calls: list[schema.Call]) -> pl.DataFrame:

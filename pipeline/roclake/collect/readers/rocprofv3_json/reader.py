@@ -45,7 +45,7 @@ class _Records:
     """Converts one process's lists of records to columns, a batch at a time."""
 
     def __init__(self, source: Source) -> None:
-        self.counters, self.events = counters.CounterRecords(source), Events()
+        self.counters, self.events = counters.CounterRecords(source), Events(source)
         self.traced: list[pl.DataFrame] = []
         self.pc_samples: list[PcSamples] = []
         self._source = source
