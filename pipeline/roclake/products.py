@@ -1,4 +1,4 @@
-"""The architecture of each AMD GPU product, so that a product's name can stand for it."""
+"""The architecture and clock of AMD's GPU products, so that a name can stand for them."""
 
 import re
 
@@ -28,6 +28,15 @@ _PRODUCTS = {
     "gfx1250": "MI450, MI455X",
 }
 PRODUCT_NAMES = {name: arch for arch, names in _PRODUCTS.items() for name in names.split(", ")}
+_CLOCKS_BY_NAME = {"MI300A": 2100, "MI300X": 2100, "MI325X": 2100, "MI350X": 2200, "MI355X": 2400}
+# MI350X and MI355X have the same size but not the same clock.
+_CLOCKS_BY_SIZE: dict[tuple[str | None, int | None], int] = {
+    ("gfx908", 120): 1502,
+    ("gfx90a", 104): 1700,
+    ("gfx90a", 110): 1700,
+    ("gfx942", 228): 2100,
+    ("gfx942", 304): 2100,
+}
 _BRANDING = re.compile(r"\((tm|r)\)|[\W_]")
 _MODEL = re.compile(r"^(?:amd)?(?:radeon)?(?:instinct|rx|(?:ai)?pro)?(.*?)(?:graphics|oam|vf)?$")
 
@@ -40,3 +49,9 @@ def arch_of_product(name: str) -> str | None:
 
 def _model(name: str) -> str:
     return _MODEL.sub(r"\1", _BRANDING.sub("", name.lower()))
+
+
+def rated_clock_mhz(name: str | None, arch: str | None, cu_count: int | None) -> int | None:
+    """Return an Instinct GPU's highest clock, by its name or else by its architecture and size."""
+    by_name = {_model(each): clock for each, clock in _CLOCKS_BY_NAME.items()}
+    return by_name.get(_model(name or "")) or _CLOCKS_BY_SIZE.get((arch, cu_count))

@@ -20,7 +20,6 @@ from roclake.analyze.inputs.collected import CollectedInputs, collect_inputs
 from roclake.analyze.inputs.parts import Part, queries_of, results_of
 from roclake.analyze.inputs.queries import run_queries
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.agent_summary import agent_summary
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary
 from roclake.analyze.tables.dispatch_summary import dispatch_summary
@@ -28,7 +27,7 @@ from roclake.analyze.tables.hot_instructions import hot_instructions
 from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import count_metrics, metric_status, note_unavailable
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
-from roclake.analyze.tables.ranges import range_tables
+from roclake.analyze.trace_tables import TraceTables
 from roclake.lake.commit.analyses import write_analysis
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import analysed as tables
@@ -77,22 +76,23 @@ def _analysis(
     compiled: Compiled, parts: Sequence[Part] | None
 ) -> Iterator[tuple["_Analysis", _Frames]]:
     # The summaries come first, so that what they read is freed before the inputs are collected.
-    summed, metadata = _summaries(compiled), compiled.metadata
+    traced, metadata = TraceTables(compiled), compiled.metadata
+    summed = _summaries(compiled, traced)
     results = results_of(compiled, parts) if parts else run_queries(metadata, queries_of(compiled))
     with collect_inputs(metadata.dispatch_index["dispatch"], results) as inputs:
-        analysis = _Analysis(compiled, inputs, summed)
+        analysis = _Analysis(compiled, inputs, summed, traced)
         yield analysis, analysis.tables() | {table: [rows] for table, rows in summed.items()}
     metadata.release()
 
 
-def _summaries(compiled: Compiled) -> dict[Table, pl.DataFrame]:
-    """Calls, copies and a GPU's idle time concern the whole run, whatever is selected."""
+def _summaries(compiled: Compiled, traced: TraceTables) -> dict[Table, pl.DataFrame]:
+    """Calls, copies and agent_summary concern the whole run, whatever is selected."""
     return {
         tables.DISPATCH_SUMMARY: dispatch_summary(compiled.metadata, compiled.order),
-        tables.KERNEL_SUMMARY: kernel_summary(compiled.metadata, compiled.order),
+        tables.KERNEL_SUMMARY: kernel_summary(compiled.metadata, compiled.order, traced.categories),
         summaries.API_SUMMARY: api_summary(compiled.whole),
         summaries.COPY_SUMMARY: copy_summary(compiled.whole),
-        summaries.AGENT_SUMMARY: agent_summary(compiled.whole),
+        **traced.rows,
         HOT_INSTRUCTIONS: hot_instructions(compiled.metadata.run),
     }
 
@@ -101,10 +101,14 @@ class _Analysis:
     """The large tables stream to the writer. This keeps what the later tables need of them."""
 
     def __init__(
-        self, compiled: Compiled, inputs: CollectedInputs, summed: Mapping[Table, pl.DataFrame]
+        self,
+        compiled: Compiled,
+        inputs: CollectedInputs,
+        summed: Mapping[Table, pl.DataFrame],
+        traced: TraceTables,
     ) -> None:
         self._compiled, self._inputs = compiled, inputs
-        self._kernels, self._calls = summed[tables.KERNEL_SUMMARY], summed[summaries.API_SUMMARY]
+        self._summed, self._traced, self._notes = summed, traced, deepcopy(compiled.notes)
         self._metrics = MetricTables(compiled, inputs, compiled.metadata.dispatch_index)
         compiled.metadata.release()
         self._outside = {
@@ -115,15 +119,13 @@ class _Analysis:
 
     def tables(self) -> _Frames:
         """Return the tables in the order in which they must be written."""
-        compiled, metrics, outside = self._compiled, self._metrics, self._outside
-        ranges, range_metrics = range_tables(compiled, self._inputs)
+        metrics, outside = self._metrics, self._outside
         return {
             tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),
             tables.INSTANCE_METRICS: outside["instance"].watch(metrics.instance_rows()),
             tables.KERNEL_METRICS: self._kernel_rows(),
             tables.METRIC_STATUS: _later(lambda: self.status),
-            summaries.RANGE_SUMMARY: [ranges],
-            summaries.RANGE_METRICS: range_metrics,
+            **self._traced.with_metrics(self._inputs, self._notes),
             summaries.FINDINGS: _later(self._findings),
             tables.DIAGNOSTICS: _later(self._diagnostics),
         }
@@ -151,15 +153,17 @@ class _Analysis:
 
     def _findings(self) -> pl.DataFrame:
         rule_inputs = concat_rows(tables.KERNEL_METRICS, self._rule_inputs)
-        return findings(self._compiled, self._kernels, rule_inputs)
+        return findings(
+            self._compiled, self._summed[tables.KERNEL_SUMMARY], rule_inputs, self._summed
+        )
 
     def _diagnostics(self) -> pl.DataFrame:
-        compiled, notes = self._compiled, deepcopy(self._compiled.notes)
+        compiled, notes = self._compiled, self._notes
         note_unavailable(self.status.filter("requested"), notes)
         note_redefinitions(compiled.groups, notes)
         note_faulty_definitions(compiled.groups, compiled.metadata, notes)
         check_telemetry(compiled.metadata.run, notes)
-        note_failed_calls(compiled, self._calls, notes)
+        note_failed_calls(compiled, self._summed[summaries.API_SUMMARY], notes)
         for each in self._outside.values():
             each.note(notes)
         return notes.frame()

@@ -12,6 +12,7 @@ from roclake.api.arguments import Location, Texts, as_list, existing_runs
 from roclake.api.selection import Numbers, analysed_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean
+from roclake.kernel_labels import kernel_labels, names_matching
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import KERNEL_SUMMARY
@@ -26,7 +27,6 @@ from roclake.report.kernel.heading import caveats
 from roclake.report.kernel.rows import panel_rows
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.view import Panel, Text
-from roclake.report.kernel_labels import kernel_labels, names_matching
 from roclake.text import clipped, counted, listing
 
 _LABEL_WIDTH = 40

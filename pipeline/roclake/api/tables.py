@@ -20,6 +20,7 @@ from roclake.errors import UsageError, did_you_mean, warn
 from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
 from roclake.lake.storage.store import Store
+from roclake.lake.tables import breakdown
 from roclake.lake.tables.agent_rows import agents_frame
 from roclake.lake.tables.analysed import ANALYSES, DISPATCH_SUMMARY, METRIC_STATUS
 from roclake.lake.tables.raw import AGENTS, DISPATCHES, RUNS
@@ -34,7 +35,20 @@ from roclake.report.wide import pivot_wide
 from roclake.text import listing
 
 # A selection applies to a table that has one of these columns.
-_OF_DISPATCHES = {"dispatch", "kernel_name", "range", "metric"}
+_OF_DISPATCHES = {
+    "dispatch",
+    "kernel_name",
+    "range",
+    "metric",
+    "operator",
+    "category",
+    "compute_ns",
+}
+# An older release's analysis lacks these, although its run has what they need.
+_ADDED_LATER = {
+    DISPATCH_SUMMARY,
+    *(table for table in vars(breakdown).values() if isinstance(table, Table)),
+}
 
 
 @type_checked
@@ -193,10 +207,9 @@ def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
         if ids := [run.id for run in waiting if run.has_analysis is has_analysis]:
             message = f"{listing(wanted)} {state} for {listing(ids, 3)}: run `roclake analyze`"
             warn(message)
-    if DISPATCH_SUMMARY in tables:
-        older = [run.id for run in runs if run.is_analysed and not run.files(DISPATCH_SUMMARY)]
-        if older:
-            warn(f"dispatch_summary has no rows yet for {listing(older, 3)}: run `roclake analyze`")
+    for table in _ADDED_LATER.intersection(tables):
+        if older := [run.id for run in runs if run.is_analysed and not run.files(table)]:
+            warn(f"{table.name} has no rows yet for {listing(older, 3)}: run `roclake analyze`")
 
 
 @type_checked

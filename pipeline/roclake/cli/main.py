@@ -14,6 +14,7 @@ import typer
 from roclake.cli import (
     analyze,
     batch,
+    breakdown,
     collect,
     compare,
     dataflow,
@@ -105,6 +106,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": analyze.import_command,
     "analyze": analyze.analyze_command,
     "kernel": kernel.kernel_command,
+    "breakdown": breakdown.breakdown_command,
     "findings": report.findings_command,
     "eval": query.eval_command,
     "explain": query.explain_command,

@@ -55,6 +55,8 @@ class Capture:
     rank: int | None = None
     rank_variables: Mapping[str, int] | None = None
     """What each source says the rank is, with the likeliest first. Grouping chooses one."""
+    is_one_of_several_ranks: bool = False
+    """True if the file itself says so. Then it belongs with the other ranks of its folder."""
     job_id: str | None = None
     visible_devices: str | None = None
     command: str | None = None

@@ -38,6 +38,10 @@ class Code(Enum):
         "Check that the program launches kernels and that no filter hides them.",
     )
     NO_KERNELS = _INFO, "Record with --kernel-trace or --pmc to get kernels too."
+    RANGES_OVERLAP = (
+        _WARNING,
+        "`roclake export range_metrics --range NAME` gives one range's metrics.",
+    )
     # Agents
     AGENT_UNDESCRIBED = (
         _WARNING,

@@ -28,9 +28,9 @@ def write_file(
     heights: list[int] = []
     conformed = _conform(table, frames, heights)
     # Polars cannot be told an encoding, and pyarrow is too slow to import for every command.
-    has_encodings = any(column.is_dictionary for column in table.columns)
+    write = _write_with_pyarrow if _has_encodings(table) else _write_with_polars
     with store.create(table.name, run_id, name) as file:
-        (_write_with_pyarrow if has_encodings else _write_with_polars)(file, table, conformed)
+        write(file, table, conformed)
         checksum = embed_checksum(file)
         size = file.seek(0, io.SEEK_END)
     return StoredFile(table.name, name, size, sum(heights), checksum)
@@ -41,10 +41,7 @@ def _conform(
 ) -> Iterator[pl.DataFrame]:
     """Yield at least one frame, all with one schema, and append their heights to `heights`."""
     schema = dict(table.schema)
-    for frame in frames:
-        table.refuse_undeclared(frame.columns)
-        if frame.is_empty():
-            continue
+    for frame in _bounded(table, frames):
         given = frame.to_dict()
         if not heights:
             enums = {n: c.dtype for n, c in given.items() if isinstance(c.dtype, pl.Enum)}
@@ -56,6 +53,19 @@ def _conform(
         )
     if not heights:
         yield table.empty()
+
+
+def _bounded(table: Table, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Polars expands a constant column to write it, so it is given a row group at a time."""
+    for frame in frames:
+        table.refuse_undeclared(frame.columns)
+        yield from frame.iter_slices(
+            max(1, frame.height) if _has_encodings(table) else _POLARS_ROW_GROUP
+        )
+
+
+def _has_encodings(table: Table) -> bool:
+    return any(column.is_dictionary for column in table.columns)
 
 
 @lru_cache(maxsize=8)

@@ -97,6 +97,15 @@ class Run:
             files += self._files_of(self.row, FIRST_PART, table)
         return files
 
+    def may_have(self, table: Table) -> bool:
+        """Return False, without reading it, for a table that is listed as empty, as most are."""
+        return any(file.rows != 0 for file in self.files(table))
+
+    def collect(self, rows: pl.LazyFrame, *tables: Table) -> pl.DataFrame:
+        """Run a query on these tables without holding all of their rows."""
+        with readable([self], tables):
+            return rows.collect(engine="streaming")
+
     def _files_of(self, commit: dict[str, Any], own_name: str, table: Table) -> list[StoredFile]:
         if table in (RUNS, ANALYSES):
             return [StoredFile(table.name, own_name)]

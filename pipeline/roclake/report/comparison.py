@@ -10,8 +10,8 @@ import polars as pl
 
 from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL
 from roclake.analyze.comparison.pairing import SEPARATOR, SIDES
+from roclake.kernel_labels import kernel_labels
 from roclake.report.display_units import DisplayUnits
-from roclake.report.kernel_labels import kernel_labels
 from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
 from roclake.report.tables import aligned, column_widths
 from roclake.report.wrapping import wrap

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.report.kernel_labels import kernel_labels
+from roclake.kernel_labels import kernel_labels
 from roclake.report.qualifiers import QUALIFIERS, TEXT_QUALIFIERS, text_symbol
 from roclake.report.wrapping import wrap, wrap_command
 from roclake.text import printable

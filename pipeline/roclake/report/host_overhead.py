@@ -1,4 +1,4 @@
-"""Describe slow API calls, idle GPUs and energy, which can matter more than the kernels do."""
+"""Describe slow API calls and energy, which can matter more than the kernels do."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -8,10 +8,8 @@ import polars as pl
 from roclake.lake.reading import Run
 from roclake.lake.tables.summaries import AGENT_SUMMARY, API_SUMMARY
 from roclake.report.display_units import DisplayUnits
-from roclake.text import listing
 from roclake.units import format_number
 
-_MOSTLY_IDLE_PERCENT = 50
 _MAX_LISTED = 3
 
 
@@ -19,8 +17,7 @@ def host_overhead_lines(
     run: Run, kernel_ns: float | Decimal, display: DisplayUnits
 ) -> Iterator[str]:
     agents = run.read(AGENT_SUMMARY)
-    # Collecting counters slows the host and serialises the kernels, which makes call times and idle
-    # time meaningless.
+    # Collecting counters slows the host, which distorts the calls' times.
     if not run.row["samples"]:
         calls = run.read(API_SUMMARY).filter(
             pl.col("total_ns") > kernel_ns, ~pl.col("function").str.contains("Synchronize")
@@ -34,12 +31,6 @@ def host_overhead_lines(
         ]:
             title = "More than all kernel time" if kernel_ns else "Longest calls"
             yield f"{title}: {', '.join(times)} (api_summary)"
-        idle = agents.filter(pl.col("busy_percent") < _MOSTLY_IDLE_PERCENT).sort("busy_percent")
-        if idle_shares := [
-            f"{agent} {display.text(100 - busy, '%')}"
-            for agent, busy in idle.select("agent", "busy_percent").rows()
-        ]:
-            yield f"Idle between kernels: {listing(idle_shares, _MAX_LISTED)} (agent_summary)"
     if agents["energy_j"].count():
         joules = format_number(float(agents["energy_j"].sum()))
         yield f"Energy while sampled: {joules} J (agent_summary)"

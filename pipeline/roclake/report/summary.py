@@ -7,8 +7,10 @@ from itertools import accumulate
 import polars as pl
 
 from roclake.agents import AgentOverrides
+from roclake.analyze.categories import COMMUNICATION
 from roclake.analyze.findings.verdicts import UNKNOWN_LIMITER
 from roclake.analyze.tables.metric_status import count_metrics
+from roclake.kernel_labels import kernel_labels
 from roclake.lake.reading import Run, scan_runs
 from roclake.lake.tables import analysed as tables
 from roclake.lake.tables.agent_rows import agents_of
@@ -17,9 +19,10 @@ from roclake.lake.tables.raw import AGENTS, COUNTERS, MULTIPLEXED, PASSES
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.lake.unknown_hosts import as_analysed
+from roclake.report.breakdown.section import View
+from roclake.report.breakdown.sections import section_lines, sections
 from roclake.report.display_units import DisplayUnits
 from roclake.report.host_overhead import host_overhead_lines
-from roclake.report.kernel_labels import kernel_labels
 from roclake.report.main_pass import main_pass
 from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
 from roclake.report.tables import aligned, column_widths
@@ -48,6 +51,7 @@ class Summary:
     def __init__(self, run: Run, display: DisplayUnits, top: int, width: int) -> None:
         self._run, self._display, self._width = as_analysed(run), display, width
         self._kernels = run.read(tables.KERNEL_SUMMARY)
+        self._rows = top
         self._top = self._kernels.head(top)
         self._status = run.read(tables.METRIC_STATUS)
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
@@ -94,10 +98,16 @@ class Summary:
         yield ""
         if blocks and self._is_multiplexed:
             yield from wrap(_MULTIPLEXING, self._width)
+        yield from self._breakdown()
         yield from self._host_overhead()
         yield from self._hottest_instruction()
         yield from self._next_step(kernel_labels(names, _NEXT_STEP_LABEL_WIDTH)[names[0]])
         yield from self._footer()
+
+    def _breakdown(self) -> Iterator[str]:
+        if not self._run.row["samples"]:
+            for section in sections(View(self._run, self._display, self._rows), brief=True):
+                yield from (*section_lines(section, self._width), "")
 
     def _host_overhead(self) -> Iterator[str]:
         kernel_time = main_pass(self._kernels)["total_ns"].sum()
@@ -121,6 +131,8 @@ class Summary:
         verdicts = list(self._verdicts.values())
         if verdicts and (first := verdicts[0])["limiter"] != UNKNOWN_LIMITER:
             yield from wrap(f"{label}: {first['evidence']}. {first['next_step']}", self._width)
+            if first["limiter"] == COMMUNICATION:
+                return  # Counters would say nothing about what takes the most time.
         if row := next((each for each in verdicts if each["limiter"] == UNKNOWN_LIMITER), None):
             yield from wrap(f"{row['limiter']}: {row['evidence']}. {row['next_step']}", self._width)
             if row["command"]:
@@ -147,7 +159,8 @@ class Summary:
                 yield f"in instance_metrics, by coordinate: {listing(by_instance)}"
         if self._status["requested"].all():
             yield "With --only, no other metric of this run is stored."
-        more = ["roclake findings"] * bool(self._verdicts)
+        more = ["roclake breakdown"] * (not self._run.row["samples"])
+        more += ["roclake findings"] * bool(self._verdicts)
         more += [f"roclake metrics --run {self._run.id}"] * (not self._status["available"].all())
         line = f"More: {'; '.join(more)}"
         if more:

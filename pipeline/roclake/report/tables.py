@@ -8,7 +8,7 @@ from decimal import Decimal
 import polars as pl
 from rich.cells import cell_len
 
-from roclake.report.kernel_labels import kernel_labels
+from roclake.kernel_labels import kernel_labels
 from roclake.text import clipped, printable
 from roclake.units import format_number
 

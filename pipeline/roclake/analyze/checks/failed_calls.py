@@ -21,13 +21,20 @@ def note_failed_calls(compiled: Compiled, summary: pl.DataFrame, notes: Diagnost
     telling = (pl.col("domain") == "HIP") & ~pl.col("function").str.contains(_NEEDS_NO_GPU)
     if not summary.filter(telling)["errors"].sum():
         return
-    calls = best_pass_rows(compiled, API_CALLS, "domain", "function", "status", "status_name")
-    calls = calls.filter(telling, pl.col("status").is_not_null())
-    if calls.select(FAILED.all()).item():
-        names = calls.select(pl.coalesce("status_name", pl.format("status {}", "status")))
-        commonest = names.group_by("status_name").len().sort(-pl.col("len").cast(int), pl.first())
+    if (calls := best_pass_rows(compiled, API_CALLS)) is None:
+        return
+    name = pl.coalesce("status_name", pl.format("status {}", "status"))
+    counts = (
+        calls.filter(telling, pl.col("status").is_not_null()).group_by(name, failed=FAILED).len()
+    )
+    statuses = compiled.metadata.run.collect(counts, API_CALLS)
+    if statuses["failed"].all():
+        commonest, count = (
+            statuses.sort(-pl.col("len").cast(int), pl.first()),
+            int(statuses["len"].sum()),
+        )
         message = (
-            f"every traced HIP call failed ({counted(calls.height, 'call')}: "
+            f"every traced HIP call failed ({counted(count, 'call')}: "
             f"{listing(commonest['status_name'], 3)}), so the times are those of errors"
         )
-        notes.add(Code.CALLS_FAILED, message, calls.height)
+        notes.add(Code.CALLS_FAILED, message, count)

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 
+from roclake.analyze.categories import is_category_rule
 from roclake.analyze.findings import loads, occupancy
 from roclake.errors import DefinitionError, did_you_mean
 from roclake.metrics.definition_files import NAME
@@ -133,16 +134,20 @@ def check_rules(rules: Sequence[Rule], resolver: Resolver) -> None:
 
 def _parse_rules(data: bytes, source: str, *, built_in: bool = False) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
+    has_categories = False
     for document in read_documents(data, source):
         if document.kind != "mapping":
             raise DefinitionError(
                 f"{source}, line {document.line}: expected rules, each under its name"
             )
         for name, body in document.pairs():
+            if is_category_rule(body):
+                has_categories = True
+                continue
             rule = _parse_rule(name, body, source, built_in)
             if rules.setdefault(rule.name, rule) is not rule:
                 raise DefinitionError(f"{rule.source}: rule {rule.name} is a duplicate")
-    if not rules:
+    if not (rules or has_categories):
         raise DefinitionError(f"{source}: the file holds no rules")
     return rules
 

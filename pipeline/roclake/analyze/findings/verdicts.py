@@ -6,7 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from roclake.analyze.categories import COMMUNICATION
 from roclake.analyze.findings import occupancy, ranking
+from roclake.analyze.findings.communication import communication_finding
 from roclake.analyze.findings.gaps import Gaps
 from roclake.analyze.findings.loads import NEAR
 from roclake.analyze.findings.outcomes import Outcomes
@@ -16,6 +18,7 @@ from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
 from roclake.lake.reading import Run
 from roclake.lake.tables.raw import PROCESSES
+from roclake.lake.tables.schema import Table
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.metrics.plan import MetricPlan
 
@@ -28,9 +31,15 @@ _Finding = dict[str, Any]
 
 
 def findings(
-    compiled: Compiled, kernels: pl.DataFrame, kernel_metrics: pl.DataFrame
+    compiled: Compiled,
+    kernels: pl.DataFrame,
+    kernel_metrics: pl.DataFrame,
+    summaries: Mapping[Table, pl.DataFrame],
 ) -> pl.DataFrame:
-    """Return the findings, in the order of `kernels`, which holds the rows of kernel_summary."""
+    """Return the findings, in the order of `kernels`, which holds the rows of kernel_summary.
+
+    `summaries` has the tables that say how long communication was exposed, and how long it waited.
+    """
     rules = compiled.request.rules
     wanted = {name for rule in rules for name in rule.metrics}
     values: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
@@ -45,11 +54,18 @@ def findings(
         arch = compiled.metadata.agents[group.agents[0]].arch
         applied = [rule for rule in rules if rule.applies_to(arch)]
         judges |= dict.fromkeys(group.agents, _Judge(applied, plans, arch, program))
+
+    def judge(kernel: str, agent: str, category: str) -> list[_Finding]:
+        if category != COMMUNICATION:
+            return judges[agent].findings(values[kernel, agent])
+        own = judges[agent].findings_of_users_rules(values[kernel, agent])
+        return [communication_finding(kernel, agent, summaries), *own]
+
     return FINDINGS.from_rows(
         {"kernel_name": kernel, "agent": agent, "rank": rank} | finding
-        for kernel, agent in kernels.select("kernel_name", "agent").iter_rows()
+        for kernel, agent, category in kernels["kernel_name", "agent", "category"].iter_rows()
         if agent in judges
-        for rank, finding in enumerate(judges[agent].findings(values[kernel, agent]), 1)
+        for rank, finding in enumerate(judge(kernel, agent, category), 1)
     )
 
 
@@ -91,6 +107,10 @@ class _Judge:
         found += [self._finding(r, outcomes) for r in outcomes.held if r.kind is Kind.NOTE]
         command = self._gaps.command(outcomes)
         return [finding | {"command": command} for finding in found]
+
+    def findings_of_users_rules(self, rows: Mapping[str, Row]) -> list[_Finding]:
+        outcomes = Outcomes(self._rules, Readings(rows, self._unit_names, self._arch), self._arch)
+        return [self._finding(rule, outcomes) for rule in outcomes.held if not rule.role]
 
     def _finding(self, rule: Rule, outcomes: Outcomes) -> _Finding:
         readings = outcomes.readings

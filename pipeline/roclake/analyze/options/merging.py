@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from roclake.agents import AgentOverrides
+from roclake.analyze.categories import load_categories
 from roclake.analyze.findings.rules import load_rules
 from roclake.analyze.options.definitions import decode_definitions, defined_names
 from roclake.analyze.plan.request import Request, read_metric_options
@@ -80,8 +81,9 @@ def request_of(options: AnalysisOptions, given: Collection[str]) -> Request:
         kept.update({name for rule in rules for name in rule.metrics} - set(names))
     properties = dict(each.split("=", 1) for each in options.properties)
     overrides = AgentOverrides.checked(options.arch, properties)
+    categories = load_categories(options.rule_files, options.rule_texts)
     asked = tuple(names), options.only, overrides, options.prefer_pass, rules
-    return Request(Library([*stored, *inline]), *asked, kept_names=frozenset(kept))
+    return Request(Library([*stored, *inline]), *asked, categories, kept_names=frozenset(kept))
 
 
 def _names_used(definitions: Iterable[Definition]) -> Iterator[str]:

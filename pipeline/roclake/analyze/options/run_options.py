@@ -84,7 +84,7 @@ def request_hash(request: Request) -> str:
         VERSION,
         [replace(each, source="") for each in request.library.in_force(None)],
         [replace(rule, source="") for rule in request.rules],
-        *(sorted(request.metrics), request.only, request.prefer_pass),
+        *(sorted(request.metrics), request.only, request.prefer_pass, request.categories),
         *(request.overrides.arch, sorted(request.overrides.properties.items())),
     )
     return hashlib.sha256(ascii(asked).encode()).hexdigest()

@@ -8,6 +8,7 @@ import polars as pl
 
 from roclake.agents import Agent, AgentOverrides
 from roclake.analyze.plan.launch_facts import LaunchFacts, launch_facts
+from roclake.analyze.selection.criteria import Selection
 from roclake.lake.reading import Run, readable
 from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables import raw
@@ -39,6 +40,7 @@ class RunMetadata:
         self._untimed = raw.DISPATCHES.schema.to_frame().select("dispatch", "pass_index")
         self._impossible_times: dict[int, DispatchSet] = {}
         self._whole: RunMetadata | None = None
+        self.selection = Selection()
         self.selection_filters: tuple[pl.Expr, ...] = ()
         """These keep the selected dispatches in a scan. The whole run needs none."""
 
@@ -47,14 +49,14 @@ class RunMetadata:
         """The metadata of all the run's dispatches, if this is that of a selection."""
         return self._whole or self
 
-    def narrowed(self, keys: pl.Series, options: str) -> "RunMetadata":
-        """Return the metadata of the dispatches that these options select. Plans stay valid."""
+    def narrowed(self, keys: pl.Series, selection: Selection) -> "RunMetadata":
+        """Return the metadata of the dispatches that a selection has. Plans stay valid."""
         _ = self.stored, self.timings
         own, index = copy(self), self.dispatch_index
         is_selected = pl.col("dispatch").is_in(keys.implode())
-        description = f"{options}: {len(keys):,} of {counted(index.height, 'dispatch')}"
+        description = f"{selection.brief()}: {len(keys):,} of {counted(index.height, 'dispatch')}"
         own._whole, own.run = self, SelectedRun(self.run, keys, description)
-        own.selection_filters = (is_selected,)
+        own.selection, own.selection_filters = selection, (is_selected,)
         own.checked_dispatches = self.checked_dispatches.filter(is_selected)
         own.times, own.dispatch_index = self.times.filter(is_selected), index.filter(is_selected)
         return own

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from roclake.agents import AgentOverrides
+from roclake.analyze.categories import CategoryRule
 from roclake.analyze.findings.rules import Rule
 from roclake.errors import UsageError
 from roclake.metrics.definition_files import NAME
@@ -26,6 +27,8 @@ class Request:
     prefer_pass: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
     """The metrics that these rules test are computed too."""
+    categories: tuple[CategoryRule, ...] = ()
+    """The user's own, which come before the built-in ones."""
     kept_names: frozenset[str] = frozenset()
     """The names in options that are kept from an earlier analysis. They were checked then, perhaps
     against other runs, so one that does not fit this run is unavailable, and not an error."""

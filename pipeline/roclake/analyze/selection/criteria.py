@@ -100,6 +100,10 @@ class Selection:
     def __str__(self) -> str:
         return " ".join(self.flags())
 
+    def brief(self) -> str:
+        """Return the options for a message, with any long one cut short."""
+        return " ".join(clipped(flag, 80) for flag in self.flags())
+
     def flags(self) -> Iterator[str]:
         """Yield the options as they would be typed."""
         values: dict[str, Iterable[object]] = {

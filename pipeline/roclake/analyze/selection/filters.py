@@ -6,9 +6,9 @@ from functools import cached_property
 import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
+from roclake.analyze.ranges.metrics import dispatches_in, memberships, range_names
 from roclake.analyze.selection.criteria import Interval, Period, Selection
 from roclake.analyze.tables.dispatch_summary import dispatch_summary
-from roclake.analyze.tables.ranges import range_members_of, range_names
 from roclake.lake.tables.raw import PROCESS_STRIDE
 
 
@@ -52,8 +52,8 @@ class Candidates:
             tests["--rank"] = self.summary, is_within(pl.col("rank"), selection.ranks)
         if selection.ranges:
             names = ranges_matching(selection.ranges, self.range_names)
-            members = range_members_of(self._compiled).filter(pl.col("range").is_in(names))
-            tests["--range"] = index, dispatch.is_in(members["dispatch"].implode())
+            members = dispatches_in(memberships(self._compiled), pl.Series(names, dtype=pl.String))
+            tests["--range"] = index, dispatch.is_in(members.implode())
         if selection.periods:
             tests["--between"] = self.starts, pl.any_horizontal(map(_starts_in, selection.periods))
         return {

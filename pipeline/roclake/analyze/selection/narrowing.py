@@ -42,17 +42,13 @@ def select(compiled: Sequence[Compiled], selection: Selection) -> list[Compiled]
             count = counted(untimed, "dispatch")
             warn(f"{metadata.run.id}: --between leaves out {count} whose start is unknown")
         keys = metadata.dispatch_index["dispatch"].filter(mask)
-        narrowed.append(replace(each, metadata=metadata.narrowed(keys, _typed(selection))))
+        narrowed.append(replace(each, metadata=metadata.narrowed(keys, selection)))
     left = [
         name for each in narrowed for name in each.metadata.dispatch_index["kernel_name"].unique()
     ]
     for text in (text for text in selection.kernels if not kernels_matching([text], left)):
         warn(f"no dispatch of --kernel {clipped(text)!r} fits the other options")
     return narrowed
-
-
-def _typed(selection: Selection) -> str:
-    return " ".join(clipped(flag, 80) for flag in selection.flags())
 
 
 def _unmatched_texts(runs: Sequence[Candidates], selection: Selection) -> Iterator[tuple[str, str]]:
@@ -72,7 +68,7 @@ def _why_none(
     runs: Sequence[Candidates], selection: Selection, fits: Sequence[dict[str, pl.Series]]
 ) -> str:
     counts = {flag: sum(int(own[flag].sum()) for own in fits) for flag in fits[0]}
-    start = f"no dispatch fits {_typed(selection)}"
+    start = f"no dispatch fits {selection.brief()}"
     if empty := [flag for flag, count in counts.items() if not count]:
         return "; ".join([start, *(_contents(runs, flag) for flag in empty)])
     alone = listing((f"{flag} fits {count:,}" for flag, count in counts.items()), len(counts))

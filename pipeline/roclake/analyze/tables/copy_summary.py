@@ -9,8 +9,7 @@ from roclake.lake.tables.summaries import COPY_SUMMARY
 
 
 def copy_summary(compiled: Compiled) -> pl.DataFrame:
-    copies = best_pass_rows(compiled, MEMORY_COPIES, "direction", "bytes", "start_ns", "end_ns")
-    if copies.is_empty():
+    if (copies := best_pass_rows(compiled, MEMORY_COPIES)) is None:
         return COPY_SUMMARY.empty()
     size = pl.col("bytes")
     has_both = size.is_not_null() & (DURATION > 0)
@@ -20,4 +19,4 @@ def copy_summary(compiled: Compiled) -> pl.DataFrame:
         **time_columns(),
         bandwidth=(size.filter(has_both).sum() / DURATION.filter(has_both).sum()).fill_nan(None),
     )
-    return summary.sort("direction")
+    return compiled.metadata.run.collect(summary, MEMORY_COPIES).sort("direction")

@@ -4,7 +4,7 @@ import polars as pl
 
 from roclake.analyze.checks.telemetry import GPU, checked_readings
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.tables.events import best_pass_rows
+from roclake.analyze.tables.events import best_pass
 from roclake.lake.reading import readable
 from roclake.lake.sensors import POWER
 from roclake.lake.tables.events import TELEMETRY
@@ -12,13 +12,12 @@ from roclake.lake.tables.events import TELEMETRY
 
 def energy(compiled: Compiled, prefer_pass: int | None) -> pl.DataFrame | None:
     """Return the energy and mean power of each GPU with a power sensor, or None if none has one."""
-    sampled = best_pass_rows(compiled, TELEMETRY, prefer=prefer_pass)["pass_index"]
-    if sampled.is_empty():
+    if (sampled := best_pass(compiled, TELEMETRY, prefer_pass)) is None:
         return None
     run, watts = compiled.metadata.run, pl.col("value")
     power = (
         checked_readings(run)
-        .filter(pl.col("sensor").str.contains(POWER), pass_index=sampled[0])
+        .filter(pl.col("sensor").str.contains(POWER), pass_index=sampled)
         .group_by(GPU.alias("agent"), "time_ns")
         .agg(watts.mean(), pl.max("gap_ns"))
     )

@@ -3,7 +3,6 @@
 import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
-from roclake.lake.reading import readable
 from roclake.lake.tables.schema import Table
 
 DURATION = pl.when(pl.col("end_ns") >= pl.col("start_ns")).then(
@@ -11,18 +10,19 @@ DURATION = pl.when(pl.col("end_ns") >= pl.col("start_ns")).then(
 )
 
 
-def best_pass_rows(
-    compiled: Compiled, table: Table, *columns: str, prefer: int | None = None
-) -> pl.DataFrame:
-    """Return the rows of pass `prefer`, or else of the least disturbed pass that has any."""
+def best_pass(compiled: Compiled, table: Table, prefer: int | None = None) -> int | None:
+    """Return `prefer` if that pass has rows, or else the least disturbed pass that has any."""
     run = compiled.metadata.run
-    with readable([run], [table]):
-        rows = run.scan(table).select("pass_index", *columns)
-        present = set(rows.select("pass_index").unique().collect()["pass_index"])
-        for index in (prefer, *compiled.order.ranking):
-            if index in present:
-                return rows.filter(pass_index=index).collect()
-    return pl.DataFrame(schema={name: table.schema[name] for name in ("pass_index", *columns)})
+    if not run.may_have(table):
+        return None
+    passes = run.collect(run.scan(table).select(pl.col("pass_index").unique()), table)
+    present = set(passes["pass_index"])
+    return next((each for each in (prefer, *compiled.order.ranking) if each in present), None)
+
+
+def best_pass_rows(compiled: Compiled, table: Table) -> pl.LazyFrame | None:
+    index = best_pass(compiled, table)
+    return None if index is None else compiled.metadata.run.scan(table).filter(pass_index=index)
 
 
 def time_columns() -> dict[str, pl.Expr]:

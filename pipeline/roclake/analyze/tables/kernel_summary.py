@@ -1,14 +1,22 @@
 """Computes the kernel_summary table."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.tables.launches import best_timed_rows, is_counted, timing_order
+from roclake.kernel_labels import kernel_labels
 from roclake.metrics.inventory import Basis
 from roclake.metrics.passes import PassOrder
 
+_SHORT_NAME_WIDTH = 60
 
-def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
+
+def kernel_summary(
+    metadata: RunMetadata, order: PassOrder, categories: Mapping[str, str]
+) -> pl.DataFrame:
+    """`categories` has every kernel of the run, so no short name depends on a selection."""
     index, duration = metadata.dispatch_index, pl.col("duration_ns")
     passes = timing_order(metadata, order)
     times = best_timed_rows(metadata.times, passes).select("dispatch", duration, "timing", "place")
@@ -37,6 +45,11 @@ def kernel_summary(metadata: RunMetadata, order: PassOrder) -> pl.DataFrame:
     whole = pl.max_horizontal("whole", pl.sum("total_ns").over("pass_index"))
     summary = summary.join(totals, on="pass_index")
     summary = summary.with_columns(percent=100.0 * pl.col("total_ns") / whole).drop("whole")
+    name, labels = pl.col("kernel_name"), kernel_labels(sorted(categories), _SHORT_NAME_WIDTH)
+    summary = summary.with_columns(
+        short_name=name.replace_strict(labels, return_dtype=pl.String),
+        category=name.replace_strict(categories, return_dtype=pl.String),
+    )
     return summary.sort(
         -pl.col("total_ns").fill_null(0), -pl.col("calls").cast(pl.Int64), "kernel_name", "agent"
     )

@@ -111,6 +111,9 @@ class RecordedProcess:
             self.job_name = _NAMED_RANK.sub("", parts.pop())
         if rank:
             self.named_rank = int(rank[1])
+        if self.first.is_one_of_several_ranks:
+            # Each rank's file is often named for its own host, pid or time.
+            self.job_name = re.sub(r"[\d_.-]", "", self.job_name or "")
 
 
 def recorded_processes(captures: Sequence[Capture]) -> list[RecordedProcess]:

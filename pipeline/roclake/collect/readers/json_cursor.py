@@ -98,8 +98,12 @@ class Cursor:
                 if not self._read_more():
                     raise self._syntax_error("Expecting ',' delimiter", end)
 
-    def items(self, model: Any, path: str) -> Iterator[list[Any]]:
-        """Yield the items of the list that starts here in batches, converted to `model`."""
+    def items(self, model: Any, path: str, *, as_written: bool = False) -> Iterator[list[Any]]:
+        """Yield the items of the list that starts here in batches, converted to `model`.
+
+        A model with fields of the type `Raw` needs `as_written`.
+        """
+        read = self._item_as_written if as_written else self._item
         self._at += 1
         count, size, has_more = 0, _LEAST_BATCH, not self._accept("]")
         while has_more:
@@ -112,8 +116,7 @@ class Cursor:
                 end = self._characters + max(end, self._at + _LEAST_BATCH)
                 try:
                     while has_more and (not batch or self._characters + self._at < end):
-                        item = self.value()
-                        batch.append(self._convert(item, model, f"{path}[{count + len(batch)}]"))
+                        batch.append(read(model, f"{path}[{count + len(batch)}]"))
                         has_more = self._next_item("]")
                 except TruncatedError:
                     yield batch
@@ -154,13 +157,28 @@ class Cursor:
             return items
         return []
 
-    def _convert(self, value: Any, model: Any, path: str) -> Any:
-        if model is msgspec.Raw:
-            return None
+    def _item(self, model: Any, path: str) -> Any:
+        value = self.value()
         try:
-            return msgspec.convert(value, model, strict=False)
+            return None if model is msgspec.Raw else msgspec.convert(value, model, strict=False)
         except msgspec.ValidationError as error:
             raise self.schema_error(error, path) from None
+
+    def _item_as_written(self, model: Any, path: str) -> Any:
+        self.peek()
+        start, value = self._characters + self._at, self.value()
+        with suppress(msgspec.DecodeError):
+            text = self._text[start - self._characters : self._at]
+            return msgspec.json.decode(text, type=model, strict=False)
+        # Writing it again turns a NaN into null, and escapes any control character.
+        try:
+            return msgspec.json.decode(msgspec.json.encode(value), type=model, strict=False)
+        except msgspec.ValidationError as error:
+            raise self.schema_error(error, path) from None
+        except UnicodeError:
+            raise self._source.error(
+                "a string has half of a surrogate pair", self.location
+            ) from None
 
     def _read_more(self) -> bool:
         """At least double the unread text, so that a long value is parsed only a few times."""

@@ -10,6 +10,7 @@ _READERS = {
     "rocprof_v1.reader": ["SQLite format 3", '"COPY"', '"CPU HIP API"', '"CPU HSA API"'],
     "rocpd.reader": ["SQLite format 3"],
     "rocprofv3_json.reader": ['"rocprofiler-sdk-tool"'],
+    "pytorch.reader": ['"cat"', '"deviceProperties"'],
     "rocprofv3_csv": [""],
     "thread_trace": [""],
     "workload": [""],

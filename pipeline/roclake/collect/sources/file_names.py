@@ -10,7 +10,8 @@ from roclake.text import listing
 
 FORMATS = (
     "rocprofv3 JSON, CSV, rocpd and thread-trace stats, rocprof-compute workloads, rocprof v1 "
-    "CSV, JSON and databases, rocprof v2 CSV, rocprofiler-systems' rocpd, and amd-smi's logs"
+    "CSV, JSON and databases, rocprof v2 CSV, rocprofiler-systems' rocpd, PyTorch profiler traces, "
+    "and amd-smi's logs"
 )
 ROCPROFV3_CSV_NAME = re.compile(
     r"(?i)(.*?)_?(counter_collection(_trace)?|kernel_trace|agent_info|[a-z]+_api_trace|"
@@ -42,6 +43,7 @@ def has_recording_name(name: str) -> bool:
     results = _RESULTS_NAME.fullmatch(name)
     return bool(
         (results and (results[1].isdecimal() or results[1] == "out"))
+        or name.endswith(".pt.trace.json")
         or ROCPROFV3_CSV_NAME.fullmatch(name)
         or WORKLOAD_FILE_NAME.fullmatch(name)
     )

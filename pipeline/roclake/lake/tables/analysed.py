@@ -5,6 +5,7 @@ from roclake.lake.tables.raw import AGENT, COORDINATES, DISPATCH, KERNEL_NAME, P
 from roclake.lake.tables.schema import FLAG, FLOAT, INT32, INT64, TEXT, TEXTS, Column, declare_table
 
 ANALYSIS = Column("analysis_id", TEXT, "The row of analyses that commits this row")
+CATEGORY = Column("category", TEXT, "The kind of work, such as GEMM, attention or communication")
 _METRIC = Column("metric", TEXT, "The metric")
 _VALUE = Column("value", FLOAT, "In the unit that metric_status gives; null where undefined")
 _BASIS = Column(
@@ -139,6 +140,8 @@ KERNEL_SUMMARY = declare_table(
         Column("basis", TEXT, "exact, or cross_pass where the times are means over passes"),
         Column("pass_index", INT32, "The one pass whose launches are counted"),
         ANALYSIS,
+        Column("short_name", TEXT, "At most 60 characters that no other kernel of the run has"),
+        CATEGORY,
     ),
 )
 

@@ -23,7 +23,7 @@ API_CALLS = declare_table(
     "HIP, HSA or RCCL call",
     (
         Column("call", INT64, "The call's key in the run"),
-        Column("domain", TEXT, "HIP, HIP_COMPILER, HSA, RCCL, or another library's name"),
+        Column("domain", TEXT, "HIP, HIP_COMPILER, HSA, RCCL, CUDA, or another library's name"),
         Column("function", TEXT, "The function"),
         *_EVENT_COLUMNS,
         Column("parent", INT64, "The call inside which this one was made"),
@@ -49,9 +49,9 @@ API_CALLS = declare_table(
 MEMORY_COPIES = declare_table(
     "memory_copies",
     "raw",
-    "copy made by a copy engine",
+    "copy or fill that is not recorded as a kernel",
     (
-        Column("direction", TEXT, "HostToDevice, DeviceToHost, DeviceToDevice or HostToHost"),
+        Column("direction", TEXT, "HostToDevice, DeviceToHost, DeviceToDevice, HostToHost or Fill"),
         _BYTES,
         Column("source_agent", TEXT, "The agent that it read from"),
         Column("destination_agent", TEXT, "The agent that it wrote to"),
@@ -82,7 +82,31 @@ MARKERS = declare_table(
     "markers",
     "raw",
     "named range, or instant mark whose start equals its end",
-    (Column("name", TEXT, "The program's own text"), *_EVENT_COLUMNS),
+    (
+        Column("name", TEXT, "The program's own text"),
+        *_EVENT_COLUMNS,
+        Column("kind", TEXT, "operator or annotation in a PyTorch trace; null for ROCTx"),
+        Column("input_shapes", TEXT, "An operator's shapes as JSON, such as [[10,512],[]]"),
+        Column("input_types", TEXT, 'Its types as JSON, such as ["float","Scalar"]'),
+        Column("input_strides", TEXT, "Its strides as JSON"),
+    ),
+)
+
+COLLECTIVE_ARGUMENTS = declare_table(
+    "collective_arguments",
+    "raw",
+    "kernel that a PyTorch trace describes as a collective, with that kernel's times",
+    (
+        Column("operation", TEXT, "As recorded, such as allreduce or _allgather_base"),
+        Column("data_type", TEXT, "The type of its elements, such as BFloat16"),
+        Column("input_elements", INT64, "Elements that this rank gives"),
+        Column("output_elements", INT64, "Elements that this rank gets"),
+        Column("group_name", TEXT, "Its process group"),
+        Column("group_ranks", TEXT, "That group's ranks, which the profiler may abbreviate"),
+        Column("group_size", INT64, "The number of those ranks"),
+        *_EVENT_COLUMNS,
+        _CALL,
+    ),
 )
 
 TELEMETRY = declare_table(

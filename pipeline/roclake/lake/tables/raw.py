@@ -28,12 +28,16 @@ DISPATCH = Column("dispatch", INT64, "The dispatch's key in the run: process * 2
 PASS_INDEX = Column("pass_index", INT32, "The pass, counted from 0")
 PROCESS = Column("process", INT32, "The process's number in the run, the same in every pass")
 KERNEL_NAME = Column("kernel_name", TEXT, "The kernel, demangled where possible, without .kd")
-START = Column("start_ns", INT64, "Start, on the host's clock since boot", "ns")
-END = Column("end_ns", INT64, "End, on the host's clock since boot", "ns")
+START = Column(
+    "start_ns", INT64, "Start, since the host's boot; in a PyTorch trace, since 1970", "ns"
+)
+END = Column("end_ns", INT64, "End, on the same clock", "ns")
 HOST = Column("host", TEXT, "The host's name")
 PID = Column("pid", INT64, "The operating system's process id")
 MULTIPLEXED = "multiplexed"
 """The name of a pass whose counter groups took turns within one execution."""
+PYTORCH_FORMAT = "PyTorch trace"
+"""The `source_format` of such a run."""
 RANK = Column("rank", INT32, "The worker's rank in its job")
 THREAD = Column("thread_id", INT64, "The calling thread")
 STREAM = Column("stream_id", INT64, "The profiler's number for the HIP stream")
@@ -119,7 +123,7 @@ AGENTS = declare_table(
         Column("node_id", INT32, "The driver's node number"),
         Column("logical_node_id", INT32, "Rank among the nodes that the process could read"),
         Column("logical_node_type_id", INT32, "The same, among nodes of its type"),
-        Column("gpu_id", INT64, "The driver's GPU id, or the GPU_ID of a wide CSV"),
+        Column("gpu_id", INT64, "The driver's GPU id, a wide CSV's GPU_ID, or a trace's device"),
         Column("hip_device", INT32, "The HIP device number"),
         *(
             Column(name, ID64 if name == "hive_id" else INT64, description, unit)

@@ -71,7 +71,7 @@ AGENT_SUMMARY = declare_table(
         Column(
             "skew_ns",
             INT64,
-            "How much less kernel time its idlest rank had than the run's busiest",
+            "How much less its idlest rank computed than the run's busiest",
             "ns",
         ),
         Column("energy_j", FLOAT, "Power integrated over the time sampled, without gaps", "J"),
@@ -97,6 +97,9 @@ RANGE_SUMMARY = declare_table(
         ),
         Column("kernel_ns", INT64, "Sum of their durations", "ns"),
         ANALYSIS,
+        Column("self_kernel_ns", INT64, "The same for those whose innermost range it is", "ns"),
+        Column("copy_ns", INT64, "As kernel_ns, for the rows of memory_copies", "ns"),
+        Column("self_copy_ns", INT64, "As self_kernel_ns, for the rows of memory_copies", "ns"),
     ),
 )
 

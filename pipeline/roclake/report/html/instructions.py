@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from roclake.kernel_labels import kernel_labels
 from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
 from roclake.report.display_units import DisplayUnits
 from roclake.report.html.kernels import Kernels
@@ -13,7 +14,6 @@ from roclake.report.kernel.heading import kernel_name
 from roclake.report.kernel.instructions import hot_instructions
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.view import Block, Row, Text
-from roclake.report.kernel_labels import kernel_labels
 
 _TOP, _LABEL_WIDTH = 8, 80
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from roclake.kernel_labels import kernel_labels
 from roclake.lake.reading import Run
 from roclake.lake.tables.analysed import ANALYSES, KERNEL_METRICS, KERNEL_SUMMARY, METRIC_STATUS
 from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
@@ -15,7 +16,6 @@ from roclake.lake.tables.schema import Table
 from roclake.report.html.gpu_colours import GpuColours
 from roclake.report.html.markup import Absent, Html, absent, joined, tag
 from roclake.report.html.values import Value, qualifiers_of
-from roclake.report.kernel_labels import kernel_labels
 from roclake.text import clipped, listing
 
 _MAX_KERNELS = 20_000

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from roclake.lake.reading import Run
 from roclake.report.html.activity import activity
+from roclake.report.html.breakdown import breakdown
 from roclake.report.html.buffers import buffers
 from roclake.report.html.heat_map import heat_map
 from roclake.report.html.instructions import instructions
@@ -44,6 +45,9 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
         key: (title, list(section(kernels)) if kernels.listed else [kernels.why_none()])
         for key, (title, section) in _KERNEL_SECTIONS.items()
     }
+    time = {"breakdown": ("Where the time went", list(breakdown(run)))}
+    # Without counters, this is the most that a run can tell.
+    sections = sections | time if run.row["samples"] else time | sections
     if hot := list(instructions(kernels)):
         sections["instructions"] = ("Hot instructions", hot)
     sections |= {

@@ -12,6 +12,7 @@ from roclake.analyze.levels import Level
 from roclake.analyze.plan.compilation import compile_runs
 from roclake.analyze.plan.request import Request, read_question
 from roclake.analyze.query import Query
+from roclake.analyze.selection.criteria import Selection
 from roclake.lake.reading import Run
 from roclake.lake.tables.raw import COUNTERS
 from roclake.metrics.library import Library
@@ -70,5 +71,5 @@ def channel_values(
     (whole,) = compile_runs([run], Request(library, tuple(texts), True, overrides, prefer_pass))
     if not any(plan.per_instance for group in whole.groups for plan in group.plans):
         return None
-    selected = replace(whole, metadata=whole.metadata.narrowed(dispatches.sort(), ""))
+    selected = replace(whole, metadata=whole.metadata.narrowed(dispatches.sort(), Selection()))
     return Query([selected], Level("kernel", instances=True), (), is_list=True).plan()

@@ -19,7 +19,6 @@ from roclake.text import counted
 
 ROWS_AT_ONCE = 500_000
 _TABLE = "pmc_event"
-_BETWEEN = "WHERE id BETWEEN :first AND :last"
 _NULL = "-"
 _IS_INTEGER = "value = CAST(value AS INTEGER)"
 
@@ -61,10 +60,7 @@ def counter_samples(
         return _Chunk(slices, RowCounts(values, agents), rows.height, rows.height - listed.height)
 
     ((total,),) = database.query(f"SELECT count(*) FROM {database.table(_TABLE)}")
-    # ORDER BY costs a tenth of the time even if the table is already stored in that order.
-    scan = (
-        f"NOT INDEXED {_BETWEEN}" if database.is_stored_by_id(_TABLE) else f"{_BETWEEN} ORDER BY id"
-    )
+    scan = database.rows_between(_TABLE)
     results = list(overlapped(lambda each: spill_range(*each), _id_ranges(database, total)))
     if (unlisted := sum(chunk.unlisted for chunk in results)) > 0:
         message = f"in {counted(unlisted, 'row')}, the counter is not listed"
@@ -109,7 +105,7 @@ def _read_rows(
     names = ["event_id", "pmc_id", "value", *({"sample_id"} & present)]
     columns = ", ".join(name if name in present else f"NULL AS {name}" for name in names)
     bounds = {"first": ids[0], "last": ids[-1]}
-    rows = f"(SELECT id, {columns} FROM {database.table(_TABLE)} {scan})"
+    rows = f"(SELECT id, {columns} FROM {scan})"
     texts = {name: f"ifnull({name}, '{_NULL}')" for name in names}
     texts["value"] = f"CASE WHEN {_IS_INTEGER} THEN CAST(value AS INTEGER) ELSE '{_NULL}' END"
     joined = ", ".join(f"group_concat({text})" for text in texts.values())

@@ -1,7 +1,7 @@
 """Read-only queries on a rocpd SQLite file."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -45,10 +45,14 @@ class Database:
         listed = self._connection.execute(f"PRAGMA table_info({self.table(name)})")
         return {row[1] for row in listed}
 
-    def is_stored_by_id(self, name: str) -> bool:
-        """Return whether `id` is the key under which SQLite stores the rows."""
+    def rows_between(self, name: str) -> str:
+        """Return the SQL that follows FROM for the rows with ids from :first to :last, in order."""
         listed = self.query(f"PRAGMA table_info({self.table(name)})")
-        return [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]
+        between = "WHERE id BETWEEN :first AND :last"
+        # Sorting is slow even if the table is already stored in that order.
+        if [(row[1], row[2].upper()) for row in listed if row[5]] == [("id", "INTEGER")]:
+            return f"{self.table(name)} NOT INDEXED {between}"
+        return f"(SELECT * FROM {self.table(name)} {between} ORDER BY id)"
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
@@ -73,10 +77,22 @@ class Database:
         present = self.columns(name)
         ranges = list(self.id_ranges(name, BATCH_ROWS)) if "id" in present else []
         known = {new: old for new, old in columns.items() if old in present}
+        absent = [pl.lit(None, schema[new]).alias(new) for new in columns if new not in known]
+        # SQLite writes a column as one JSON list several times as fast as it returns rows.
+        lists = (f"json_group_array({_as_json(old, schema[new])})" for new, old in known.items())
+        query = f"SELECT {', '.join(['count(*)', *lists])} FROM {self.rows_between(name)}"
+
+        def parse(new: str, text: str) -> pl.Series:
+            try:
+                return pl.Series(new, _DECODERS[schema[new]].decode(text), schema[new])
+            except msgspec.DecodeError:
+                raise self.wrong_type(name, columns[new]) from None
 
         def read(ids: range) -> pl.DataFrame:
-            rows = self._read_range(name, ids, known, schema)
-            absent = (pl.lit(None, schema[new]).alias(new) for new in columns if new not in known)
+            with self.connect() as connection:
+                bounds = {"first": ids[0], "last": ids[-1]}
+                count, *texts = connection.execute(query, bounds).fetchone()
+            rows = pl.DataFrame(list(map(parse, known, texts)), height=count)
             return compact(rows).with_columns(absent).select(*columns)
 
         yield from overlapped(read, ranges) if ranges else [schema.to_frame()]
@@ -94,23 +110,6 @@ class Database:
             found = self.query(following, first, size - 1)
             start, first = first, found[0][0] if found else None
             yield range(start, first if isinstance(first, int) else last + 1)
-
-    def _read_range(
-        self, name: str, ids: range, columns: Mapping[str, str], schema: pl.Schema
-    ) -> pl.DataFrame:
-        """SQLite writes each column as one JSON list, several times as fast as it gives rows."""
-        rows = f"(SELECT * FROM {self.table(name)} WHERE id BETWEEN ? AND ? ORDER BY id)"
-        lists = (f"json_group_array({_as_json(old, schema[new])})" for new, old in columns.items())
-        with self.connect() as connection:
-            query = f"SELECT {', '.join(['count(*)', *lists])} FROM {rows}"
-            count, *texts = connection.execute(query, (ids[0], ids[-1])).fetchone()
-        series = []
-        for (new, old), text in zip(columns.items(), texts, strict=True):
-            try:
-                series.append(pl.Series(new, _DECODERS[schema[new]].decode(text), schema[new]))
-            except msgspec.DecodeError:
-                raise self.wrong_type(name, old) from None
-        return pl.DataFrame(series, height=count)
 
 
 def _as_json(column: str, dtype: pl.DataType) -> str:

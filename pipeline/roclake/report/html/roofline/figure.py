@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
+from roclake.kernel_labels import kernel_labels
 from roclake.report.html.markup import DASHES, Html, chart, chart_text
 from roclake.report.html.roofline.ceilings import LEVELS, Roof, ceiling_label
 from roclake.report.html.roofline.points import Point
 from roclake.report.html.values import Value
-from roclake.report.kernel_labels import kernel_labels
 
 _COLOURS = {"Memory": "#3b82f6", "MALL": "#65a30d", "L2": "#0d9488", "L1": "#d97706"}
 _COLOURS |= {"LDS": "#a855f7", "Vector": "#7c8aa0", "Matrix": "#e0527a"}

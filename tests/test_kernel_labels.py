@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roclake.report.kernel_labels import kernel_labels, names_matching
+from roclake.kernel_labels import kernel_labels, names_matching
 
 ELEMENTWISE = "void at::native::vectorized_elementwise_kernel<4, at::native::{}<{}> >(int, char*)"
 WORDS = st.sampled_from(["void ", "a::", "kernel_", "<", ">", "(int)", "FillFunctor", "4", "8"])

@@ -1,0 +1,1 @@
+"""Which kernels each marker range launched, and the tables of ranges and operators."""

@@ -1,0 +1,146 @@
+"""Turns the columns of a PyTorch trace's events into those of the lake's tables."""
+
+import polars as pl
+
+from roclake.collect.sources.source import Source
+from roclake.hip.argument_text import direction, pointer
+from roclake.text import clipped
+
+_NAME = pl.col("name")
+_SHAPE = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
+# These take the grid in work-items, and every other launch takes it in workgroups.
+_GRID_IN_WORK_ITEMS = r"^hip(Ext|Hcc)ModuleLaunchKernel"
+_PLACES = {"H": "Host", "D": "Device", "P": "Device", "A": "Device"}
+_HOUR_NS = 3600 * 10**9
+
+
+def _text(name: str) -> pl.Expr:
+    """Return a JSON string or number as text."""
+    return pl.col(name).replace("null", None).str.strip_chars('"')
+
+
+def number_in(name: str) -> pl.Expr:
+    """Return a pid or tid. PyTorch 1 wrote them as text, such as "stream 7"."""
+    return pl.col(name).str.extract(r"(\d+)").cast(pl.Int64, strict=False)
+
+
+def _nanoseconds(name: str) -> pl.Expr:
+    microseconds = _text(name).cast(pl.Decimal(30, 3), strict=False)
+    return microseconds.to_physical().cast(pl.Int64, strict=False)
+
+
+def with_times(rows: pl.DataFrame, base_ns: int, source: Source) -> pl.DataFrame:
+    """Add `start_ns` and `end_ns`, which count from 1970 if the trace gives its base time."""
+    rows = rows.with_columns(start_ns=_nanoseconds("ts"), end_ns=_nanoseconds("dur"))
+    start, duration = pl.col("start_ns"), pl.col("end_ns")
+    is_unreadable = start.is_null() | (duration.is_null() & _text("dur").is_not_null())
+    for event in rows.filter(is_unreadable).head(1).iter_rows(named=True):
+        location = f"the event {clipped(event['name'] or '', 40)!r} at ts {clipped(event['ts'])}"
+        raise source.error("its ts or dur is not a number of microseconds", location)
+    # The profiler writes 0 for a time before the base, such as one that the GPU did not report.
+    start = pl.when((start != 0) | (start.max() < _HOUR_NS)).then(start + base_ns)
+    return rows.with_columns(start_ns=start, end_ns=start + duration)
+
+
+def marker_rows(rows: pl.DataFrame, kind: str) -> pl.DataFrame:
+    def lists(name: str) -> pl.Expr:
+        texts = rows[name].unique()
+        compact = texts.replace("null", None).str.replace_all(r"\s*([\[\],])\s*", "$1")
+        return pl.col(name).replace_strict(texts, compact)
+
+    return rows.select(
+        "name",
+        "start_ns",
+        "end_ns",
+        *map(lists, ("input_shapes", "input_types", "input_strides")),
+        thread_id=number_in("tid"),
+        kind=pl.lit(kind),
+    )
+
+
+def _shape(grid_is_in_work_items: pl.Expr) -> dict[str, pl.Expr]:
+    grid, workgroup = (
+        pl.col(name).str.extract_all(r"\d+").cast(pl.List(pl.Int64), strict=False)
+        for name in ("grid", "block")
+    )
+    columns = {}
+    for index, axis in enumerate("xyz"):
+        count, size = (each.list.get(index, null_on_oob=True) for each in (grid, workgroup))
+        columns[f"grid_{axis}"] = pl.when(grid_is_in_work_items).then(count).otherwise(count * size)
+        columns[f"workgroup_{axis}"] = size
+    return columns
+
+
+def call_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    return (
+        rows.lazy()
+        .select(
+            "start_ns",
+            "end_ns",
+            "shared_bytes",
+            domain=pl.when(_NAME.str.starts_with("cu"))
+            .then(pl.lit("CUDA"))
+            .otherwise(pl.lit("HIP")),
+            function=_NAME,
+            thread_id=number_in("tid"),
+            correlation_id="correlation",
+            bytes=pl.coalesce("bytes", "size"),
+            direction=direction(_text("kind")),
+            stream=pointer(_text("stream")),
+            source_address=pointer(_text("src")),
+            destination_address=pointer(_text("dst")),
+            address=pointer(_text("ptr")),
+            **_shape(_NAME.str.contains(_GRID_IN_WORK_ITEMS)),
+        )
+        .collect()
+    )
+
+
+def requests(calls: pl.LazyFrame) -> pl.DataFrame:
+    """Return what the calls say of the kernels and copies that they caused."""
+    causes = calls.filter(pl.col("function").str.contains("Launch|Mem(cpy|set)"))
+    known = causes.select("correlation_id", "thread_id", "bytes", "domain", *_SHAPE)
+    return known.collect(engine="streaming").unique("correlation_id", keep="none")
+
+
+def _on_gpu(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns that kernels and copies share, and those of each one's call."""
+    return rows.with_columns(
+        correlation_id="correlation",
+        agent=pl.coalesce("device", number_in("pid")).cast(pl.String),
+        stream_id=pl.coalesce("stream", number_in("tid")),
+    ).join(asked, "correlation_id", "left", suffix="_asked", maintain_order="left")
+
+
+def kernel_rows(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
+    """Return columns of dispatches and of collective_arguments."""
+    # On ROCm a kernel's grid is a copy of its call's, so only the call tells what it counts.
+    own = _shape(pl.lit(False))
+    shape = (pl.when(domain="CUDA").then(own[name]).otherwise(name).alias(name) for name in _SHAPE)
+    return (
+        _on_gpu(rows, asked)
+        .lazy()
+        .select(
+            *("agent", "start_ns", "end_ns", "thread_id", "stream_id", "correlation_id"),
+            *shape,
+            *("operation", "data_type", "input_elements", "output_elements", "group_size"),
+            _text("group_name"),
+            _text("group_ranks"),
+            kernel_name=_NAME.fill_null(""),
+        )
+        .collect()
+    )
+
+
+def copy_rows(rows: pl.DataFrame, asked: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """A copy is named like `Memcpy HtoD (Host -> Device)`. Of two GPUs, only one is known."""
+    ends = _NAME.str.extract_groups(r"([HDPA])(?:ost|evice)?[Tt]o([HDPA])")
+    origin, target = (ends.struct[index] for index in (0, 1))
+    way = pl.format("{}To{}", origin.replace(_PLACES), target.replace(_PLACES))
+    return _on_gpu(rows, asked).select(
+        *("start_ns", "end_ns", "thread_id", "stream_id", "correlation_id"),
+        bytes=pl.coalesce("bytes", "bytes_asked"),
+        direction=pl.lit("Fill") if kind == "fill" else way,
+        source_agent=pl.when(origin != "H").then("agent"),
+        destination_agent=pl.when(~target.is_in(["H", "P"]) | target.is_null()).then("agent"),
+    )

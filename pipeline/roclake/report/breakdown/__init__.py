@@ -1,0 +1,1 @@
+"""Where the time went, as sections that the terminal and the HTML report both show."""

@@ -1,0 +1,94 @@
+"""The sections on collectives, and on the ranks that waited in them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from roclake.lake.tables.breakdown import COLLECTIVES
+from roclake.report.breakdown.section import Section, View, share
+from roclake.text import counted
+
+_WORKER = ["rank", "agent"]
+_WAIT, _DURATION = pl.col("wait_ns"), pl.col("duration_ns")
+# A rank is named only if it causes most of the waiting, and that is a notable part of the span.
+_MAIN_CAUSE, _NOTABLE_SHARE = 0.6, 0.01
+_FEWEST_WORKERS = 8
+
+
+def collectives(view: View) -> Iterator[Section]:
+    rows = view.run.read(COLLECTIVES)
+    if rows.is_empty():
+        return
+    transfer = _DURATION - _WAIT.fill_null(0)
+
+    def pooled(rate: str) -> pl.Expr:
+        return pl.when(pl.count(rate) > 0).then((pl.col(rate) * transfer).sum() / transfer.sum())
+
+    kinds = rows.group_by(pl.col("operation").fill_null("not recorded"), "bytes", "group_size").agg(
+        _DURATION.sum(), pooled("bandwidth"), pooled("bus_bandwidth"), calls=pl.len()
+    )
+    headings = ["Collective", "size", "ranks", "kernels", "time", "bandwidth", "bus bandwidth"]
+    section, text = Section(headings), view.display.text
+    longest = kinds.sort(-_DURATION, "operation", "bytes", "group_size")
+    for row in view.first_rows(longest, section, "collectives"):
+        sizes = [text(row["bytes"], "B"), str(row["group_size"] or "-"), f"{row['calls']:,}"]
+        rates = (text(row[name], "GB/s") for name in ("bandwidth", "bus_bandwidth"))
+        section.rows.append([row["operation"], *sizes, view.time(row["duration_ns"]), *rates])
+    if whole := float(view.times["communication_ns"].sum()):
+        exposed = float(view.times["exposed_communication_ns"].sum())
+        section.notes.append(
+            f"Of {view.time(whole)} of communication, {view.time(exposed)} "
+            f"({share(exposed, whole)}) is exposed: no compute runs beside it."
+        )
+    if not rows["wait_ns"].count():
+        section.notes.append(
+            "These times include any waiting for other ranks. To tell it apart, import the traces "
+            "of all ranks as one run."
+        )
+    yield section.without_blank_columns()
+
+
+def waiting(view: View) -> Iterator[Section]:
+    rows = view.run.read(COLLECTIVES)
+    if not rows["wait_ns"].count():
+        return
+    longest_wait = _WAIT.max().over("collective")
+    is_last = (_WAIT == 0) & (longest_wait > 0)
+    # Ranks that arrive at the same moment share the blame.
+    delay = pl.when(is_last).then(longest_wait / is_last.sum().over("collective"))
+    workers = (
+        rows.with_columns(is_last=is_last, delay=delay)
+        .group_by(_WORKER)
+        .agg(pl.sum("is_last", "delay"), _WAIT.sum(), _DURATION.sum(), paired=_WAIT.count())
+        .join(view.times.select(*_WORKER, "compute_ns"), _WORKER, "left", nulls_equal=True)
+        .sort(-pl.col("delay"), *_WORKER)
+    )
+    section = Section(["Rank", "compute", "in collectives", "waiting", "came last"])
+    shown = replace(view, top=max(view.top, _FEWEST_WORKERS))
+    for row in shown.first_rows(workers, section, "collectives"):
+        times = (view.time(row[name]) for name in ("compute_ns", "duration_ns", "wait_ns"))
+        section.rows.append([view.worker(row), *times, f"{row['is_last']:,} of {row['paired']:,}"])
+    section.notes.append(_straggler(view, workers))
+    if unpaired := rows["wait_ns"].null_count():
+        section.notes.append(f"{counted(unpaired, 'kernel')} could not be found on another rank.")
+    if rows.select((pl.col("ranks") < pl.col("group_size")).any()).item():
+        section.notes.append("The run lacks some ranks of a group, so the waits may be longer.")
+    yield section
+
+
+def _straggler(view: View, workers: pl.DataFrame) -> str:
+    last, delay = workers.row(0, named=True), float(workers["delay"].sum())
+    if delay <= _NOTABLE_SHARE * (view.times.select(pl.max("total_ns")).item() or 0):
+        return "The ranks arrive together: none is a straggler."
+    if last["delay"] <= _MAIN_CAUSE * delay:
+        return "The ranks take turns to come last: no single one is the straggler."
+    text = (
+        f"The straggler is {view.worker(last)}: the others waited {view.time(last['delay'])} for it"
+    )
+    usual = workers.slice(1).select(pl.median("compute_ns")).item()
+    if None not in (usual, last["compute_ns"]) and last["compute_ns"] - usual > last["delay"] / 10:
+        return (
+            f"{text}, and it computes {view.time(last['compute_ns'] - usual)} longer than they do."
+        )
+    return f"{text}. It computes little or no longer, so look at its idle time and copies."
