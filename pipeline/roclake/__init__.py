@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from roclake.api.dataflow import trace_graph, trace_runs
     from roclake.api.definitions import Definitions
     from roclake.api.doctor import check_machine
+    from roclake.api.export import export_table
     from roclake.api.importing import import_recordings
     from roclake.api.kernel import describe_kernel
     from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
@@ -63,7 +64,7 @@ if TYPE_CHECKING:
     from roclake.api.query import evaluate, explain, list_metrics, metric_plan
     from roclake.api.record import record
     from roclake.api.report import write_report
-    from roclake.api.tables import export_table, list_agents, list_runs, read_table, scan_table, sql
+    from roclake.api.tables import list_agents, list_runs, read_table, scan_table, sql
     from roclake.batch.run_batch import run_batch
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
@@ -76,13 +77,14 @@ else:
         "api.dataflow": "trace_graph trace_runs",
         "api.definitions": "Definitions",
         "api.doctor": "check_machine",
+        "api.export": "export_table",
         "api.importing": "import_recordings",
         "api.kernel": "describe_kernel",
         "api.plan": "plan_passes",
         "api.publish": "publish_delta",
         "api.record": "record",
         "api.report": "write_report",
-        "api.tables": "export_table list_agents list_runs read_table scan_table sql",
+        "api.tables": "list_agents list_runs read_table scan_table sql",
         "api.maintenance": "clean_lake remove_runs verify_lake",
         "batch.run_batch": "run_batch",
         "errors": "RoclakeError",

@@ -11,6 +11,7 @@ import pytest
 
 import roclake
 from support.lake_rows import power, replace_rows
+from support.pytorch import RCCL, Trace
 from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_passes
 
 HOSTILE = [
@@ -256,3 +257,13 @@ def test_an_empty_capture_says_why_in_each_section(show, recordings):
     assert ["summary", "diagnostics", *unfilled] == page.each("section", "e.id")
     assert page.each(".chart") == []
     assert "empty_capture" in page.each("#diagnostics code")
+
+
+def test_a_trace_opens_with_where_the_time_went(show, tmp_path):
+    hostile = "<img src=x onerror=alert(1)>"
+    trace = Trace().annotation("step 1", 0, 9).operator(hostile, 1, 5)
+    trace.kernel("gemm", 10, 40, launch=2).kernel(RCCL, 30, 90, launch=6).copy(100, 110, launch=7)
+    page = show(trace.save(tmp_path / "run"))
+    assert page.each("section", "e.id")[:2] == ["summary", "breakdown"]
+    assert page.each(".parts i", "e.style.width") == ["30%", "50%", "10%", "10%"]
+    assert f" {hostile}" in page.each("#breakdown .indented", "e.textContent")

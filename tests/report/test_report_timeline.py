@@ -11,6 +11,7 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 import roclake
 from roclake.errors import RoclakeWarning, UsageError
+from roclake.lake import windows
 from support.lake_rows import power, replace_rows
 from support.synthetic import Gpu, Launch, Process, write_json, write_passes
 
@@ -163,3 +164,14 @@ def test_a_run_with_no_times_has_no_timeline(cli, recordings, tmp_path):
     roclake.import_recordings(recordings / "json-gfx950-att-empty")
     done = cli("report", "--format", "perfetto")
     assert (done.status, "has no timeline" in done.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_timeline_that_is_written_in_windows_is_the_same(shared, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    roclake.import_recordings(shared / "more-recordings/torch-vllm-graph")
+    whole = Timeline().slices
+    monkeypatch.setattr(windows, "SAMPLE_STEP", 1)
+    monkeypatch.setattr(windows, "WINDOW_ROWS", 30)
+    assert Timeline().slices == whole
+    (graph,) = (each for each in whole if each.name == "hipGraphLaunch")
+    assert sum(bool(set(each.ends) & set(graph.starts)) for each in whole) == 421

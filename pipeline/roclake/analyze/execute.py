@@ -22,7 +22,7 @@ from roclake.analyze.inputs.queries import run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary
-from roclake.analyze.tables.dispatch_summary import dispatch_summary
+from roclake.analyze.tables.dispatch_summary import dispatch_summary_batches
 from roclake.analyze.tables.hot_instructions import hot_instructions
 from roclake.analyze.tables.kernel_summary import kernel_summary
 from roclake.analyze.tables.metric_status import count_metrics, metric_status, note_unavailable
@@ -88,7 +88,6 @@ def _analysis(
 def _summaries(compiled: Compiled, traced: TraceTables) -> dict[Table, pl.DataFrame]:
     """Calls, copies and agent_summary concern the whole run, whatever is selected."""
     return {
-        tables.DISPATCH_SUMMARY: dispatch_summary(compiled.metadata, compiled.order),
         tables.KERNEL_SUMMARY: kernel_summary(compiled.metadata, compiled.order, traced.categories),
         summaries.API_SUMMARY: api_summary(compiled.whole),
         summaries.COPY_SUMMARY: copy_summary(compiled.whole),
@@ -110,6 +109,7 @@ class _Analysis:
         self._compiled, self._inputs = compiled, inputs
         self._summed, self._traced, self._notes = summed, traced, deepcopy(compiled.notes)
         self._metrics = MetricTables(compiled, inputs, compiled.metadata.dispatch_index)
+        self._dispatch_summary = dispatch_summary_batches(compiled.metadata, compiled.order)
         compiled.metadata.release()
         self._outside = {
             noun: OutOfRange(compiled.groups, noun) for noun in ("dispatch", "instance", "kernel")
@@ -121,6 +121,7 @@ class _Analysis:
         """Return the tables in the order in which they must be written."""
         metrics, outside = self._metrics, self._outside
         return {
+            tables.DISPATCH_SUMMARY: self._dispatch_summary,
             tables.DISPATCH_METRICS: outside["dispatch"].watch(metrics.dispatch_rows()),
             tables.INSTANCE_METRICS: outside["instance"].watch(metrics.instance_rows()),
             tables.KERNEL_METRICS: self._kernel_rows(),

@@ -1,10 +1,7 @@
 """Reading the lake's tables."""
 
-import io
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import BinaryIO, Literal
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -13,7 +10,6 @@ from roclake.analyze.checks.physics.dies import correct_dies
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.selection.criteria import Selection
 from roclake.api.arguments import Location, Properties, Texts, as_list, existing_runs
-from roclake.api.atomic_write import atomic_write
 from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean, warn
@@ -30,7 +26,6 @@ from roclake.lake.tables.summaries import FINDINGS
 from roclake.lake.unknown_hosts import as_analysed
 from roclake.panics import hidden_panics
 from roclake.report.display_units import DisplayUnits
-from roclake.report.tables import for_csv
 from roclake.report.wide import pivot_wide
 from roclake.text import listing
 
@@ -116,7 +111,7 @@ def scan_table(table: str, *, lake: Location | None = None, runs: Texts = ()) ->
     >>> totals = samples.group_by("counter").agg(pl.sum("value")).collect()
     """
     declared, opened = table_named(table), existing_runs(Store(lake), runs)
-    _warn_unanalysed(opened, [declared])
+    warn_unanalysed(opened, [declared])
     return scan_runs(opened, declared)
 
 
@@ -159,7 +154,7 @@ def read_in_units(
 ) -> pl.DataFrame:
     declared, opened = table_named(table), existing_runs(Store(lake), runs)
     if not selection:
-        _warn_unanalysed(opened, [declared])
+        warn_unanalysed(opened, [declared])
         return _read(opened, declared, wide, display)
     if not _OF_DISPATCHES.intersection(declared.schema):
         raise UsageError(f"{selection}: the rows of {table} do not depend on the dispatches")
@@ -176,8 +171,15 @@ def read_in_units(
 def _read(
     opened: Sequence[Run], declared: Table, wide: bool, display: DisplayUnits
 ) -> pl.DataFrame:
+    with readable(opened, [declared]):
+        return in_units(scan_runs(opened, declared).collect(), opened, declared, wide, display)
+
+
+def in_units(
+    rows: pl.DataFrame, opened: Sequence[Run], declared: Table, wide: bool, display: DisplayUnits
+) -> pl.DataFrame:
+    """Convert some of a table's rows to the chosen units, and pivot them if that is asked for."""
     with readable(opened, [declared, DISPATCHES, METRIC_STATUS]):
-        rows = scan_runs(opened, declared).collect()
         if display.chosen and "value" in rows and "metric" in rows:
             keys = ["run_id", "metric", "definition_hash"]
             units = scan_runs(opened, METRIC_STATUS).select(*keys, "unit").unique(keys).collect()
@@ -189,16 +191,10 @@ def _read(
         if wide:
             labelled = opened if declared.stage == "raw" else list(map(as_analysed, opened))
             return pivot_wide(declared.name, rows, scan_runs(labelled, DISPATCHES))
-    # A point in time stays in whole nanoseconds: a float cannot hold it.
-    amounts = {
-        c.name: c.unit
-        for c in declared.columns
-        if c.name not in ("start_ns", "end_ns", "time_ns", "created_ns")
-    }
-    return display.convert_columns(rows, amounts)
+    return display.convert_table(rows, declared)
 
 
-def _warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
+def warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
     wanted = [table.name for table in tables if table.stage == "analysed" and table is not ANALYSES]
     if not wanted:
         return
@@ -224,7 +220,7 @@ def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.Dat
         raise UsageError(f"{change[1].upper()} is not possible: queries only read the lake")
     words = set(re.findall(r"\w+", query.lower()))
     named = [table for name, table in TABLES.items() if name in words or "show" in words]
-    _warn_unanalysed(opened, named)
+    warn_unanalysed(opened, named)
     context = pl.SQLContext({table.name: scan_runs(opened, table) for table in named})
     try:
         with readable(opened, named), hidden_panics():
@@ -235,50 +231,3 @@ def sql(query: str, *, lake: Location | None = None, runs: Texts = ()) -> pl.Dat
             hint = did_you_mean(match[1], TABLES) or f"; the tables are {', '.join(TABLES)}"
             cause = f"there is no table {match[1]!r}{hint}"
         raise UsageError(f"the query failed: {cause}") from None
-
-
-@type_checked
-def export_table(
-    table: str,
-    output: Location,
-    *,
-    lake: Location | None = None,
-    runs: Texts = (),
-    wide: bool = False,
-    format: Literal["csv", "json", "parquet"] | None = None,
-    kernel: Texts | None = None,
-    dispatches: Numbers = (),
-    skip: int = 0,
-    agent: Texts | None = None,
-    rank: Numbers | None = None,
-    range: Texts | None = None,
-    between: Texts | None = None,
-) -> None:
-    """Write a table to one file, atomically. `format` defaults to the file's extension.
-
-    The other arguments are those of `read_table`.
-
-    >>> roclake.export_table("kernel_metrics", "kernels.csv")
-    """
-    selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
-    write_frame(read_in_units(table, lake, runs, wide, DisplayUnits(), selection), output, format)
-
-
-def write_frame(frame: pl.DataFrame, output: Location, format: str | None) -> None:
-    target = Path(output)
-    kind = format or target.suffix.lower().removeprefix(".")
-    writers: dict[str, Callable[[BinaryIO], object]] = {
-        "csv": lambda file: for_csv(frame).write_csv(file),
-        "json": lambda file: file.write(frame.write_json().encode()),
-        "parquet": lambda file: file.write(_as_parquet(frame)),
-    }
-    if kind not in writers:
-        raise UsageError(f"{target}: end its name in .csv, .json or .parquet, or give --format")
-    with atomic_write(target) as file:
-        writers[kind](file)
-
-
-def _as_parquet(frame: pl.DataFrame) -> memoryview:
-    """Encode in memory, because Polars' Parquet writer hides the cause of a failure to write."""
-    frame.write_parquet(buffer := io.BytesIO())
-    return buffer.getbuffer()

@@ -73,12 +73,7 @@ def breakdown_command(
         print(*read_breakdown(lambda views: list(_lines(views, display, top)), *request), sep="\n")
     else:
         rows = read_breakdown(lambda views: scan_runs(views, TIME_BREAKDOWN).collect(), *request)
-        amounts = {
-            c.name: c.unit
-            for c in TIME_BREAKDOWN.columns
-            if not c.name.endswith(("start_ns", "end_ns"))
-        }
-        show(display.convert_columns(rows, amounts), format)
+        show(display.convert_table(rows, TIME_BREAKDOWN), format)
     show_diagnostics(roclake.read_table("diagnostics", lake=lake, runs=runs), False)
 
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from roclake.cli.options import Format
@@ -33,14 +34,23 @@ def print_message(label: str, message: str) -> None:
 
 
 def show(frame: "pl.DataFrame", format: Format, text_width: int | None = None) -> None:
+    show_batches([frame], format, text_width)
+
+
+def show_batches(
+    batches: Iterable["pl.DataFrame"], format: Format, text_width: int | None = None
+) -> None:
+    import polars as pl
+
     from roclake.report import tables
 
     if format is Format.CSV:
-        sys.stdout.write(tables.for_csv(frame).write_csv())
+        sys.stdout.writelines(tables.csv_chunks(batches))
     elif format is Format.JSON:
-        print(frame.write_json())
+        sys.stdout.writelines(tables.json_chunks(batches))
+        print()
     else:
-        print(tables.as_table(frame, screen_width(), text_width))
+        print(tables.as_table(pl.concat(batches), screen_width(), text_width))
 
 
 def drop_single_run_id(frame: "pl.DataFrame", format: Format) -> "pl.DataFrame":

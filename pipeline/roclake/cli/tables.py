@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import roclake
 from roclake.cli import options
-from roclake.cli.output import show
+from roclake.cli.output import show, show_batches
 from roclake.errors import UsageError
 
 
@@ -46,8 +46,8 @@ def export_command(
     ] = None,
 ) -> None:
     """Write one table to a file or to stdout, long or wide."""
+    from roclake.api.export import table_batches, write_batches
     from roclake.api.selection import selection_of
-    from roclake.api.tables import read_in_units, write_frame
     from roclake.report.display_units import DisplayUnits
 
     if output is None and format == "parquet":
@@ -59,8 +59,8 @@ def export_command(
         power=power_unit,
         temperature=temperature_unit,
     )
-    rows = read_in_units(table, lake, runs or (), wide, display, selection_of(**selected))
+    rows = table_batches(table, lake, runs or (), wide, display, selection_of(**selected))
     if output is None:
-        show(rows, options.Format(format or "csv"))
+        show_batches(rows, options.Format(format or "csv"))
     else:
-        write_frame(rows, output, format)
+        write_batches(rows, output, format)

@@ -27,6 +27,7 @@ READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErro
 # Up to this size, remote files are fetched once, and then verified and scanned in memory.
 _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
+_STREAMED_ROWS = 250_000
 _MOST_RETRIES = 8
 
 Arguments = ParamSpec("Arguments")
@@ -105,6 +106,11 @@ class Run:
         """Run a query on these tables without holding all of their rows."""
         with readable([self], tables):
             return rows.collect(engine="streaming")
+
+    def stream(self, rows: pl.LazyFrame, *tables: Table) -> Iterator[pl.DataFrame]:
+        """Yield the rows of a query on these tables in order, a bounded number at a time."""
+        with readable([self], tables):
+            yield from rows.collect_batches(chunk_size=_STREAMED_ROWS)
 
     def _files_of(self, commit: dict[str, Any], own_name: str, table: Table) -> list[StoredFile]:
         if table in (RUNS, ANALYSES):

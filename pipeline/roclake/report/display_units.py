@@ -6,7 +6,10 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from roclake import units
+from roclake.lake.tables.schema import Table
 from roclake.units import Quantity, Unit
+
+_POINT_IN_TIME = re.compile(r"(steady_)?(start|end|time|created)_ns")
 
 
 class DisplayUnits:
@@ -52,6 +55,11 @@ class DisplayUnits:
                 frame = frame.with_columns(_convert(pl.col(name), source, target))
                 frame = frame.rename({name: f"{stem}_{target}"})
         return frame
+
+    def convert_table(self, rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+        """Convert a table's amounts. A point in time stays as it is: a float cannot hold it."""
+        amounts = {c.name: c.unit for c in table.columns if not _POINT_IN_TIME.fullmatch(c.name)}
+        return self.convert_columns(rows, amounts)
 
 
 def _convert(value: pl.Expr, source: Unit, target: Unit) -> pl.Expr:

@@ -225,5 +225,4 @@ def _table(keys: list[_Column], columns: list[_Column]) -> str:
 def summary_rows(runs: Sequence[Run], display: DisplayUnits) -> pl.DataFrame:
     """Return the rows of kernel_summary, which replace the summary in CSV and JSON output."""
     rows = scan_runs(runs, tables.KERNEL_SUMMARY).collect()
-    units = {column.name: column.unit for column in tables.KERNEL_SUMMARY.columns}
-    return display.convert_columns(rows, units)
+    return display.convert_table(rows, tables.KERNEL_SUMMARY)

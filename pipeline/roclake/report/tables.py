@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 import polars as pl
 from rich.cells import cell_len
 
 from roclake.kernel_labels import kernel_labels
+from roclake.lake.tables.events import API_CALLS
 from roclake.text import clipped, printable
 from roclake.units import format_number
 
@@ -62,10 +63,26 @@ def _json(value: object) -> str:
     )
 
 
-def for_csv(frame: pl.DataFrame) -> pl.DataFrame:
+def csv_chunks(batches: Iterable[pl.DataFrame]) -> Iterator[str]:
+    for number, rows in enumerate(batches):
+        yield _for_csv(rows).write_csv(include_header=not number)
+
+
+def json_chunks(batches: Iterable[pl.DataFrame]) -> Iterator[str]:
+    """Yield the text of one list of all the batches' rows."""
+    yield "["
+    for number, rows in enumerate(filter(len, batches)):
+        yield "," * bool(number) + rows.write_json()[1:-1]
+    yield "]"
+
+
+def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     """Turn lists into JSON, and put an apostrophe before text that a spreadsheet would execute."""
     for column in frame:
-        if column.dtype.is_nested():
+        if column.dtype == API_CALLS.schema["args"]:  # There may be millions of these.
+            objects = column.list.eval(pl.element().struct.json_encode())
+            frame = frame.with_columns(("[" + objects.list.join(",") + "]").alias(column.name))
+        elif column.dtype.is_nested():
             texts = [None if value is None else _json(value) for value in column.to_list()]
             frame = frame.with_columns(pl.Series(column.name, texts, pl.String))
     text = pl.col(pl.String)

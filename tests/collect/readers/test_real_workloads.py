@@ -84,7 +84,13 @@ def test_operator_markers(workloads):
         for each in markers:
             starts_first = int(each["Start_Timestamp"]) <= int(own["Start_Timestamp"])
             ends_last = int(each["End_Timestamp"]) >= int(own["End_Timestamp"])
-            if each["Thread_Id"] == own["Thread_Id"] and starts_first and ends_last:
+            # Autograd's thread works for the call of backward, which is on the main thread.
+            is_backward = each["Function"].startswith("torch.Tensor.backward:")
+            if (
+                (each["Thread_Id"] == own["Thread_Id"] or is_backward)
+                and starts_first
+                and ends_last
+            ):
                 expected[each["Function"]][number] = duration(launch)
     assert sorted(rows("range_summary", "range", "dispatches", "kernel_ns")) == sorted(
         (name, len(own), sum(own.values())) for name, own in expected.items()

@@ -35,7 +35,7 @@ def queries_of(compiled: Compiled) -> list[Query]:
 
 def count_parts(compiled: Compiled, samples_per_part: int) -> int:
     """Return how many parts give each about this many samples. A counter is never split."""
-    sizes = [query.samples for query in queries_of(compiled) if query.samples]
+    sizes = [query.samples for query in queries_of(compiled) if query.counters]
     return max(1, min(math.ceil(sum(sizes) / samples_per_part), len(sizes)))
 
 

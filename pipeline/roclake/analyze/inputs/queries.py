@@ -59,9 +59,9 @@ def plan_queries(
         if width and not all(map(is_aggregate, members)):
             step = max(1, INSTANCE_QUERY_SAMPLES // width)
         for own in (index.slice(start, step) for start in range(0, len(index), step)):
-            queries.append(
-                Query(members, tuple(widths), width * len(own), bounds_of(metadata, own))
-            )
+            # A fact of the dispatches, such as their duration, is as large as a total.
+            samples = max(1, width) * len(own)
+            queries.append(Query(members, tuple(widths), samples, bounds_of(metadata, own)))
     return sorted(queries, key=lambda query: sorted(key[::-1] for key in query.counters))
 
 

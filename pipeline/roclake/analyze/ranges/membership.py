@@ -12,11 +12,9 @@ from roclake.analyze.ranges.placement import UNKNOWN_THREAD, distinct_start, pla
 from roclake.analyze.timeline.intervals import END, START, last_at_least, merged
 from roclake.analyze.timeline.operations import Timeline
 from roclake.analyze.timeline.steps import STEP_NAME
-from roclake.lake.reading import readable
 from roclake.lake.tables.events import MARKERS
 
 _AUTOGRAD = "autograd::engine::evaluate_function"
-_RANGES_AT_ONCE = 1_000_000
 _NAME, _THREAD = pl.col("range"), ["process", "thread"]
 _IS_OPERATOR = pl.col("kind").eq_missing("operator")
 _IS_STEP = _NAME.str.contains(STEP_NAME) & ~_IS_OPERATOR
@@ -116,9 +114,8 @@ class RangeMembership:
         if (self.launches["assigned_by"] == "correlation").any():
             columns = columns.with_columns(distinct_start("thread"))
         kept = [columns.clear().collect()]
-        with readable([self.timeline.run], [MARKERS]):
-            for batch in columns.collect_batches(chunk_size=_RANGES_AT_ONCE):
-                kept.append(batch[self._slices(batch)["instance"].unique().sort()])
+        for batch in self.timeline.run.stream(columns, MARKERS):
+            kept.append(batch[self._slices(batch)["instance"].unique().sort()])
         ranges = pl.concat(kept).sort("start_ns", -END, "correlation_id", "marker")
         return ranges, self._slices(ranges)
 

@@ -7,6 +7,7 @@ import polars as pl
 from roclake.analyze.inputs.collected import CollectedInputs
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.ranges.membership import RangeMembership, ranges_in
+from roclake.analyze.selection.criteria import ranges_matching
 from roclake.analyze.tables.launches import timing_order
 from roclake.analyze.tables.metrics import MetricTables
 from roclake.analyze.timeline.operations import Timeline
@@ -77,7 +78,10 @@ def range_metrics(
     """Group by range as by kernel. A dispatch counts once in each range that holds it."""
     slices = [each.slices_by_name() for each in passes]
     agents = compiled.metadata.dispatch_index.drop("kernel_name")
-    for names in _batches(pl.concat(slices), passes[0].launches.height, notes):
+    asked = ranges_matching(
+        compiled.metadata.selection.ranges, pl.concat(slices)["range"].unique().to_list()
+    )
+    for names in _batches(pl.concat(slices), passes[0].launches.height, asked, notes):
         members = _members(passes, [each.join(names, "range", "semi") for each in slices])
         dispatches = agents.join(members.rename({"range": "kernel_name"}), "dispatch")
         tables = MetricTables(compiled, inputs, dispatches.sort("dispatch", "kernel_name"))
@@ -85,13 +89,16 @@ def range_metrics(
             yield rows.rename({"kernel_name": "range"}).cast({"range": pl.String})
 
 
-def _batches(slices: pl.DataFrame, launches: int, notes: Diagnostics) -> list[pl.DataFrame]:
+def _batches(
+    slices: pl.DataFrame, launches: int, asked: Sequence[str], notes: Diagnostics
+) -> list[pl.DataFrame]:
     """Return the names in groups of a bounded size, without the largest if there are too many."""
     size = pl.col("size")
     lengths = (pl.col("end") - pl.col("first")).cast(pl.Int64)
     names = slices.group_by("range", maintain_order=True).agg(size=lengths.sum())
     if names["size"].sum() > max(MOST_PAIRS, _MOST_DEPTH * launches):
-        ascending = names.sort("size", maintain_order=True)
+        is_asked = pl.col("range").cast(pl.String).is_in(asked)
+        ascending = names.sort(~is_asked, "size", maintain_order=True)
         names = ascending.filter(size.cum_sum() <= _KEPT_DEPTH * launches)
         count, example = ascending.height - names.height, clipped(ascending["range"][-1])
         message = f"range_metrics lacks the {counted(count, 'largest range')}, such as {example!r}"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from roclake import units
@@ -61,6 +61,12 @@ class Period:
 def _nanoseconds(text: str) -> int:
     # A float cannot hold a timestamp.
     return int(text) if _TIMESTAMP.fullmatch(text) else round(units.parse_value(text, "ns"))
+
+
+def ranges_matching(texts: Sequence[str], names: Sequence[str]) -> list[str]:
+    """A range's whole name fits only that range, so that `step 1` does not bring in `step 10`."""
+    parts = [text for text in texts if text not in names]
+    return [name for name in names if name in texts or any(part in name for part in parts)]
 
 
 def parse_intervals(flag: str, items: Iterable[int | str]) -> tuple[Interval, ...]:

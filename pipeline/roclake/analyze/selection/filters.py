@@ -7,7 +7,7 @@ import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.ranges.metrics import dispatches_in, memberships, range_names
-from roclake.analyze.selection.criteria import Interval, Period, Selection
+from roclake.analyze.selection.criteria import Interval, Period, Selection, ranges_matching
 from roclake.analyze.tables.dispatch_summary import dispatch_summary
 from roclake.lake.tables.raw import PROCESS_STRIDE
 
@@ -105,12 +105,6 @@ def agents_matching(texts: Sequence[str], keys: Sequence[str]) -> list[str]:
     """`gpu0`, or just `0`, fits that GPU on every host. A host's name fits all of its GPUs."""
     names = {*texts, *(f"gpu{text}" for text in texts)}
     return [key for key in keys if names.intersection((key, *key.rsplit("/", 1)))]
-
-
-def ranges_matching(texts: Sequence[str], names: Sequence[str]) -> list[str]:
-    """A range's whole name fits only that range, so that `step 1` does not bring in `step 10`."""
-    parts = [text for text in texts if text not in names]
-    return [name for name in names if name in texts or any(part in name for part in parts)]
 
 
 def is_within(number: pl.Expr, intervals: Sequence[Interval]) -> pl.Expr:

@@ -9,12 +9,11 @@ import polars as pl
 
 from roclake import units
 from roclake.analyze.plan.compilation import Compiled
-from roclake.analyze.selection.criteria import Interval, Selection
+from roclake.analyze.selection.criteria import Interval, Selection, ranges_matching
 from roclake.analyze.selection.filters import (
     Candidates,
     agents_matching,
     kernels_matching,
-    ranges_matching,
 )
 from roclake.errors import UsageError, warn
 from roclake.text import clipped, counted, listing, natural_order

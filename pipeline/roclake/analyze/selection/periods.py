@@ -5,8 +5,8 @@ import polars as pl
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.ranges.membership import RangeMembership
 from roclake.analyze.ranges.metrics import range_names
-from roclake.analyze.selection.criteria import Selection
-from roclake.analyze.selection.filters import Candidates, ranges_matching
+from roclake.analyze.selection.criteria import Selection, ranges_matching
+from roclake.analyze.selection.filters import Candidates
 from roclake.analyze.timeline.intervals import END, START, covered_before, merged
 from roclake.analyze.timeline.operations import IS_KERNEL, Timeline
 

@@ -23,7 +23,10 @@ _Group = tuple[Sequence[MetricPlan], pl.DataFrame]
 
 def number_kernels(dispatches: pl.DataFrame) -> pl.DataFrame:
     """Add `kernel`, which is the row of the first dispatch with that kernel name and agent."""
-    return dispatches.with_row_index("kernel").with_columns(pl.min("kernel").over(_KERNEL))
+    # Grouping by one integer needs a fraction of the memory that two texts do.
+    name, agent = (pl.col(each).cast(pl.Categorical).to_physical() for each in _KERNEL)
+    key = name.cast(pl.Int64) * 2**32 + agent
+    return dispatches.with_row_index("kernel").with_columns(pl.min("kernel").over(key))
 
 
 class MetricTables:

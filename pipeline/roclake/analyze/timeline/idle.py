@@ -54,7 +54,7 @@ def idle_causes(gaps: pl.DataFrame, steps: pl.DataFrame, timeline: Timeline) -> 
         .then(CAUSES.index("queued"))
         .otherwise(CAUSES.index("unknown"))
     )
-    rows = gaps.select("worker", *_THREAD, since, START, cause=cause.cast(pl.Int8))
+    rows = gaps.select("worker", *_THREAD, since, START, launched, cause=cause.cast(pl.Int8))
     totals = rows.group_by("worker").agg(
         length.filter(cause=index).sum().alias(f"idle_{name}_ns")
         for index, name in enumerate(CAUSES)
@@ -75,5 +75,7 @@ def _in_blocking_calls(gaps: pl.DataFrame, timeline: Timeline) -> pl.Series:
     if (blocking := timeline.run.collect(calls, API_CALLS)).is_empty():
         return pl.zeros(gaps.height, pl.Int64, eager=True)
     union = merged(blocking, _THREAD)
+    # Once the launch has returned, what the thread does no longer holds the GPU up.
+    gaps = gaps.with_columns(pl.min_horizontal(START, "launch_end_ns"))
     end, start = (covered_before(gaps, t, union, _THREAD) for t in ("start_ns", "idle_since_ns"))
     return end - start

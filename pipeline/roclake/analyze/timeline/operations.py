@@ -8,8 +8,9 @@ from roclake.agents import AgentType
 from roclake.analyze.categories import COMMUNICATION, COPY_OR_FILL, categories_of
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.launches import timing_order
+from roclake.analyze.timeline.calls import call_columns
 from roclake.lake.reading import readable
-from roclake.lake.tables.events import API_CALLS, MEMORY_COPIES
+from roclake.lake.tables.events import MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES, PROCESSES, PYTORCH_FORMAT
 from roclake.lake.tables.schema import Table
 
@@ -58,7 +59,7 @@ class Timeline:
         number = pl.col("agent").to_physical().cast(pl.Int64) * 2**32 + pl.col("rank").fill_null(-1)
         numbers = rows.select(number.unique().sort()).to_series()
         rows = rows.with_columns(worker=pl.lit(numbers).search_sorted(number, "left"))
-        return rows.drop("call").hstack(self._launches(rows["call"]))
+        return rows.drop("call").hstack(call_columns(self.run, rows["call"], **_LAUNCH))
 
     @cached_property
     def is_earlier(self) -> pl.Series | None:
@@ -108,24 +109,6 @@ class Timeline:
             activity=pl.lit("copy", ACTIVITIES),
             is_measured=True,
         )
-
-    def _launches(self, calls: pl.Series) -> pl.DataFrame:
-        """Return the times and the thread of each of these calls, reading a batch at a time."""
-        columns = [pl.Series(name, dtype=pl.Int64).clear(len(calls)) for name in _LAUNCH]
-        if calls.count():
-            rows = calls.to_frame().with_row_index("row").drop_nulls()
-            rows = rows if rows["call"].is_sorted() else rows.sort("call")
-            keys = rows["call"].rechunk()
-            with readable([self._metadata.run], [API_CALLS]):
-                for batch in self.scan(API_CALLS).select("call", **_LAUNCH).collect_batches():
-                    least, most = batch.select(a=pl.min("call"), b=pl.max("call")).row(0)
-                    near = rows[
-                        keys.search_sorted(least, "left") : keys.search_sorted(most, "right")
-                    ]
-                    found = near.join(batch, "call")
-                    for column in columns:
-                        column.scatter(found["row"], found[column.name])
-        return pl.DataFrame(columns)
 
 
 def timeline_pass(compiled: Compiled) -> int | None:

@@ -1,14 +1,15 @@
 """Encode events as a Perfetto protobuf trace, which unlike JSON keeps whole nanoseconds."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain, count, repeat
 from typing import Any, BinaryIO
 
 import polars as pl
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TracePacket, TrackEvent
 
-from roclake.report.perfetto.events import Slices
+from roclake.report.perfetto.slices import TABLES, Slices
 
 _PACKETS_PER_WRITE = 1000
 _COLUMNS = ("group", "track", "name", "start_ns", "end_ns", "outgoing_flows", "incoming_flow")
@@ -18,10 +19,16 @@ _NEEDS_STATE = TracePacket.SEQ_NEEDS_INCREMENTAL_STATE
 
 def write_trace(slices: Slices, readings: pl.DataFrame, file: BinaryIO) -> None:
     writer = _Writer(file)
-    for kind, rows in slices.items():
-        writer.add_slices(rows, may_nest=kind in ("calls", "markers"))
+    for kind in TABLES:
+        writer.add_slices(slices.batches(kind), may_nest=kind in ("calls", "markers"))
     writer.add_readings(readings)
     writer.flush()
+
+
+def _rows(rows: pl.DataFrame) -> Iterator[tuple[list[str], tuple[Any, ...]]]:
+    """Return each row, with the names of the annotations at its end."""
+    keys = [name for name in rows.columns if name not in _COLUMNS]
+    return zip(repeat(keys), rows.select(*_COLUMNS, *keys).iter_rows())
 
 
 @dataclass
@@ -45,14 +52,13 @@ class _Writer:
         self._file.write(self._batch.SerializeToString())
         self._batch = Trace()
 
-    def add_slices(self, rows: pl.DataFrame, may_nest: bool) -> None:
+    def add_slices(self, batches: Iterable[pl.DataFrame], may_nest: bool) -> None:
         """Put each slice on the first track of its name that has room, or else on a new one.
 
         Perfetto requires that the slices of one track either nest or do not overlap.
         """
-        keys = [name for name in rows.columns if name not in _COLUMNS]
         tracks: dict[tuple[str, str], list[_Track]] = defaultdict(list)
-        for row in rows.select(*_COLUMNS, *keys).iter_rows():
+        for keys, row in chain.from_iterable(map(_rows, batches)):
             group, track_name, name, start, end, outgoing, incoming, *annotations = row
             for track in tracks[group, track_name]:
                 self._end_slices(track, start)

@@ -144,8 +144,7 @@ def _columns(records: Sequence[msgspec.Struct], *names: str) -> list[pl.Series]:
         values = list(map(attrgetter(name), records))
         if types[name] is msgspec.Raw:
             # JSON text never has this byte, and one split is much faster than a string for each.
-            texts = pl.Series(name, [b"\0".join(values).decode()]).str.split("\0")
-            columns.append(texts.explode(empty_as_null=False))
+            columns.append(pl.Series(name, b"\0".join(values).decode().split("\0"), pl.String))
         else:
             dtype = pl.String if types[name] == str | None else pl.Int64
             columns.append(pl.Series(name, values, dtype, strict=False))
