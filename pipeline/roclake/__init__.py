@@ -35,6 +35,7 @@ __all__ = [
     "metric_history",
     "metric_plan",
     "plan_passes",
+    "prune_runs",
     "publish_delta",
     "read_table",
     "record",
@@ -42,6 +43,7 @@ __all__ = [
     "run_batch",
     "scan_table",
     "sql",
+    "tag_runs",
     "trace_graph",
     "trace_runs",
     "verify_lake",
@@ -51,11 +53,12 @@ __all__ = [
 if TYPE_CHECKING:
     from roclake.api.analyze import analyze_runs
     from roclake.api.collect import collect_run
-    from roclake.api.compare import compare_runs, metric_history
+    from roclake.api.compare import compare_runs
     from roclake.api.dataflow import trace_graph, trace_runs
     from roclake.api.definitions import Definitions
     from roclake.api.doctor import check_machine
     from roclake.api.export import export_table
+    from roclake.api.history import metric_history
     from roclake.api.importing import import_recordings
     from roclake.api.kernel import describe_kernel
     from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
@@ -64,7 +67,9 @@ if TYPE_CHECKING:
     from roclake.api.query import evaluate, explain, list_metrics, metric_plan
     from roclake.api.record import record
     from roclake.api.report import write_report
+    from roclake.api.retention import prune_runs
     from roclake.api.tables import list_agents, list_runs, read_table, scan_table, sql
+    from roclake.api.tags import tag_runs
     from roclake.batch.run_batch import run_batch
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
@@ -73,7 +78,8 @@ else:
         "api.analyze": "analyze_runs",
         "api.query": "evaluate explain list_metrics metric_plan",
         "api.collect": "collect_run",
-        "api.compare": "compare_runs metric_history",
+        "api.compare": "compare_runs",
+        "api.history": "metric_history",
         "api.dataflow": "trace_graph trace_runs",
         "api.definitions": "Definitions",
         "api.doctor": "check_machine",
@@ -84,6 +90,8 @@ else:
         "api.publish": "publish_delta",
         "api.record": "record",
         "api.report": "write_report",
+        "api.retention": "prune_runs",
+        "api.tags": "tag_runs",
         "api.tables": "list_agents list_runs read_table scan_table sql",
         "api.maintenance": "clean_lake remove_runs verify_lake",
         "batch.run_batch": "run_batch",

@@ -122,6 +122,11 @@ def _shortened(name: str, width: int) -> str:
     return bare if len(bare := _bare(name)) <= width else _without_namespaces(bare)
 
 
+def function_name(name: str) -> str:
+    """Return a kernel's name without its return type, template arguments and parameters."""
+    return re.split(r"[<(]", _bare(name), maxsplit=1)[0].strip()
+
+
 def _without_namespaces(name: str) -> str:
     return re.sub(r"\b\w+::|\(anonymous namespace\)::", "", name)
 

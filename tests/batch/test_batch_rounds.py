@@ -255,10 +255,14 @@ def test_a_folder_used_again_and_an_emptied_inbox_lose_no_run(inbox):
     assert waves() == [32, 32, 64, 64]
 
 
-def test_a_removed_run_comes_back_while_its_recording_is_in_the_inbox(inbox):
+def test_a_removed_run_comes_back_only_by_hand(inbox, lake):
     job(inbox, "a", 1)
     roclake.remove_runs(batch(inbox)["run_id"][0])
-    assert statuses(batch(inbox)) == {"imported": 1, "analysed": 1}
+    assert statuses(batch(inbox)) == {"ignored": 1}
+    shutil.rmtree(lake / "_batch")
+    assert "was removed" in batch(inbox)["message"].item() and roclake.list_runs().is_empty()
+    roclake.import_recordings(inbox / "a")
+    assert statuses(batch(inbox)) == {"analysed": 1} and not list(lake.glob("_removed/*"))
 
 
 def test_depth_says_how_deep_the_jobs_are(inbox):

@@ -45,7 +45,9 @@ def python(script):
 def test_the_commits_list_every_other_file(lake, run):
     commits = pl.concat(roclake.read_table(table)["files"] for table in ("runs", "analyses"))
     listed = {lake / f["table"] / "run_id=a" / f["name"]: f for own in commits for f in own}
-    stored = {f for f in lake.glob("[a-z]*/*/*") if f.parts[-3] not in ("runs", "analyses")}
+    stored = {
+        f for f in lake.glob("[a-z]*/*/*") if f.parts[-3] not in ("runs", "analyses", "run_tags")
+    }
     assert set(listed) == stored
     for file, entry in listed.items():
         data = file.read_bytes()

@@ -12,7 +12,7 @@ from support.synthetic import Launch, Process, write_csv, write_json
 
 QUICK = {"metrics": "Waves=reduce(SQ_WAVES, sum)", "only": True, "settle": 0}
 QUICK_OPTIONS = ("-m", QUICK["metrics"], "--only", "--settle", "0")
-_DIFFERS_EACH_TIME = {"analysis_id", "created_ns", "files"}
+_DIFFERS_EACH_TIME = {"analysis_id", "created_ns", "files", "recorded_at"}
 
 
 def job(inbox, name, number, launches=2, write=write_json):

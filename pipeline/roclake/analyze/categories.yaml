@@ -1,18 +1,7 @@
 # A kernel is in the first category with a pattern that fits its function's name. If none does, the
 # patterns are tried on its whole name, since some libraries put the kind of work in a template.
 
-communication:
-  category: communication
-  kernels:
-    - nccl|rccl
-    - cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|quick_?reduce
-    - 'rocshmem|nvshmem|deep_ep::|mori::'
-
-copy_or_fill:
-  category: copy or fill
-  kernels: [^__amd_rocclr_(copy|fill), ^MEMORY_COPY_]
-
-# The compiler's names list every fused operator, but the prefix says what the kernel does.
+# The compiler's names list every operator nearby, but the prefix says what the kernel does.
 compiled_normalisation:
   category: normalisation
   kernels: ['^triton_(red|per)_.*(layer|batch|group|rms)_?norm']
@@ -24,6 +13,21 @@ compiled_reduction:
 compiled_elementwise:
   category: elementwise
   kernels: [^triton_(poi|for)_]
+
+compiled_gemm:
+  category: GEMM
+  kernels: ['^triton_tem_.*mm(_|$)']
+
+communication:
+  category: communication
+  kernels:
+    - nccl|rccl|msccl
+    - cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|quick_?reduce
+    - 'rocshmem|nvshmem|deep_ep::|mori::'
+
+copy_or_fill:
+  category: copy or fill
+  kernels: [^__amd_rocclr_(copy|fill), ^MEMORY_COPY_]
 
 attention:
   category: attention
@@ -39,7 +43,7 @@ convolution:
 
 gemm:
   category: GEMM
-  kernels: ['^(Custom_)?Cijk_|(^|[^b])gem[mv]|mat_?mul|mul_mat|matrix_mul|nvjet|wvSpl', '^(b?mm|triton_tem_.*mm)(_|$)']
+  kernels: ['^(Custom_)?Cijk_|(^|[^b])gem[mv]|mat_?mul|mul_mat|matrix_mul|nvjet|wvSpl', '^b?mm(_|$)', 'fused_moe|fmoe']
 
 normalisation:
   category: normalisation

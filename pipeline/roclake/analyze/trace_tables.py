@@ -52,7 +52,7 @@ class TraceTables:
                 periods = selected_periods(compiled, first.timeline, first)
                 is_selected = selected_operations(compiled, first.timeline, periods)
             ranges = RangeSummaries(first, is_selected)
-            self.rows[summaries.RANGE_SUMMARY] = ranges.by_name()
+            self.rows[summaries.RANGE_SUMMARY] = ranges.by_name(bool(compiled.metadata.selection))
             self.rows[breakdown.RANGE_TREE] = ranges.tree()
             self._gemms, self._operators = ranges.gemms(), ranges.operators()
 

@@ -121,6 +121,7 @@ class AnalysisJob:
         run = compiled.metadata.run
         with write_lease(store, run.id):
             stored = Run(store, run.id)
+            stored.require_raw_tables("be analysed again")
             own = self._options_for(stored, store)
             request, hashed = self._request(own.merged)
             # Each request has its own library, so this shows that another writer set new options.

@@ -18,8 +18,13 @@ from roclake.api.arguments import (
 from roclake.api.definitions import Definitions
 from roclake.argument_types import type_checked
 from roclake.errors import RoclakeWarning, UsageError, warn
-from roclake.lake.reading import refuse_newer_lake, retry_on_conflict
+from roclake.lake.commit.descriptions import change_description
+from roclake.lake.description import Description, Tags
+from roclake.lake.reading import Run, refuse_newer_lake, retry_on_conflict
+from roclake.lake.run_choice import RunChoice
 from roclake.lake.storage.store import Store
+from roclake.text import listing
+from roclake.times import Time
 
 
 @type_checked
@@ -39,6 +44,8 @@ def analyze_runs(
     salvage: bool = False,
     max_unpacked: int | str | None = None,
     reset: bool = False,
+    tags: Tags | None = None,
+    recorded_at: Time | None = None,
 ) -> pl.DataFrame:
     """Write the analysed tables of the recordings at `paths`, or else of `runs`, or else of all.
 
@@ -49,7 +56,8 @@ def analyze_runs(
     `unavailable`, apart from constants of the GPU.
 
     A run keeps each option of its earlier analysis that is not given, unless `reset` is true. A
-    RoclakeWarning names the earlier options that are dropped.
+    RoclakeWarning names the earlier options that are dropped. `tags` and `recorded_at` describe
+    the runs at `paths`, or those in `runs`.
 
     >>> done = roclake.analyze_runs("sample_traces/synthetic-mi300x", metrics="Waves=SQ_WAVES_sum")
     """
@@ -57,6 +65,8 @@ def analyze_runs(
     given = [] if paths is None else as_list(paths)
     if paths is not None and not given:
         raise UsageError("the list of paths is empty; leave it out to analyse the lake's runs")
+    if given and not RunChoice.parse(chosen, chosen).is_by_id:
+        raise UsageError("tags and dates choose among the lake's runs, so give no path with them")
     if given and len(chosen) > 1:
         raise UsageError("with paths, --run names the one run that they become, so give it once")
     job = AnalysisJob.of(
@@ -69,21 +79,42 @@ def analyze_runs(
         prefer_pass=prefer_pass,
         reset=reset,
     )
-    limit = unpack_limit(max_unpacked)
+    limit, description = unpack_limit(max_unpacked), Description.checked(tags, recorded_at)
     if not given:
-        return _analysed(job.compile(existing_runs(store, chosen), store), job, store)
+        if description != Description() and not chosen:
+            raise UsageError("--tag and --recorded-at need a path, or --run")
+        opened = _with_raw_tables(existing_runs(store, chosen))
+        compiled = job.compile(opened, store)
+        for run in opened:
+            change_description(store, run.id, lambda own: own.updated(description))
+        return _analysed(compiled, job, store)
     # These are slow to load.
     from roclake.collect.committing import announce, commit
     from roclake.collect.importer import ImportSettings, stage
 
     refuse_newer_lake(store)
     settings = ImportSettings(
-        next(iter(chosen), None), job.request.overrides, False, salvage, limit
+        next(iter(chosen), None),
+        job.request.overrides,
+        False,
+        salvage,
+        limit,
+        description=description,
     )
     with stage(given, store, settings) as staged:
         compiled = job.compile([each.run for each in staged], store)
         announce(commit(staged, store, settings))
         return _analysed(compiled, job, store)
+
+
+def _with_raw_tables(runs: list[Run]) -> list[Run]:
+    """Leave out the runs that were pruned, whose stored analysis is all that they have."""
+    whole = [run for run in runs if not run.dropped_tables]
+    if not whole:
+        runs[0].require_raw_tables("be analysed again")
+    if pruned := [run.id for run in runs if run.dropped_tables]:
+        warn(f"kept the analysis of {listing(pruned, 3)}, whose raw tables were dropped")
+    return whole
 
 
 class _OptionsDropped(RoclakeWarning):

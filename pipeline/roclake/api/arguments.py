@@ -6,8 +6,9 @@ from typing import Any
 
 from roclake import units
 from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED
-from roclake.errors import LakeError, UsageError
-from roclake.lake.reading import Run, open_runs
+from roclake.errors import UsageError
+from roclake.lake.reading import Run
+from roclake.lake.run_choice import choose_runs, no_run_error, oldest_first
 from roclake.lake.storage.store import Store
 
 Location = str | os.PathLike[str]
@@ -23,13 +24,15 @@ def as_list(value: object) -> list[Any]:
 
 def existing_runs(store: Store, runs: Texts) -> list[Run]:
     """Open the chosen runs, or all runs if none is named. Raise LakeError if there are none."""
-    opened = open_runs(store, as_list(runs))
-    if not opened:
-        raise LakeError(
-            f"the lake {store} has no runs: import a recording first, or name another lake with "
-            "--lake"
-        )
+    texts = as_list(runs)
+    if not (opened := choose_runs(store, texts)):
+        raise no_run_error(store, texts)
     return opened
+
+
+def newest_last(runs: Iterable[Run], is_chosen: bool) -> list[Run]:
+    """Order runs for a command that takes one. Left to itself, it takes the one stored last."""
+    return oldest_first(runs) if is_chosen else sorted(runs, key=lambda run: run.row["created_ns"])
 
 
 def store_to_delete_from(lake: Location | None) -> Store:

@@ -24,8 +24,10 @@ from roclake.collect.live.rocprofv3.command import (
 )
 from roclake.collect.live.system import kfd
 from roclake.errors import UsageError
+from roclake.lake.description import Description, Tags
 from roclake.lake.reading import Run
 from roclake.lake.storage.store import Store
+from roclake.times import Time
 
 _MIN_INTERVAL, _MAX_INTERVAL = 0.001, 86_400
 
@@ -57,6 +59,8 @@ def collect_run(
     interval: float | str = 0.1,
     sysfs: Location | None = None,
     progress: Callable[[str], None] | None = None,
+    tags: Tags | None = None,
+    recorded_at: Time | None = None,
 ) -> pl.DataFrame:
     """Run a program, without a shell, once for each pass that `metrics` and `sets` need.
 
@@ -67,7 +71,7 @@ def collect_run(
     With `multiplex`, the program runs once, and the counter groups take turns over its launches.
     `delay` and `duration` limit collection to a period. Like `interval`, each is a number of
     seconds, or text with a unit. `pc_sampling` adds a pass that takes PC samples. `profiler_args`
-    are further options for rocprofv3.
+    are further options for rocprofv3. `tags` and `recorded_at` describe the run.
 
     Returns the run's row, as `list_runs` does, with two more columns. `exit_status` is the
     program's, or 128 plus the signal that ended it. `failure` says why some measurements could not
@@ -106,6 +110,7 @@ def collect_run(
         hip_source=hip_source,
         interval=seconds if telemetry else None,
         sysfs=kfd.sysfs_root(sysfs),
+        description=Description.checked(tags, recorded_at),
     )
     collector = prepare(options, Store(lake))
     live, report = collector.live, progress or (lambda _: None)

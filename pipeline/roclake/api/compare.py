@@ -1,42 +1,54 @@
-"""Compare kernels across runs. The values are computed on demand, and nothing is written."""
+"""Compare a run with a baseline. The values are computed on demand."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from roclake.agents import AgentOverrides
-from roclake.analyze.checks.definitions import note_faulty_definitions
-from roclake.analyze.checks.relevance import relevant_warnings
+from roclake.analyze.comparison.causes import Explanation, explain
+from roclake.analyze.comparison.dispatches import read_launches
 from roclake.analyze.comparison.gates import Gate
-from roclake.analyze.comparison.history import history
-from roclake.analyze.comparison.measures import TIMINGS, metric_named
-from roclake.analyze.comparison.pairing import compare
-from roclake.analyze.plan.compilation import Compiled, compile_runs
+from roclake.analyze.comparison.judgement import Row
+from roclake.analyze.comparison.measures import DURATION, TIMINGS, metric_named
+from roclake.analyze.comparison.pairing import Side, pair_kernels
+from roclake.analyze.comparison.renames import parse_pairs
+from roclake.analyze.comparison.rows import as_frame, check_units, kernel_rows
+from roclake.analyze.comparison.totals import CATEGORY, RANGE, is_total, total_rows
+from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.analyze.plan.request import Request, read_metric_options, read_question
+from roclake.analyze.plan.request import Request, read_metric_options
+from roclake.analyze.selection.criteria import Selection
 from roclake.analyze.selection.narrowing import select
-from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
+from roclake.api.analysis_job import AnalysisJob
+from roclake.api.arguments import Location, Locations, Properties, Texts, as_list
+from roclake.api.compared_runs import compared_runs
 from roclake.api.definitions import Definitions, library_of
-from roclake.api.selection import Numbers, selection_of
+from roclake.api.questions import compile_request, request_for, run_warnings
+from roclake.api.selection import Numbers, analysed_selection, selection_of
 from roclake.argument_types import type_checked
-from roclake.errors import DefinitionError, UsageError, did_you_mean, warn
-from roclake.lake.reading import Run, is_id_without_hash, retry_on_conflict
+from roclake.errors import UsageError, warn
+from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
-from roclake.metrics.definitions import Definition
+from roclake.lake.tables.breakdown import TIME_BREAKDOWN
+from roclake.lake.tables.raw import DISPATCHES
+from roclake.lake.tables.registry import TABLES
 from roclake.report.summary import HEADLINE_METRICS
 from roclake.text import clipped, listing
 
+_MOST_EXPLAINED, _NOTABLE_PERCENT = 3, 5
+
 
 @type_checked
-@retry_on_conflict
 def compare_runs(
-    base: str,
-    new: str,
+    base: Location,
+    new: Location | None = None,
     *,
     lake: Location | None = None,
     metrics: Texts = (),
     fail_on: Texts = (),
+    last: int = 1,
+    pair: Texts = (),
     kernel: Texts | None = None,
     dispatches: Numbers = (),
     skip: int = 0,
@@ -50,10 +62,14 @@ def compare_runs(
 ) -> pl.DataFrame:
     """Compare two runs, and return a row for each kernel and metric, most important first.
 
+    A run is named by its id, by tags as "KEY=VALUE", as "latest", or by the path of a recording,
+    which is then imported. The `last` runs that fit `base` are the baseline. Each `pair` is
+    "OLD=NEW", and pairs two kernels by parts of their names: without `new`, two of the same run.
+
     The rows cover duration, calls, total_duration, each gated metric, and `metrics`, which are
-    names, topics, globs or "NAME=EXPR". Without `metrics`, they also cover the headline metrics
-    that both runs have. The arguments from `kernel` to `between` select dispatches in each run, as
-    in `evaluate`.
+    names, topics, globs, "NAME=EXPR", or totals such as "span". Without `metrics`, they also cover
+    the headline metrics that both runs have. The arguments from `kernel` to `between` select
+    dispatches in each run, as in `evaluate`.
 
     `fail_on` takes gates such as "duration>5%". A failed gate does not raise an error, so check the
     column `gate_passed`.
@@ -63,104 +79,148 @@ def compare_runs(
     True
     """
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
-    gates = list(dict.fromkeys(Gate.parse(text) for text in as_list(fail_on)))
-    names, inline = read_metric_options(as_list(metrics))
-    requested = [*map(metric_named, names), *(gate.metric for gate in gates)]
-    computed = requested if names else [*requested, *HEADLINE_METRICS]
-    request = _request(computed, definitions, inline, AgentOverrides.checked(arch, properties))
-    runs = [existing_runs(Store(lake), name)[0] for name in (base, new)]
-    compiled = _compile(runs, request)
-    if any(each.request.metrics != request.metrics for each in compiled):
-        # A topic or a glob stands for what either run can answer.
-        expanded = tuple(dict.fromkeys(name for each in compiled for name in each.request.metrics))
-        if topics := [gate for gate in gates if gate.metric not in (*TIMINGS, *expanded)]:
-            raise UsageError(f"--fail-on {topics[0].text}: a gate needs one metric, not a topic")
-        earlier, requested = compiled, [*requested, *expanded]
-        compiled = _compile(runs, replace(request, metrics=expanded))
-        for each, first in zip(compiled, earlier, strict=True):
-            each.notes.counts |= first.notes.counts
-    selected = select(compiled, selection)
-    rows = compare(selected, requested, gates)
-    messages = [message for each in compiled for message in _warnings(each)]
-    messages += _one_sided(selected)
-    for name, run in zip((base, new), runs, strict=True):
-        if gates and name != run.id and not is_id_without_hash(run.store, name, run.id):
-            messages.insert(0, f"{name!r} is only a prefix: the gate used the run {run.id}")
-    if runs[0].id == runs[1].id:
-        messages.insert(0, f"{runs[0].id} is compared with itself")
+    asked = as_list(metrics), as_list(fail_on), as_list(pair)
+    question = Question(*asked, selection, definitions, arch, properties)
+    return compare(Store(lake), base, new, last, question).rows
+
+
+@dataclass(frozen=True)
+class Question:
+    metrics: Sequence[str]
+    gates: Sequence[str]
+    pairs: Sequence[str]
+    selection: Selection
+    definitions: Locations | Definitions
+    arch: str | None
+    properties: Properties | None
+
+    def job_for(self, runs: Sequence[Run]) -> AnalysisJob | None:
+        """Return None if the runs' stored analyses will do."""
+        if self.arch or self.properties or not all(run.files(TIME_BREAKDOWN) for run in runs):
+            return AnalysisJob.of(arch=self.arch, properties=self.properties)
+        return None
+
+
+@dataclass(frozen=True)
+class Compared:
+    rows: pl.DataFrame
+    baselines: Sequence[Run]
+    new: Run
+    explanations: dict[str, Explanation]
+    """Why the slowest kernels are slower, by their names in the new run."""
+
+
+@retry_on_conflict
+def compare(
+    store: Store,
+    base: Location,
+    new: Location | None,
+    last: int,
+    question: Question,
+    explains: bool = False,
+) -> Compared:
+    gates = list(dict.fromkeys(map(Gate.parse, question.gates)))
+    of_run = [text for text in question.metrics if text.startswith((CATEGORY, RANGE))]
+    names, inline = read_metric_options(text for text in question.metrics if text not in of_run)
+    library = library_of(question.definitions, inline)
+    requested = [*map(metric_named, names), *of_run, *(gate.metric for gate in gates)]
+    totals = [name for name in requested if is_total(name) and name not in library.names]
+    requested = [name for name in requested if name not in totals]
+    computed = requested if set(names) - set(totals) else [*requested, *HEADLINE_METRICS]
+    request = request_for(
+        computed, library, AgentOverrides.checked(question.arch, question.properties)
+    )
+    if new is None and not question.pairs:
+        raise UsageError("name a second run, or two kernels of this one with --pair OLD=NEW")
+    baselines, run, messages = compared_runs(store, base, new, last, is_gated=bool(gates))
+    runs, of_kernels = [*baselines, run], [gate for gate in gates if gate.metric not in totals]
+    compiled, expanded = _compile(runs, request, of_kernels)
+    selected = select(compiled, question.selection)
+    rows = _kernel_rows(selected, [*requested, *expanded], of_kernels, question.pairs)
+    if totals:
+        with analysed_selection(runs, question.selection, question.job_for(runs)) as views:
+            if len(views) < len(runs):
+                raise UsageError(
+                    f"{question.selection}: a run has no such dispatch, so it has no {totals[0]}"
+                )
+            rows += total_rows(views[:-1], views[-1], totals, gates)
+    messages += [message for each in compiled for message in run_warnings(each)]
+    messages += _one_sided(selected[-2:])
+    messages += [r["gate_reason"] for r in rows if r["status"] == "unpaired" and r["gate_passed"]]
+    if baselines[-1].id == run.id and not question.pairs:
+        messages.insert(0, f"{run.id} is compared with itself")
     for message in dict.fromkeys(messages):
         warn(message)
-    return rows
+    frame = as_frame(rows, baselines, run)
+    return Compared(
+        frame, baselines, run, _explanations(frame, runs[-2:], question) if explains else {}
+    )
 
 
-@type_checked
-@retry_on_conflict
-def metric_history(
-    metric: str,
-    *,
-    kernel: Texts,
-    lake: Location | None = None,
-    runs: Texts = (),
-    dispatches: Numbers = (),
-    skip: int = 0,
-    agent: Texts | None = None,
-    rank: Numbers | None = None,
-    range: Texts | None = None,
-    between: Texts | None = None,
-    definitions: Locations | Definitions = (),
-    arch: str | None = None,
-    properties: Properties | None = None,
-) -> pl.DataFrame:
-    """Return one kernel's value of a metric in each run that has the kernel, oldest first.
-
-    `metric` is "duration", a metric's name or an expression. `kernel` is a full kernel name, or
-    text that only one name contains, or a list of those. The other arguments that select dispatches
-    are as in `evaluate`. If a run has no value, `value` is null and `note` says why.
-
-    >>> rows = roclake.metric_history("L2CacheHit", kernel="stream_triad")
-    >>> rows["run_id"].to_list()
-    ['demo', 'main', 'patch']
-    """
-    selection = selection_of(as_list(kernel), dispatches, skip, agent, rank, range, between)
-    if not selection.kernels:
-        raise UsageError("name a kernel with --kernel")
-    name, inline = read_question(metric)
-    name = metric_named(name)
-    request = _request([name], definitions, inline, AgentOverrides.checked(arch, properties))
-    opened = sorted(existing_runs(Store(lake), runs), key=lambda run: run.row["created_ns"])
-    compiled = _compile(opened, request)
-    if any(each.request.metrics != request.metrics for each in compiled):
-        raise UsageError(f"{name} is a topic, and a history follows one metric")
-    rows = history(compiled, name, selection)
-    with_value = set(rows.drop_nulls("value")["run_id"])
-    for each in compiled:
-        for message in _warnings(each) if each.metadata.run.id in with_value else ():
-            warn(message)
-    return rows
+def _compile(
+    runs: Sequence[Run], request: Request, gates: Sequence[Gate]
+) -> tuple[list[Compiled], tuple[str, ...]]:
+    """Also return the metrics that topics and globs stand for: those that any run can answer."""
+    compiled = compile_request(runs, request)
+    if all(each.request.metrics == request.metrics for each in compiled):
+        return compiled, ()
+    expanded = tuple(dict.fromkeys(name for each in compiled for name in each.request.metrics))
+    if topics := [gate for gate in gates if gate.metric not in (*TIMINGS, *expanded)]:
+        raise UsageError(f"--fail-on {topics[0].text}: a gate needs one metric, not a topic")
+    again = compile_request(runs, replace(request, metrics=expanded))
+    for each, first in zip(again, compiled, strict=True):
+        each.notes.counts |= first.notes.counts
+    return again, expanded
 
 
-def _request(
-    names: Sequence[str],
-    definitions: Locations | Definitions,
-    inline: Sequence[Definition],
-    overrides: AgentOverrides,
-) -> Request:
-    library = library_of(definitions, inline)
-    if reserved := [each.name for each in library.added if each.name in TIMINGS]:
-        raise UsageError(f"{reserved[0]} is built into a comparison: give your metric another name")
-    metrics = tuple(name for name in dict.fromkeys(names) if name not in TIMINGS)
-    return Request(library, metrics, True, overrides)
+def _kernel_rows(
+    compiled: Sequence[Compiled],
+    requested: Sequence[str],
+    gates: Sequence[Gate],
+    pairs: Sequence[str],
+) -> list[Row]:
+    check_units(gates, compiled)
+    *baselines, new = (Side(each, read_launches(each)) for each in compiled)
+    given = parse_pairs(pairs, baselines[-1].calls, new.calls)
+    if given and compiled[-2].metadata.run.id == compiled[-1].metadata.run.id:
+        baselines = [new.only(name for each in given for name in each.base)]
+        new = new.only(name for each in given for name in each.new)
+    return kernel_rows(pair_kernels(baselines, new, given), requested, gates)
 
 
-def _compile(runs: Sequence[Run], request: Request) -> list[Compiled]:
-    try:
-        return compile_runs(runs, request)
-    except DefinitionError as error:
-        # The compiler cannot suggest the names that exist only in a comparison, such as `calls`.
-        for name in set(request.metrics) - request.library.names:
-            if name in str(error) and (hint := did_you_mean(name, TIMINGS)):
-                raise DefinitionError(f"{name} is not a metric{hint}") from None
-        raise
+def _explanations(
+    rows: pl.DataFrame, runs: Sequence[Run], question: Question
+) -> dict[str, Explanation]:
+    is_notable = (pl.col("change_percent") > _NOTABLE_PERCENT) & pl.col("beyond_noise").fill_null(
+        True
+    )
+    is_slower = pl.col("gate_passed").not_().fill_null(is_notable) & (pl.col("difference") > 0)
+    slower = rows.filter(is_slower, metric=DURATION, status="compared")
+    known = [set(_launched(run)) for run in runs]
+    # A family has no verdict of its own.
+    pairs = [
+        (old, new)
+        for old, new in slower.select("base_kernel_name", "kernel_name").iter_rows()
+        if old in known[0] and new in known[1]
+    ][:_MOST_EXPLAINED]
+    selection, job = question.selection, question.job_for(runs)
+    # Choosing kernels does not change their values, so a stored analysis will do for that.
+    if not (job or replace(selection, kernels=())):
+        selection = Selection()
+    elif any(run.dropped_tables for run in runs):
+        return {}
+    else:
+        selection = replace(selection, kernels=tuple({name for pair in pairs for name in pair}))
+    if not pairs:
+        return {}
+    with readable(runs, list(TABLES.values())), analysed_selection(runs, selection, job) as views:
+        return {new: explain(views[0], old, views[-1], new) for old, new in pairs}
+
+
+def _launched(run: Run) -> pl.Series:
+    return run.collect(
+        run.scan(DISPATCHES).select(pl.col("kernel_name").unique()), DISPATCHES
+    ).to_series()
 
 
 def _one_sided(selected: Sequence[Compiled]) -> Iterator[str]:
@@ -174,9 +234,3 @@ def _one_sided(selected: Sequence[Compiled]) -> Iterator[str]:
         if own is not own.whole and (lost := names(other) & (names(own.whole) - names(own))):
             kernels = listing((repr(clipped(name)) for name in sorted(lost)), 3)
             yield f"{own.run.id} has launches of {kernels}, but none of them is selected"
-
-
-def _warnings(compiled: Compiled) -> Iterator[str]:
-    note_faulty_definitions(compiled.groups, compiled.metadata, compiled.notes)
-    for message, remedy in relevant_warnings(compiled).select("message", "remedy").iter_rows():
-        yield f"{compiled.metadata.run.id}: {message}. {remedy}"

@@ -146,6 +146,7 @@ def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFram
         with write_lease(store, listed.id):
             run = Run(store, listed.id)  # Another writer may have changed it since it was listed.
             run.check_unchanged()
+            run.require_raw_tables("be traced again")
             if not run.is_analysed:
                 analyze_runs(lake=lake, runs=run.id)
                 run = Run(store, run.id)

@@ -14,10 +14,12 @@ from roclake.argument_types import type_checked
 from roclake.collect.committing import announce, commit
 from roclake.collect.importer import ImportSettings, stage
 from roclake.errors import UsageError
+from roclake.lake.description import Description, Tags
 from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.reading import Run, refuse_newer_lake
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import DIAGNOSTICS
+from roclake.times import Time
 
 
 @type_checked
@@ -30,6 +32,8 @@ def import_recordings(
     properties: Properties | None = None,
     salvage: bool = False,
     max_unpacked: int | str | None = None,
+    tags: Tags | None = None,
+    recorded_at: Time | None = None,
 ) -> pl.DataFrame:
     """Import files, folders or archives into the lake. If any is invalid, nothing is imported.
 
@@ -40,7 +44,8 @@ def import_recordings(
 
     `arch` and `properties` describe GPUs that the recording does not describe, and are stored with
     the run. `salvage` keeps the complete records of a truncated file. `max_unpacked` limits the
-    size to which one compressed file may expand.
+    size to which one compressed file may expand. `tags` and `recorded_at` describe the runs, even
+    those that the lake already has, and override a roclake.toml.
 
     >>> runs = roclake.import_recordings("sample_traces/synthetic-mi300x", run="demo")
     >>> runs.select("run_id", "arch", "new").rows()
@@ -50,7 +55,12 @@ def import_recordings(
     if not given:
         raise UsageError("name at least one file or folder to import")
     settings = ImportSettings(
-        run, AgentOverrides.checked(arch, properties), True, salvage, unpack_limit(max_unpacked)
+        run,
+        AgentOverrides.checked(arch, properties),
+        True,
+        salvage,
+        unpack_limit(max_unpacked),
+        description=Description.checked(tags, recorded_at),
     )
     refuse_newer_lake(store)
     with stage(given, store, settings) as staged:

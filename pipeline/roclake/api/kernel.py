@@ -8,12 +8,13 @@ import polars as pl
 
 from roclake.analyze.selection.criteria import Selection
 from roclake.api.analysis_job import AnalysisJob
-from roclake.api.arguments import Location, Texts, as_list, existing_runs
+from roclake.api.arguments import Location, Texts, as_list, existing_runs, newest_last
 from roclake.api.selection import Numbers, analysed_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean
 from roclake.kernel_labels import kernel_labels, names_matching
 from roclake.lake.reading import Run, readable, retry_on_conflict
+from roclake.lake.run_choice import RunChoice
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import KERNEL_SUMMARY
 from roclake.lake.tables.instructions import INSTRUCTION_STATS, PC_SAMPLES
@@ -67,7 +68,16 @@ def describe_kernel(
     >>> lds = roclake.describe_kernel(1, topics="lds").select("metric", "value", "unit")
     """
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
-    view = kernel_view(which, lake, run, topics, all_topics, metrics, selection, DisplayUnits())
+    view = kernel_view(
+        which,
+        lake,
+        () if run is None else [run],
+        topics,
+        all_topics,
+        metrics,
+        selection,
+        DisplayUnits(),
+    )
     return panel_rows(view.panels, view.values.kernel)
 
 
@@ -75,7 +85,7 @@ def describe_kernel(
 def kernel_view(
     which: int | str,
     lake: Location | None,
-    run: str | None,
+    names: Sequence[str],
     topics: Texts,
     all_topics: bool,
     metrics: Texts,
@@ -85,11 +95,14 @@ def kernel_view(
     named, asked = panels_of.topics_named(as_list(topics)), as_list(metrics)
     if isinstance(which, str) and re.fullmatch(r"[0-9]{1,18}", which):
         which = int(which)
-    runs = existing_runs(Store(lake), () if run is None else run)
+    if len(RunChoice.parse(names).ids) > 1:
+        raise UsageError("a kernel is shown for one run, so give --run once, or use `compare`")
+    runs = newest_last(existing_runs(Store(lake), names), is_chosen=bool(names))
     *others, chosen = _candidates(runs, which, selection)
     # An analysis by an older release, or one with --only, lacks metrics that the view shows.
     job = AnalysisJob.of(metrics=asked, only=False)
     is_current = (chosen.analysis_row or {}).get("request_hash") == job.hash_for(chosen)
+    is_current |= bool(chosen.dropped_tables) and not asked
     with (
         readable([chosen], list(TABLES.values())),
         analysed_selection([chosen], selection, None if is_current else job) as (analysed,),
@@ -109,8 +122,8 @@ def kernel_view(
 
 
 def _candidates(runs: Sequence[Run], which: int | str, selection: Selection) -> list[Run]:
-    """Return the runs that have the named kernel, or all runs if none does. The newest is last."""
-    ordered = sorted(runs, key=lambda each: each.row["created_ns"])
+    """Return the runs that have the named kernel, or all runs if none does."""
+    ordered = list(runs)
     texts = [which] if isinstance(which, str) else selection.kernels
     if len(runs) == 1 or not texts:
         return ordered

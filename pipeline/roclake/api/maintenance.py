@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from roclake.api.arguments import Location, Texts, as_list, store_to_delete_from
+from roclake.api.arguments import Location, Texts, as_list, existing_runs, store_to_delete_from
 from roclake.argument_types import type_checked
 from roclake.errors import LakeError, UsageError, warn
-from roclake.lake.commit.deletion import delete_run, is_committed
+from roclake.lake.commit.deletion import is_committed
+from roclake.lake.commit.retention import remove_run
 from roclake.lake.commit.run_files import lost_row_message
-from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.maintenance.garbage_collection import collect_garbage
 from roclake.lake.maintenance.survey import survey_lake
 from roclake.lake.maintenance.verify import find_damage
@@ -18,6 +18,7 @@ from roclake.lake.reading import (
     resolve_run_id,
     retry_on_conflict,
 )
+from roclake.lake.run_choice import RunChoice
 from roclake.lake.run_ids import refuse_blank_name
 from roclake.lake.storage.store import Store
 from roclake.text import counted, listing
@@ -29,6 +30,7 @@ def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
     """Delete these runs, damaged or not, and return their ids.
 
     A name is a whole id, or a generated id without its content hash. Any other prefix is refused.
+    No batch imports their recordings again, but `import_recordings` does.
     """
     store, names = store_to_delete_from(lake), as_list(runs)
     known = committed_ids(store)
@@ -38,8 +40,7 @@ def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
     for run_id in chosen:
         is_committed(store, run_id)  # This refuses a newer format before anything is deleted.
     for run_id in chosen:
-        with write_lease(store, run_id) as lease:
-            delete_run(lease, run_id)
+        remove_run(store, run_id)
     return chosen
 
 
@@ -68,6 +69,8 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
     known = sorted({*committed, *survey.lost_runs})
     if not known and not survey.leftovers:
         raise LakeError(f"the lake {store} has no runs")
+    if not RunChoice.parse(names, known).is_by_id:
+        names = [run.id for run in existing_runs(store, names)]
     chosen = list(dict.fromkeys(resolve_run_id(store, name, known) for name in names)) or known
     rows: list[tuple[str, str, str | None]] = []
     for run_id in chosen:

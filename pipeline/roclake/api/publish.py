@@ -61,7 +61,9 @@ def publish_delta(
     opened, rows = [run for run in opened if run.id not in others], []
     for table, published in present.items():
         chosen = [run for run in opened if published is None or run.id in due]
-        dropped = sorted(gone.intersection(published or ()))
+        emptied = {run.id for run in opened if table.name in run.dropped_tables}
+        chosen = [run for run in chosen if run.id not in emptied]
+        dropped = sorted((gone | emptied if prune else gone).intersection(published or ()))
         if chosen or dropped:
             written = target.replace(table, chosen, dropped)
             rows.append((table.name, len(chosen), written, len(dropped)))

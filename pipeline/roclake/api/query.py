@@ -15,7 +15,15 @@ from roclake.analyze.plan.request import Request, read_question
 from roclake.analyze.query import Query
 from roclake.analyze.selection.narrowing import select
 from roclake.analyze.tables.metric_status import metric_status
-from roclake.api.arguments import Location, Locations, Properties, Texts, as_list, existing_runs
+from roclake.api.arguments import (
+    Location,
+    Locations,
+    Properties,
+    Texts,
+    as_list,
+    existing_runs,
+    newest_last,
+)
 from roclake.api.definitions import Definitions, library_of
 from roclake.api.selection import Numbers, selection_of
 from roclake.api.tables import read_table
@@ -197,10 +205,10 @@ def explain(
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
     level = _level(by)
     names, wanted = as_list(runs), AgentOverrides.checked(arch, properties).arch
-    opened = open_runs(Store(lake), names)
+    opened = existing_runs(Store(lake), names) if names else open_runs(Store(lake))
     if not names:
         fitting = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
-        opened = sorted(fitting, key=lambda run: run.row["created_ns"])[-1:]
+        opened = newest_last(fitting, is_chosen=False)[-1:]
     request = _question(metric, definitions, arch, properties, prefer_pass, opened)
     for message in division_comments(request.library):
         warn(message)

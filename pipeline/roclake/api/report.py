@@ -1,12 +1,19 @@
 """Write a run as an HTML report or a Perfetto timeline."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from roclake.agents import AgentOverrides
+from roclake.analyze.comparison.measures import DURATION
+from roclake.analyze.selection.criteria import Selection
 from roclake.api.analyze import analyze_runs
-from roclake.api.arguments import Location, Texts, existing_runs
+from roclake.api.arguments import Location, Texts, as_list, existing_runs, newest_last
 from roclake.api.atomic_write import atomic_write
+from roclake.api.definitions import library_of
+from roclake.api.history import trends
+from roclake.api.questions import request_for
 from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError
@@ -15,6 +22,7 @@ from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.unknown_hosts import with_separate_gpus
 from roclake.report.html.page import html_report
+from roclake.report.html.trends import trends_report
 from roclake.report.perfetto.events import select_events
 
 _EXTENSIONS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
@@ -30,7 +38,7 @@ def write_report(
     output: Location | None = None,
     *,
     lake: Location | None = None,
-    run: str | None = None,
+    run: Texts | None = None,
     format: str | None = None,
     timeline_pass: int | str | None = None,
     kernel: Texts | None = None,
@@ -42,6 +50,8 @@ def write_report(
     between: Texts | None = None,
 ) -> Path:
     """Write a report of one run, by default the newest, and return the path of the file.
+
+    If `run` chooses several runs, as a list or a tag does, the page shows their trends.
 
     `format` is "html" or "perfetto", and by default follows the file's extension. Without `output`,
     the file is named after the run. It is written atomically. For HTML, a run that has not been
@@ -57,11 +67,20 @@ def write_report(
         raise UsageError("--pass chooses the pass of a timeline, so it needs --format perfetto")
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
     store = Store(lake)
-    runs = existing_runs(store, () if run is None else run)
-    chosen = max(runs, key=lambda each: each.row["created_ns"])
-    target = Path(chosen.id + _EXTENSIONS[kind][0] if output is None else output)
+    names = [] if run is None else as_list(run)
+    runs = newest_last(existing_runs(store, names), is_chosen=bool(names))
+    chosen, is_several = runs[-1], bool(names) and len(runs) > 1
+    if is_several and kind != "html":
+        raise UsageError(f"a timeline shows one run, and {len(runs):,} fit: add --run latest")
+    stem = "trends" if is_several else chosen.id
+    target = Path(stem + _EXTENSIONS[kind][0] if output is None else output)
     if output is None:
         _refuse_other_file(target, kind)
+    if is_several:
+        page = _trends_page(runs, selection)
+        with atomic_write(target) as file:
+            file.write(page.encode())
+        return target
     if kind == "html" and not selection and not chosen.is_analysed:
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
@@ -80,6 +99,15 @@ def write_report(
             with atomic_write(target) as file:
                 write_trace(slices, readings, file)
     return target
+
+
+def _trends_page(runs: Sequence[Run], selection: Selection) -> str:
+    store = runs[0].store
+    if not selection and (waiting := [run.id for run in runs if not run.is_analysed]):
+        analyze_runs(lake=store.storage.url(), runs=waiting)
+        runs = [Run(store, run.id) for run in runs]
+    found = trends(runs, DURATION, request_for([], library_of(()), AgentOverrides()), selection)
+    return trends_report(runs, found.series, found.changes)
 
 
 def _refuse_other_file(target: Path, kind: str) -> None:

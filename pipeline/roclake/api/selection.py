@@ -59,6 +59,8 @@ def analysed_selection(
     views: dict[str, Run] = {key: as_analysed(run) for key, run in stored.items()}
     with ExitStack() as cleanup:
         if others := [run for run in runs if run.id not in stored]:
+            for run in others:
+                run.require_raw_tables("be analysed for a selection or with other options")
             job = job or AnalysisJob.of()
             for each in _selected(others, selection, job):
                 run = each.metadata.run

@@ -13,8 +13,10 @@ from roclake.api.arguments import Location, Properties, Texts, as_list, existing
 from roclake.api.selection import Numbers, analysed_selection, raw_selection, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, did_you_mean, warn
+from roclake.lake.description import tags_text
 from roclake.lake.diagnostics import Diagnostics
-from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict, scan_runs
+from roclake.lake.reading import Run, readable, retry_on_conflict, scan_runs
+from roclake.lake.run_choice import choose_runs, oldest_first
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import breakdown
 from roclake.lake.tables.agent_rows import agents_frame
@@ -49,18 +51,23 @@ _ADDED_LATER = {
 @type_checked
 @retry_on_conflict
 def list_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFrame:
-    """List the committed runs, oldest first, and whether each has been analysed.
+    """List the committed runs, oldest first, with their `tags` and whether each is `analysed`.
+
+    Wherever a function takes `runs`, each is an id or its prefix, a tag as "KEY=VALUE",
+    "since:TIME", "until:TIME" or "latest".
 
     >>> waiting = roclake.list_runs().filter(~pl.col("analysed"))
     """
-    return runs_frame(open_runs(Store(lake), as_list(runs))).sort("created_ns")
+    return runs_frame(oldest_first(choose_runs(Store(lake), as_list(runs))))
 
 
 def runs_frame(runs: Sequence[Run]) -> pl.DataFrame:
     ids = pl.Series("run_id", [run.id for run in runs], pl.String)
     analysed = pl.Series("analysed", _are_analysed(runs), pl.Boolean)
+    tagged = runs[0].store.storage.each(lambda run: run.tags, runs) if runs else []
+    tags = pl.Series("tags", [tags_text(each) or None for each in tagged], pl.String)
     rows = RUNS.from_rows(run.row | {"files": None} for run in runs).drop("files")
-    return ids.to_frame().hstack(rows).with_columns(analysed)
+    return ids.to_frame().hstack(rows).with_columns(analysed, tags)
 
 
 def _are_analysed(runs: Sequence[Run]) -> list[bool]:

@@ -13,9 +13,8 @@ import msgspec
 
 from roclake.errors import LakeError
 from roclake.lake.storage import StorageUnreachable
-from roclake.lake.storage.store import Store
+from roclake.lake.storage.store import BATCH_CACHE, Store
 
-CACHE_FOLDER = "_batch"
 _SAVE_EVERY_SECONDS = 10
 
 Value = TypeVar("Value")
@@ -27,10 +26,10 @@ def short_hash(text: str) -> str:
 
 class Cache(Generic[Value]):
     def __init__(self, store: Store, name: str, kind: type[Value]) -> None:
-        self._storage, self._key = store.storage, f"{CACHE_FOLDER}/{name}.json"
+        self._storage, self._key = store.storage, f"{BATCH_CACHE}/{name}.json"
         self.entries: dict[str, Value] = {}
         self._saved, self._saved_at = b"{}", time.monotonic()
-        if f"{name}.json" in self._storage.names(CACHE_FOLDER):
+        if f"{name}.json" in self._storage.names(BATCH_CACHE):
             self._saved = self._storage.read(self._key)
             with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
                 self.entries = msgspec.json.decode(self._saved, type=dict[str, kind])  # type: ignore[valid-type]

@@ -14,6 +14,7 @@ from roclake.api.arguments import unpack_limit
 from roclake.batch import tasks
 from roclake.batch.cache import Cache, short_hash
 from roclake.batch.cluster import Cluster
+from roclake.batch.folder_pattern import FolderPattern
 from roclake.batch.inbox import Delivery, deliveries
 from roclake.batch.outcomes import EMPTY_BUCKET, Outcome
 from roclake.batch.readiness import Readiness
@@ -23,6 +24,8 @@ from roclake.batch.superseding import origin_name
 from roclake.batch.workers import Failure, Pool, Result, Workers
 from roclake.collect.importer import ImportSettings
 from roclake.lake.commit.leases import lock_files
+from roclake.lake.commit.retention import tombstones
+from roclake.lake.description import Description
 from roclake.lake.maintenance.garbage_collection import clean_after_dead_writers, wait_for_writers
 from roclake.lake.storage import open_storage, process_identity
 from roclake.lake.storage.store import ORIGINS, Store
@@ -39,8 +42,8 @@ class SeenDelivery(msgspec.Struct, array_like=True):
     """When it was first seen with this fingerprint."""
     run_ids: list[str] | None = None
     """The runs that it holds, once it has been imported."""
-    release: str = ""
-    """The release that imported it. Another may read the same files differently."""
+    reading: str = ""
+    """The release and the pattern that imported it. Others may make something else of it."""
 
 
 class Round:
@@ -58,8 +61,20 @@ class Round:
         )
         job.check_syntax()
         limit = unpack_limit(settings.max_unpacked)
-        importing = ImportSettings(None, job.request.overrides, False, settings.salvage, limit)
-        self._context = tasks.Context(self._store.storage.url(), importing, pickle.dumps(job))
+        importing = ImportSettings(
+            overrides=job.request.overrides,
+            keeps_overrides=False,
+            salvage=settings.salvage,
+            max_unpacked=limit,
+            description=Description.checked(settings.tags, None),
+            is_batch=True,
+        )
+        pattern = None if settings.pattern is None else FolderPattern.parse(settings.pattern)
+        self._depth = settings.depth or (pattern.depth if pattern else 1)
+        url = self._store.storage.url()
+        self._context = tasks.Context(url, importing, pickle.dumps(job), pattern)
+        self._reading = f"{VERSION} {pattern.text}" if pattern else VERSION
+        self._removed: set[str] = set()
         self._workers = _workers_for(settings)
         self._readiness = Readiness(settings.settle, settings.done_file)
         self._staleness = StalenessCheck(self._store, job)
@@ -70,7 +85,7 @@ class Round:
     def run(self) -> list[Outcome]:
         inboxes = {inbox.url(): inbox for inbox in map(open_storage, self._settings.inboxes)}
         found = {
-            url: deliveries(inbox, self._settings.depth, self._context.lake)
+            url: deliveries(inbox, self._depth, self._context.lake)
             for url, inbox in inboxes.items()
         }
         empty = [url for url in found if not found[url] and not inboxes[url].is_local]
@@ -94,6 +109,7 @@ class Round:
         ]
 
     def _import(self, found: dict[str, list[Delivery]], runs: dict[str, Stale | None]) -> bool:
+        self._removed = {run_id for run_id, _ in tombstones(self._store)} - runs.keys()
         caches = [Cache(self._store, f"inbox-{short_hash(url)}", SeenDelivery) for url in found]
         due = [
             (cache, *each)
@@ -114,7 +130,7 @@ class Round:
                 self._outcomes.append(Outcome("failed", delivery.url, None, result.message))
                 continue
             self._outcomes += result.outcomes
-            seen.run_ids, seen.release = result.run_ids, VERSION
+            seen.run_ids, seen.reading = result.run_ids, self._reading
             self._record_runs(delivery, seen)
             cache.save_periodically()
         for cache in caches:
@@ -131,8 +147,8 @@ class Round:
             if not seen or seen.fingerprint != delivery.fingerprint:
                 seen = SeenDelivery(delivery.fingerprint, time.time())
             cache.entries[name] = seen
-            is_imported = seen.run_ids is not None and seen.release == VERSION
-            if is_imported and all(each in runs for each in seen.run_ids or ()):
+            is_imported = seen.run_ids is not None and seen.reading == self._reading
+            if is_imported and all(r in runs or r in self._removed for r in seen.run_ids or ()):
                 self._record_runs(delivery, seen)
             elif reason := self._readiness.reason_to_wait(delivery, seen.since):
                 self._outcomes.append(Outcome("waiting", delivery.url, None, reason))
@@ -143,6 +159,9 @@ class Round:
         if seen.run_ids == []:
             self._outcomes.append(Outcome("ignored", delivery.url, None, "it holds no recording"))
         for run_id in seen.run_ids or ():
+            if run_id in self._removed:
+                message = f"its run {run_id} was removed; `roclake import` brings it back"
+                self._outcomes.append(Outcome("ignored", delivery.url, None, message))
             self._recordings.setdefault(run_id, delivery.url)
 
     def _check_stored(self, runs: dict[str, Stale | None]) -> None:

@@ -34,6 +34,8 @@ def run_batch(
     worker_timeout: float | str | None = None,
     part_samples: int | None = None,
     reset: bool | None = None,
+    pattern: str | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
     """Import what is new in the inboxes, and analyse each run of the lake that is new or stale.
 
@@ -41,6 +43,7 @@ def run_batch(
     for each thing done or found: `status` (imported, replaced, analysed, waiting, ignored, failed
     or unchanged), `recording`, `run_id` and `message`. A bad recording is a row, not an error.
     A run keeps each option of its earlier analysis that is not given, unless `reset` is true.
+    A `pattern` such as "{model}/{branch}/{date}" tags and dates each run by its place in the inbox.
     With `jobs`, call this under `if __name__ == "__main__":`, as for any pool of processes.
     """
     given = {name: _as_setting(value) for name, value in locals().items() if name != "config"}

@@ -1,8 +1,6 @@
 """A batch's settings, from a TOML file and from arguments, which override the file."""
 
 import os
-import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,15 +10,13 @@ import msgspec
 from roclake import units
 from roclake.errors import UsageError, did_you_mean
 from roclake.lake.storage import is_url
-from roclake.text import decode_text
+from roclake.toml_files import read_toml
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 _LISTS = ("inboxes", "metrics", "definitions", "rules")
 _PATHS = ("inboxes", "lake", "definitions", "rules")
 _DURATIONS = ("settle", "worker_timeout")
 _ALIASES = {"inbox": "inboxes", "metric": "metrics", "property": "properties"}
-# tomllib takes time and memory in the square of the number of a key's parts.
-_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,7 +31,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     properties: dict[str, int | float | str] = {}
     salvage: bool = False
     max_unpacked: int | str | None = None
-    depth: Positive = 1
+    depth: Positive | None = None
+    pattern: str | None = None
+    tags: dict[str, str | int | bool] = {}
     settle: float = 30
     done_file: str | None = None
     jobs: Positive = 1
@@ -64,21 +62,7 @@ def settings_from(config: str | os.PathLike[str] | None, given: Mapping[str, Any
 
 
 def _read(file: Path) -> dict[str, Any]:
-    too_deep = UsageError(f"{file}: nested too deeply; no setting has more than two levels")
-    try:
-        text = decode_text(file.read_bytes(), errors="strict").removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        raise UsageError(f"{file}: it is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    if _LONG_KEY.search(text):
-        raise too_deep
-    try:
-        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:  # Bad syntax, or a number of thousands of digits.
-        raise UsageError(f"{file}: {error}") from None
+    document = read_toml(file, file)
     values: dict[str, Any] = {}
     for key, value in document.items():
         name = _ALIASES.get(key, key.replace("-", "_"))

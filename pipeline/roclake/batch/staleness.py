@@ -29,6 +29,8 @@ def why_stale(run: Run, job: AnalysisJob) -> str | None:
         return "it had no analysis"
     if analysis["content_hash"] != content_hash:
         return "its data changed"
+    if run.dropped_tables:
+        return None
     if analysis["roclake_version"] != VERSION:
         return f"roclake {analysis['roclake_version']} had analysed it"
     if analysis["request_hash"] != job.hash_for(run):

@@ -3,7 +3,7 @@
 import functools
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 import polars as pl
@@ -12,6 +12,7 @@ from roclake.analyze.inputs import parts
 from roclake.analyze.plan.compilation import Compiled
 from roclake.api.analysis_job import AnalysisJob
 from roclake.batch.cache import short_hash
+from roclake.batch.folder_pattern import FolderPattern
 from roclake.batch.inbox import Delivery
 from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
@@ -19,11 +20,13 @@ from roclake.batch.superseding import is_contained, origin_name, shares_dispatch
 from roclake.batch.workers import Failure
 from roclake.collect.committing import commit, replacements
 from roclake.collect.importer import ImportSettings, stage
-from roclake.errors import RecordingError, RoclakeError
+from roclake.errors import RecordingError, RoclakeError, UsageError
 from roclake.lake.commit.analysis_options import read_options
 from roclake.lake.commit.deletion import delete_run
+from roclake.lake.commit.retention import tombstones
 from roclake.lake.commit.runs import note_replacement
 from roclake.lake.commit.write_lease import write_lease
+from roclake.lake.description import Description
 from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import ORIGINS, Store
@@ -43,6 +46,7 @@ class Context:
     lake: str
     importing: ImportSettings
     pickled_job: bytes
+    pattern: FolderPattern | None = None
     version: str = VERSION
 
     @property
@@ -93,15 +97,19 @@ class Imported:
 def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]) -> Imported:
     store = Store(context.lake)
     changed = Imported([Outcome("waiting", delivery.url, None, "it changed as it was read")], None)
+    settings, warnings = _settings_for(context, delivery)
     try:
-        with stage(delivery.urls, store, context.importing) as staged:
+        with stage(delivery.urls, store, settings) as found:
             if delivery.has_changed():
                 return changed
+            ids = {content_hash: run_id for run_id, content_hash in tombstones(store)}
+            staged = [e for e in found if not (e.is_new and e.run.row["content_hash"] in ids)]
+            removed = [ids[e.run.row["content_hash"]] for e in found if e not in staged]
             for each in staged:
                 if each.is_new:
                     with each.run.store.create(ORIGINS, each.run.id, origin_name(delivery)):
                         pass
-            stored = commit(staged, store, context.importing)
+            stored = commit(staged, store, settings)
     except RecordingError:
         if delivery.has_changed():
             return changed
@@ -113,7 +121,7 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
     overlaps = []
     for run_id in sorted(set(earlier) - {run.id for run in runs}):
         with write_lease(store, run_id) as lease:
-            if not (old := find_run(store, run_id)):
+            if not (old := find_run(store, run_id)) or not runs:
                 continue
             if is_contained(old, runs, delivery):
                 for run in runs:
@@ -129,12 +137,22 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
             "imported",
             delivery.url,
             each.run.id,
-            caveat if overlaps else "; ".join(each.warnings) or None,
+            "; ".join([*([caveat] if overlaps else each.warnings), *warnings]) or None,
         )
         for each in stored
         if each.is_new
     ]
-    return Imported(outcomes, [run.id for run in runs])
+    return Imported(outcomes, [*(run.id for run in runs), *removed])
+
+
+def _settings_for(context: Context, delivery: Delivery) -> tuple[ImportSettings, list[str]]:
+    """Add what the delivery's path says of its runs, or else return a warning."""
+    settings = context.importing
+    try:
+        found = context.pattern.describe(delivery) if context.pattern else Description()
+    except UsageError as error:
+        return settings, [f"{error}, so its path gives it no tags and no date"]
+    return replace(settings, description=settings.description.updated(found)), []
 
 
 @dataclass(frozen=True)

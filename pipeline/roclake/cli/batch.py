@@ -42,6 +42,14 @@ def batch_command(
         int | None,
         Option(min=1, metavar="N", help="How many levels down the job folders are. Default: 1."),
     ] = None,
+    pattern: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Tag and date runs by their folders, as in '{model}/{branch}/{date}'.",
+        ),
+    ] = None,
+    tags: options.Tags = None,
     metrics: Annotated[
         list[str] | None,
         Option(
@@ -96,6 +104,7 @@ def batch_command(
     from roclake.batch.settings import settings_from
 
     given["properties"] = options.property_values(properties) or None
+    given["tags"] = options.tag_values(tags) or None
     settings = settings_from(config, {n: None if v in ([], ()) else v for n, v in given.items()})
     if not settings.inboxes and config is None and lake is None:
         raise UsageError("name an inbox, or give --config; --lake alone analyses what is stale")

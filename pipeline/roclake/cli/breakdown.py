@@ -36,8 +36,8 @@ def breakdown_command(
         list[str] | None,
         Option(
             "--run",
-            metavar="ID",
-            help="A run's id, or a prefix of it. May repeat. Default: the newest. With PATH, the "
+            metavar="RUN",
+            help=f"{options.RUN_HELP} May repeat. Default: the newest. With PATH, the "
             "name to import it as.",
         ),
     ] = None,
@@ -47,7 +47,7 @@ def breakdown_command(
     format: options.Output = options.Format.TABLE,
 ) -> None:
     """Show where the time went: compute, communication, copies, idle time and operators."""
-    from roclake.api.arguments import existing_runs
+    from roclake.api.arguments import existing_runs, newest_last
     from roclake.api.breakdown import read_breakdown
     from roclake.api.selection import selection_of
     from roclake.lake.reading import scan_runs
@@ -62,7 +62,7 @@ def breakdown_command(
         )
         runs, rules = done["run_id"].to_list(), None
     elif not runs:
-        *others, newest = sorted(existing_runs(Store(lake), ()), key=lambda r: r.row["created_ns"])
+        *others, newest = newest_last(existing_runs(Store(lake), ()), is_chosen=False)
         runs = [newest.id]
         if others:
             print_message(
@@ -84,10 +84,10 @@ def _lines(runs: Sequence["Run"], display: "DisplayUnits", top: int) -> Iterator
 
     for number, run in enumerate(runs):
         yield "\n" * bool(number) + printable(run.id) + " (incomplete)" * (not run.row["complete"])
-        if isinstance(run, SelectedRun) and run.description:
-            yield printable(run.description)
+        if isinstance(run, SelectedRun) and run.caption:
+            yield printable(run.caption)
         view = View(run, display, top)
         if view.times.is_empty():
-            yield "No kernel or copy has times of its own, so the run has no timeline."
+            yield "The run has no kernel with times of its own, so it has no timeline."
         for section in sections(view):
             yield from ("", *section_lines(section, screen_width()))

@@ -98,6 +98,8 @@ def collect_command(
         str | None,
         Option(metavar="NAME", help="The run's name. Ranks that give the same name share a run."),
     ] = None,
+    tags: options.Tags = None,
+    recorded_at: options.RecordedAt = None,
     sysfs: Annotated[
         str | None,
         Option(metavar="DIR", help="Where sysfs is. Default: $ROCLAKE_SYSFS, else /sys."),
@@ -131,6 +133,8 @@ def collect_command(
         telemetry=telemetry,
         interval=interval,
         sysfs=sysfs,
+        tags=options.tag_values(tags),
+        recorded_at=recorded_at,
         progress=lambda message: print_message("roclake", message),
     ).row(0, named=True)
     state = "" if row["complete"] else ", incomplete"

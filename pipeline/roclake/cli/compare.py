@@ -16,9 +16,11 @@ _GATE_FAILED = 1
 @options.with_selection
 def compare_command(
     base: Annotated[
-        str, Argument(metavar="BASE", help="The baseline run's id, or a prefix of it.")
+        str, Argument(metavar="BASE", help=f"{options.RUN_HELP} Or a recording's path.")
     ],
-    new: Annotated[str, Argument(metavar="NEW", help="The new run's id, or a prefix of it.")],
+    new: Annotated[
+        str | None, Argument(metavar="[NEW]", help="The same. With --pair, it may be left out.")
+    ] = None,
     metrics: Annotated[
         list[str] | None,
         Option(
@@ -33,8 +35,22 @@ def compare_command(
         Option(
             metavar="GATE",
             help="Exit with status 1 if this change occurs and is statistically significant. "
-            "Examples: 'duration>5%', 'duration>10us', 'L2CacheHit<-2%'. May repeat.",
+            "Examples: 'duration>5%', 'L2CacheHit<-2%', 'span>10ms', 'gpu_time>3%', "
+            "'exposed_communication>10%', 'category:GEMM>5%', 'range:step>5%'. May repeat.",
         ),
+    ] = None,
+    last: Annotated[
+        int, Option(min=1, metavar="N", help="Take the last N runs that fit BASE as the baseline.")
+    ] = 1,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Only baseline runs recorded since then.")
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="Only baseline runs recorded until then.")
+    ] = None,
+    pair: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Pair two kernels, by parts of their names. May repeat."),
     ] = None,
     *,
     selected: options.Selected,
@@ -48,28 +64,27 @@ def compare_command(
     ] = "table",
 ) -> None:
     """Show how each kernel changed between two runs, and fail on a regression."""
-    from roclake.report.comparison import Comparison
+    from roclake.api.compare import Question, compare
+    from roclake.api.selection import selection_of
+    from roclake.lake.storage.store import Store
+    from roclake.report.comparison.layout import Comparison
 
+    given = options.property_values(properties)
+    asked = metrics or (), fail_on or (), pair or (), selection_of(**selected)
+    question = Question(*asked, definitions or (), arch, given)
+    base = ",".join([base, *options.period_items(since=since, until=until)])
     # Warnings are caught here because the Markdown includes them, and because they must be printed
     # even if a gate fails.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RoclakeWarning)
-        rows = roclake.compare_runs(
-            base,
-            new,
-            lake=lake,
-            metrics=metrics or (),
-            fail_on=fail_on or (),
-            **selected,
-            definitions=definitions or (),
-            arch=arch,
-            properties=options.property_values(properties),
-        )
+        result = compare(Store(lake), base, new, last, question, format in ("table", "markdown"))
+    rows = result.rows
+    layout = Comparison(rows, [run.id for run in result.baselines], result.explanations)
     messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
     if format == "table":
-        print(Comparison(rows).text(screen_width()))
+        print(layout.text(screen_width()))
     elif format == "markdown":
-        print(Comparison(rows).markdown(messages))
+        print(layout.markdown(messages))
     else:
         show(rows, options.Format(format))
     for message in messages:
@@ -90,22 +105,26 @@ def history_command(
     runs: options.Runs = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
+    top: Annotated[
+        int, Option(min=1, metavar="N", help="How many changes to show, without --kernel.")
+    ] = 8,
     format: options.Output = options.Format.TABLE,
 ) -> None:
-    """Show a kernel's value of a metric in each run, oldest first. Each --kernel must fit one."""
-    from roclake.report.comparison import history_text
+    """Find the runs at which kernels changed, or show one --kernel's value in each run."""
+    from roclake.report.comparison.history import changes_text, history_texts
 
     rows = roclake.metric_history(
         metric,
-        **{"kernel": (), **selected},
+        **selected,
         lake=lake,
         runs=runs or (),
         definitions=definitions or (),
         arch=arch,
         properties=options.property_values(properties),
     )
-    if format is options.Format.TABLE:
-        kernels = rows.partition_by("kernel_name")
-        print(*(history_text(each, screen_width()) for each in kernels), sep="\n\n")
-    else:
+    if format is not options.Format.TABLE:
         show(rows, format)
+    elif "kernel" in selected:
+        print(*history_texts(rows, screen_width()), sep="\n\n")
+    else:
+        print(changes_text(rows, screen_width(), top))

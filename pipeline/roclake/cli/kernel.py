@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from roclake.cli import options
 from roclake.cli.output import screen_width, show
-from roclake.errors import UsageError
 
 
 @options.with_selection
@@ -42,8 +41,8 @@ def kernel_command(
         list[str] | None,
         Option(
             "--run",
-            metavar="ID",
-            help="A run's id, or a prefix of it. Default: the newest that has the kernel.",
+            metavar="RUN",
+            help=f"{options.RUN_HELP} Default: the newest that has the kernel.",
         ),
     ] = None,
     time_unit: options.TimeUnit = None,
@@ -57,12 +56,10 @@ def kernel_command(
     from roclake.report.kernel.rows import panel_rows
     from roclake.report.kernel.terminal import heading_lines, more_lines, panel_lines
 
-    if runs and len(runs) > 1:
-        raise UsageError("a kernel is shown for one run, so give --run once, or use `compare`")
     display, width = DisplayUnits(time=time_unit, memory=memory_unit), screen_width()
     asked = options.with_amounts_per(metrics or [], per)
-    run, selection = runs[0] if runs else None, selection_of(**selected)
-    view = kernel_view(which, lake, run, topics or (), all_topics, asked, selection, display)
+    selection = selection_of(**selected)
+    view = kernel_view(which, lake, runs or (), topics or (), all_topics, asked, selection, display)
     if format is not options.Format.TABLE:
         rows = panel_rows(view.panels, view.values.kernel)
         show(display.convert_rows(rows, "value", "min", "max"), format)

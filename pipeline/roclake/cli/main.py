@@ -28,6 +28,7 @@ from roclake.cli import (
     runs,
     tables,
 )
+from roclake.cli.options import with_period
 from roclake.cli.output import print_message
 from roclake.cli.process import quiet_interrupts, reopened
 from roclake.errors import RoclakeError, RoclakeWarning, RunReplaced
@@ -70,7 +71,7 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
         except OSError as error:
             _print_os_error(error)
             raise typer.Exit(_BAD_INPUT) from None
-        messages = [str(each.message) for each in caught if each.category is RoclakeWarning]
+        messages = list({str(w.message): None for w in caught if w.category is RoclakeWarning})
         for message in messages[:_MAX_WARNINGS]:
             print_message("warning", message)
         if rest := len(messages[_MAX_WARNINGS:]):
@@ -115,6 +116,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "metrics": query.metrics_command,
     "agents": report.agents_command,
     "runs": runs.runs_command,
+    "tag": runs.tag_command,
+    "prune": runs.prune_command,
     "diagnostics": diagnostics.diagnostics_command,
     "sql": tables.sql_command,
     "export": tables.export_command,
@@ -133,7 +136,8 @@ _SETTINGS = {
     "collect": {"allow_interspersed_args": False},
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name, context_settings=_SETTINGS.get(_name))(_with_error_handling(_command))
+    _handled = _with_error_handling(with_period(_command))
+    app.command(_name, context_settings=_SETTINGS.get(_name))(_handled)
 
 
 def main() -> None:

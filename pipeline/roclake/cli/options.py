@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
@@ -17,6 +17,8 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
 
+
+RUN_HELP = "An id or its prefix, a tag as KEY=VALUE, or latest."
 
 Per = Annotated[
     Literal["wave", "cycle", "second"] | None,
@@ -32,8 +34,18 @@ Lake = Annotated[
 ]
 Runs = Annotated[
     list[str] | None,
+    Option("--run", metavar="RUN", help=f"{RUN_HELP} May repeat. Default: all runs."),
+]
+Tags = Annotated[
+    list[str] | None,
+    Option("--tag", metavar="KEY=VALUE", help="Tag the run, as in branch=main. May repeat."),
+]
+RecordedAt = Annotated[
+    str | None,
     Option(
-        "--run", metavar="ID", help="A run's id, or a prefix of it. May repeat. Default: all runs."
+        "--recorded-at",
+        metavar="TIME",
+        help="When it was recorded, as in 2026-03-01T02:30Z. Default: its own time, or its files'.",
     ),
 ]
 Output = Annotated[Format, Option("--format", help="How to print the table.", case_sensitive=False)]
@@ -153,14 +165,62 @@ def with_selection(command: Callable[..., None]) -> Callable[..., None]:
         values = {name: given.pop(name) for name in shared}
         command(**given, selected={name: value for name, value in values.items() if value})
 
+    return _with_parameters(run, "selected", shared.values())
+
+
+def _period_options(
+    since: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Only runs recorded since then, as in 2026-03-01 or 30d."),
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="Only runs recorded until then, or on that day.")
+    ] = None,
+) -> None:
+    pass
+
+
+def period_items(**times: str | None) -> list[str]:
+    return [f"{name}:{time}" for name, time in times.items() if time is not None]
+
+
+def with_period(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --since and --until to a command that chooses `runs`, as further items of those."""
+    if not (runs := inspect.signature(command).parameters.get("runs")):
+        return command
+    shared = inspect.signature(_period_options).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        period = period_items(**{name: given.pop(name) for name in shared})
+        command(**given | {"runs": [*(given["runs"] or ()), *period] or None})
+
+    return _with_parameters(run, "runs", [runs, *shared.values()])
+
+
+def _with_parameters(
+    command: Callable[..., None], name: str, replacements: Iterable[inspect.Parameter]
+) -> Callable[..., None]:
+    """Show Typer a signature that has other parameters in the place of one."""
     parameters = [
         each.replace(kind=each.KEYWORD_ONLY)
-        for name, own in inspect.signature(command).parameters.items()
-        for each in (shared.values() if name == "selected" else [own])
+        for own in inspect.signature(command).parameters.values()
+        for each in (replacements if own.name == name else [own])
     ]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    return run
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    return command
+
+
+def tag_values(texts: list[str] | None) -> dict[str, str]:
+    """Parse the KEY=VALUE texts of --tag."""
+    tags: dict[str, str] = {}
+    for key, equals, value in (text.partition("=") for text in texts or ()):
+        if not equals:
+            raise UsageError(f"--tag {key}: write KEY=VALUE, as in branch=main")
+        if tags.setdefault(key.strip(), value) != value:
+            raise UsageError(f"--tag {key} is given twice: a run has one value for each key")
+    return tags
 
 
 def property_values(texts: list[str] | None) -> dict[str, str]:

@@ -17,7 +17,9 @@ def publish_command(
     runs: Annotated[
         list[str] | None,
         typer.Option(
-            "--run", metavar="ID", help="A run to replace. May repeat. Default: all that changed."
+            "--run",
+            metavar="RUN",
+            help=f"{options.RUN_HELP} May repeat. Default: all that changed.",
         ),
     ] = None,
     prune: Annotated[

@@ -115,7 +115,8 @@ def explain_command(
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
-        list[str] | None, Option("--run", metavar="ID", help="Default: the newest run.")
+        list[str] | None,
+        Option("--run", metavar="RUN", help=f"{options.RUN_HELP} Default: the newest."),
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
@@ -148,7 +149,7 @@ def metrics_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="ID", help="Say which metrics this run answers, and why not."),
+        Option("--run", metavar="RUN", help="Say which metrics this run answers, and why not."),
     ] = None,
     arch: Annotated[
         str | None, Option(metavar="GFX", help="List those of gfx942, MI300X or another.")

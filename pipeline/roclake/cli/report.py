@@ -8,7 +8,6 @@ import roclake
 from roclake.agents import PROPERTIES
 from roclake.cli import options
 from roclake.cli.output import print_message, screen_width, show
-from roclake.errors import UsageError
 
 
 def agents_command(
@@ -81,7 +80,11 @@ def report_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="ID", help="A run's id, or a prefix of it. Default: the newest."),
+        Option(
+            "--run",
+            metavar="RUN",
+            help=f"{options.RUN_HELP} Default: the newest. Several runs give their trends.",
+        ),
     ] = None,
     format: Annotated[
         Literal["html", "perfetto"] | None,
@@ -98,11 +101,8 @@ def report_command(
     ] = None,
 ) -> None:
     """Write a run as one HTML file that works offline, or as a Perfetto timeline."""
-    if runs and len(runs) > 1:
-        raise UsageError("a report shows one run, so give --run once")
-    run = runs[0] if runs else None
     print(
         roclake.write_report(
-            output, lake=lake, run=run, format=format, timeline_pass=timeline_pass, **selected
+            output, lake=lake, run=runs, format=format, timeline_pass=timeline_pass, **selected
         )
     )

@@ -1,6 +1,6 @@
 """Defines `roclake runs`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from roclake.cli import options
 from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import counted
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def runs_command(
@@ -41,14 +44,93 @@ def runs_command(
         _list(runs or [], lake, format)
 
 
+def tag_command(
+    run: Annotated[str, typer.Argument(metavar="RUN", help=options.RUN_HELP)],
+    tags: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The tags to set.")
+    ] = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Remove this tag. May repeat.")
+    ] = None,
+    recorded_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Set the recording time.")
+    ] = None,
+    lake: options.Lake = None,
+    format: options.Output = options.Format.TABLE,
+) -> None:
+    """Change the tags or the recording time of runs."""
+    given = options.tag_values(tags)
+    rows = roclake.tag_runs(run, given, lake=lake, remove=remove or (), recorded_at=recorded_at)
+    _show_runs(rows, format)
+
+
+def prune_command(
+    older_than: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Prune runs recorded before, as in 90d or 2026-03-01."),
+    ] = None,
+    keep_last: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep the newest N runs, however old.")
+    ] = None,
+    per: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Keep N for each value of this tag. May repeat."),
+    ] = None,
+    raw_only: Annotated[
+        bool, typer.Option("--raw-only", help="Drop only samples and events; keep the analysis.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+    lake: options.Lake = None,
+    runs: options.Runs = None,
+    format: options.Output = options.Format.TABLE,
+) -> None:
+    """Remove old runs, or only their raw samples and events."""
+    from roclake.units import format_value
+
+    rows = roclake.prune_runs(
+        lake=lake,
+        runs=runs or (),
+        older_than=older_than,
+        keep_last=keep_last,
+        per=per or (),
+        raw_only=raw_only,
+        dry_run=dry_run,
+    )
+    if format is not options.Format.TABLE:
+        show(rows, format)
+        return
+    if rows.height:
+        show(rows.with_columns(rows["recorded_at"].dt.strftime("%F %R")), format)
+    what = ("the raw tables of " if raw_only else "") + counted(rows.height, "run")
+    size = format_value(sum(rows["bytes"]), "B")
+    print(f"{'would remove' if dry_run else 'removed'} {what}, {size}")
+
+
 def _list(runs: list[str], lake: str | None, format: options.Format) -> None:
+    from roclake.lake.run_choice import no_run_error
     from roclake.lake.storage.store import Store
 
     rows = roclake.list_runs(lake=lake, runs=runs)
-    brief = rows.select("run_id", "arch", "passes", "dispatches", "complete", "analysed")
-    show(brief if format is options.Format.TABLE else rows, format)
+    _show_runs(rows, format)
     if rows.is_empty():
-        print_message("note", f"the lake {Store(lake)} has no runs")
+        print_message("note", str(no_run_error(Store(lake), runs)).partition(": import a")[0])
+
+
+def _show_runs(rows: "pl.DataFrame", format: options.Format) -> None:
+    import polars as pl
+
+    if format is options.Format.TABLE:
+        time = pl.col("recorded_at").dt.strftime("%F %R")
+        source = pl.format(" ({})", "recorded_at_source")
+        rows = rows.select(
+            *("run_id", "arch", "passes", "dispatches", "complete", "analysed"),
+            (time + source).alias("recorded (UTC)"),
+            "tags",
+            pl.when(pl.col("dropped_tables").list.len() > 0).then(pl.lit("dropped")).alias("raw"),
+        )
+        extras = rows.columns[-3:]
+        rows = rows.drop(name for name in extras if not rows[name].count())
+    show(rows, format)
 
 
 def _remove(runs: list[str], lake: str | None, format: options.Format) -> None:

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 from roclake.collect.importer import ImportSettings, Staged
 from roclake.errors import RunReplaced, warn
+from roclake.lake.commit.descriptions import change_description
 from roclake.lake.commit.replacement import delete_replaced, publish_over
+from roclake.lake.commit.retention import forget_removal
 from roclake.lake.commit.runs import publish_run, redescribe_run
-from roclake.lake.reading import Run
+from roclake.lake.description import Description
+from roclake.lake.reading import Run, find_run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.raw import AGENTS
@@ -19,19 +22,42 @@ def commit(staged: Sequence[Staged], store: Store, settings: ImportSettings) -> 
     for each in staged:
         run, is_new = each.run, False
         if each.is_new:
-            publish = publish_over if run.id in each.replaces else publish_run
+            is_over = run.id in each.replaces or _is_pruned(store, run)
+            publish = publish_over if is_over else publish_run
             run, is_new = publish(run, store, settings.run is not None)
         stored.append(replace(each, run=run, is_new=is_new))
     # An older run may have been split, so it is deleted only when all of its parts are stored.
     for old_id, new_ids in _successors(stored).items():
         delete_replaced(store, old_id, new_ids)
+    if not settings.is_batch:
+        forget_removal(store, {each.run.row["content_hash"] for each in stored})
     for each in stored:
+        _describe(each, store, settings)
         if settings.keeps_overrides and (each.replaces or not each.is_new):
             before = agents_of(each.run.read(AGENTS))
             agents = {key: settings.overrides.apply(agent) for key, agent in before.items()}
             if agents != before:
                 redescribe_run(each.run, agents)
     return [replace(each, run=Run(store, each.run.id)) for each in stored]
+
+
+def _is_pruned(store: Store, staged: Run) -> bool:
+    """Return whether the lake has this very run, but without its raw tables."""
+    old = find_run(store, staged.id)
+    return bool(
+        old and old.dropped_tables and old.row["content_hash"] == staged.row["content_hash"]
+    )
+
+
+def _describe(stored: Staged, store: Store, settings: ImportSettings) -> None:
+    """A copy of the files is newer than they are, so only a given time replaces a stored one."""
+    new = stored.description
+    given = new if new.time_source == "given" else Description(new.tags)
+
+    def change(own: Description) -> Description:
+        return new.updated(own) if settings.is_batch else new.updated(own).updated(given)
+
+    change_description(store, stored.run.id, change)
 
 
 def _successors(stored: Sequence[Staged]) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, time
 from pathlib import Path
 
 import polars as pl
@@ -16,12 +17,14 @@ import polars as pl
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
 from roclake.collect.assemble.matching import number_processes
+from roclake.collect.assemble.recording_time import recording_time
 from roclake.collect.assemble.run_agents import RunAgents
 from roclake.collect.assemble.run_tables import write_recording
 from roclake.collect.model import Capture
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.reimport.comparison import has_same_tables
 from roclake.collect.reimport.predecessors import Predecessors, find_predecessors
+from roclake.collect.sources.description_files import description_from_files
 from roclake.collect.sources.discovery import Discovery
 from roclake.collect.sources.file_notes import assign_to_nearest_runs, file_notes
 from roclake.collect.sources.s3_mirror import Mirror
@@ -29,6 +32,7 @@ from roclake.collect.sources.source import DEFAULT_MAX_UNPACKED, ImportContext
 from roclake.collect.sources.unread_records import mark_unread_records
 from roclake.lake.commit.replacement import is_older
 from roclake.lake.commit.runs import find_by_content
+from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code
 from roclake.lake.reading import Run, find_run
 from roclake.lake.run_ids import HASH_DIGITS, checked_run_id, run_id_stem
@@ -48,6 +52,10 @@ class ImportSettings:
     max_unpacked: int = DEFAULT_MAX_UNPACKED
     trim: Callable[[Capture], None] | None = None
     """Drops records from each capture before it is assembled."""
+    description: Description = field(default_factory=Description)
+    """What flags say of every run, which overrides a roclake.toml, or a batch's folder names."""
+    is_batch: bool = False
+    """A batch undoes nothing that was done by hand: it changes no tag, and restores no run."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,8 @@ class Staged:
     replaces: tuple[str, ...] = ()
     """The runs that an earlier release made of the same recording, and that differ from this."""
     warnings: tuple[str, ...] = ()
+    description: Description = field(default_factory=Description)
+    """What this import says of the run, which a known run has yet to take over."""
 
 
 @contextmanager
@@ -105,7 +115,8 @@ def _reconcile(staged: Staged, older: Predecessors, store: Store, name: str | No
     )
     if staged.is_new and len(older.same) == 1 and has_same_tables(older.same[0], staged.run):
         kept = older.same[0]
-        return Staged(kept, False, (), _unreported(kept, staged.run.read(DIAGNOSTICS)))
+        warnings = _unreported(kept, staged.run.read(DIAGNOSTICS))
+        return replace(staged, run=kept, is_new=False, warnings=warnings)
     # The new run keeps the analysis options of the last, so that is the largest.
     ids = tuple(old.id for old in sorted(older.same, key=lambda old: old.row["dispatches"]))
     return replace(staged, replaces=ids, warnings=staged.warnings + doubles)
@@ -145,17 +156,31 @@ def _stage(
         existing = find_run(store, name) if name else None
         if not (existing and is_older(existing)):
             existing = find_by_content(store, run_id, digest, name is not None)
-        if existing and not is_older(existing):
+        description = _description(recording, settings)
+        is_restored = existing and existing.dropped_tables and not settings.is_batch
+        if existing and not is_older(existing) and not is_restored:
             notes = file_notes([], near).frame()
-            staged[digest] = Staged(existing, False, (), _unreported(existing, notes))
+            staged[digest] = Staged(existing, False, (), _unreported(existing, notes), description)
             continue
         run_id = existing.id if existing else run_id
         overrides = stored_overrides.get(digest, settings.overrides)
         gaps_only = not settings.keeps_overrides and digest not in stored_overrides
         agents = RunAgents(number_processes(recording.passes), overrides, gaps_only)
-        write_recording(recording, agents, near, staging, run_id)
-        staged[digest] = Staged(Run(staging, run_id), True)
+        write_recording(recording, description, agents, near, staging, run_id)
+        staged[digest] = Staged(Run(staging, run_id), True, description=description)
     return list(staged.values()), {source.label for source in discovery.sources.values()}
+
+
+def _description(recording: Recording, settings: ImportSettings) -> Description:
+    found, given = recording_time(recording), settings.description
+    from_files = description_from_files(recording.sources)
+    if not settings.is_batch:
+        return found.updated(from_files).updated(given)
+    # A folder's name gives only the day, which leaves the runs of one day without an order.
+    day = given.recorded_at
+    if day and found.recorded_at and day == datetime.combine(found.recorded_at, time(), UTC):
+        given = Description(given.tags)
+    return found.updated(given).updated(from_files)
 
 
 def _unreported(run: Run, diagnostics: pl.DataFrame) -> tuple[str, ...]:

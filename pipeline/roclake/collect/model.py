@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -57,10 +58,13 @@ class Capture:
     """What each source says the rank is, with the likeliest first. Grouping chooses one."""
     is_one_of_several_ranks: bool = False
     """True if the file itself says so. Then it belongs with the other ranks of its folder."""
+    world_size: int | None = None
     job_id: str | None = None
     visible_devices: str | None = None
     command: str | None = None
     rocm_version: str | None = None
+    recorded_at: datetime | None = None
+    """The date that the recording gives apart from its timestamps."""
     lifetime: tuple[int, int] | None = None
 
     agents: dict[str, Agent] = field(default_factory=dict)

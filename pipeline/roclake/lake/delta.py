@@ -15,13 +15,13 @@ from roclake.lake.parquet import as_arrow
 from roclake.lake.reading import Run, readable, scan_runs
 from roclake.lake.storage import Storage
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.raw import AGENTS, RUNS
+from roclake.lake.tables.raw import AGENTS, RUN_TAGS, RUNS
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.schema import Table
 
 # Any change to a run changes one of these tables. They are published last, so that an interrupted
 # publication still differs from the lake and is repeated.
-_VERSION_TABLES = (AGENTS, ANALYSES, RUNS)
+_VERSION_TABLES = (RUN_TAGS, AGENTS, ANALYSES, RUNS)
 PUBLISH_ORDER = (
     *(table for table in TABLES.values() if table not in _VERSION_TABLES),
     *_VERSION_TABLES,

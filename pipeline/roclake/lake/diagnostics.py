@@ -55,7 +55,7 @@ class Code(Enum):
     CYCLES_OF_ONE_DIE = _WARNING, "Describe the partition with --property num_xcc=N and cu_count=N."
     # Dispatches
     UNMATCHED_DISPATCHES = _WARNING, "Make the program launch the same kernels in every pass."
-    BAD_TIMES = _WARNING, "Import the profiler's own files: a spreadsheet rounds timestamps."
+    BAD_TIMES = _WARNING, "If a spreadsheet saved the files, import the profiler's own."
     IMPOSSIBLE_TIMES = _WARNING, "Record again to get those dispatches' durations and rates."
     NO_DURATION = _INFO, "Record with --kernel-trace to get rates for those dispatches."
     TIMES_NOT_MEASURED = _INFO, "Record with rocprofv3 to get each pass's own times."

@@ -3,12 +3,14 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
-from roclake.errors import LakeError, did_you_mean
+from roclake.errors import LakeError, did_you_mean, warn
+from roclake.lake.description import Description
 from roclake.lake.file_names import ANALYSIS_FILE
 from roclake.lake.file_names import ANALYSIS_PREFIX as ANALYSIS_PREFIX
 from roclake.lake.file_names import FIRST_PART as FIRST_PART
@@ -18,7 +20,7 @@ from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.commit_rows import StoredFile, expected_tables, listed_files
-from roclake.lake.tables.raw import RUNS
+from roclake.lake.tables.raw import RUN_TAGS, RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 from roclake.panics import hidden_panics
 from roclake.text import listing
@@ -29,6 +31,7 @@ _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
 _STREAMED_ROWS = 250_000
 _MOST_RETRIES = 8
+_OTHER_RELEASES: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -89,8 +92,45 @@ class Run:
         analysis = self.analysis_row
         return analysis is not None and analysis["content_hash"] == self.row["content_hash"]
 
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        if not (files := self.files(RUN_TAGS)):
+            return {}
+        with self._report_damage(RUN_TAGS, FIRST_PART):
+            rows = pl.read_parquet(self.verifier.fetch(RUN_TAGS, files[0]))
+            return dict(zip(rows["key"], rows["value"], strict=True))
+
+    @property
+    def description(self) -> Description:
+        return Description(self.tags, self.row["recorded_at"], self.row["recorded_at_source"])
+
+    @property
+    def time(self) -> datetime:
+        """When it was recorded, or else when it was stored."""
+        return self.row["recorded_at"] or datetime.fromtimestamp(self.row["created_ns"] / 1e9, UTC)
+
+    @property
+    def dropped_tables(self) -> list[str]:
+        return self.row["dropped_tables"] or []
+
+    def require_raw_tables(self, purpose: str) -> None:
+        """Raise LakeError if retention has dropped its samples and events."""
+        if self.dropped_tables:
+            raise LakeError(
+                f"run {self.id} cannot {purpose}: `roclake prune --raw-only` dropped its "
+                f"{listing(self.dropped_tables)}. Its analysed tables remain, and importing its "
+                "recording again restores the rest"
+            )
+
     def files(self, table: Table) -> list[StoredFile]:
         """Return the committed files of a table."""
+        if table is RUN_TAGS:
+            has_file = self.row["recorded_at"] or FIRST_PART in self.store.files(
+                table.name, self.id
+            )
+            return [StoredFile(table.name, FIRST_PART)] if has_file else []
+        if table.stage == "raw" and table.name in self.dropped_tables:
+            return []
         files = []
         if table.stage != "raw" and self.analysis_file and self.analysis_row:
             files += self._files_of(self.analysis_row, self.analysis_file, table)
@@ -136,6 +176,8 @@ class Run:
             raise RunChanged(f"run {self.id} was analysed again while it was read: try again")
 
     def scan(self, table: Table) -> pl.LazyFrame:
+        if table.stage == "raw" and table.name in self.dropped_tables:
+            warn(f"run {self.id} has no {table.name} any more: `roclake prune` dropped them")
         return self.scan_files(table, self.files(table))
 
     def read(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
@@ -161,20 +203,23 @@ class Run:
             with self._report_damage(table, file.name):
                 return self.verifier.fetch(table, file)
 
-        def verify(file: StoredFile) -> bool:
-            with self._report_damage(table, file.name):
-                return self.verifier.verify(table, file, counters)
-
         storage = self.store.storage
-        options: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
+        options: dict[str, Any] = dict(_OTHER_RELEASES)
         is_small = sum(file.size or _FETCHED_BYTES for file in files) < _FETCHED_BYTES
         # A file that may be replaced in place must not be read in several requests.
         if table.is_rewritten or (is_small and not storage.is_local):
             contents = storage.each(fetch, files)
             return pl.scan_parquet(contents, schema=table.schema, use_statistics=False, **options)
-        options["use_statistics"] = all(storage.each(verify, files))
+        options["use_statistics"] = all(
+            storage.each(lambda file: self.verify(table, file, counters), files)
+        )
         names = [file.name for file in files]
         return self.store.scan(table.name, self.id, names, schema=table.schema, **options)
+
+    def verify(self, table: Table, file: StoredFile, counters: Counters | None = None) -> bool:
+        """Verify a file, and return whether that covered its statistics."""
+        with self._report_damage(table, file.name):
+            return self.verifier.verify(table, file, counters)
 
     @contextmanager
     def _report_damage(self, table: Table, name: str) -> Iterator[None]:
@@ -235,7 +280,9 @@ def _check_file(run: Run, table: Table, file: StoredFile) -> None:
 
 def _damaged(run: Run, table: Table, name: str, cause: str) -> DamagedFile:
     remedy = (
-        f"`roclake analyze --run {run.id}` writes it again"
+        f"`roclake tag {run.id} KEY=VALUE` writes it again"
+        if table is RUN_TAGS
+        else f"`roclake analyze --run {run.id}` writes it again"
         if name.startswith(ANALYSIS_PREFIX)
         else f"`roclake runs --remove {run.id}`, and import it again"
     )
@@ -324,6 +371,29 @@ def resolve_run_id(store: Store, name: str, known: list[str]) -> str:
         raise LakeError(f"--run {name} fits several runs: {listing(matches)}")
     hint = did_you_mean(name, known) or f"; its runs are: {listing(known)}"
     raise LakeError(f"the lake {store} has no run {name!r}{hint}")
+
+
+def scan_stored(runs: Sequence[Run], table: Table) -> pl.LazyFrame:
+    """Do what `scan_runs` does for many runs as they are stored, with one scan of all files."""
+    if not runs or not runs[0].store.storage.is_local:
+        return scan_runs(runs, table)
+    ids, has_statistics = {}, True
+    for run in runs:
+        for file in (file for file in run.files(table) if file.rows != 0):
+            has_statistics &= run.verify(table, file)
+            ids[run.store.url(table.name, run.id, file.name)] = run.id
+    if not ids:
+        return scan_runs([], table)
+    rows = pl.scan_parquet(
+        list(ids),
+        schema=table.schema,
+        include_file_paths="run_id",
+        use_statistics=has_statistics,
+        hive_partitioning=False,
+        glob=False,
+        **_OTHER_RELEASES,
+    )
+    return rows.select(pl.col("run_id").replace_strict(ids), pl.exclude("run_id"))
 
 
 def scan_runs(runs: Sequence[Run], table: Table) -> pl.LazyFrame:

@@ -2,10 +2,14 @@
 
 import re
 
-from roclake.errors import UsageError
+from roclake.errors import UsageError, warn
 
 HASH_DIGITS = 10
 """A generated id ends in this many digits of the run's content hash."""
+_TYPED_BY_HIVE = re.compile(
+    r"(?i)\d+\.?\d*(e[+-]?\d+)?[df]?|0x[\da-f]+|\d[\d_]*|\d{1,4}-\d\d?-\d\d?(T[\d.+Z-]+)?|"
+    r"true|false|null|nan|inf|infinity"
+)
 
 
 def checked_run_id(name: str) -> str:
@@ -14,6 +18,12 @@ def checked_run_id(name: str) -> str:
         raise UsageError(
             f"{name!r} cannot name a run: use up to 120 letters, digits and . _ + -, "
             "starting with a letter or digit"
+        )
+    if _TYPED_BY_HIVE.fullmatch(name):
+        warn(
+            f"DuckDB, Spark and Polars read the run name {name} as a number, a date or null, and "
+            f"may merge it with another, unless they are told that run_id is text: run-{name} is "
+            "safe"
         )
     return name
 

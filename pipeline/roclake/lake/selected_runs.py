@@ -13,11 +13,11 @@ from roclake.lake.tables.schema import Table
 class SelectedRun(Run):
     """`scan` and `read` give only the selected rows of any table that has a column `dispatch`."""
 
-    def __init__(self, whole: Run, keys: pl.Series | None, description: str) -> None:
+    def __init__(self, whole: Run, keys: pl.Series | None, caption: str) -> None:
         """With None for `keys`, every dispatch is selected."""
         vars(self).update(vars(whole))
         self.whole, self._keys = whole, keys
-        self.description = description
+        self.caption = caption
         """This says what is selected, as in `--skip 1: 8 of 10 dispatches`."""
         self._computed: Mapping[Table, pl.LazyFrame] = {}
 

@@ -29,7 +29,7 @@ def host_overhead_lines(
             f"{function} {display.text(total, 'ns')}"
             for function, total in longest.select("function", "total_ns").rows()
         ]:
-            title = "More than all kernel time" if kernel_ns else "Longest calls"
+            title = "Calls that took longer than all kernels" if kernel_ns else "Longest calls"
             yield f"{title}: {', '.join(times)} (api_summary)"
     if agents["energy_j"].count():
         joules = format_number(float(agents["energy_j"].sum()))

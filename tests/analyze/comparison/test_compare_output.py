@@ -12,8 +12,8 @@ AWKWARD = ['a<b>|`c`, "d" @name [e](f)', "``x\\|y", "long<" + "T, " * 1700 + ">"
 
 def test_the_table_fits_and_leads_with_what_matters(cli):
     for run, factor in (("base", 1), ("new", 2)):
-        quiet = [each for n in range(20) for each in timed(10**9, kernel=f"quiet{n}")]
-        awkward = [each for name in AWKWARD for each in timed(10 * factor, kernel=name)]
+        quiet = [each for n in range(20) for each in timed(10, kernel=f"quiet{n}")]
+        awkward = [each for name in AWKWARD for each in timed(10**5 * factor, kernel=name)]
         store(run, quiet + awkward + timed(10**6 * factor, kernel="costly"))
     out = cli("compare", "base", "new", "--fail-on", "duration>5%").out
     assert max(map(len, out.splitlines())) <= 80 and "\x1b" not in out

@@ -98,7 +98,7 @@ def test_a_dead_counter_is_no_evidence(recordings, tmp_path):
 
 def test_the_summary_names_calls_that_outlast_the_kernels(cli, shared):
     out = cli("analyze", shared / "recordings/rocpd-mi300x-hipargs").out
-    assert re.search(r"More than all kernel time: hipMalloc [\d.]+ ms, hipMemcpy", out)
+    assert re.search(r"longer than all kernels: hipMalloc [\d.]+ ms,\s+hipMemcpy", out)
 
 
 def test_a_rate_from_several_passes_takes_the_duration_shown(shared):

@@ -41,6 +41,9 @@ def caveats(base: KernelMeasures, new: KernelMeasures) -> Iterator[str]:
             f"the architectures differ: {listing(sorted(base.archs))} and "
             f"{listing(sorted(new.archs))}"
         )
+    elif base.models and new.models and base.models != new.models:
+        models = (listing(sorted(each.models)) for each in (base, new))
+        yield "the GPU models differ: {} and {}".format(*models)
     elif len(base.archs) > 1:
         yield f"pooled over {listing(sorted(base.archs))}"
     before, after = ({s: n for s, n in k.shapes.items() if None not in s} for k in (base, new))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
@@ -47,10 +47,13 @@ def read_launches(compiled: Compiled) -> pl.DataFrame:
     return launches.with_columns(first=first, cold=(first & is_slow).fill_null(False))
 
 
-def cold_kernels(*launches: pl.DataFrame) -> set[str]:
+def cold_kernels(new: pl.DataFrame, baselines: Sequence[pl.DataFrame]) -> set[str]:
     """Return the kernels that start cold in some run, and have enough later launches in all."""
-    cold = {name for each in launches for name in each.filter("cold")["kernel_name"]}
-    return cold.intersection(*(each.filter("first")["kernel_name"] for each in launches))
+    runs = [new, *baselines]
+    cold = {name for each in runs for name in each.filter("cold")["kernel_name"]}
+    for each in runs:
+        cold -= set(each["kernel_name"].unique()) - set(each.filter("first")["kernel_name"])
+    return cold
 
 
 def warm_launches(launches: pl.DataFrame, cold: Collection[str]) -> pl.DataFrame:

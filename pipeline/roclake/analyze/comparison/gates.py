@@ -12,7 +12,9 @@ from roclake.metrics.definition_files import NAME
 from roclake.text import clipped
 
 _NUMBER = r"[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?"
-_GATE = re.compile(rf"\s*({NAME.pattern})\s*([<>])(=?)\s*({_NUMBER})\s*(%|[^\W\d]*)\s*")
+_GATE = re.compile(
+    rf"\s*({NAME.pattern}|(?:category|range):.*\S)\s*([<>])(=?)\s*({_NUMBER})\s*(%|[^\W\d]*)\s*"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Gate:
                 f"--fail-on {text!r} would fail with no change at all: the number is a change and "
                 f"not a level; did you mean '{name}{sign}{equals}{-threshold:g}{suffix}'?"
             )
-        compact = "".join(text.split())
+        compact = f"{name}{sign}{equals}{number}{suffix}"
         return cls(compact, metric_named(name), direction, bool(equals), threshold, suffix)
 
     def limit(self, unit: str | None) -> float:

@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
+from roclake.agents import Agent
 from roclake.analyze.comparison.dispatches import SHAPE, Shape, shape_counts, warm_launches
 from roclake.analyze.comparison.significance import Noise, Samples, spread_statistics
 from roclake.analyze.inputs.collected import collect_inputs
@@ -21,12 +22,14 @@ from roclake.metrics.definitions import Layer
 from roclake.metrics.inventory import Basis
 from roclake.metrics.lower.tables import scalar_inputs
 from roclake.metrics.plan import MetricPlan
+from roclake.products import rated_clock_mhz
 
 DURATION, CALLS, TOTAL = "duration", "calls", "total_duration"
 TIMINGS = (DURATION, CALLS, TOTAL)
-_UNTIMED = "its launches were not timed"
+UNTIMED = "its launches were not timed"
 _MIXED_GPUS = "it ran on GPUs that differ, or differ in their counters, and a rate cannot be pooled"
-_NO_VALUE = "its formula has no value here, as when a divisor is 0"
+NO_VALUE = "its formula has no value here, as when a divisor is 0"
+NOT_RECORDED = "its inputs were not recorded for this kernel"
 _NO_NOISE = Noise(0.0, math.inf)
 
 _Row = dict[str, Any]
@@ -57,14 +60,28 @@ class KernelMeasures:
     measures: Mapping[str, Measure]
     time_ns: float
     archs: frozenset[str]
-    shapes: Mapping[Shape, int]
+    models: frozenset[str] = frozenset()
+    shapes: Mapping[Shape, int] = field(default_factory=dict)
     """The number of launches of each shape."""
-    timed_with_counters: bool
+    timed_with_counters: bool = False
 
 
 def metric_named(name: str) -> str:
     """Return a metric's name in a comparison, where duration_ns is called duration."""
     return DURATION if name == nodes.DURATION else name
+
+
+def gpu_models(agents: Iterable[Agent]) -> frozenset[str]:
+    """Describe GPUs by their size and clock, since each format names the same model differently."""
+    sizes = (
+        (a.properties.get("cu_count"), a.properties.get("max_engine_clk_fcompute"), a)
+        for a in agents
+    )
+    return frozenset(
+        f"{units} CUs at {clock} MHz"
+        for units, own, agent in sizes
+        if units and (clock := rated_clock_mhz(agent.name, agent.arch, units) or own)
+    )
 
 
 def measure(
@@ -85,6 +102,7 @@ def measure(
             },
             time_ns=row["total"],
             archs=frozenset(filter(None, (metadata.agents[key].arch for key in row["agents"]))),
+            models=gpu_models(metadata.agents[key] for key in row["agents"]),
             shapes=shapes[name],
             timed_with_counters=bool(with_counters.intersection(row["passes"])),
         )
@@ -110,27 +128,31 @@ def _times(launches: pl.DataFrame) -> dict[str, _Row]:
 
 def _spread(row: _Row) -> dict[str, Any]:
     """Return the fields of a Measure that come from a row of `spread_statistics`."""
-    noise = None if row["variance"] is None else Noise(row["variance"], row["degrees_of_freedom"])
+    parts = (row[name] for name in ("variance", "degrees_of_freedom", "drift"))
+    noise = None if row["variance"] is None else Noise(*parts)
     samples = {tuple(each[key] for key in SHAPE): each["values"] for each in row["samples"] or ()}
     return {"stddev": row["stddev"], "noise": noise, "samples": samples, "typical": row["typical"]}
 
 
 def _duration(row: _Row) -> Measure:
     if not (timed := row["timed"]):
-        return Measure(unit="ns", reason=_UNTIMED)
+        return Measure(unit="ns", reason=UNTIMED)
     basis = Basis.CROSS_PASS if row["is_mean"] else Basis.EXACT
     return Measure(row["total"] / timed, "ns", str(basis), timed, **_spread(row))
 
 
 def _total(row: _Row) -> Measure:
     if (timed := row["timed"]) < row["calls"]:
-        return Measure(unit="ns", reason=f"some of {_UNTIMED}" if timed else _UNTIMED)
+        return Measure(unit="ns", reason=f"some of {UNTIMED}" if timed else UNTIMED)
     mean = _duration(row)
     return replace(
         mean,
         value=row["total"],
         stddev=mean.stddev and mean.stddev * math.sqrt(timed),
-        noise=mean.noise and Noise(mean.noise.variance * timed**2, mean.noise.degrees_of_freedom),
+        noise=mean.noise
+        and replace(
+            mean.noise, variance=mean.noise.variance * timed**2, drift=mean.noise.drift * timed**2
+        ),
         # A sample is what its shape's total would be if every launch took that long.
         samples={shape: [v * len(each) for v in each] for shape, each in mean.samples.items()},
         typical=row["typical"] * timed,
@@ -182,7 +204,7 @@ class _Metrics:
         if not rows:
             return Measure(unit=unit, reason=_why_absent(self._plans[first_group, name]))
         if any(row["value"] is None or not math.isfinite(row["value"]) for row in rows):
-            return Measure(unit=unit, reason=_NO_VALUE)
+            return Measure(unit=unit, reason=NO_VALUE)
         value = rows[0]["value"]
         if len(rows) > 1:
             if any(self._is_rate[key] or self._units[key] != unit for key in keys):
@@ -204,7 +226,7 @@ def _why_absent(plan: MetricPlan) -> str:
     if plan.has_impossible_inputs:
         return "its inputs are impossible or missing for this kernel, as from a dead counter"
     if plan.per_dispatch:
-        return "its inputs were not recorded for this kernel"
+        return NOT_RECORDED
     return plan.reason or "it keeps dimensions and has no total: reduce it"
 
 

@@ -109,4 +109,6 @@ def _weighted_spread(weighted: list[tuple[float, Measure]]) -> tuple[float | Non
     shares = [(w * w * v / n, n - 1) for w, n, v in known]
     inverse = sum(share**2 / degrees for share, degrees in shares)
     degrees = sum(share for share, _ in shares) ** 2 / inverse if inverse else math.inf
-    return math.sqrt(within), Noise(variance, degrees)
+    # What slows one shape down, such as a lower clock, slows the others too.
+    drift = sum(w * math.sqrt(part.noise.drift) for w, part in weighted if part.noise) ** 2
+    return math.sqrt(within), Noise(variance + drift, degrees, drift)

@@ -1,17 +1,19 @@
 """Test whether a change is statistically significant.
 
 Welch's t-test compares the means. The rank and tail tests still work when outliers inflate the
-variance.
+variance. Launches are not independent, so all but the tail test allow for drift.
 """
 
 import math
+import statistics
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from roclake.analyze.comparison.dispatches import SHAPE, Shape
+from roclake.lake.tables.raw import PROCESS_STRIDE
 
 LEVEL = 0.05
 """The accepted probability of a false positive for one metric, over all kernels together."""
@@ -20,6 +22,12 @@ LEVEL = 0.05
 _MAX_DEGREES_OF_FREEDOM = 1000.0
 _TERMS = 60
 _OUTLIER_FACTOR = 2
+# Drift is how much more the means of consecutive blocks of launches vary than chance explains.
+_BLOCKS, _BY_CHANCE = 10, 2
+# Without this limit, a kernel that slows down halfway through a run would excuse itself.
+_MAX_DRIFT = 0.1
+# A few runs may agree by chance, so their spread is mixed with the one that is expected.
+_EXPECTED_AS_RUNS, _EXPECTED_SPREAD = 4, 0.02
 
 Samples = Mapping[Shape, Sequence[float]]
 """The dispatches' values for each launch shape, in ascending order."""
@@ -34,13 +42,20 @@ class Noise:
     variance: float
     """The square of the mean's standard error."""
     degrees_of_freedom: float
+    drift: float = 0.0
+    """The part of the variance that more launches in the same run would not reduce."""
+
+    def with_limited_drift(self, value: float) -> "Noise":
+        drift = min(self.drift, (_MAX_DRIFT * value) ** 2)
+        return replace(self, variance=self.variance - self.drift + drift, drift=drift)
 
 
 def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
     """Summarise the `value` column for each key.
 
-    The result has the values' `stddev`, the `variance` and `degrees_of_freedom` of their mean, a
-    `typical` value (the weighted mean of the shapes' medians), and each shape's sorted `samples`.
+    The result has the values' `stddev`, the `variance`, `drift` and `degrees_of_freedom` of their
+    mean, a `typical` value (the weighted mean of the shapes' medians), and each shape's sorted
+    `samples`.
 
     Only variation within a launch shape counts as noise. Otherwise the difference between large and
     small launches would hide any real change.
@@ -53,7 +68,7 @@ def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
         values=pl.col("value").sort(),
     )
     repeated, weighted_variance = count.filter(count > 1).sum(), count * within
-    return shapes.group_by(keys).agg(
+    rows = shapes.group_by(keys).agg(
         stddev=pl.when(repeated > 0).then(
             (((count - 1) * within).sum() / (count - 1).sum()).sqrt()
         ),
@@ -64,6 +79,41 @@ def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
         typical=(count * pl.col("median")).sum() / count.sum(),
         samples=pl.struct(*SHAPE, "values"),
     )
+    excess = pl.col("between") - _BY_CHANCE * pl.col("stddev") ** 2
+    drift = (excess / pl.col("block_size")).clip(0).fill_null(0)
+    rows = rows.join(_block_variances(values, keys), keys, "left").with_columns(drift=drift)
+    return rows.with_columns(pl.col("variance") + pl.col("drift"))
+
+
+def _block_variances(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
+    """Return the mean square between blocks, as in an analysis of variance."""
+    value, size = pl.col("value"), pl.col("size")
+    # Processes run side by side, so the order in time is that of each one's own sequence.
+    ordered = values.sort(pl.col("dispatch") % PROCESS_STRIDE, "dispatch").select(
+        *keys,
+        residual=value - value.mean().over(*keys, *SHAPE),
+        block=(pl.int_range(pl.len()) * _BLOCKS // pl.len()).over(keys),
+    )
+    blocks = ordered.group_by(*keys, "block").agg(pl.mean("residual"), size=pl.len())
+    between = (size * pl.col("residual") ** 2).sum() / (_BLOCKS - 1)
+    rows = blocks.group_by(keys).agg(between=between, block_size=size.sum() / _BLOCKS)
+    return rows.filter(pl.col("block_size") >= 2)
+
+
+def new_run_p_value(runs: Sequence[float], new: float, expected: float | None, own: float) -> float:
+    """Return the two-sided p-value of a further run, given the spread between earlier ones.
+
+    `expected` is the variance that the runs' launches imply, and `own` that of the new run's.
+    """
+    count, mean, variance = len(runs), statistics.mean(runs), statistics.variance(runs)
+    if expected is None:
+        expected = (_EXPECTED_SPREAD * mean) ** 2 if variance else 0
+    degrees = count - 1 + _EXPECTED_AS_RUNS
+    variance = max(variance, ((count - 1) * variance + _EXPECTED_AS_RUNS * expected) / degrees)
+    if math.isclose(new, mean, rel_tol=1e-12):
+        return 1.0
+    error = math.sqrt(variance / count + max(variance, own))
+    return student_p_value((new - mean) / error, degrees) if error else 0.0
 
 
 def welch_p_value(difference: float, base: Noise, new: Noise) -> float:
@@ -104,9 +154,10 @@ def strata(low: Samples, high: Samples) -> Strata:
     return [(lows, highs)] if lows and highs else []
 
 
-def rank_p_value(shapes: Strata) -> float:
+def rank_p_value(shapes: Strata, inflation: float = 1) -> float:
     """Return the two-sided p-value of van Elteren's rank-sum test, or 1 if `high` ranks lower.
 
+    `inflation` is the factor by which drift increases the variance.
     There is no correction for ties, which makes the test conservative.
     """
     excess = variance = 0.0
@@ -115,7 +166,7 @@ def rank_p_value(shapes: Strata) -> float:
         wins = sum(bisect_left(low, value) + bisect_right(low, value) for value in high) / 2
         excess += weight * (wins - pairs / 2)
         variance += weight * pairs / 12
-    return math.erfc(excess / math.sqrt(2 * variance)) if excess > 0 else 1.0
+    return math.erfc(excess / math.sqrt(2 * variance * inflation)) if excess > 0 else 1.0
 
 
 def tail_p_value(shapes: Strata) -> float:

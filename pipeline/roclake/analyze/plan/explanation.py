@@ -64,7 +64,7 @@ def explain_run(compiled: Compiled) -> Iterator[str]:
     metadata = compiled.metadata
     yield _line("Run", metadata.run.id)
     if isinstance(metadata.run, SelectedRun):
-        yield _line("Selection", metadata.run.description)
+        yield _line("Selection", metadata.run.caption)
     if not compiled.groups:
         yield "It has no kernels."
     for group, plan in ((each, own) for each in compiled.groups for own in each.plans):

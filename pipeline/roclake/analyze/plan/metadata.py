@@ -83,7 +83,10 @@ class RunMetadata:
 
     @cached_property
     def counters(self) -> pl.DataFrame:
-        return self.run.read(raw.COUNTERS)
+        rows = self.run.read(raw.COUNTERS)
+        if raw.COUNTER_SAMPLES.name not in self.run.dropped_tables:
+            return rows
+        return rows.with_columns(problem=pl.lit("`roclake prune --raw-only` dropped its samples"))
 
     @cached_property
     def times(self) -> pl.DataFrame:

@@ -35,7 +35,7 @@ class RangeSummaries:
         )
         self._instances = range_instances(membership, self.launches)
 
-    def by_name(self) -> pl.DataFrame:
+    def by_name(self, is_selection: bool) -> pl.DataFrame:
         """Return range_summary. A launch counts for every name that has it, and once for each."""
         membership, ways = self._membership, self._membership.launches["assigned_by"]
         slices = membership.slices_by_name()
@@ -53,10 +53,17 @@ class RangeSummaries:
             ranges=pl.len(), total_ns=(END - START).sum()
         )
         rows = membership.timeline.run.collect(entered, MARKERS).join(kernels, "range", "left")
+        if is_selection:
+            rows = rows.update(self._entries_with_work(), "range")
         weakest = (pl.when(pl.col(way) > 0).then(pl.lit(way)) for way in reversed(_WAYS))
         assigned_by = pl.coalesce(*weakest, pl.lit(ways.min() or "start"))
         rows = rows.fill_null(0).with_columns(assigned_by=assigned_by).drop(_WAYS)
         return rows.sort(-pl.col("total_ns"), "range")
+
+    def _entries_with_work(self) -> pl.DataFrame:
+        has_work = (self._instances["dispatches"] > 0) | (self._instances["copy_ns"] > 0)
+        entries = self._membership.ranges.filter(has_work).group_by(pl.col("range").cast(pl.String))
+        return entries.agg(ranges=pl.len(), total_ns=(END - START).sum())
 
     def tree(self) -> pl.DataFrame:
         return range_tree(self._instances)

@@ -65,7 +65,12 @@ def _nanoseconds(text: str) -> int:
 
 def ranges_matching(texts: Sequence[str], names: Sequence[str]) -> list[str]:
     """A range's whole name fits only that range, so that `step 1` does not bring in `step 10`."""
-    parts = [text for text in texts if text not in names]
+    # The tree of ranges prints numbered ones, such as ProfilerStep#15, as ProfilerStep#N.
+    parts = [
+        text.removesuffix("N") if text.endswith("#N") else text
+        for text in texts
+        if text not in names
+    ]
     return [name for name in names if name in texts or any(part in name for part in parts)]
 
 

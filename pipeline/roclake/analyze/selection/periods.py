@@ -27,6 +27,9 @@ def selected_periods(
     rows = timeline.operations.with_row_index("operation").with_columns(
         is_selected=_has_dispatch(compiled.metadata.dispatch_index["dispatch"])
     )
+    if timeline.is_earlier is not None and not (selection.periods or selection.dispatches):
+        is_traced = pl.col("is_selected") & ~timeline.is_earlier
+        rows = rows.with_columns(pl.when(is_traced.any()).then(is_traced).otherwise("is_selected"))
     keys, fits = [*_BY], IS_KERNEL
     if selection.periods:
         whole = compiled.whole

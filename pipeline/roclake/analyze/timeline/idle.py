@@ -59,13 +59,27 @@ def idle_causes(gaps: pl.DataFrame, steps: pl.DataFrame, timeline: Timeline) -> 
         length.filter(cause=index).sum().alias(f"idle_{name}_ns")
         for index, name in enumerate(CAUSES)
     )
-    late = rows.filter(cause=CAUSES.index("host")).drop("cause")
+    late = rows.filter(launched > since)
     if late.is_empty():
         return totals
-    blocked = late.select("worker", blocked=_in_blocking_calls(late, timeline))
-    totals = totals.join(blocked.group_by("worker").sum(), "worker", "left").fill_null(0)
-    host = pl.col("idle_host_ns") - pl.col("blocked")
-    return totals.with_columns(host, idle_blocking_ns="blocked").drop("blocked")
+    # What the calls show is surer than start-up, which is inferred.
+    queued = pl.when(START - launched >= _LOADING_NS).then(START - launched).otherwise(0)
+    parts = late.select(
+        "worker", "cause", queued=queued, blocking=_in_blocking_calls(late, timeline)
+    )
+    moved = pl.col("queued") + pl.col("blocking")
+    changes = parts.group_by("worker").agg(
+        pl.sum("queued", "blocking"),
+        *(
+            -moved.filter(cause=CAUSES.index(name)).sum().alias(name)
+            for name in ("host", "startup")
+        ),
+    )
+    names = changes.columns[1:]
+    totals = totals.join(changes, "worker", "left").fill_null(0)
+    return totals.with_columns(pl.col(f"idle_{name}_ns") + pl.col(name) for name in names).drop(
+        names
+    )
 
 
 def _in_blocking_calls(gaps: pl.DataFrame, timeline: Timeline) -> pl.Series:

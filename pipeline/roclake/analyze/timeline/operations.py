@@ -70,7 +70,7 @@ class Timeline:
         if PYTORCH_FORMAT not in self.run.row["source_format"]:
             return None
         has_call = pl.col("launch_ns").is_not_null()
-        is_earlier = ((has_call.cum_sum() == 0) & has_call.any()).over("worker")
+        is_earlier = ((has_call.cum_sum() == 0) & (has_call & IS_KERNEL).any()).over("worker")
         found = self.operations.select(is_earlier & pl.col("end_ns").is_not_null()).to_series()
         return found if found.any() else None
 

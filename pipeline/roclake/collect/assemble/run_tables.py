@@ -21,6 +21,7 @@ from roclake.collect.model import Capture, distinct
 from roclake.collect.sources.file_notes import file_notes, with_archives
 from roclake.collect.sources.source import Source
 from roclake.lake.commit.runs import write_run
+from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.store import Store
 from roclake.lake.tables import raw
@@ -32,11 +33,16 @@ from roclake.lake.tables.schema import Table
 from roclake.metrics.definition_files import NAME
 from roclake.text import listing
 
-_PROCESS_FACTS = ("host", "pid", "rank", "job_id", "visible_devices", "command")
+_PROCESS_FACTS = ("host", "pid", "rank", "job_id", "visible_devices", "command", "world_size")
 
 
 def write_recording(
-    recording: Recording, agents: RunAgents, unused: list[Source], store: Store, run_id: str
+    recording: Recording,
+    description: Description,
+    agents: RunAgents,
+    unused: list[Source],
+    store: Store,
+    run_id: str,
 ) -> None:
     """Match the dispatches, check the counters and write the run. `unused` files are reported."""
     captures, sources = recording.captures, recording.sources
@@ -101,9 +107,12 @@ def write_recording(
         "complete": not any(source.is_truncated for source in with_archives([*sources, *unused])),
         "sources": [source.label for source in sources],
         "content_hash": recording.content_hash,
+        "recorded_at": description.recorded_at,
+        "recorded_at_source": description.time_source,
     }
     frames = tables | {table: chain.from_iterable(parts) for table, parts in streamed.items()}
-    write_run(store, run_id, frames, (rows for each in passes for rows in sample_rows(each)), run)
+    all_samples = (rows for each in passes for rows in sample_rows(each))
+    write_run(store, run_id, frames, all_samples, run, description.tags)
 
 
 def _pass_rows(recording: Recording) -> Iterator[dict[str, Any]]:

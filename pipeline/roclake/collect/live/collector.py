@@ -22,6 +22,7 @@ from roclake.collect.live.system.launcher import Launcher
 from roclake.collect.live.system.telemetry import TelemetrySampler
 from roclake.collect.live.worker_ranks import POLL_SECONDS, WorkerRanks
 from roclake.errors import RoclakeError
+from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.scratch import keep_folder, scratch_folder
 from roclake.metrics.library import Library
@@ -49,6 +50,7 @@ class CollectOptions:
     interval: float | None
     """The seconds between sensor readings, or None for no telemetry."""
     sysfs: Path
+    description: Description
 
     @property
     def wants_counters(self) -> bool:

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +18,7 @@ from roclake.collect.assemble.job import MOST_RANKS, Job
 from roclake.collect.live.system import kfd
 from roclake.collect.live.worker_ranks import own_job
 from roclake.errors import LakeError
+from roclake.lake.commit.descriptions import write_tags
 from roclake.lake.commit.leases import lock_files
 from roclake.lake.commit.run_files import has_lost_row, list_run_files
 from roclake.lake.commit.writer_manifests import (
@@ -28,6 +29,7 @@ from roclake.lake.commit.writer_manifests import (
     read_manifests,
     withdraw_manifest,
 )
+from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.maintenance.garbage_collection import wait_for_writers
 from roclake.lake.parquet import write_file
@@ -61,6 +63,7 @@ class LiveRun:
         pass_names: Sequence[str] = (),
         own_passes: Sequence[int] | None = None,
         sysfs: Path | None = None,
+        description: Description | None = None,
     ) -> None:
         """Start a run, or join the existing run called `name`.
 
@@ -87,7 +90,12 @@ class LiveRun:
         is_new = self._is_new_run(passes)
         if not is_new:
             self._resolve_earlier_attempts(is_partial=len(self.passes) < len(requested))
+        description = Description({}, datetime.now(UTC), "recording").updated(
+            description or Description()
+        )
         self.manifest = WriterManifest(
+            recorded_at=description.recorded_at,
+            time_source=description.time_source,
             slot=self._claim_slot(),
             own_passes=list(self.passes),
             passes=len(requested),
@@ -103,7 +111,15 @@ class LiveRun:
                 write_file(
                     store, table, self.id, FIRST_PART, [passes] if table is raw.PASSES else []
                 )
+        self._add_tags(description.tags)
         self.publish()
+
+    def _add_tags(self, tags: Mapping[str, str]) -> None:
+        """Writers that start at the same moment should give the same tags, as ranks do."""
+        has_file = FIRST_PART in self.store.files(raw.RUN_TAGS.name, self.id)
+        if tags or not has_file:
+            run = find_run(self.store, self.id) if has_file else None
+            write_tags(self.store, self.id, {**(run.tags if run else {}), **tags})
 
     def _is_new_run(self, passes: pl.DataFrame) -> bool:
         """Return whether the run is new. Raise if it exists and this writer cannot join it."""

@@ -59,6 +59,7 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
         pass_names=[each.name for each in passes],
         own_passes=sorted({number - 1 for number in options.passes}) or None,
         sysfs=options.sysfs,
+        description=options.description,
     )
     live.number_hip_devices(hip_ordinals())
     if plan:

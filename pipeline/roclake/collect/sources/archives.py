@@ -1,12 +1,15 @@
 """Unpacking a tar or zip archive into the scratch folder."""
 
 import lzma
+import os
 import re
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -14,6 +17,7 @@ from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 
 _MAX_MEMBERS = 200_000
+_FIRST_PLAUSIBLE_SECOND = 1_400_000_000
 _ARCHIVE_ERRORS = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
     *(EOFError, OSError, RuntimeError, ValueError),
@@ -34,7 +38,7 @@ def unpack(source: Source) -> Path:
     folder.mkdir()
     location = "at its start"
     try:
-        for number, (name, stream) in enumerate(_members(source)):
+        for number, (name, modified, stream) in enumerate(_members(source)):
             parts = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
             if ".." in parts or not parts:
                 raise source.error(f"the member {name!r} points outside the archive")
@@ -42,6 +46,8 @@ def unpack(source: Source) -> Path:
                 raise source.error(f"holds more than the limit of {_MAX_MEMBERS:,} files")
             location = f"in its member {name}"
             _write_member(source, stream, folder.joinpath(*parts))
+            # The files' time may be all that dates a recording.
+            os.utime(folder.joinpath(*parts), (modified, modified))
             location = f"after its member {name}"
     except _ARCHIVE_ERRORS as error:
         if not (isinstance(error, EOFError) or str(error) == "unexpected end of data"):
@@ -71,15 +77,27 @@ def _stem(name: str) -> str:
     return name.strip(".") or "archive"
 
 
-def _members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
+def _members(source: Source) -> Iterator[tuple[str, float, IO[bytes]]]:
+    """Yield each file's name, time of last change and contents."""
     if source.head().startswith(b"PK"):
         with zipfile.ZipFile(source.path) as archive:
-            yield from ((i.filename, archive.open(i)) for i in archive.infolist() if not i.is_dir())
+            for member in archive.infolist():
+                modified = 0.0
+                with suppress(ValueError):
+                    modified = datetime(*member.date_time, tzinfo=UTC).timestamp()
+                if not member.is_dir():
+                    yield member.filename, _plausible(modified, source), archive.open(member)
     else:
         yield from _tar_members(source)
 
 
-def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
+def _plausible(modified: float, archive: Source) -> float:
+    """A reproducible archive gives all its members one fixed time, such as 1970 or 1980."""
+    own = archive.path.stat().st_mtime
+    return modified if _FIRST_PLAUSIBLE_SECOND < modified < own else own
+
+
+def _tar_members(source: Source) -> Iterator[tuple[str, float, IO[bytes]]]:
     with tarfile.open(source.path) as archive:
         for member in archive:
             # A hard link is how tar stores a second copy of one of its own members.
@@ -89,7 +107,7 @@ def _tar_members(source: Source) -> Iterator[tuple[str, IO[bytes]]]:
             except KeyError:
                 stream = None
             if stream:
-                yield member.name, stream
+                yield member.name, _plausible(member.mtime, source), stream
             elif not member.isdir():
                 message = f"skipped {member.name}, which is a link or a device"
                 source.note(Code.FILE_PASSED_OVER, message)

@@ -10,6 +10,7 @@ from roclake.collect.model import Capture
 from roclake.collect.readers import registry
 from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
 from roclake.collect.sources import archives, file_names
+from roclake.collect.sources.description_files import DESCRIPTION_FILE
 from roclake.collect.sources.source import ImportContext, Source, UnknownFormat
 from roclake.errors import RecordingError, did_you_mean
 from roclake.text import listing, name_as_text
@@ -126,7 +127,7 @@ class Discovery:
         return source
 
     def _add_file(self, path: Path, origin: _Origin) -> None:
-        if path.resolve() in self.sources:
+        if path.resolve() in self.sources or path.name == DESCRIPTION_FILE:
             return
         source = self._new_source(path, origin)
         try:

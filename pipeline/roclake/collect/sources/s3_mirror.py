@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
+from roclake.collect.sources.description_files import DESCRIPTION_FILE
 from roclake.collect.sources.file_names import is_companion
 from roclake.errors import RecordingError
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, Run
-from roclake.lake.storage import Storage, is_url, open_storage
+from roclake.lake.storage import Entry, Storage, is_url, open_storage
 from roclake.lake.tables.analysed import DIAGNOSTICS
 from roclake.lake.tables.raw import DEFINITIONS, RUNS
 
@@ -66,24 +67,26 @@ class Mirror:
         write_file(run.store, RUNS, run.id, FIRST_PART, [row.with_columns(sources)])
 
     def _fetch_folder(self, folder: Storage, inner: str = "") -> bool:
-        keys = [f"{inner}/{key}".lstrip("/") for key in folder.walk(inner)]
-        folder.each(lambda key: self._fetch(folder, key), keys)
-        return bool(keys)
+        files = {f"{inner}/{key}".lstrip("/"): entry for key, entry in folder.walk(inner).items()}
+        folder.each(lambda key: self._fetch(folder, key, files[key]), files)
+        return bool(files)
 
     def _fetch_file(self, folder: Storage, name: str) -> bool:
         names = folder.names("")
         if name not in names:
             return False
-        wanted = [other for other in names if other == name or is_companion(name, other)]
-        folder.each(lambda key: self._fetch(folder, key), wanted)
+        wanted = [n for n in names if n in (name, DESCRIPTION_FILE) or is_companion(name, n)]
+        folder.each(lambda key: self._fetch(folder, key, folder.walk("", key).get(key)), wanted)
         if is_companion(name, "timestamps.csv"):
             self._fetch_folder(folder, "perfmon")
         return True
 
-    def _fetch(self, folder: Storage, key: str) -> None:
+    def _fetch(self, folder: Storage, key: str, entry: Entry | None) -> None:
         target = self._local_path(folder.url(key))
         if not target.exists():
             folder.download(key, target)
+            if entry:  # The files' time may be all that dates a recording.
+                os.utime(target, (entry.modified, entry.modified))
 
     def _local_path(self, url: str) -> Path:
         parts = url.removeprefix(_SCHEME).split("/")

@@ -17,6 +17,7 @@ from roclake.lake.commit.analysis_options import (
     set_options_aside,
 )
 from roclake.lake.commit.deletion import delete_analyses, delete_leftovers, delete_run
+from roclake.lake.commit.descriptions import inherit_description, write_tags
 from roclake.lake.commit.leases import Lease
 from roclake.lake.commit.run_files import (
     RunFiles,
@@ -32,7 +33,7 @@ from roclake.lake.samples import write_samples
 from roclake.lake.storage.store import KEPT_OPTIONS, ORIGINS, Store
 from roclake.lake.tables.agent_rows import agents_frame, agents_of
 from roclake.lake.tables.commit_rows import commit_columns
-from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUNS
+from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUN_TAGS, RUNS
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
 
@@ -45,6 +46,7 @@ def write_run(
     frames: Mapping[Table, pl.DataFrame | Iterable[pl.DataFrame]],
     samples: Iterable[pl.DataFrame],
     run: Mapping[str, Any],
+    tags: Mapping[str, str] | None = None,
 ) -> None:
     """Write every raw table, empty where there is no frame, and then the row that commits them.
 
@@ -57,6 +59,7 @@ def write_run(
             rows = frames.get(table, ())
             batches = [rows] if isinstance(rows, pl.DataFrame) else rows
             files.append(write_file(store, table, run_id, FIRST_PART, batches))
+    write_tags(store, run_id, tags or {})
     row = {**run, "format_version": FORMAT_VERSION, **commit_columns(files)}
     write_file(store, RUNS, run_id, FIRST_PART, [RUNS.from_rows([row])])
 
@@ -92,7 +95,7 @@ def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
             lease.check()
             target.copy_from(source, file[0], run_id, file[1])
 
-        folders = (ORIGINS, KEPT_OPTIONS, *(table.name for table in RAW_TABLES))
+        folders = (ORIGINS, KEPT_OPTIONS, RUN_TAGS.name, *(table.name for table in RAW_TABLES))
         target.storage.each(copy, [(f, n) for f in folders for n in source.files(f, run_id, "")])
         copy((RUNS.name, FIRST_PART))
     return Run(target, run_id), True
@@ -165,8 +168,9 @@ def _without_corrected(
 def note_replacement(store: Store, old_id: str, new_id: str) -> None:
     """Record that a run was replaced, so that publishing deletes its copy too.
 
-    The new run is analysed with the old one's options.
+    The new run gets the old one's tags, and is analysed with its options.
     """
+    inherit_description(Run(store, old_id), store, new_id)
     pass_options_on(store, old_id, new_id)
     inherited = [name for name in store.files(ORIGINS, old_id, "") if name.startswith(_REPLACES)]
     for name in (*inherited, _REPLACES + old_id):

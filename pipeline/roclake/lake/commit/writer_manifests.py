@@ -8,11 +8,13 @@ manifests until none has changed meanwhile. The last writer has therefore seen e
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
 
 from roclake.agents import Agent
+from roclake.lake.description import TimeSource
 from roclake.lake.file_names import MANIFEST_FILE, is_own_name
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import FIRST_PART, DamagedFile
@@ -44,6 +46,8 @@ class WriterManifest(msgspec.Struct):
     dispatches: dict[int, int] = {}
     """The most dispatches that each of its processes has in one pass."""
     archs: list[str] = []
+    recorded_at: datetime | None = None
+    time_source: TimeSource | None = None
 
 
 def may_be_growing(run_row: Mapping[str, Any]) -> bool:
@@ -151,7 +155,11 @@ def _run_row(manifests: Sequence[WriterManifest]) -> dict[str, Any]:
         manifest.state == "whole" and len(finished) >= (manifest.ranks or 1)
         for manifest in manifests
     ) and all(len(passes) == first.passes for passes in finished.values())
+    dated = [manifest for manifest in manifests if manifest.recorded_at]
+    timed = min(dated, key=lambda m: (m.time_source != "given", m.recorded_at), default=first)
     return {
+        "recorded_at": timed.recorded_at,
+        "recorded_at_source": timed.time_source,
         "format_version": FORMAT_VERSION,
         "complete": is_complete,
         "source_format": LIVE_FORMAT,

@@ -18,7 +18,9 @@ def find_damage(run: Run) -> list[str]:
     for table in TABLES.values():
         try:
             with readable([run], [table]):
-                rows[table] = run.scan(table).select(pl.len()).collect().item()
+                rows[table] = (
+                    run.scan_files(table, run.files(table)).select(pl.len()).collect().item()
+                )
             problems += _unlisted_files(run, table)
         except DamagedFile as error:
             problems.append(str(error))
@@ -43,6 +45,8 @@ def _wrong_counts(run: Run, samples: int) -> Iterator[str]:
     # An unfinished live run may have stored more than its row says so far.
     may_have_more = may_be_growing(run.row)
     counts = {"samples": samples, "dispatches": _dispatch_count(run)}
+    if COUNTER_SAMPLES.name in run.dropped_tables:
+        del counts["samples"]
     for what, count in counts.items():
         if count < run.row[what] or (count > run.row[what] and not may_have_more):
             yield f"it should have {run.row[what]:,} {what}, and its files hold {count:,}"

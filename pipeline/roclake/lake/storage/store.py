@@ -15,6 +15,7 @@ from roclake.lake.storage.folder import Folder
 PARTITION = "run_id="
 # These folders are partitioned by run like the tables, but are not tables.
 WRITER_MANIFESTS, ORIGINS, KEPT_OPTIONS, WORK = "_writers", "_origins", "_options", "_work"
+BATCH_CACHE, REMOVED = "_batch", "_removed"
 
 
 class Store:
@@ -60,6 +61,10 @@ class Store:
             if folder.startswith(PARTITION) and "/" not in name and _is_visible(name, ending):
                 runs.setdefault(folder.removeprefix(PARTITION), {})[name] = entry
         return dict(sorted(runs.items()))
+
+    def size(self, table: str, run_id: str) -> int:
+        """Return the bytes of a run's files in one table."""
+        return sum(entry.size for entry in self.storage.walk(_key(table, run_id)).values())
 
     def is_link(self, table: str, run_id: str) -> bool:
         """Return whether the run's folder in this table is a symbolic link."""

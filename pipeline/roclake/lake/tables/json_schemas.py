@@ -18,7 +18,7 @@ def _type_name(type: object) -> str:
         return f"struct<{', '.join(f'{f.name}: {_type_name(f.dtype)}' for f in type.fields)}>"
     if isinstance(type, pl.Decimal):
         return f"decimal({type.precision}, {type.scale})"
-    return str(type).lower()
+    return "timestamp(us, UTC)" if isinstance(type, pl.Datetime) else str(type).lower()
 
 
 def schema_text(table: Table) -> str:

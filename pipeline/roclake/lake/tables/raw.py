@@ -15,6 +15,7 @@ from roclake.lake.tables.schema import (
     INT64,
     TEXT,
     TEXTS,
+    TIME,
     Column,
     declare_table,
     records,
@@ -72,7 +73,18 @@ RUNS = declare_table(
         Column("dispatches", INT64, "Number of dispatches in the pass that has the most"),
         Column("samples", INT64, "Rows in counter_samples"),
         FILES,
+        Column("recorded_at", TIME, "When it was recorded; null if an older release stored it"),
+        Column("recorded_at_source", TEXT, "Where that time is from: given, recording or files"),
+        Column("dropped_tables", TEXTS, "The tables that `roclake prune --raw-only` deleted"),
     ),
+    is_rewritten=True,
+)
+
+RUN_TAGS = declare_table(
+    "run_tags",
+    "raw",
+    "tag of a run",
+    (Column("key", TEXT, "Such as branch or commit"), Column("value", TEXT, "The tag's value")),
     is_rewritten=True,
 )
 
@@ -103,6 +115,7 @@ PROCESSES = declare_table(
         Column("job_id", TEXT, "The scheduler's job id"),
         Column("visible_devices", TEXT, "The variables that selected its GPUs"),
         Column("command", TEXT, "Its command line"),
+        Column("world_size", INT32, "The number of ranks in its job, where a PyTorch trace says"),
     ),
 )
 

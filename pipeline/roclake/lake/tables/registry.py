@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from roclake.errors import UsageError, did_you_mean
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.raw import RUNS
+from roclake.lake.tables.raw import RUN_TAGS, RUNS
 from roclake.lake.tables.schema import DECLARED, Table
 
 TABLES: Mapping[str, Table] = DECLARED
-RAW_TABLES = [table for table in TABLES.values() if table.stage != "analysed" and table is not RUNS]
-"""The tables that a row of `runs` commits."""
+RAW_TABLES = [t for t in TABLES.values() if t.stage != "analysed" and t not in (RUNS, RUN_TAGS)]
+"""The tables that a row of `runs` commits. Tags can change, so it does not list their file."""
 ANALYSED_TABLES = [t for t in TABLES.values() if t.stage != "raw" and t is not ANALYSES]
 """The tables that a row of `analyses` commits."""
 

@@ -17,6 +17,7 @@ INT32 = pl.Int32()
 INT64 = pl.Int64()
 FLOAT = pl.Float64()
 ID64 = pl.Decimal(20, 0)  # This holds any unsigned 64-bit id, in a type that Spark has.
+TIME = pl.Datetime("us", "UTC")
 TEXTS = pl.List(TEXT)
 
 

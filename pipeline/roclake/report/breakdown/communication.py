@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from roclake.lake.tables.breakdown import COLLECTIVES
+from roclake.lake.tables.raw import PROCESSES
 from roclake.report.breakdown.section import Section, View, share
 from roclake.text import counted
 
@@ -13,7 +14,7 @@ _WORKER = ["rank", "agent"]
 _WAIT, _DURATION = pl.col("wait_ns"), pl.col("duration_ns")
 # A rank is named only if it causes most of the waiting, and that is a notable part of the span.
 _MAIN_CAUSE, _NOTABLE_SHARE = 0.6, 0.01
-_FEWEST_WORKERS = 8
+_FEWEST_WORKERS, _FEWEST_COLLECTIVES = 8, 3
 
 
 def collectives(view: View) -> Iterator[Section]:
@@ -64,17 +65,33 @@ def waiting(view: View) -> Iterator[Section]:
         .join(view.times.select(*_WORKER, "compute_ns"), _WORKER, "left", nulls_equal=True)
         .sort(-pl.col("delay"), *_WORKER)
     )
+    is_whole = rows.select((pl.len().over("collective") == pl.col("ranks")).all()).item()
     section = Section(["Rank", "compute", "in collectives", "waiting", "came last"])
     shown = replace(view, top=max(view.top, _FEWEST_WORKERS))
     for row in shown.first_rows(workers, section, "collectives"):
         times = (view.time(row[name]) for name in ("compute_ns", "duration_ns", "wait_ns"))
-        section.rows.append([view.worker(row), *times, f"{row['is_last']:,} of {row['paired']:,}"])
-    section.notes.append(_straggler(view, workers))
-    if unpaired := rows["wait_ns"].null_count():
+        last = f"{row['is_last']:,} of {row['paired']:,}" if is_whole else "-"
+        section.rows.append([view.worker(row), *times, last])
+    paired = rows.drop_nulls("wait_ns")
+    if not is_whole:
+        section.notes.append("The selection leaves out some ranks, so no straggler is named.")
+    elif paired["collective"].n_unique() < min(_FEWEST_COLLECTIVES, rows["collective"].n_unique()):
+        section.notes.append("Too few collectives were found on several ranks to name a straggler.")
+    else:
+        section.notes.append(_straggler(view, workers))
+    if unpaired := rows.height - paired.height:
         section.notes.append(f"{counted(unpaired, 'kernel')} could not be found on another rank.")
-    if rows.select((pl.col("ranks") < pl.col("group_size")).any()).item():
-        section.notes.append("The run lacks some ranks of a group, so the waits may be longer.")
-    yield section
+    section.notes += _missing_ranks(view, paired)
+    yield section.without_blank_columns()
+
+
+def _missing_ranks(view: View, paired: pl.DataFrame) -> Iterator[str]:
+    processes = view.run.read(PROCESSES)
+    present, size = processes["rank"].n_unique(), processes.select(pl.max("world_size")).item()
+    if size and present < size:
+        yield f"The run has {present:,} of the job's {size:,} ranks: an absent one may be slower."
+    elif paired.select((pl.col("ranks") < pl.col("group_size")).any()).item():
+        yield "Some collectives were not found on all their ranks, so the waits may be longer."
 
 
 def _straggler(view: View, workers: pl.DataFrame) -> str:
@@ -83,12 +100,10 @@ def _straggler(view: View, workers: pl.DataFrame) -> str:
         return "The ranks arrive together: none is a straggler."
     if last["delay"] <= _MAIN_CAUSE * delay:
         return "The ranks take turns to come last: no single one is the straggler."
-    text = (
-        f"The straggler is {view.worker(last)}: the others waited {view.time(last['delay'])} for it"
-    )
+    late = view.time(last["delay"])
+    text = f"The straggler is {view.worker(last)}: it delayed its collectives by {late} in all"
     usual = workers.slice(1).select(pl.median("compute_ns")).item()
     if None not in (usual, last["compute_ns"]) and last["compute_ns"] - usual > last["delay"] / 10:
-        return (
-            f"{text}, and it computes {view.time(last['compute_ns'] - usual)} longer than they do."
-        )
+        extra = view.time(last["compute_ns"] - usual)
+        return f"{text}, and it computes {extra} longer than the others."
     return f"{text}. It computes little or no longer, so look at its idle time and copies."

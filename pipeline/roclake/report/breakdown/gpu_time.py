@@ -22,7 +22,7 @@ _CAUSES = {
     "startup": ("start-up", "Judge the program by its steady state, or select one with --between."),
     "host": (
         "the host had not launched yet",
-        "The host is the limit: launch fewer, larger kernels, use a HIP graph, or load data ahead.",
+        "To keep the GPU busy, launch fewer, larger kernels, use a HIP graph, or load data ahead.",
     ),
     "blocking": (
         "a blocking call",
@@ -68,11 +68,14 @@ def _caveats(view: View) -> Iterator[str]:
             label = kernel_labels([name], 40)[name]
             steps = f"{row['steps']:,} repeats, each from one `{label}` to the next"
         yield f"The steady state leaves out the first and the last of {steps}."
-    if isinstance(view.run, SelectedRun) and view.run.description:
+    if isinstance(view.run, SelectedRun) and view.run.caption:
         yield "This is all that each GPU did from the first selected kernel to the last."
-    elif earlier := int(view.times["earlier"].sum()):
+    if earlier := int(view.times["earlier"].sum()):
         count = counted(earlier, "operation")
-        yield f"This leaves out {count} that the GPU still had queued when the trace began."
+        yield (
+            f"This leaves out {count} that the GPU still had queued when the trace began. "
+            "`--between 0:` includes them."
+        )
     if untimed := int(view.times["untimed"].sum()):
         yield f"The time of {counted(untimed, 'kernel')} is unknown, and counts as idle."
     if view.run.row["samples"]:
@@ -88,7 +91,7 @@ def idle_time(view: View) -> Iterator[Section]:
         return
     times = {cause: view.times[f"idle_{cause}_ns"].sum() for cause in _CAUSES}
     causes = sorted(filter(times.__getitem__, times), key=times.__getitem__, reverse=True)
-    section = Section([f"Idle time{_of_all(view)}", "time", "share"])
+    section = Section([f"Idle time{view.of_all}", "time", "share"])
     section.rows += [
         [_CAUSES[c][0], view.time(float(times[c])), share(float(times[c]), float(idle))]
         for c in causes
@@ -101,11 +104,7 @@ def idle_time(view: View) -> Iterator[Section]:
 def categories(view: View) -> Iterator[Section]:
     rows = view.run.read(CATEGORY_SUMMARY).group_by("category").agg(pl.sum("calls", "total_ns"))
     if total := float(rows["total_ns"].sum()):
-        section = Section([f"Category{_of_all(view)}", "calls", "time", "share"])
+        section = Section([f"Category{view.of_all}", "calls", "time", "share"])
         for name, calls, time in rows.sort(-pl.col("total_ns"), "category").iter_rows():
             section.rows.append([name, f"{calls:,}", view.time(time), share(time, total)])
         yield section
-
-
-def _of_all(view: View) -> str:
-    return f", all {view.times.height:,} together" * (view.times.height > 1)

@@ -26,12 +26,16 @@ def steps(view: View) -> Iterator[Section]:
     is_step = pl.col("range").str.contains(STEP_NAME) & (pl.col("dispatches") > 0)
     rows = view.run.scan(RANGE_SUMMARY).filter(is_step).collect()
     if rows.height:
-        section = Section(["Step", "entered", "host time", "kernels", "kernel time", "copies"])
+        section = Section(["Step", "count", "host time", "kernels", "kernel time", "copies"])
         order = sorted(range(rows.height), key=lambda n: natural_order(rows["range"][n]))
         for row in view.first_rows(rows[order], section, "range_summary"):
-            host = [f"{row['ranges']:,}", view.time(row["total_ns"]), f"{row['dispatches']:,}"]
-            gpu = [view.time(row["kernel_ns"]), view.time(row["copy_ns"] or None)]
-            section.rows.append([row["range"], *host, *gpu])
+            count = row["ranges"]
+            times = [row[name] / count or None for name in ("total_ns", "kernel_ns", "copy_ns")]
+            host, *gpu = map(view.time, times)
+            kernels = f"{row['dispatches'] / count:,.1f}".removesuffix(".0")
+            section.rows.append([row["range"], f"{count:,}", host, kernels, *gpu])
+        if (rows["ranges"] > 1).any():
+            section.notes.append("The figures are for one step on one rank: the mean of `count`.")
         yield section.without_blank_columns()
 
 
@@ -39,7 +43,7 @@ def operators(view: View) -> Iterator[Section]:
     rows = view.run.read(OPERATOR_SUMMARY)
     if rows.is_empty():
         return
-    headings = ["Operator", "calls", "self time", "share", "category", _LIMITER]
+    headings = [f"Operator{view.of_all}", "calls", "self time", "share", "category", _LIMITER]
     section = Section(headings, text_columns=frozenset(headings[-2:]))
     shown = view.first_rows(rows, section, "operator_summary")
     for row in shown:
@@ -67,7 +71,9 @@ def tree(view: View) -> Iterator[Section]:
     nodes = view.run.read(RANGE_TREE)
     if not nodes["parent"].count():
         return
-    section = Section(["Range", "calls", "kernels", "total time", "share", "self time"])
+    section = Section(
+        [f"Range{view.of_all}", "calls", "kernels", "total time", "share", "self time"]
+    )
     whole = nodes.filter(depth=0).select(_TIME.sum()).item()
     # No node has more time than its parent, so the longest ones form a tree too.
     longest = replace(view, top=_NODES_FOR_EACH_ROW * view.top).first_rows(
@@ -93,16 +99,18 @@ def gemms(view: View) -> Iterator[Section]:
     )
     if rows.is_empty():
         return
-    headings = ["GEMM, M x N x K", "type", "calls", "time", "TFLOP/s", "peak", "of peak"]
+    headings = ["GEMM", "M x N x K", "type", "calls", "time", "TFLOP/s", "peak", "of peak"]
     section = Section(headings, text_columns=frozenset({"type"}))
     for row in view.first_rows(rows.sort(-pl.col("kernel_ns"), *keys), section, "gemm_summary"):
         batch = f"{row['batch']} of " * (row["batch"] > 1)
-        name = f"{row['operator'].removeprefix('aten::')} {batch}{row['m']}x{row['n']}x{row['k']}"
+        name = [row["operator"].removeprefix("aten::"), f"{batch}{row['m']}x{row['n']}x{row['k']}"]
         rate, peak = row["flops"] / row["kernel_ns"], row["peak"]
         rates = [view.display.text(each and each / 1000, None) for each in (rate, peak)]
         counts = [f"{row['calls']:,}", view.time(row["kernel_ns"])]
-        section.rows.append([name, row["data_type"], *counts, *rates, share(rate, peak)])
-    if rows["peak"].has_nulls():
+        section.rows.append([*name, row["data_type"], *counts, *rates, share(rate, peak)])
+    if rows["peak"].count() and rows["peak"].has_nulls():
+        section.notes.append("A GEMM has no peak if roclake knows none for its type on this GPU.")
+    elif rows["peak"].has_nulls():
         section.notes.append(
             "A peak needs an Instinct GPU's architecture, size and clock. `roclake analyze` takes "
             "them as --arch, --property cu_count=N and --property max_engine_clk_fcompute=MHZ."

@@ -45,6 +45,11 @@ class View:
     def time(self, nanoseconds: float | None) -> str:
         return self.display.text(nanoseconds, "ns")
 
+    @property
+    def of_all(self) -> str:
+        """The end of a heading over figures that are summed over several GPUs or ranks."""
+        return f", sum of {self.times.height:,} GPUs" * (self.times.height > 1)
+
     def worker(self, row: Row) -> str:
         """Name a rank's GPU, and its host only if there are several."""
         place, _, gpu = row["agent"].rpartition("/")

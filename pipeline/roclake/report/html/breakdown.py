@@ -18,9 +18,7 @@ def breakdown(run: Run) -> Iterator[Html]:
     view = View(run, DisplayUnits(), _MAX_ROWS)
     if not (found := sections(view)):
         if run.files(TIME_BREAKDOWN) or not run.row["dispatches"]:
-            yield absent(
-                "No kernel or copy has times of its own. Record with", "roclake collect -- APP"
-            )
+            yield absent("No kernel has times of its own. Record with", "roclake collect -- APP")
         else:
             yield absent(
                 "An older release analysed this run. Run", f"roclake analyze --run {run.id}"

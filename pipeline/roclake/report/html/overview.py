@@ -39,9 +39,9 @@ def summary(kernels: Kernels, other_runs: Sequence[str]) -> Iterator[Html]:
     }
     if not run.row["complete"]:
         yield tag("p.alert", "The recording is incomplete: every total covers only a part of it.")
-    if isinstance(run, SelectedRun) and run.description:
+    if isinstance(run, SelectedRun) and run.caption:
         whole = "Calls, copies, GPU activity, buffers and telemetry cover the whole run."
-        yield tag("p.alert", f"Selected with {run.description}. {whole}")
+        yield tag("p.alert", f"Selected with {run.caption}. {whole}")
     yield tag("div.tiles", *(tag("div", tag("small", k), tag("b", v)) for k, v in tiles.items()))
     rocm = run.row["rocm_version"]
     facts = [run.row["arch"], run.row["source_format"], rocm and f"ROCm {rocm}"]

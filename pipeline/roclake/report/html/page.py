@@ -1,6 +1,6 @@
 """Assemble the page from its sections, and embed its styles and scripts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from roclake.lake.reading import Run
@@ -38,8 +38,6 @@ _KERNEL_SECTIONS = {
 
 def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
     """Return the complete HTML report of an analysed run. `other_runs` are those of its lake."""
-    from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
-
     kernels = Kernels(run)
     sections = {
         key: (title, list(section(kernels)) if kernels.listed else [kernels.why_none()])
@@ -56,6 +54,15 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
         "telemetry": ("Telemetry", list(telemetry(run, kernels.colours))),
         "diagnostics": ("Diagnostics", list(diagnostics(run))),
     }
+    return document(run.id, list(summary(kernels, other_runs)), sections)
+
+
+def document(
+    name: str, opening: Sequence[Html], sections: Mapping[str, tuple[str, Sequence[Html]]]
+) -> str:
+    """Return a whole page. Each of the `sections` has a key, a title and its parts."""
+    from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
+
     empty = {key for key, (_, parts) in sections.items() if isinstance(parts[0], Absent)}
     sections = dict(sorted(sections.items(), key=lambda item: item[0] in empty))
     links = (
@@ -64,14 +71,14 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
     )
     main = tag(
         "main",
-        tag("section", tag("h1", run.id), *summary(kernels, other_runs), id="summary"),
+        tag("section", tag("h1", name), *opening, id="summary"),
         tag("noscript", note("The charts and the kernel table need JavaScript.")),
         *(tag("section", tag("h2", t), *parts, id=key) for key, (t, parts) in sections.items()),
         note(f"Written by roclake {VERSION}."),
     )
     library = [tag("script", Html(get_plotlyjs()))] if 'class="chart"' in main else []
     style = tag("style", _asset("page.css"), _asset("kernel_view.css"))
-    head = tag("head", _META, tag("title", f"{run.id} · roclake"), style)
+    head = tag("head", _META, tag("title", f"{name} · roclake"), style)
     navigation = tag("nav", tag("b", "roclake"), *links)
     scripts = (tag("script", _asset(name)) for name in _SCRIPTS)
     body = tag("body", navigation, main, *library, *scripts)

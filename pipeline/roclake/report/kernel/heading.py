@@ -28,8 +28,8 @@ def place_in_run(values: Values, count: int) -> str:
 
 
 def caveats(run: Run, warnings: Sequence[str]) -> Iterator[Text]:
-    if isinstance(run, SelectedRun) and run.description:
-        yield Text(f"Selected with {run.description}.")
+    if isinstance(run, SelectedRun) and run.caption:
+        yield Text(f"Selected with {run.caption}.")
     if not run.row["complete"]:
         yield Text("The recording is incomplete.", "alert")
     for message in warnings[:_MAX_WARNINGS]:

@@ -57,6 +57,7 @@ def _new_capture(trace: Trace, source: Source) -> Capture:
         pid=_pid(trace, source),
         rank_variables=own or job.rank_variables or None,
         is_one_of_several_ranks=bool(own) and distributed.world_size != 1,
+        world_size=size if 0 < (size := distributed.world_size or 0) <= MOST_RANKS else None,
         job_id=job.job_id,
         visible_devices=job.visible_devices,
         rocm_version=f"{version // 10**7}.{version // 10**5 % 100}" if version else None,

@@ -65,7 +65,7 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     for capture in captures:
         capture.sources = [*capture.sources, *used]
         capture.host, capture.command = machine.host, machine.command
-        capture.rocm_version = machine.rocm_version
+        capture.rocm_version, capture.recorded_at = machine.rocm_version, machine.time
         capture.pid = dispatch_frames.only_value(distinct(capture.dispatches, "pid"))
         capture.agents = rocprof_legacy.gpus_of(capture, machine.gpu)
         capture.definitions = definitions

@@ -1,7 +1,9 @@
 """Reads sysinfo.csv, in which rocprof-compute describes the machine."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from roclake.agents import Agent, AgentType
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -29,6 +31,11 @@ _PROPERTIES = {
 _ONE_DIE = re.compile(r"gfx(90.|1[01]..|120.)")
 # The profiler works out hbm_bw from this many bytes for each channel and memory clock.
 _CHANNEL_BYTES = 32
+# CST and IST each name several zones. They are taken as Chicago's and India's.
+_ZONE_HOURS = {
+    **{"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4},
+    **{"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "IST": 5.5, "JST": 9, "KST": 9},
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Machine:
     host: str | None = None
     command: str | None = None
     rocm_version: str | None = None
+    time: datetime | None = None
 
 
 def is_sysinfo(header: Header) -> bool:
@@ -68,7 +76,18 @@ def read_machine(batch: CsvBatch) -> Machine:
         batch.text("hostname")[0],
         batch.text("command")[0],
         batch.text("rocmversion", "hostrocmver")[0],
+        _time(batch.text("timestamp", "date")[0] or ""),
     )
+
+
+def _time(text: str) -> datetime | None:
+    """Read a time such as `Thu Apr  2 20:24:48 2026 (UTC)`. An unknown zone is taken as UTC."""
+    local, _, zone = text.removesuffix(")").partition("(")
+    for format in ("%a %b %d %H:%M:%S %Y", "%a %d %b %Y %I:%M:%S %p"):
+        with suppress(ValueError):
+            time = datetime.strptime(local.strip(), format).replace(tzinfo=UTC)
+            return time - timedelta(hours=_ZONE_HOURS.get(zone, 0))
+    return None
 
 
 def _memory_channels(batch: CsvBatch, clock_mhz: int | None) -> int | None:

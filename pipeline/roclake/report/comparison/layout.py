@@ -1,38 +1,56 @@
-"""Format a comparison or a history for the terminal, or a comparison as Markdown."""
+"""Lay out a comparison for the terminal, or as Markdown."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from roclake.analyze.comparison.causes import Difference, Explanation
+from roclake.analyze.comparison.judgement import SEPARATOR, Row
 from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL
-from roclake.analyze.comparison.pairing import SEPARATOR, SIDES
+from roclake.analyze.comparison.rows import SIDES
+from roclake.analyze.comparison.totals import GPU_TIME, is_total
 from roclake.kernel_labels import kernel_labels
+from roclake.report.comparison.cells import (
+    heading,
+    legend,
+    percent_text,
+    relative_stddev,
+    split_notes,
+    value_text,
+)
+from roclake.report.comparison.markdown import code, escaped, markdown_table
 from roclake.report.display_units import DisplayUnits
-from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
 from roclake.report.tables import aligned, column_widths
 from roclake.report.wrapping import wrap
 from roclake.text import clipped, counted, listing, printable
-from roclake.units import find_unit, format_number
 
 _MAX_KERNELS, _MAX_FAILED = 10, 30
 _MARKDOWN_LABEL_WIDTH = 60
 _HEADER = ["metric", "base", "±", "new", "±", "change", "noise", "gate"]
 _RIGHT_ALIGNED = [False, True, True, True, True, True, False, False]
+_WHY_HEADER = ["base", "new", "change"]
 _SEE_CSV = "--format csv lists them all"
-
-_Row = dict[str, Any]
 
 
 class Comparison:
     """Lays out the rows of `compare_runs`. The text and Markdown forms have the same content."""
 
-    def __init__(self, rows: pl.DataFrame) -> None:
-        self._rows = rows
-        self._kernels: dict[str, dict[str, list[_Row]]] = {"paired": {}, "added": {}, "removed": {}}
+    def __init__(
+        self,
+        rows: pl.DataFrame,
+        baselines: Sequence[str],
+        explanations: Mapping[str, Explanation],
+    ) -> None:
+        self._rows, self._baselines = rows, baselines
+        self._explanations = {name: own for name, own in explanations.items() if _says_much(own)}
+        self._totals = [
+            r
+            for r in rows.filter(pl.col("kernel_name").is_null()).to_dicts()
+            if is_total(r["metric"]) and r["unit"]
+        ]
+        self._kernels: dict[str, dict[str, list[Row]]] = {"paired": {}, "added": {}, "removed": {}}
         for row in rows.drop_nulls("kernel_name").iter_rows(named=True):
             kind = self._kernels.get(row["status"], self._kernels["paired"])
             kind.setdefault(row["kernel_name"], []).append(row)
@@ -43,18 +61,28 @@ class Comparison:
         self._hidden = len(paired) - len(self._shown)
         # A note that applies to every kernel is shown only once.
         notes = [_notes(each) for each in self._shown.values()]
-        first = notes[0] if notes else _split_notes(rows["note"][0] if rows.height else None)
+        first = notes[0] if notes else split_notes(rows["note"][0] if rows.height else None)
         self._common_notes = [note for note in first if all(note in each for each in notes)]
         self._runs = {side: run for side in SIDES for run in rows[f"{side}_run_id"].head(1)}
 
     def text(self, width: int) -> str:
         labels = self._labels(width - 30)
         lines = [f"{side:<4}  {clipped(run, width - 6)}" for side, run in self._runs.items()]
-        lines.append(self._counts())
-        if self._shown:
+        lines += [
+            *(part for line in self._baseline() for part in wrap(line, width)),
+            self._counts(),
+        ]
+        if self._shown or self._totals:
             header, *body = self._aligned(width)
             lines += ["", header]
             cells = iter(body)
+            if self._totals:
+                lines += ["whole run", *(next(cells) for _ in self._totals)]
+                lines += [
+                    part
+                    for note in self._total_notes()
+                    for part in wrap(f"note: {note}", width, "  ")
+                ]
             for name, rows in self._shown.items():
                 lines.append(f"{labels[name]}  ({self._calls(name)})")
                 lines += [next(cells) for _ in rows]
@@ -65,48 +93,80 @@ class Comparison:
         for kind, entries, more in self._unpaired():
             lines += ["", f"{kind}:", *(f"  {labels[name]}  ({what})" for name, what in entries)]
             lines += [f"  and {more:,} more: {_SEE_CSV}"] * bool(more)
+        for name, explanation in self._explanations.items():
+            lines += ["", f"why {labels[name]} is slower:"]
+            lines += [part for line in _verdicts(explanation) for part in wrap(line, width, "  ")]
+            if differences := _differences(explanation):
+                own = [[f"  {clipped(first, width - 40)}", *rest] for first, *rest in differences]
+                lines.append(aligned(["", *_WHY_HEADER], own, [False, True, True, True]))
         notes = [f"note: {note}" for note in self._common_notes]
         for block in (notes, self._legend(), self._gates()):
             lines += [""] * bool(block) + [part for line in block for part in wrap(line, width)]
         return "\n".join(lines)
 
     def markdown(self, warnings: Sequence[str]) -> str:
-        labels = {name: _code(label) for name, label in self._labels(_MARKDOWN_LABEL_WIDTH).items()}
-        title = " → ".join(map(_code, self._runs.values()))
-        gates = (re.sub("^- FAILED", "- **FAILED**", f"- {_escaped(g)}") for g in self._gates())
+        labels = {name: code(label) for name, label in self._labels(_MARKDOWN_LABEL_WIDTH).items()}
+        title = " → ".join(map(code, self._runs.values()))
+        gates = (re.sub("^- FAILED", "- **FAILED**", f"- {escaped(g)}") for g in self._gates())
         blocks = [f"### Kernels: {title or 'none'}", "\n".join(gates), self._counts() + "."]
+        blocks += map(escaped, self._baseline())
         table = []
-        for name, rows in self._shown.items():
+        titles = (f"{labels[name]} ({self._calls(name)})" for name in self._shown)
+        for first, rows in [
+            ("whole run", self._totals),
+            *zip(titles, self._shown.values(), strict=True),
+        ]:
             for index, (metric, *values, gate) in enumerate(map(_cells, rows)):
-                kernel = "" if index else f"{labels[name]} ({self._calls(name)})"
+                kernel = "" if index else first
                 gate = gate.replace("FAIL", "**FAIL**")
-                table.append([kernel, _code(metric), *map(_escaped, values), gate])
+                table.append([kernel, code(metric), *map(escaped, values), gate])
         if table:
-            rule = ["---:" if right else "---" for right in (False, *_RIGHT_ALIGNED)]
-            lines = (["kernel", *_HEADER], rule, *table)
-            # In a Markdown table, a vertical bar ends the cell even inside a code span.
-            escaped = ([re.sub(r"(\\?)\|", _escape_bar, cell) for cell in line] for line in lines)
-            blocks.append("\n".join(f"| {' | '.join(line)} |" for line in escaped))
+            blocks.append(markdown_table(["kernel", *_HEADER], [False, *_RIGHT_ALIGNED], table))
         blocks += [f"And {counted(self._hidden, 'more kernel')}."] * bool(self._hidden)
         for kind, entries, more in self._unpaired():
             items = [f"- {labels[name]} ({what})" for name, what in entries]
             items += [f"- and {more:,} more"] * bool(more)
             blocks += [f"**{kind.title()}**", "\n".join(items)]
-        notes = [f"- {_escaped(note)}" for note in (*self._common_notes, *warnings[:_MAX_KERNELS])]
+        for name, explanation in self._explanations.items():
+            blocks += [f"**Why {labels[name]} is slower**", *map(escaped, _verdicts(explanation))]
+            if own := [
+                [code(first), *map(escaped, rest)] for first, *rest in _differences(explanation)
+            ]:
+                blocks.append(markdown_table(["", *_WHY_HEADER], [False, True, True, True], own))
+        notes = [
+            f"- {escaped(note)}"
+            for note in (*self._common_notes, *self._total_notes(), *warnings[:_MAX_KERNELS])
+        ]
         for name in self._shown:
-            notes += [f"- {labels[name]}: {_escaped(note)}" for note in self._kernel_notes(name)]
+            notes += [f"- {labels[name]}: {escaped(note)}" for note in self._kernel_notes(name)]
         blocks += ["**Notes**", "\n".join(notes)] * bool(notes)
-        return "\n\n".join(filter(None, [*blocks, " ".join(map(_escaped, self._legend()))]))
+        return "\n\n".join(filter(None, [*blocks, " ".join(map(escaped, self._legend()))]))
 
     def _labels(self, width: int) -> dict[str, str]:
-        names = list(self._shown)
+        names = list({**self._shown, **self._explanations})
         names += [name for _, entries, _ in self._unpaired() for name, _ in entries]
         labels = kernel_labels(map(printable, names), width)
         return {name: labels[printable(name)] for name in names}
 
     def _counts(self) -> str:
         paired, added, removed = map(len, self._kernels.values())
-        return f"{counted(paired, 'kernel')} in both runs, {added:,} added, {removed:,} removed"
+        is_renamed = pl.col("base_kernel_name") != pl.col("kernel_name")
+        renamed = self._rows.filter(is_renamed | pl.col("note").str.contains("paired as a family"))
+        also = f" ({renamed['kernel_name'].n_unique():,} under other names)" * bool(renamed.height)
+        return (
+            f"{counted(paired, 'kernel')} in both runs{also}, {added:,} added, {removed:,} removed"
+        )
+
+    def _baseline(self) -> list[str]:
+        if len(self._baselines) < 2:
+            return []
+        count, first = len(self._baselines), self._baselines[0]
+        return [
+            f"The base is the mean of {count:,} runs from {first} on, and its ± is between them."
+        ]
+
+    def _total_notes(self) -> list[str]:
+        return [note for note in _notes(self._totals) if note not in self._common_notes]
 
     def _calls(self, name: str) -> str:
         (row,) = (row for row in self._kernels["paired"][name] if row["metric"] == CALLS)
@@ -114,7 +174,9 @@ class Comparison:
 
     def _aligned(self, width: int) -> list[str]:
         columns = len(_HEADER) - self._rows["gate"].is_null().all()
-        rows = [_cells(row)[:columns] for each in self._shown.values() for row in each]
+        rows = [
+            _cells(row)[:columns] for each in (self._totals, *self._shown.values()) for row in each
+        ]
         widths = column_widths([_HEADER, *rows])
         room = width - sum(widths[1:]) - 2
         body = [["  " + name if len(name) <= room else "", *rest] for name, *rest in rows]
@@ -143,53 +205,59 @@ class Comparison:
 
     def _legend(self) -> list[str]:
         rows = [row for each in self._shown.values() for row in each]
-        lines = _legend({row[f"{side}_basis"] for row in rows for side in SIDES}) if rows else []
+        lines = legend({row[f"{side}_basis"] for row in rows for side in SIDES}) if rows else []
         if any(_noise(row) == "unknown" for row in rows):
             lines.append("The noise is unknown where it cannot be estimated, as with one dispatch.")
+        if any(row["beyond_noise"] is None and row["difference"] for row in self._totals):
+            lines.append("The noise of a total is known only from several runs: see --last.")
         return lines
 
     def _gates(self) -> list[str]:
         """Return a line for each gate and outcome. Failures come last, at the end of a CI log."""
         gated = self._rows.drop_nulls("gate").sort(~pl.col("gate_passed"), maintain_order=True)
         failed = set(gated.filter(~pl.col("gate_passed"))["metric"])
-        outcomes = Counter(gated.select("metric", "gate", "gate_passed", "gate_reason").iter_rows())
+        has_kernel = pl.col("kernel_name").is_not_null()
+        outcomes = Counter(
+            gated.select("metric", "gate", "gate_passed", "gate_reason", has_kernel).iter_rows()
+        )
         lines = []
-        for (metric, gate, passed, reason), count in outcomes.items():
+        for (metric, gate, passed, reason, of_kernels), count in outcomes.items():
             if not passed or metric not in failed:
-                where = f" for {counted(count, 'kernel')}" * bool(self._shown)
+                where = f" for {counted(count, 'kernel')}" * of_kernels
+                where += " for the GPU time" * metric.endswith(f"({GPU_TIME})")
                 why = reason.replace(SEPARATOR, "; ")
                 lines.append(f"{'passed' if passed else 'FAILED'} {gate}{where}: {why}")
         return lines
 
 
-def history_text(rows: pl.DataFrame, width: int) -> str:
-    described = rows.sort(pl.col("value").is_null()).row(0, named=True)
-    name, metric = printable(described["kernel_name"]), clipped(_heading(described), width // 2)
-    header = ["stored (UTC)", "value", "±", "dispatches", "change"]
-    body = [
-        [
-            datetime.fromtimestamp(row["created_ns"] // 10**9, UTC).strftime("%Y-%m-%d %H:%M"),
-            _value(row["value"], row["unit"], row["basis"]),
-            _relative_stddev(row["value"], row["stddev"]),
-            f"{row['dispatches']:,}" if row["dispatches"] else "",
-            "" if row["change_percent"] is None else _percent(row["change_percent"]),
-        ]
-        for row in rows.iter_rows(named=True)
-    ]
-    room = max(12, width - sum(column_widths([header, *body])))
-    # Keep the end of a long run id, because its hash distinguishes runs of the same name.
-    runs = [r if len(r) <= room else clipped(r, room - 8) + r[-8:] for r in rows["run_id"]]
-    body = [[run, *cells] for run, cells in zip(runs, body, strict=True)]
-    top, *table = aligned(["run", *header], body, [False] * 2 + [True] * 4).split("\n")
-    label = kernel_labels([name], width - len(metric) - 4)[name]
-    lines = [printable(f"{metric} of {label}"), "", top]
-    for line, notes in zip(table, rows["note"], strict=True):
-        lines += [line, *(part for note in _split_notes(notes) for part in wrap(note, width, "  "))]
-    legend = [part for line in _legend(set(rows["basis"])) for part in wrap(line, width)]
-    return "\n".join([*lines, "", *legend])
+def _says_much(explanation: Explanation) -> bool:
+    return bool(explanation.metrics or explanation.launch or _verdicts(explanation))
 
 
-def _informative(rows: Sequence[_Row]) -> list[_Row]:
+def _verdicts(explanation: Explanation) -> list[str]:
+    base, new = (verdict or "unknown" for verdict in explanation.verdicts)
+    if base == new:
+        return [f"limited by {base} in both runs"] * (base != "unknown")
+    return [f"limited by {base} in the base run, and by {new} in the new one"]
+
+
+def _differences(explanation: Explanation) -> list[list[str]]:
+    def cells(each: Difference) -> list[str]:
+        if each.unit == "%":
+            change = f"{each.new - each.base:+.1f} points"
+        else:
+            change = (
+                percent_text(100 * (each.new - each.base) / abs(each.base))
+                if each.base
+                else "from 0"
+            )
+        values = (value_text(value, each.unit, None).strip() for value in (each.base, each.new))
+        return [printable(each.name), *values, change]
+
+    return [cells(each) for each in (*explanation.metrics, *explanation.launch)]
+
+
+def _informative(rows: Sequence[Row]) -> list[Row]:
     """Drop ungated rows that add nothing: the call count, and a total that mirrors the mean."""
     has_same_calls = not any(row["metric"] == CALLS and row["difference"] for row in rows)
     counts = {row["metric"]: row["base_dispatches"] for row in rows}
@@ -198,15 +266,11 @@ def _informative(rows: Sequence[_Row]) -> list[_Row]:
     return [row for row in rows if row["gate"] or row["metric"] not in redundant]
 
 
-def _split_notes(notes: str | None) -> list[str]:
-    return notes.split(SEPARATOR) if notes else []
-
-
-def _notes(rows: Sequence[_Row]) -> list[str]:
+def _notes(rows: Sequence[Row]) -> list[str]:
     """Return a kernel's notes. A note that applies to only some metrics starts with their names."""
     metrics: dict[str, list[str]] = {}
     for row in rows:
-        for note in _split_notes(row["note"]):
+        for note in split_notes(row["note"]):
             metrics.setdefault(note, []).append(row["metric"])
     return [
         note if len(names) == len(rows) else f"{listing(names)}: {note}"
@@ -214,74 +278,20 @@ def _notes(rows: Sequence[_Row]) -> list[str]:
     ]
 
 
-def _heading(row: _Row) -> str:
-    """Return the metric's name, followed by its unit if the values are printed without one."""
-    unit = row["unit"]
-    needs_unit = unit and unit != "%" and not find_unit(unit)
-    return printable(f"{row['metric']} ({unit})" if needs_unit else row["metric"])
-
-
-def _cells(row: _Row) -> list[str]:
-    cells = [_heading(row)]
+def _cells(row: Row) -> list[str]:
+    cells = [heading(row)]
     for side in SIDES:
-        value = _value(row[side], row["unit"], row[f"{side}_basis"])
-        cells += [value, _relative_stddev(row[side], row[f"{side}_stddev"])]
+        value = value_text(row[side], row["unit"], row[f"{side}_basis"])
+        cells += [value, relative_stddev(row[side], row[f"{side}_stddev"])]
     if row["change_percent"] is not None:
-        change = _percent(row["change_percent"])
+        change = percent_text(row["change_percent"])
     else:
         change = {None: "", 0: "none"}.get(row["difference"], "from 0")
     gate = {None: "", True: "pass", False: "FAIL"}[row["gate_passed"]]
     return [*cells, change, _noise(row), gate]
 
 
-def _value(value: float | None, unit: str | None, basis: str | None) -> str:
-    if value is None:
-        return "missing "
-    if find_unit(unit):
-        text = DisplayUnits().text(value, unit)
-    else:
-        # A single decimal place would print 0.11 % and 0.12 % the same.
-        text = (f"{value:.3e}" if abs(value) >= 1e7 else format_number(value)) + "%" * (unit == "%")
-    return text + text_symbol(basis)
-
-
-def _relative_stddev(value: float | None, stddev: float | None) -> str:
-    if stddev is None or not value:
-        return ""
-    percent = 100 * stddev / abs(value)
-    return f"{percent:.1f}%" if percent < 9.95 else f"{percent:.0f}%" if percent < 999 else ">999%"
-
-
-def _percent(change: float) -> str:
-    if abs(change) >= 1000:
-        return f"{change:+.0f}%" if abs(change) < 1e5 else f"{change:+.0e}%"
-    return f"{change:+.1f}%" if change else "none"
-
-
-def _noise(row: _Row) -> str:
+def _noise(row: Row) -> str:
     if not row["difference"]:
         return ""
     return {None: "unknown", True: "beyond", False: "within"}[row["beyond_noise"]]
-
-
-def _legend(bases: set[str | None]) -> list[str]:
-    symbols = (f"{q.symbol} {q.meaning}." for key, q in TEXT_QUALIFIERS.items() if key in bases)
-    return ["± is the standard deviation over dispatches, as a share of the value.", *symbols]
-
-
-def _escape_bar(match: re.Match[str]) -> str:
-    """Escape a vertical bar. Renderers disagree about a backslash before one, so add a space."""
-    return "\\ \\|" if match[1] else "\\|"
-
-
-def _code(text: str) -> str:
-    """Return a code span, inside which markup, mentions and links have no effect."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * ("`" in text)
-    return f"{fence}{padding}{text}{padding}{fence}"
-
-
-def _escaped(text: str) -> str:
-    """Escape Markdown. Only a word joiner, not a backslash, stops @name or #1 becoming a link."""
-    escaped = re.sub(r"[\\`*_\[\]<>&~$]", r"\\\g<0>", printable(text).strip())
-    return re.sub("[@#]", r"\g<0>&NoBreak;", escaped)

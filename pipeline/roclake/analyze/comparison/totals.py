@@ -1,0 +1,107 @@
+"""The totals of a whole run, which can be compared, gated and followed like a kernel's metrics."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from roclake.analyze.comparison import significance
+from roclake.analyze.comparison.gates import Gate
+from roclake.analyze.comparison.judgement import Row, judge
+from roclake.analyze.comparison.measures import Measure
+from roclake.analyze.selection.criteria import ranges_matching
+from roclake.errors import UsageError
+from roclake.lake.reading import Run
+from roclake.lake.tables.breakdown import CATEGORY_SUMMARY, TIME_BREAKDOWN
+from roclake.lake.tables.summaries import RANGE_SUMMARY
+from roclake.text import clipped, listing, natural_order
+
+SPAN, GPU_TIME, EXPOSED = "span", "gpu_time", "exposed_communication"
+TOTALS = (SPAN, GPU_TIME, EXPOSED)
+CATEGORY, RANGE = "category:", "range:"
+OF_TIMELINE = {SPAN: pl.max("total_ns"), EXPOSED: pl.sum("exposed_communication_ns")}
+_NO_TIMELINE = "the run has no kernel with times of its own"
+_WITH_COUNTERS = (
+    "collecting counters slows the host and prevents overlap, so this is not the program's own"
+)
+
+
+def is_total(name: str) -> bool:
+    return name in TOTALS or name.startswith((CATEGORY, RANGE))
+
+
+def total_rows(
+    baselines: Sequence[Run], new: Run, names: Sequence[str], gates: Sequence[Gate]
+) -> Iterator[Row]:
+    """Compare analysed runs. One run gives no noise for a total, so its threshold decides alone."""
+    runs = [*baselines, new]
+    for name in dict.fromkeys(names):
+        own = [gate for gate in gates if gate.metric == name]
+        for gate in own:
+            gate.limit("ns")
+        _check_name(name, runs)
+        totals = [_totals(run, name) for run in runs]
+        for metric, last in totals[-1].items():
+            row = judge([each[metric] for each in totals[:-1]], last, significance.LEVEL, own)
+            if (
+                name != GPU_TIME
+                and not name.startswith(CATEGORY)
+                and any(r.row["samples"] for r in runs)
+            ):
+                row["note"].append(_WITH_COUNTERS)
+            yield row | {"metric": metric}
+
+
+def _check_name(name: str, runs: Sequence[Run]) -> None:
+    """A misspelt name would otherwise be 0 in both runs, and pass."""
+    for prefix, table, column in (
+        (CATEGORY, CATEGORY_SUMMARY, "category"),
+        (RANGE, RANGE_SUMMARY, "range"),
+    ):
+        if name.startswith(prefix):
+            known = sorted(
+                {each for run in runs for each in run.read(table)[column]}, key=natural_order
+            )
+            if not _fitting(name, known):
+                has = f"they have {listing(map(clipped, known))}" if known else "they have none"
+                raise UsageError(f"{clipped(name)}: no run has that {column}; {has}")
+
+
+def _fitting(name: str, known: Sequence[str]) -> list[str]:
+    text = name.partition(":")[2]
+    if name.startswith(RANGE):
+        return ranges_matching([text], known)
+    return [each for each in known if each.casefold() == text.casefold()]
+
+
+def _totals(run: Run, name: str) -> dict[str, Measure]:
+    if name.startswith(RANGE):
+        return _range_times(run, name)
+    if name in OF_TIMELINE:
+        rows = run.read(TIME_BREAKDOWN)
+        value = rows.select(OF_TIMELINE[name]).item() if rows.height else None
+        return {name: _time(value, _NO_TIMELINE)}
+    rows = run.read(CATEGORY_SUMMARY)
+    if not rows["total_ns"].sum():
+        return {name: _time(None, "its launches were not timed")}
+    if name != GPU_TIME:
+        rows = rows.filter(pl.col("category").is_in(_fitting(name, rows["category"].to_list())))
+    return {name: _time(float(rows["total_ns"].sum()), "")}
+
+
+def _range_times(run: Run, name: str) -> dict[str, Measure]:
+    """Launches return at once, so a range's time on the host need not show slower kernels."""
+    rows = run.read(RANGE_SUMMARY)
+    rows = rows.filter(pl.col("range").is_in(_fitting(name, rows["range"].to_list())))
+    times = {
+        name: rows["total_ns"],
+        f"{name} ({GPU_TIME})": rows["kernel_ns"] + rows["copy_ns"].fill_null(0),
+    }
+    count = float(rows["ranges"].sum())
+    return {
+        metric: _time(float(each.sum()) / count if count else None, "the run has no such range")
+        for metric, each in times.items()
+    }
+
+
+def _time(value: float | None, why_absent: str) -> Measure:
+    return Measure(unit="ns", reason=why_absent) if value is None else Measure(value, "ns", "exact")

@@ -1,0 +1,1 @@
+"""Following values from run to run, and finding where they changed."""

@@ -1,0 +1,143 @@
+"""Find the runs at which kernels, or the totals of the whole run, changed."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from roclake.analyze.categories import COMMUNICATION, categories_of
+from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
+from roclake.analyze.comparison.judgement import SEPARATOR
+from roclake.analyze.comparison.measures import CALLS, DURATION, TIMINGS, KernelMeasures, Measure
+from roclake.analyze.comparison.renames import Rename
+from roclake.analyze.comparison.time_lost import NEGLIGIBLE_SHARE
+from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE
+from roclake.analyze.history.segmentation import level_changes
+from roclake.analyze.history.series import appearances, run_columns
+from roclake.analyze.history.stored import Values
+from roclake.lake.reading import Run, readable, scan_stored
+from roclake.lake.tables.breakdown import CATEGORY_SUMMARY, TIME_BREAKDOWN
+from roclake.lake.tables.schema import TIME
+
+_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(("kernel_name", "metric", "unit", "run_id"), pl.String),
+    "recorded_at": TIME,
+    "tags": pl.String,
+    **dict.fromkeys(("before", "after", "change_percent", "time_lost_ns"), pl.Float64),
+    **dict.fromkeys(("runs_before", "runs_after"), pl.Int64),
+    **dict.fromkeys(("previous_run_id", "note"), pl.String),
+}
+# Small kernels drift for many runs on end, so one that costs little must change more to count.
+_LEAST_PERCENT, _LEAST_PERCENT_IF_NEGLIGIBLE = 3, 25
+
+
+@dataclass(frozen=True)
+class Point:
+    run: Run
+    kernel_name: str | None
+    """None for a total of the whole run."""
+    value: float
+    kernel: KernelMeasures
+
+
+@dataclass(frozen=True)
+class Series:
+    metric: str
+    points: list[Point]
+    changes: list[dict[str, Any]] = field(default_factory=list)
+
+
+def kernel_series(
+    runs: Sequence[Run], values: Values, metric: str, chains: Sequence[frozenset[str]]
+) -> Iterator[Series]:
+    for chain in chains:
+        points = [
+            Point(run, name, found.value, kernel)
+            for run, name, kernel in appearances(runs, values, chain)
+            if (found := kernel.measures[metric]).value is not None and not found.out_of_range
+        ]
+        if points:
+            yield Series(metric, points)
+
+
+def total_series(runs: Sequence[Run]) -> list[Series]:
+    """Return the GPU time, the timeline's totals and each category's time, of analysed runs."""
+    with readable(runs, [CATEGORY_SUMMARY, TIME_BREAKDOWN]):
+        timeline = scan_stored(runs, TIME_BREAKDOWN).group_by("run_id").agg(**OF_TIMELINE).collect()
+        named = scan_stored(runs, CATEGORY_SUMMARY).group_by(
+            "run_id", variable=CATEGORY + pl.col("category")
+        )
+        categories = named.agg(value=pl.sum("total_ns")).sort("variable").collect()
+    busy = categories.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=pl.sum("value"))
+    times: dict[str, dict[str, float]] = defaultdict(dict)
+    for rows in (busy, timeline.unpivot(index="run_id"), categories):
+        for run_id, metric, value in rows.iter_rows():
+            times[metric][run_id] = value
+
+    def point(run: Run, metric: str) -> Point:
+        value, archs = times[metric][run.id], frozenset(filter(None, [run.row["arch"]]))
+        return Point(run, None, value, KernelMeasures({metric: Measure(value, "ns")}, value, archs))
+
+    return [
+        Series(metric, [point(run, metric) for run in runs if run.id in own])
+        for metric, own in times.items()
+        if any(own.values())
+    ]
+
+
+def find_changes(series: Sequence[Series], values: Values) -> pl.DataFrame:
+    """Fill in each series' changes, and return them by time lost, with those of totals last."""
+    names = pl.Series(list({name for own in values.values() for name in own}), dtype=pl.String)
+    categories = categories_of(names, ())
+    computing = {
+        run_id: sum(k.time_ns for name, k in own.items() if categories[name] != COMMUNICATION)
+        for run_id, own in values.items()
+    }
+    for each in series:
+        bounds = [0, *level_changes([p.value for p in each.points], len(series)), len(each.points)]
+        for start, split, end in zip(bounds, bounds[1:], bounds[2:], strict=False):
+            row = _change(each.metric, each.points[start:split], each.points[split:end])
+            is_timing = each.metric in TIMINGS or row["kernel_name"] is None
+            whole = computing.get(row["run_id"], 0)
+            is_negligible = is_timing and abs(row["time_lost_ns"]) < NEGLIGIBLE_SHARE * whole
+            least = _LEAST_PERCENT_IF_NEGLIGIBLE if is_negligible else _LEAST_PERCENT
+            percent = row["change_percent"]
+            if row["before"] != row["after"] and (percent is None or abs(percent) >= least):
+                each.changes.append(row)
+    rows = pl.DataFrame([row for each in series for row in each.changes], _SCHEMA)
+    return rows.sort(pl.col("kernel_name").is_null(), -pl.col("time_lost_ns"), maintain_order=True)
+
+
+def _change(metric: str, before: Sequence[Point], after: Sequence[Point]) -> dict[str, Any]:
+    old, new = (statistics.median(point.value for point in side) for side in (before, after))
+    last, first = before[-1], after[0]
+    notes = [why_incomparable(last.kernel.measures[metric], first.kernel.measures[metric])]
+    notes += caveats(last.kernel, first.kernel)
+    if last.kernel_name and first.kernel_name and last.kernel_name != first.kernel_name:
+        notes.append(Rename((last.kernel_name,), (first.kernel_name,)).note)
+    notes += ["only one run shows it so far"] * (len(after) == 1)
+    notes += ["only one run came before it"] * (len(before) == 1)
+    return {
+        **run_columns(first.run),
+        **{"kernel_name": first.kernel_name, "metric": metric, "before": old, "after": new},
+        "unit": first.kernel.measures[metric].unit,
+        "change_percent": Change.between(old, new).percent,
+        "time_lost_ns": _time_lost(metric, before, after),
+        **{"runs_before": len(before), "runs_after": len(after), "previous_run_id": last.run.id},
+        "note": SEPARATOR.join(filter(None, notes)) or None,
+    }
+
+
+def _time_lost(metric: str, before: Sequence[Point], after: Sequence[Point]) -> float:
+    """Return how much longer the kernel takes in a run. More launches count only where followed."""
+
+    def median(side: Sequence[Point], name: str) -> float:
+        return statistics.median(point.kernel.measures[name].value or 0 for point in side)
+
+    if after[0].kernel_name is None or (metric in TIMINGS and metric != DURATION):
+        old, new = (statistics.median(p.kernel.time_ns for p in side) for side in (before, after))
+        return new - old
+    return (median(after, DURATION) - median(before, DURATION)) * median(after, CALLS)

@@ -1,0 +1,1 @@
+"""Comparisons and histories, laid out for the terminal or as Markdown."""

@@ -1,0 +1,32 @@
+"""Reading a TOML file that a user wrote."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from roclake.errors import UsageError
+from roclake.text import decode_text
+
+# tomllib takes time and memory in the square of the number of a key's parts.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
+
+
+def read_toml(file: Path, label: object, parse_float: Any = float) -> dict[str, Any]:
+    """Raise UsageError, starting with `label`, if the file cannot be read or is not TOML."""
+    too_deep = UsageError(f"{label}: nested too deeply; no setting has more than two levels")
+    try:
+        text = decode_text(file.read_bytes(), errors="strict").removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        raise UsageError(f"{label}: it is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {label}: {error.strerror}") from None
+    if _LONG_KEY.search(text):
+        raise too_deep
+    try:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return tomllib.loads(text, parse_float=parse_float)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:  # Bad syntax, or a number of thousands of digits.
+        raise UsageError(f"{label}: {error}") from None
