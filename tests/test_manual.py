@@ -3,6 +3,8 @@
 import doctest
 import re
 import shlex
+import subprocess
+import sys
 
 import duckdb
 import polars as pl
@@ -42,6 +44,15 @@ def test_the_readme_shows_what_the_demo_prints(cli):
     assert shown.strip() in cli("analyze", "sample_traces/synthetic-mi300x").out
 
 
+def test_the_nightly_example_prints_what_it_shows(cli):
+    steps = re.split(r"(?m)^\$ ", "".join(blocks(ROOT / "docs/nightly.md", "console")))[1:]
+    subprocess.run([sys.executable, *shlex.split(steps[0])[1:]], check=True)
+    for command, *shown in map(str.splitlines, steps[1:]):
+        done = cli(*shlex.split(command)[1:])
+        assert (done.status, done.err) == (int("--fail-on" in command), ""), command
+        assert set(shown) <= set(done.out.splitlines()), done.out
+
+
 def test_the_python_examples_run(capsys):
     for block in blocks(ROOT / "docs/python.md", "python"):
         exec(block, {})
@@ -62,7 +73,7 @@ def test_the_docstring_examples_run():
         roclake.analyze_runs("sample_traces/synthetic-mi300x", runs=name)
     names = """compare_runs metric_history write_report analyze_runs evaluate metric_plan explain
         list_metrics list_runs list_agents read_table scan_table sql export_table Definitions
-        encode_record_id decode_record_id describe_kernel"""
+        encode_record_id decode_record_id describe_kernel tag_runs prune_runs"""
     assert [name for name in names.split() if failures(name)] == []
 
 

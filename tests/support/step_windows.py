@@ -1,4 +1,4 @@
-"""Cuts the real training trace json-gfx950-ktrace into windows of steps, which run the same code."""
+"""Cuts the real training trace json-gfx950-ktrace into windows of steps with the same code."""
 
 import tempfile
 from pathlib import Path

@@ -30,8 +30,20 @@ def gate_columns(gates: Sequence[Gate], passed: bool, *reasons: str) -> Row:
     return {"gate": texts, "gate_passed": passed, "gate_reason": SEPARATOR.join(reasons)}
 
 
-def judge(baselines: Sequence[Measure], new: Measure, level: float, gates: Sequence[Gate]) -> Row:
-    """Return the row of a comparison. The newest baseline run is the last."""
+def judge(
+    baselines: Sequence[Measure],
+    new: Measure,
+    level: float,
+    gates: Sequence[Gate],
+    waits: bool = False,
+) -> Row:
+    """Return the row of a comparison. The newest baseline run is the last.
+
+    A kernel that `waits` for other GPUs may drift by any amount.
+    """
+    if not waits:
+        new = _with_limited_drift(new, baselines[-1].value)
+        baselines = [_with_limited_drift(each, each.value) for each in baselines]
     usable = [b for b in baselines if b.value is not None and not why_incomparable(b, new)]
     base = _mean_of(usable) if len(usable) > 1 else [*baselines, *usable][-1]
     sides = {"base": base, "new": new}
@@ -77,6 +89,10 @@ def judge(baselines: Sequence[Measure], new: Measure, level: float, gates: Seque
     return row | gate_columns(crossed or gates, not crossed or significant is False, reason)
 
 
+def _with_limited_drift(own: Measure, size: float | None) -> Measure:
+    return replace(own, noise=own.noise.with_limited_drift(size or 0)) if own.noise else own
+
+
 def _mean_of(runs: Sequence[Measure]) -> Measure:
     values = [each.value or 0 for each in runs]
     return replace(
@@ -118,7 +134,7 @@ def _exceeds_spread_of_launches(
     """
     if not base.noise or not new.noise:
         return None
-    noises = [each.with_limited_drift(base.value or 0) for each in (base.noise, new.noise)]
+    noises = (base.noise, new.noise)
     if significance.welch_p_value(change.difference, *noises) < level / 2:
         return True
     if not change.difference or base.typical is None or new.typical is None:

@@ -42,8 +42,8 @@ def kernel_rows(
     A metric that was not `requested` is shown only if both runs have it.
     """
     newest = pairings[-1]
-    kernels = list(_paired_rows(pairings, [*TIMINGS, *requested], gates))
     time_lost = TimeLost(newest)
+    kernels = list(_paired_rows(pairings, [*TIMINGS, *requested], gates, time_lost))
     time_lost.pass_negligible([row for each in kernels for row in each])
     kernels.sort(key=lambda rows: _importance(rows, newest), reverse=True)
     return [
@@ -79,7 +79,10 @@ def check_units(gates: Sequence[Gate], compiled: Sequence[Compiled]) -> None:
 
 
 def _paired_rows(
-    pairings: Sequence[Pairing], requested: Sequence[str], gates: Sequence[Gate]
+    pairings: Sequence[Pairing],
+    requested: Sequence[str],
+    gates: Sequence[Gate],
+    time_lost: TimeLost,
 ) -> Iterator[list[Row]]:
     tests = Counter(
         name
@@ -102,7 +105,8 @@ def _paired_rows(
             level = significance.LEVEL / max(1, tests[name])
             base, new, shape_notes = pair.measures(name)
             baselines = [*(_in_terms_of(new, each, name) for each in earlier), base]
-            row = judge(baselines, new, level, [gate for gate in gates if gate.metric == name])
+            own = [gate for gate in gates if gate.metric == name]
+            row = judge(baselines, new, level, own, time_lost.is_communication(kernel))
             row["note"] = [*notes, *shape_notes, *row["note"]]
             rows.append(row | names | {"metric": name})
         yield rows

@@ -34,11 +34,13 @@ class TimeLost:
         times = [(name, self._scale * kernel.time_ns) for name, kernel in kernels]
         self._all = sum(time for _, time in times)
         # Communication is mostly waiting, beside which any computation would look negligible.
-        self._computing = sum(t for name, t in times if self._categories[name] != COMMUNICATION)
+        self._computing = sum(t for name, t in times if not self.is_communication(name))
 
-    def _share(self, name: str | None, time: float) -> float:
-        is_waiting = name is not None and self._categories[name] == COMMUNICATION
-        whole = self._all if is_waiting else self._computing or self._all
+    def is_communication(self, name: str) -> bool:
+        return self._categories[name] == COMMUNICATION
+
+    def _share(self, name: str, time: float) -> float:
+        whole = self._all if self.is_communication(name) else self._computing or self._all
         return time / whole if whole else 1
 
     def pass_negligible(self, rows: Sequence[Row]) -> None:

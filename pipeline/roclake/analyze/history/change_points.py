@@ -32,6 +32,7 @@ _SCHEMA: dict[str, Any] = {
 }
 # Small kernels drift for many runs on end, so one that costs little must change more to count.
 _LEAST_PERCENT, _LEAST_PERCENT_IF_NEGLIGIBLE = 3, 25
+_LEAST_SHARE = 0.0005
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,10 @@ def find_changes(series: Sequence[Series], values: Values) -> pl.DataFrame:
             row = _change(each.metric, each.points[start:split], each.points[split:end])
             is_timing = each.metric in TIMINGS or row["kernel_name"] is None
             whole = computing.get(row["run_id"], 0)
-            is_negligible = is_timing and abs(row["time_lost_ns"]) < NEGLIGIBLE_SHARE * whole
-            least = _LEAST_PERCENT_IF_NEGLIGIBLE if is_negligible else _LEAST_PERCENT
-            percent = row["change_percent"]
-            if row["before"] != row["after"] and (percent is None or abs(percent) >= least):
+            share = abs(row["time_lost_ns"]) / whole if is_timing and whole else 1
+            least = _LEAST_PERCENT_IF_NEGLIGIBLE if share < NEGLIGIBLE_SHARE else _LEAST_PERCENT
+            is_large = row["change_percent"] is None or abs(row["change_percent"]) >= least
+            if row["before"] != row["after"] and is_large and share >= _LEAST_SHARE:
                 each.changes.append(row)
     rows = pl.DataFrame([row for each in series for row in each.changes], _SCHEMA)
     return rows.sort(pl.col("kernel_name").is_null(), -pl.col("time_lost_ns"), maintain_order=True)

@@ -1,0 +1,70 @@
+from random import Random
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import roclake
+from roclake.analyze.history.segmentation import level_changes
+from support.comparisons import store, timed
+
+
+def noisy(*levels, seed=0):
+    rng = Random(seed)
+    return [level * rng.gauss(1, 0.02) for level, count in levels for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [
+        ([(1, 20), (1.2, 10), (0.8, 15)], [20, 30]),
+        ([(1, 20), (3, 1), (1, 20)], []),
+        ([(1, 150), (1.3, 3), (1, 150)], [150, 153]),
+        ([(1, 20), (1.3, 1)], [20]),
+        ([(1, 2), (1.3, 1)], [2]),
+        ([(0, 5), (1, 5)], [5]),
+    ],
+    ids=["two steps", "a spike", "soon undone", "the newest run", "three runs", "from zero"],
+)
+def test_levels_are_found(levels, expected):
+    assert level_changes(noisy(*levels), 10) == expected
+
+
+@pytest.mark.parametrize("count", [5, 10, 100])
+def test_noise_alone_seldom_gives_a_change(count):
+    assert sum(bool(level_changes(noisy((1, count), seed=n), 1)) for n in range(200)) <= 10
+
+
+def test_a_backfill_blames_the_right_runs_and_the_report_draws_them(cli, browser, tmp_path):
+    for day in (7, 2, 8, 4, 1, 6, 3, 5):
+        gemm = (
+            timed(1500, 1500, kernel="gemm<2>") if day >= 6 else timed(1000, 1000, kernel="gemm<1>")
+        )
+        store(f"day{day}", gemm + timed(*[200 if day >= 3 else 100] * 2, kernel="small"))
+        roclake.tag_runs(f"day{day}", {"commit": f"<b>{day}"}, recorded_at=f"2026-03-0{day}")
+    roclake.analyze_runs(metrics="X=1", only=True)
+    rows = roclake.metric_history("duration")
+    assert rows.head(2).select("kernel_name", "tags", "change_percent", "time_lost_ns").rows() == [
+        ("gemm<2>", "commit=<b>6", 50, 1000),
+        ("small", "commit=<b>3", 100, 200),
+    ]
+    assert rows.filter(metric="category:GEMM")["run_id"].to_list() == ["day6"]
+    one = roclake.metric_history("duration", kernel="gemm")
+    assert one["run_id"].to_list() == [f"day{n}" for n in range(1, 9)]
+    assert cli("history", "duration", "--kernel", "gemm").out.count("duration of") == 1
+    browser.open(roclake.write_report(tmp_path / "trends.html", run="since:2026-01-01"))
+    assert browser.trouble() == []
+    page = (tmp_path / "trends.html").read_text()
+    assert "commit=&lt;b&gt;6" in page and "commit=<b>" not in page
+
+
+def test_stored_values_are_those_that_would_be_computed(sample):
+    roclake.import_recordings(sample)
+    names = ["duration", "total_duration", "calls", "L2CacheHit", "FETCH_SIZE", "LdsLatency"]
+
+    def histories():
+        return [roclake.metric_history(name, kernel=["triad", "add_bias"]) for name in names]
+
+    computed = histories()
+    roclake.analyze_runs()
+    for stored, expected in zip(histories(), computed, strict=True):
+        assert_frame_equal(stored, expected)
