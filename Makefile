@@ -5,13 +5,17 @@ TESTS ?= -n auto --dist worksteal
 
 CONDA := $(shell command -v micromamba || command -v conda || true)
 
-.PHONY: demo test test-lowest check bench schemas hip-runtime s3-server spark-check
+.PHONY: demo test coverage test-lowest check bench schemas hip-runtime s3-server spark-check
 
 demo: .venv/installed
 	$(BIN)/roclake analyze sample_traces/synthetic-mi300x
 
 test: .venv/installed-dev hip-runtime s3-server
 	$(BIN)/pytest -q $(TESTS)
+
+coverage: .venv/installed-dev
+	$(BIN)/pip install -q --disable-pip-version-check pytest-cov
+	$(BIN)/pytest -q --cov=roclake --cov-report=term-missing:skip-covered $(TESTS)
 
 # uv installs the oldest allowed version of each dependency, and then the tools for the tests.
 test-lowest: hip-runtime s3-server

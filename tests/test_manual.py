@@ -14,7 +14,7 @@ import roclake
 from conftest import ROOT
 from roclake.batch.settings import settings_from
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -40,17 +40,32 @@ def test_the_commands_run_without_a_warning(cli, page):
 
 
 def test_the_readme_shows_what_the_demo_prints(cli):
-    (shown,) = blocks(ROOT / "README.md", "text")
-    assert shown.strip() in cli("analyze", "sample_traces/synthetic-mi300x").out
+    summary, kernel = blocks(ROOT / "README.md", "text")
+    assert summary.strip() in cli("analyze", "sample_traces/synthetic-mi300x").out
+    assert kernel.strip() in cli("kernel", "gemm").out
+
+
+def follow(cli, page):
+    """Run a page's commands, each of which must print the lines that are shown below it."""
+    for step in re.split(r"(?m)^\$ ", "".join(blocks(ROOT / "docs" / page, "console")))[1:]:
+        command, *shown = step.splitlines()
+        program, *arguments = shlex.split(command)
+        if program == "python":
+            subprocess.run([sys.executable, *arguments], check=True)
+            continue
+        done = cli(*arguments)
+        assert (done.status, "warning" in done.err) == (int("--fail-on" in command), False), command
+        assert set(shown) <= set(done.out.splitlines()), done.out
 
 
 def test_the_nightly_example_prints_what_it_shows(cli):
-    steps = re.split(r"(?m)^\$ ", "".join(blocks(ROOT / "docs/nightly.md", "console")))[1:]
-    subprocess.run([sys.executable, *shlex.split(steps[0])[1:]], check=True)
-    for command, *shown in map(str.splitlines, steps[1:]):
-        done = cli(*shlex.split(command)[1:])
-        assert (done.status, done.err) == (int("--fail-on" in command), ""), command
-        assert set(shown) <= set(done.out.splitlines()), done.out
+    follow(cli, "nightly.md")
+
+
+def test_the_tutorial_prints_what_it_shows(cli, shared, tmp_path):
+    for name, recording in (("padded", "padded"), ("unpadded", "before")):
+        (tmp_path / name).symlink_to(shared / f"more-recordings/workload-mi300x-bmm-{recording}")
+    follow(cli, "tutorial.md")
 
 
 def test_the_python_examples_run(capsys):
@@ -71,10 +86,11 @@ def test_the_docstring_examples_run():
     assert failures("import_recordings") == 0
     for name in ("main", "patch"):
         roclake.analyze_runs("sample_traces/synthetic-mi300x", runs=name)
-    names = """compare_runs metric_history write_report analyze_runs evaluate metric_plan explain
-        list_metrics list_runs list_agents read_table scan_table sql export_table Definitions
-        encode_record_id decode_record_id describe_kernel tag_runs prune_runs"""
-    assert [name for name in names.split() if failures(name)] == []
+    # The first two need a GPU or its runtime, and the removal must come last.
+    untested = ["collect_run", "record", "import_recordings", "RoclakeError", "remove_runs"]
+    names = [*(name for name in roclake.__all__ if name not in untested), "remove_runs"]
+    names.sort(key=lambda name: name not in ("compare_runs", "metric_history"))
+    assert [name for name in names if failures(name)] == []
 
 
 def test_the_batch_settings_example_is_valid(tmp_path):

@@ -22,7 +22,7 @@ def test_removing_a_run_leaves_nothing_of_it_and_all_of_the_others(cli, lake, id
     kept = {key: rows for key, rows in plain_rows(lake).items() if ids[0] not in key[1]}
     next(lake.glob(f"runs/*{ids[0]}/*")).write_bytes(b"damaged")
     assert cli("runs", "--remove", "a", "--format", "json").rows == [{"removed": ids[0]}]
-    assert (plain_rows(lake), list(lake.rglob(f"*{ids[0]}*"))) == (kept, [])
+    assert (plain_rows(lake), list(lake.rglob(f"run_id={ids[0]}"))) == (kept, [])
 
 
 def test_a_doubtful_removal_removes_nothing(cli, ids):

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from roclake import progress
 from roclake.agents import AgentOverrides
 from roclake.analyze.execute import analyse
 from roclake.analyze.findings.rules import read_rule_file
@@ -106,7 +107,10 @@ class AnalysisJob:
     def compile(self, runs: Sequence[Run], store: Store) -> list[Compiled]:
         """Compile for runs that are in `store`, or are about to be."""
         chosen = [self._options_for(run, store) for run in runs]
-        with _naming_kept([run for run, own in zip(runs, chosen, strict=True) if own.kept]):
+        with (
+            _naming_kept([run for run, own in zip(runs, chosen, strict=True) if own.kept]),
+            progress.step("checking the runs, and compiling the metrics"),
+        ):
             compiled = compile_each(runs, [self._request(own.merged)[0] for own in chosen])
         for own, each in zip(chosen, compiled, strict=True):
             if own.may_lack_definitions:

@@ -1,9 +1,10 @@
 """Analysing runs, after importing them if paths are given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from roclake import progress
 from roclake.analyze.plan.compilation import Compiled
 from roclake.api.analysis_job import AnalysisJob
 from roclake.api.arguments import (
@@ -121,11 +122,12 @@ class _OptionsDropped(RoclakeWarning):
     """Commands leave this out, and print the stored note, which does not fail `--strict`."""
 
 
-def _analysed(compiled: Iterable[Compiled], job: AnalysisJob, store: Store) -> pl.DataFrame:
+def _analysed(compiled: Sequence[Compiled], job: AnalysisJob, store: Store) -> pl.DataFrame:
     rows = []
-    for each in compiled:
-        counts, dropped = job.run(each, store)
-        rows.append({"run_id": each.metadata.run.id} | counts)
-        if dropped:
-            warn(f"{each.metadata.run.id}: the new analysis drops {dropped}", _OptionsDropped)
+    with progress.steps("analysing", compiled) as runs:
+        for each in runs:
+            counts, dropped = job.run(each, store)
+            rows.append({"run_id": each.metadata.run.id} | counts)
+            if dropped:
+                warn(f"{each.metadata.run.id}: the new analysis drops {dropped}", _OptionsDropped)
     return pl.DataFrame(rows)

@@ -77,7 +77,7 @@ def collect_run(
     program's, or 128 plus the signal that ended it. `failure` says why some measurements could not
     be stored, and is null if all were.
 
-        roclake.collect_run(["./app", "input.dat"], metrics="L2CacheHit", lake="lake")
+    >>> run = roclake.collect_run(["./app", "input.dat"], metrics="L2CacheHit", lake="lake")
     """
     if hip_source not in (None, "rocprofv3", "log"):
         raise UsageError(f"hip_source={hip_source!r}: use rocprofv3 or log")

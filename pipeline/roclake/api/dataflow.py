@@ -44,6 +44,11 @@ class GraphTrace:
     def __init__(self, name: str | None, kernel: KernelGraph) -> None:
         self.name, self._kernel, self._trace = name, kernel, kernel.trace
 
+    def __repr__(self) -> str:
+        uses = sum(map(len, self._trace.by_coordinate.values()))
+        name = self.name or "a kernel"
+        return f"<GraphTrace of {name}: {uses:,} records, {self.peak_live:,} live at the peak>"
+
     @type_checked
     def records(self, coordinate: int | None = None, *, start: int | None = None) -> pl.DataFrame:
         """Return each READ, WRITE and READWRITE. `step` numbers the operations as visited."""
@@ -119,7 +124,7 @@ def trace_graph(
     `kernel` chooses among the file's kernels. With `connections`, a load or store also reads every
     other coordinate that it is connected to.
 
-        roclake.trace_graph("kernel.s").live_ranges()
+    >>> ranges = roclake.trace_graph("sample_traces/synthetic-gemm-graph.yaml").live_ranges()
     """
     try:
         data = Path(path).expanduser().read_bytes()
@@ -140,6 +145,8 @@ def trace_runs(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFram
 
     A run that has no current analysis gets the default one first. Returns a row for each run, with
     `run_id`, `analysis_id`, and the number of `accesses`, `buffers` and `findings` written.
+
+    >>> counts = roclake.trace_runs(runs="demo")
     """
     store, rows = Store(lake), []
     for listed in existing_runs(store, runs):

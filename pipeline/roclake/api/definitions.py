@@ -15,6 +15,7 @@ from roclake.metrics.library import Library
 from roclake.metrics.naming import block_of
 from roclake.metrics.resolve import Resolver, check_library, required_counters
 from roclake.metrics.unparse import unparse
+from roclake.text import listing
 
 
 class Definitions:
@@ -43,6 +44,10 @@ class Definitions:
             for name in as_list(counters)
         )
         self._library = self._checked(library_of(self._files, declared))
+
+    def __repr__(self) -> str:
+        own = listing(dict.fromkeys(each.name for each in self._library.added))
+        return f"<Definitions: the catalogue{f', and {own}' * bool(self._library.added)}>"
 
     @type_checked
     def add(

@@ -16,6 +16,8 @@ def check_machine(*, sysfs: Location | None = None) -> pl.DataFrame:
 
     `status` is ok, warning or missing. `sysfs` defaults to `$ROCLAKE_SYSFS`, or else /sys. Device
     files are looked up in the `dev` folder beside it.
+
+    >>> to_fix = roclake.check_machine().filter(pl.col("status") != "ok")
     """
     schema = dict.fromkeys(("check", "status", "detail", "remedy"), pl.String)
     return pl.DataFrame(map(astuple, run_checks(sysfs_root(sysfs))), schema, orient="row")

@@ -7,6 +7,7 @@ from typing import BinaryIO, Literal
 
 import polars as pl
 
+from roclake import progress
 from roclake.analyze.selection.criteria import Selection
 from roclake.api.arguments import Location, Texts, existing_runs
 from roclake.api.atomic_write import atomic_write
@@ -43,7 +44,7 @@ def export_table(
     range: Texts | None = None,
     between: Texts | None = None,
 ) -> None:
-    """Write a table to one file, atomically. `format` defaults to the file's extension.
+    """Write a table to one file or s3:// URL, atomically. `format` defaults to its extension.
 
     The other arguments are those of `read_table`.
 
@@ -79,11 +80,10 @@ def table_batches(
 
 
 def write_batches(batches: Iterable[pl.DataFrame], output: Location, format: str | None) -> None:
-    target = Path(output)
-    kind = format or target.suffix.lower().removeprefix(".")
+    kind = format or Path(output).suffix.lower().removeprefix(".")
     if kind not in ("csv", "json", "parquet"):
-        raise UsageError(f"{target}: end its name in .csv, .json or .parquet, or give --format")
-    with atomic_write(target) as file:
+        raise UsageError(f"{output}: end its name in .csv, .json or .parquet, or give --format")
+    with progress.step(f"writing {Path(output).name}"), atomic_write(output) as file:
         if kind == "parquet":
             _write_parquet(iter(batches), file)
         else:

@@ -31,6 +31,9 @@ def remove_runs(runs: Texts, *, lake: Location | None = None) -> list[str]:
 
     A name is a whole id, or a generated id without its content hash. Any other prefix is refused.
     No batch imports their recordings again, but `import_recordings` does.
+
+    >>> roclake.remove_runs("patch")
+    ['patch']
     """
     store, names = store_to_delete_from(lake), as_list(runs)
     known = committed_ids(store)
@@ -63,6 +66,9 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
 
     `state` is "ok", "damaged", or "leftover" for files that belong to no commit, which roclake
     ignores and `clean_lake` deletes.
+
+    >>> roclake.verify_lake(runs="demo")["state"].to_list()
+    ['ok']
     """
     store, names = Store(lake), as_list(runs)
     committed, survey = committed_ids(store), survey_lake(store)
@@ -101,6 +107,8 @@ def clean_lake(*, lake: Location | None = None) -> pl.DataFrame:
 
     Committed data is kept, even that of a damaged run, and so is every file that roclake did not
     write. If a writer is at work, this waits for it.
+
+    >>> deleted = roclake.clean_lake()
     """
     store = store_to_delete_from(lake)
     store.storage.each(lambda run_id: is_committed(store, run_id), committed_ids(store))

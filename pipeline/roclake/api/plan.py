@@ -65,7 +65,7 @@ def plan_passes(
     `rocm` is the release to plan for, such as "6.3", and defaults to the installed one. `slots`
     says how many counters some blocks can count at once, as in `{"SQ": 8}`.
 
-        roclake.plan_passes(["L2CacheHit", "FETCH_SIZE"], arch="gfx942")
+    >>> passes = roclake.plan_passes(["L2CacheHit", "FETCH_SIZE"], arch="gfx942")
     """
     plan = build_plan(metrics, sets, arch, definitions, output, rocm, slots or {})
     if plan.not_on_arch:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import polars as pl
 
+from roclake import progress
 from roclake.api.arguments import Location, Texts, as_list, existing_runs, store_to_delete_from
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
@@ -32,6 +33,8 @@ def publish_delta(
     or a batch replaced is deleted, and with `prune` so is any other that the lake no longer has.
     Another lake's run is replaced or deleted only with `force`, and a clash of names is refused.
     Returns a row for each changed `table`: the `runs` and `rows` written, and the runs `pruned`.
+
+    >>> changed = roclake.publish_delta("delta", runs="demo")
     """
     if not find_spec("deltalake"):
         raise UsageError(
@@ -59,14 +62,16 @@ def publish_delta(
     if others:
         warn(f"left {listing(sorted(others))} as another lake published it; --force overrides that")
     opened, rows = [run for run in opened if run.id not in others], []
-    for table, published in present.items():
-        chosen = [run for run in opened if published is None or run.id in due]
-        emptied = {run.id for run in opened if table.name in run.dropped_tables}
-        chosen = [run for run in chosen if run.id not in emptied]
-        dropped = sorted((gone | emptied if prune else gone).intersection(published or ()))
-        if chosen or dropped:
-            written = target.replace(table, chosen, dropped)
-            rows.append((table.name, len(chosen), written, len(dropped)))
+    with progress.steps("publishing the tables", present.items()) as tables:
+        for table, published in tables:
+            emptied = {run.id for run in opened if table.name in run.dropped_tables}
+            chosen = [
+                r for r in opened if (published is None or r.id in due) and r.id not in emptied
+            ]
+            dropped = sorted((gone | emptied if prune else gone).intersection(published or ()))
+            if chosen or dropped:
+                written = target.replace(table, chosen, dropped)
+                rows.append((table.name, len(chosen), written, len(dropped)))
     storage.each(owners.release, gone)
     schema = {"table": pl.String(), **dict.fromkeys(("runs", "rows", "pruned"), pl.Int64())}
     return pl.DataFrame(rows, schema, orient="row")

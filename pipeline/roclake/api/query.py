@@ -215,13 +215,20 @@ def explain(
     if not opened:
         if selection:
             raise UsageError(f"{selection}: there is no run to select dispatches from")
-        return _explain_definitions(request.metrics[0], request.library, wanted)
+        return _Text(_explain_definitions(request.metrics[0], request.library, wanted))
     compiled = select(compile_runs(opened, request), selection)
     lines = [line for each in compiled for line in explain_run(each)]
     if any(plan.answer for each in compiled for group in each.groups for plan in group.plans):
         query = _query(compiled, level, request, metric)
         lines += [f"Polars plan, by {next(iter(query.levels.values()))}", query.plan().explain()]
-    return "\n".join(lines)
+    return _Text("\n".join(lines))
+
+
+class _Text(str):
+    """A notebook shows a result's repr, in which a plain string's lines would run together."""
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def _explain_definitions(text: str, library: Library, arch: str | None) -> str:

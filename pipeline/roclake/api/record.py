@@ -41,6 +41,9 @@ class Recorder:
         self.run_id = run_id
         self._markers = markers
 
+    def __repr__(self) -> str:
+        return f"<Recorder of the run {self.run_id}>"
+
     def range(self, name: str) -> AbstractContextManager[None]:
         """Record the duration of a `with` block as a row of `markers`."""
         return self._markers.range(name)
@@ -59,8 +62,8 @@ def record(lake: Location | None = None, *, run: str | None = None) -> Iterator[
     leaves the run incomplete, and gives a RoclakeWarning. Raises UsageError if hip-python is
     missing, inside another recording, or in a fork of a process that has recorded.
 
-        with roclake.record("lake") as recording, recording.range("set-up"):
-            status, memory = hip.hipMalloc(4096)
+    >>> with roclake.record("lake") as recording, recording.range("set-up"):
+    ...     status, memory = hip.hipMalloc(4096)
     """
     store = Store(lake)
     if _RecordingState.is_forked:

@@ -1,10 +1,12 @@
 """Write a run as an HTML report or a Perfetto timeline."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from roclake import progress
 from roclake.agents import AgentOverrides
 from roclake.analyze.comparison.measures import DURATION
 from roclake.analyze.selection.criteria import Selection
@@ -18,6 +20,7 @@ from roclake.api.selection import Numbers, analysed_selection, raw_selection, se
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError
 from roclake.lake.reading import Run, committed_ids, readable, retry_on_conflict
+from roclake.lake.storage import is_url
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.unknown_hosts import with_separate_gpus
@@ -48,10 +51,11 @@ def write_report(
     rank: Numbers | None = None,
     range: Texts | None = None,
     between: Texts | None = None,
-) -> Path:
+) -> Path | str:
     """Write a report of one run, by default the newest, and return the path of the file.
 
     If `run` chooses several runs, as a list or a tag does, the page shows their trends.
+    `output` may be an s3:// URL, which is then returned as text.
 
     `format` is "html" or "perfetto", and by default follows the file's extension. Without `output`,
     the file is named after the run. It is written atomically. For HTML, a run that has not been
@@ -73,9 +77,9 @@ def write_report(
     if is_several and kind != "html":
         raise UsageError(f"a timeline shows one run, and {len(runs):,} fit: add --run latest")
     stem = "trends" if is_several else chosen.id
-    target = Path(stem + _EXTENSIONS[kind][0] if output is None else output)
     if output is None:
-        _refuse_other_file(target, kind)
+        _refuse_other_file(output := Path(stem + _EXTENSIONS[kind][0]), kind)
+    target = os.fspath(output) if is_url(output) else Path(output)
     if is_several:
         page = _trends_page(runs, selection)
         with atomic_write(target) as file:
@@ -84,7 +88,7 @@ def write_report(
     if kind == "html" and not selection and not chosen.is_analysed:
         analyze_runs(lake=lake, runs=chosen.id)
         chosen = Run(store, chosen.id)
-    with readable([chosen], list(TABLES.values())):
+    with readable([chosen], list(TABLES.values())), progress.step(f"writing {Path(target).name}"):
         if kind == "html":
             with analysed_selection([chosen], selection) as (view,):
                 page = html_report(view, [each for each in committed_ids(store) if each != view.id])

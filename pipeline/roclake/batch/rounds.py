@@ -4,11 +4,12 @@ import pickle
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 
 import msgspec
 
+from roclake import progress
 from roclake.api.analysis_job import AnalysisJob
 from roclake.api.arguments import unpack_limit
 from roclake.batch import tasks
@@ -32,9 +33,6 @@ from roclake.lake.storage.store import ORIGINS, Store
 from roclake.lake.storage.work_files import delete_parts
 from roclake.version import VERSION
 
-Progress = Callable[[str, int, int], None]
-"""A callback that gets a step's name, its number of finished tasks, and its total."""
-
 
 class SeenDelivery(msgspec.Struct, array_like=True):
     fingerprint: str
@@ -47,8 +45,8 @@ class SeenDelivery(msgspec.Struct, array_like=True):
 
 
 class Round:
-    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
-        self._settings, self._progress = settings, progress or (lambda *_: None)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._store = Store(settings.lake)
         job = AnalysisJob.of(
             metrics=settings.metrics,
@@ -223,11 +221,10 @@ class Round:
     def _map(
         self, step: str, work: Sequence[Callable[[], Result]]
     ) -> Iterator[tuple[int, Result | Failure]]:
-        if work:
-            self._progress(step, 0, len(work))
-        for ended, result in enumerate(self._workers.map(work), 1):
-            self._progress(step, ended, len(work))
-            yield result
+        with progress.step(step, len(work)) if work else nullcontext(lambda: None) as advance:
+            for result in self._workers.map(work):
+                advance()
+                yield result
 
 
 def _workers_for(settings: Settings) -> Workers:

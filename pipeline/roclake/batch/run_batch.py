@@ -45,6 +45,8 @@ def run_batch(
     A run keeps each option of its earlier analysis that is not given, unless `reset` is true.
     A `pattern` such as "{model}/{branch}/{date}" tags and dates each run by its place in the inbox.
     With `jobs`, call this under `if __name__ == "__main__":`, as for any pool of processes.
+
+    >>> outcomes = roclake.run_batch("sample_traces", lake="nightly", settle=0)
     """
     given = {name: _as_setting(value) for name, value in locals().items() if name != "config"}
     return outcomes_frame(Round(settings_from(config, given)).run())

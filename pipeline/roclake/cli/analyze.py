@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import screen_width, show
 from roclake.errors import UsageError
@@ -58,6 +58,7 @@ def analyze_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
+            autocompletion=completion.metric_names,
             help="A metric, topic or glob to compute and show. May repeat.",
         ),
     ] = None,
@@ -79,6 +80,7 @@ def analyze_command(
         Option(
             "--run",
             metavar="RUN",
+            autocompletion=completion.run_names,
             help=f"{options.RUN_HELP} Default: all runs. With PATH, the name to import it as.",
         ),
     ] = None,

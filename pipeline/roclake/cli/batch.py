@@ -1,15 +1,12 @@
 """Defines `roclake batch`."""
 
 import json
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import printable
@@ -53,7 +50,11 @@ def batch_command(
     metrics: Annotated[
         list[str] | None,
         Option(
-            "-m", "--metric", metavar="NAME[=EXPR]", help="A metric, topic or glob. May repeat."
+            "-m",
+            "--metric",
+            metavar="NAME[=EXPR]",
+            autocompletion=completion.metric_names,
+            help="A metric, topic or glob. May repeat.",
         ),
     ] = None,
     only: Annotated[
@@ -108,8 +109,7 @@ def batch_command(
     settings = settings_from(config, {n: None if v in ([], ()) else v for n, v in given.items()})
     if not settings.inboxes and config is None and lake is None:
         raise UsageError("name an inbox, or give --config; --lake alone analyses what is stale")
-    with _progress_bars() as progress:
-        outcomes = outcomes_frame(Round(settings, progress).run())
+    outcomes = outcomes_frame(Round(settings).run())
     _report(outcomes, format)
     if "failed" in outcomes["status"]:
         raise typer.Exit(1)
@@ -140,23 +140,3 @@ def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
     for recording, run_id, message in rows["failed"].iter_rows():
         name = f"run {run_id}" if run_id else recording
         print_message("error", message if message.startswith(name) else f"{name}: {message}")
-
-
-@contextmanager
-def _progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    steps: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-
-        def advance(step: str, ended: int, total: int) -> None:
-            if step not in steps:
-                steps[step] = bars.add_task(step, total=total)
-            bars.update(steps[step], completed=ended)
-
-        yield advance

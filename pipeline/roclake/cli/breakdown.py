@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import print_message, screen_width, show
 from roclake.text import printable
@@ -37,6 +37,7 @@ def breakdown_command(
         Option(
             "--run",
             metavar="RUN",
+            autocompletion=completion.run_names,
             help=f"{options.RUN_HELP} May repeat. Default: the newest. With PATH, the "
             "name to import it as.",
         ),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message
 from roclake.text import counted
 
@@ -31,6 +31,7 @@ def collect_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
+            autocompletion=completion.metric_names,
             help="A metric, counter, topic or glob to collect. May repeat.",
         ),
     ] = None,

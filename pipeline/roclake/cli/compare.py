@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, screen_width, show
 from roclake.errors import RoclakeWarning
 
@@ -16,10 +16,20 @@ _GATE_FAILED = 1
 @options.with_selection
 def compare_command(
     base: Annotated[
-        str, Argument(metavar="BASE", help=f"{options.RUN_HELP} Or a recording's path.")
+        str,
+        Argument(
+            metavar="BASE",
+            autocompletion=completion.run_names,
+            help=f"{options.RUN_HELP} Or a recording's path.",
+        ),
     ],
     new: Annotated[
-        str | None, Argument(metavar="[NEW]", help="The same. With --pair, it may be left out.")
+        str | None,
+        Argument(
+            metavar="[NEW]",
+            autocompletion=completion.run_names,
+            help="The same. With --pair, it may be left out.",
+        ),
     ] = None,
     metrics: Annotated[
         list[str] | None,
@@ -27,6 +37,7 @@ def compare_command(
             "--metric",
             "-m",
             metavar="NAME[=EXPR]",
+            autocompletion=completion.metric_names,
             help="Compare this metric, topic or glob instead of the default ones. May repeat.",
         ),
     ] = None,
@@ -96,7 +107,12 @@ def compare_command(
 @options.with_selection
 def history_command(
     metric: Annotated[
-        str, Argument(metavar="METRIC", help="duration, a metric's name, or an expression.")
+        str,
+        Argument(
+            metavar="METRIC",
+            autocompletion=completion.metric_names,
+            help="duration, a metric's name, or an expression.",
+        ),
     ],
     *,
     selected: options.Selected,

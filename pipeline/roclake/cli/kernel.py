@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import screen_width, show
 
 
@@ -30,6 +30,7 @@ def kernel_command(
             "-m",
             "--metric",
             metavar="NAME[=EXPR]",
+            autocompletion=completion.metric_names,
             help="A metric, a topic or a glob to show. May repeat.",
         ),
     ] = None,
@@ -42,6 +43,7 @@ def kernel_command(
         Option(
             "--run",
             metavar="RUN",
+            autocompletion=completion.run_names,
             help=f"{options.RUN_HELP} Default: the newest that has the kernel.",
         ),
     ] = None,

@@ -6,28 +6,13 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Annotated
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roclake.cli import (
-    analyze,
-    batch,
-    breakdown,
-    collect,
-    compare,
-    dataflow,
-    diagnostics,
-    doctor,
-    kernel,
-    plan,
-    publish,
-    query,
-    report,
-    runs,
-    tables,
-)
+from roclake import progress
+from roclake.cli.commands import GROUPS, GroupedCommands
 from roclake.cli.options import with_period
 from roclake.cli.output import print_message
 from roclake.cli.process import quiet_interrupts, reopened
@@ -35,13 +20,18 @@ from roclake.errors import RoclakeError, RoclakeWarning, RunReplaced
 from roclake.panics import allow_hiding_panics
 from roclake.version import VERSION
 
+if TYPE_CHECKING:
+    from roclake.cli.progress_bars import ProgressBars
+
 _BAD_INPUT = 2
+_QUIET_SECONDS = 1
 _MAX_WARNINGS = 10
 
 app = typer.Typer(
     help="Record AMD ROCm GPU counters once, to Parquet. Work out any metric later, anywhere.",
     no_args_is_help=True,
-    add_completion=False,
+    cls=GroupedCommands,
+    epilog="`roclake COMMAND --help` gives a command's options, and an example.",
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -57,7 +47,8 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", RoclakeWarning)
                 try:
-                    command(**options)
+                    with progress.displayed_by(_show_step if sys.stderr.isatty() else None):
+                        command(**options)
                     sys.stdout.flush()
                 finally:  # A replacement must be reported even if a later step fails.
                     for each in caught:
@@ -82,6 +73,17 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def _show_step(text: str, total: int | None) -> AbstractContextManager[progress.Advance]:
+    return _progress_bars().show(text, total)
+
+
+@functools.cache
+def _progress_bars() -> "ProgressBars":
+    from roclake.cli.progress_bars import ProgressBars  # It is slow to load.
+
+    return ProgressBars(_QUIET_SECONDS)
+
+
 def _print_os_error(error: OSError) -> None:
     print_message("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
 
@@ -102,42 +104,11 @@ def _root(
     pass
 
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "collect": collect.collect_command,
-    "import": analyze.import_command,
-    "analyze": analyze.analyze_command,
-    "kernel": kernel.kernel_command,
-    "breakdown": breakdown.breakdown_command,
-    "findings": report.findings_command,
-    "eval": query.eval_command,
-    "explain": query.explain_command,
-    "compare": compare.compare_command,
-    "history": compare.history_command,
-    "metrics": query.metrics_command,
-    "agents": report.agents_command,
-    "runs": runs.runs_command,
-    "tag": runs.tag_command,
-    "prune": runs.prune_command,
-    "diagnostics": diagnostics.diagnostics_command,
-    "sql": tables.sql_command,
-    "export": tables.export_command,
-    "report": report.report_command,
-    "dataflow": dataflow.dataflow_command,
-    "batch": batch.batch_command,
-    "publish": publish.publish_command,
-    "plan": plan.plan_command,
-    "doctor": doctor.doctor_command,
-}
-_SETTINGS = {
-    # An expression may start with a minus sign, which must not be parsed as an option.
-    "eval": {"ignore_unknown_options": True},
-    "explain": {"ignore_unknown_options": True},
-    # Everything after the program's name is passed to the program, even without "--".
-    "collect": {"allow_interspersed_args": False},
-}
-for _name, _command in _COMMANDS.items():
-    _handled = _with_error_handling(with_period(_command))
-    app.command(_name, context_settings=_SETTINGS.get(_name))(_handled)
+for _name, _command in (each for commands in GROUPS.values() for each in commands.items()):
+    # The \b keeps the example from being wrapped.
+    _example = f"\b\nExample:\n  roclake {_name} {_command.example}".rstrip()
+    _register = app.command(_name, context_settings=_command.settings, epilog=_example)
+    _register(_with_error_handling(with_period(_command.run)))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from roclake.cli import completion
 from roclake.errors import UsageError
 
 
@@ -34,7 +35,12 @@ Lake = Annotated[
 ]
 Runs = Annotated[
     list[str] | None,
-    Option("--run", metavar="RUN", help=f"{RUN_HELP} May repeat. Default: all runs."),
+    Option(
+        "--run",
+        metavar="RUN",
+        autocompletion=completion.run_names,
+        help=f"{RUN_HELP} May repeat. Default: all runs.",
+    ),
 ]
 Tags = Annotated[
     list[str] | None,

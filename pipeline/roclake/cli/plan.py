@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, show
 from roclake.text import counted, listing, printable
 
@@ -18,7 +18,11 @@ def plan_command(
     metrics: Annotated[
         list[str] | None,
         typer.Option(
-            "-m", "--metric", metavar="METRIC", help="A name, topic, glob or NAME=EXPR. May repeat."
+            "-m",
+            "--metric",
+            metavar="METRIC",
+            autocompletion=completion.metric_names,
+            help="A name, topic, glob or NAME=EXPR. May repeat.",
         ),
     ] = None,
     sets: Annotated[

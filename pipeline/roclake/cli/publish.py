@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import show
 
 
@@ -19,6 +19,7 @@ def publish_command(
         typer.Option(
             "--run",
             metavar="RUN",
+            autocompletion=completion.run_names,
             help=f"{options.RUN_HELP} May repeat. Default: all that changed.",
         ),
     ] = None,

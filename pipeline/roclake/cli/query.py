@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import drop_single_run_id, print_message, screen_width, show
 from roclake.errors import UsageError
 from roclake.text import printable
@@ -18,7 +18,11 @@ _TABLE_ROWS = 200
 def eval_command(
     expressions: Annotated[
         list[str] | None,
-        Argument(metavar="EXPR...", help="Metrics' names, topics, globs or expressions."),
+        Argument(
+            metavar="EXPR...",
+            autocompletion=completion.metric_names,
+            help="Metrics' names, topics, globs or expressions.",
+        ),
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -106,7 +110,14 @@ def _without_options(arguments: list[str]) -> list[str]:
 
 @options.with_selection
 def explain_command(
-    metric: Annotated[str, Argument(metavar="METRIC", help="A metric's name, or an expression.")],
+    metric: Annotated[
+        str,
+        Argument(
+            metavar="METRIC",
+            autocompletion=completion.metric_names,
+            help="A metric's name, or an expression.",
+        ),
+    ],
     by: Annotated[
         list[str] | None, Option(metavar="LEVEL", help="Show the plan that `eval --by` runs.")
     ] = None,
@@ -116,7 +127,12 @@ def explain_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="RUN", help=f"{options.RUN_HELP} Default: the newest."),
+        Option(
+            "--run",
+            metavar="RUN",
+            autocompletion=completion.run_names,
+            help=f"{options.RUN_HELP} Default: the newest.",
+        ),
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
@@ -149,7 +165,12 @@ def metrics_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option("--run", metavar="RUN", help="Say which metrics this run answers, and why not."),
+        Option(
+            "--run",
+            metavar="RUN",
+            autocompletion=completion.run_names,
+            help="Say which metrics this run answers, and why not.",
+        ),
     ] = None,
     arch: Annotated[
         str | None, Option(metavar="GFX", help="List those of gfx942, MI300X or another.")

@@ -6,7 +6,7 @@ from typer import Option
 
 import roclake
 from roclake.agents import PROPERTIES
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, screen_width, show
 
 
@@ -73,7 +73,9 @@ def findings_command(
 def report_command(
     output: Annotated[
         str | None,
-        Option("-o", "--output", metavar="FILE", help="Default: the run's id, in this folder."),
+        Option(
+            "-o", "--output", metavar="FILE", help="A file or s3:// URL. Default: the run's id."
+        ),
     ] = None,
     *,
     selected: options.Selected,
@@ -83,6 +85,7 @@ def report_command(
         Option(
             "--run",
             metavar="RUN",
+            autocompletion=completion.run_names,
             help=f"{options.RUN_HELP} Default: the newest. Several runs give their trends.",
         ),
     ] = None,

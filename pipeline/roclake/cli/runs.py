@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import counted
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 def runs_command(
     remove: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Delete this run and its analysis. May repeat."),
+        typer.Option(
+            metavar="ID",
+            autocompletion=completion.run_names,
+            help="Delete this run and its analysis. May repeat.",
+        ),
     ] = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Check every file. Status 1 if a run is damaged.")
@@ -45,7 +49,10 @@ def runs_command(
 
 
 def tag_command(
-    run: Annotated[str, typer.Argument(metavar="RUN", help=options.RUN_HELP)],
+    run: Annotated[
+        str,
+        typer.Argument(metavar="RUN", autocompletion=completion.run_names, help=options.RUN_HELP),
+    ],
     tags: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The tags to set.")
     ] = None,

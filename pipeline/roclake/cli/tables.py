@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import show, show_batches
 from roclake.errors import UsageError
 
@@ -24,9 +24,12 @@ def sql_command(
 
 @options.with_selection
 def export_command(
-    table: Annotated[str, Argument(metavar="[TABLE]", help="The table.")] = "kernel_metrics",
+    table: Annotated[
+        str, Argument(metavar="[TABLE]", help="The table.", autocompletion=completion.table_names)
+    ] = "kernel_metrics",
     output: Annotated[
-        str | None, Option("-o", "--output", metavar="FILE", help="Default: stdout.")
+        str | None,
+        Option("-o", "--output", metavar="FILE", help="A file or s3:// URL. Default: stdout."),
     ] = None,
     wide: Annotated[
         bool, Option("--wide/--long", help="One column, or one row, for each metric.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from roclake import progress
 from roclake.collect.importer import ImportSettings, Staged
 from roclake.errors import RunReplaced, warn
 from roclake.lake.commit.descriptions import change_description
@@ -24,7 +25,8 @@ def commit(staged: Sequence[Staged], store: Store, settings: ImportSettings) -> 
         if each.is_new:
             is_over = run.id in each.replaces or _is_pruned(store, run)
             publish = publish_over if is_over else publish_run
-            run, is_new = publish(run, store, settings.run is not None)
+            with progress.step(f"committing {run.id}"):
+                run, is_new = publish(run, store, settings.run is not None)
         stored.append(replace(each, run=run, is_new=is_new))
     # An older run may have been split, so it is deleted only when all of its parts are stored.
     for old_id, new_ids in _successors(stored).items():

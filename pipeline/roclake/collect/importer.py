@@ -14,6 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
+from roclake import progress
 from roclake.agents import AgentOverrides
 from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
 from roclake.collect.assemble.matching import number_processes
@@ -78,7 +79,7 @@ def stage(
     name = None if settings.run is None else checked_run_id(settings.run)
     with scratch_folder() as scratch:
         mirror = Mirror(scratch)
-        with mirror.naming_errors():
+        with mirror.naming_errors(), progress.step("finding the recordings"):
             local = [mirror.local(path) for path in paths]
 
         def read(
@@ -166,7 +167,8 @@ def _stage(
         overrides = stored_overrides.get(digest, settings.overrides)
         gaps_only = not settings.keeps_overrides and digest not in stored_overrides
         agents = RunAgents(number_processes(recording.passes), overrides, gaps_only)
-        write_recording(recording, description, agents, near, staging, run_id)
+        with progress.step(f"storing {run_id}"):
+            write_recording(recording, description, agents, near, staging, run_id)
         staged[digest] = Staged(Run(staging, run_id), True, description=description)
     return list(staged.values()), {source.label for source in discovery.sources.values()}
 

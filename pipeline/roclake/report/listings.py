@@ -1,6 +1,6 @@
 """Format the agents, diagnostics and metric_status tables for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -63,27 +63,38 @@ def diagnostics_text(rows: pl.DataFrame) -> str:
 
 
 def availability_text(status: pl.DataFrame, width: int) -> str:
-    """List each run's unavailable metrics by reason, and then its available metrics by basis."""
+    """List each run's available metrics with their meanings, and then the others by reason."""
     lines = []
     for run in status.partition_by("run_id"):
-        lines.append(run["run_id"][0])
         agents = run["agent"].n_unique()
-        basis = (
-            pl.when("available", "constant")
-            .then(pl.lit("constants of the GPU"))
-            .when("available")
-            .then(pl.format("available, {}", "basis"))
+        kinds = run.group_by(
+            "available", "constant", "metric", "basis", "reason", maintain_order=True
         )
-        heading = basis.otherwise(pl.format("unavailable: {}", "reason"))
-        counts = run.group_by("available", "metric", heading=heading, maintain_order=True).len()
-        name = pl.when(pl.col("len") < agents).then(
-            pl.format(f"{{}} (on {{}} of {counted(agents, 'agent')})", "metric", "len")
+        partly = pl.format(f"{{}} (on {{}} of {counted(agents, 'agent')})", "metric", "len")
+        rows = kinds.agg(pl.len(), pl.first("unit", "description")).with_columns(
+            name=pl.when(pl.col("len") < agents).then(partly).otherwise("metric")
         )
-        ordered = counts.sort("available", maintain_order=True)
-        groups = ordered.group_by("heading", maintain_order=True)
-        for title, metrics in groups.agg(name.otherwise("metric").alias("metrics")).iter_rows():
-            lines += wrap(title, width, "  ", "") + wrap(", ".join(metrics), width, "      ", "")
+        available = rows.filter("available", ~pl.col("constant").fill_null(False))
+        lines += [run["run_id"][0], *_available_lines(available, width)]
+        constants = rows.filter("available", "constant")["name"]
+        groups = {"constants of the GPU": constants.to_list()} if len(constants) else {}
+        for reason, name in rows.remove("available").select("reason", "name").iter_rows():
+            groups.setdefault(f"unavailable: {reason}", []).append(name)
+        for title, names in groups.items():
+            lines += [
+                "",
+                *wrap(title, width, "  ", ""),
+                *wrap(", ".join(names), width, "      ", ""),
+            ]
     return "\n".join(lines)
+
+
+def _available_lines(rows: pl.DataFrame, width: int) -> Iterator[str]:
+    """A recorded counter comes last, and has no unit."""
+    for row in rows.sort(pl.col("unit").is_null(), maintain_order=True).iter_rows(named=True):
+        facts = ", ".join(filter(None, (row["unit"], row["basis"] != "exact" and row["basis"])))
+        yield printable(f"  {row['name']}" + f"  ({facts})" * bool(facts))
+        yield from wrap(row["description"], width, "      ", "") if row["description"] else ()
 
 
 def panel_rows_text(rows: Sequence[PanelRow], width: int) -> str:

@@ -26,6 +26,7 @@ from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.scratch import keep_folder, scratch_folder
 from roclake.metrics.library import Library
+from roclake.progress import step
 
 _SIGNAL_BASE = 128
 
@@ -119,9 +120,10 @@ class Collector:
             )
             status, failures = self._run_program(launcher, execution)
             try:
-                if execution.log and not failures:
-                    self._finish_log(execution, execution.log)
-                is_complete = self._store_results(execution, status)
+                with step(f"storing pass {index + 1}"):
+                    if execution.log and not failures:
+                        self._finish_log(execution, execution.log)
+                    is_complete = self._store_results(execution, status)
             except (RoclakeError, OSError) as error:
                 is_complete = False
                 failures.append(str(error))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from roclake import progress
 from roclake.collect.model import Capture
 from roclake.collect.readers import registry
 from roclake.collect.readers.interface import Probe, Reader, RecognisedFile
@@ -52,7 +53,9 @@ class Discovery:
         for (folder, reader), files in self._recognised.items():
             folders = (folder, folder / "perfmon", folder.parent)
             nearby = [source for each in folders for source in self._unrecognised.get(each, [])]
-            captures += self._read(reader, _without_copies(files), nearby)
+            more = f" and {len(files) - 1} more" * (len(files) > 1)
+            with progress.step(f"reading {files[0].source.path.name}{more}"):
+                captures += self._read(reader, _without_copies(files), nearby)
         if any(capture.record_count for capture in captures):
             # A log that quotes a table's header is not an empty capture.
             captures = [
@@ -149,7 +152,8 @@ class Discovery:
             if len(origin.archives) >= _MAX_ARCHIVE_DEPTH:
                 message = f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}"
                 raise source.error(message)
-            folder = archives.unpack(source)
+            with progress.step(f"unpacking {source.path.name}"):
+                folder = archives.unpack(source)
         except RecordingError as error:
             is_part_of_too_much = origin.archives and context.unpacked > context.max_unpacked
             if is_part_of_too_much or file_names.lists_recordings(probe):

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from roclake import progress
 from roclake.errors import LakeError
 from roclake.lake.commit.deletion import delete_analyses
 from roclake.lake.commit.write_lease import write_lease
@@ -38,7 +39,8 @@ def write_analysis(
             batches = [rows] if isinstance(rows, pl.DataFrame) else rows
             labelled = (batch.with_columns(id_column) for batch in batches if batch.height)
             lease.check()
-            files.append(write_file(store, table, run_id, name, labelled))
+            with progress.step(f"writing {table.name}"):
+                files.append(write_file(store, table, run_id, name, labelled))
         lease.check()
         row = {**analysis, **commit_columns(files), "analysis_id": analysis_id}
         write_file(store, ANALYSES, run_id, name, [ANALYSES.from_rows([row])])

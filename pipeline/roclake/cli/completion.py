@@ -1,0 +1,31 @@
+"""What a shell offers for a run or a metric. A failure must offer nothing, and print nothing."""
+
+from contextlib import suppress
+
+import typer
+
+from roclake.errors import RoclakeError
+
+
+def run_names(ctx: typer.Context, incomplete: str) -> list[str]:
+    from roclake.lake.reading import committed_ids
+    from roclake.lake.run_choice import LATEST
+    from roclake.lake.storage.store import Store
+
+    with suppress(RoclakeError, OSError):
+        names = [*committed_ids(Store(ctx.params.get("lake"))), LATEST]
+        return [name for name in names if name.startswith(incomplete)]
+    return []
+
+
+def metric_names(incomplete: str) -> list[str]:
+    from roclake.metrics.catalogue import catalogue, hardware_counters
+
+    names = {definition.name for definition in catalogue()} | hardware_counters()
+    return sorted(name for name in names if name.startswith(incomplete))
+
+
+def table_names(incomplete: str) -> list[str]:
+    from roclake.lake.tables.registry import TABLES
+
+    return sorted(name for name in TABLES if name.startswith(incomplete))
