@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from roclake.errors import UsageError
@@ -12,11 +12,11 @@ from roclake.text import decode_text
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
-def read_toml(file: Path, label: object, parse_float: Any = float) -> dict[str, Any]:
+def read_toml(read: Callable[[], bytes], label: object, parse_float: Any = float) -> dict[str, Any]:
     """Raise UsageError, starting with `label`, if the file cannot be read or is not TOML."""
     too_deep = UsageError(f"{label}: nested too deeply; no setting has more than two levels")
     try:
-        text = decode_text(file.read_bytes(), errors="strict").removeprefix("\ufeff")
+        text = decode_text(read(), errors="strict").removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise UsageError(f"{label}: it is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:

@@ -48,6 +48,15 @@ def test_a_bad_file_is_named_and_nothing_is_imported(tmp_path, cli, text, cause)
     assert roclake.list_runs().is_empty()
 
 
+def test_a_tag_on_which_the_files_of_one_run_differ_is_left_out(tmp_path):
+    for name in ("1", "2"):
+        (job(tmp_path, name, int(name)) / "roclake.toml").write_text(
+            f"tags = {{a = 0, b = {name}}}"
+        )
+    with pytest.warns(RoclakeWarning, match="gives another b"):
+        assert roclake.import_recordings(tmp_path, run="both")["tags"].item() == "a=0"
+
+
 def test_the_time_of_the_files_survives_an_archive_and_a_later_copy(tmp_path):
     for file in job(tmp_path, "a", 1).iterdir():
         os.utime(file, (1_700_000_000, 1_700_000_000))
@@ -78,7 +87,7 @@ def test_tags_change_without_changing_the_id_or_the_analysis_and_reach_delta(tmp
     tags, runs = (
         DeltaTable(tmp_path / "delta" / t).to_pyarrow_table() for t in ("run_tags", "runs")
     )
-    assert tags["key"].to_pylist() == ["a", "c"]
+    assert sorted(tags["key"].to_pylist()) == ["a", "c"]
     assert runs["recorded_at"].to_pylist() == [datetime.fromtimestamp(1_700_000_000, UTC)]
     assert roclake.publish_delta(tmp_path / "delta").is_empty()
 
@@ -117,13 +126,14 @@ def test_runs_are_chosen_by_tag_and_by_date_whatever_the_order_of_import(tmp_pat
 def test_a_batch_describes_runs_by_their_folders_and_undoes_no_edit(tmp_path, lake):
     inbox, pattern = tmp_path / "inbox", "{branch}/night-{date}"
     job(inbox, "main/night-20260301", 1), job(inbox, "main/other", 2)
+    (inbox / "main/roclake.toml").write_text("tags.branch = 'trunk'")
     with tarfile.open(inbox / "main/night-2026-03-02.tar.gz", "w:gz") as archive:
         archive.add(job(tmp_path, "a", 3), "a")
     rows = roclake.run_batch(inbox, pattern=pattern, **QUICK).filter(status="imported")
     assert "main/other does not fit the pattern" in rows["message"].drop_nulls().item()
     assert described()[:2] == [
-        ("branch=main, date=20260301", "2026-03-01 00:00", "given"),
-        ("branch=main, date=2026-03-02", "2026-03-02 00:00", "given"),
+        ("branch=trunk, date=20260301", "2026-03-01 00:00", "given"),
+        ("branch=trunk, date=2026-03-02", "2026-03-02 00:00", "given"),
     ]
     roclake.tag_runs("date=20260301", {"branch": "old"}, recorded_at="2020-01-01")
     shutil.rmtree(lake / "_batch")

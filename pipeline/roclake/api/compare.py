@@ -146,7 +146,10 @@ def compare(
             rows += total_rows(views[:-1], views[-1], totals, gates)
     messages += [message for each in compiled for message in run_warnings(each)]
     messages += _one_sided(selected[-2:])
-    messages += [r["gate_reason"] for r in rows if r["status"] == "unpaired" and r["gate_passed"]]
+    # Unpaired launches that fail no gate are a warning, and no row.
+    tolerated = [row for row in rows if row["status"] == "unpaired" and row["gate_passed"]]
+    messages += [row["gate_reason"] for row in tolerated]
+    rows = [row for row in rows if row not in tolerated]
     if baselines[-1].id == run.id and not question.pairs:
         messages.insert(0, f"{run.id} is compared with itself")
     for message in dict.fromkeys(messages):

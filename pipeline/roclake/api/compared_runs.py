@@ -38,6 +38,8 @@ def compared_runs(
         if is_gated and own.id.startswith(name) and name != own.id
         if not is_id_without_hash(store, name, own.id)
     ]
+    if not is_one_run and run.id in [each.id for each in fitting] and baselines[-1].time > run.time:
+        messages.append(f"the baseline has runs that are newer than {run.id}: --until limits it")
     if len(baselines) < last:
         messages.append(
             f"the baseline has only {counted(len(baselines), 'run')} that fit {names[0]}"

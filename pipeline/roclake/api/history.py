@@ -125,7 +125,7 @@ def _total_changes(runs: Sequence[Run], metric: str, selection: Selection) -> pl
     _refuse_one_run(runs)
     known = total_series(_with_totals(runs))
     if not (series := [each for each in known if each.metric.casefold() == metric.casefold()]):
-        totals = listing((each.metric for each in known), 15) or "none"
+        totals = listing((each.metric for each in known), 15) or "none, until `roclake analyze`"
         raise UsageError(f"there is no history of {metric}; the totals of these runs are: {totals}")
     return find_changes(series, {})
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from roclake.collect.assemble.processes import PASS_FOLDER
+from roclake.collect.sources.description_files import DESCRIPTION_FILE
 from roclake.collect.sources.file_names import (
     ROCPROFV3_CSV_NAME,
     WORKLOAD_FILE_NAME,
@@ -92,7 +93,7 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
     loose: dict[str, dict[str, Entry]] = {}
     for key, entry in files.items():
         name, slash, _ = key.removeprefix(folder).partition("/")
-        if name:
+        if name and not (depth and name == DESCRIPTION_FILE):
             is_pass = slash and PASS_FOLDER.fullmatch(name)
             if slash and not is_pass:
                 inner.setdefault(name, {})[key] = entry

@@ -62,7 +62,7 @@ def settings_from(config: str | os.PathLike[str] | None, given: Mapping[str, Any
 
 
 def _read(file: Path) -> dict[str, Any]:
-    document = read_toml(file, file)
+    document = read_toml(file.read_bytes, file)
     values: dict[str, Any] = {}
     for key, value in document.items():
         name = _ALIASES.get(key, key.replace("-", "_"))

@@ -20,15 +20,15 @@ from roclake.batch.superseding import is_contained, origin_name, shares_dispatch
 from roclake.batch.workers import Failure
 from roclake.collect.committing import commit, replacements
 from roclake.collect.importer import ImportSettings, stage
+from roclake.collect.sources.description_files import DESCRIPTION_FILE, read_description
 from roclake.errors import RecordingError, RoclakeError, UsageError
 from roclake.lake.commit.analysis_options import read_options
 from roclake.lake.commit.deletion import delete_run
 from roclake.lake.commit.retention import tombstones
 from roclake.lake.commit.runs import note_replacement
 from roclake.lake.commit.write_lease import write_lease
-from roclake.lake.description import Description
 from roclake.lake.reading import Run, RunChanged, find_run, readable, retry_on_conflict
-from roclake.lake.storage import StorageUnreachable
+from roclake.lake.storage import StorageUnreachable, open_storage
 from roclake.lake.storage.store import ORIGINS, Store
 from roclake.lake.storage.work_files import read_part, write_part
 from roclake.lake.tables.raw import AGENTS
@@ -146,13 +146,20 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
 
 
 def _settings_for(context: Context, delivery: Delivery) -> tuple[ImportSettings, list[str]]:
-    """Add what the delivery's path says of its runs, or else return a warning."""
-    settings = context.importing
+    """Add what the delivery's path and the folders above it say of its runs, and any warning."""
+    description, warnings = context.importing.description, []
     try:
-        found = context.pattern.describe(delivery) if context.pattern else Description()
+        if context.pattern:
+            description = description.updated(context.pattern.describe(delivery))
     except UsageError as error:
-        return settings, [f"{error}, so its path gives it no tags and no date"]
-    return replace(settings, description=settings.description.updated(found)), []
+        warnings.append(f"{error}, so its path gives it no tags and no date")
+    inbox, parts = open_storage(delivery.inbox), delivery.paths[0].split("/")
+    for folder in ("/".join(parts[:count]) for count in range(len(parts))):
+        key = f"{folder}/{DESCRIPTION_FILE}".lstrip("/")
+        if inbox.has_file(key):
+            found = read_description(functools.partial(inbox.read, key), inbox.url(key))
+            description = description.updated(found)
+    return replace(context.importing, description=description), warnings
 
 
 @dataclass(frozen=True)

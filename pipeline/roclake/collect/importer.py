@@ -157,11 +157,12 @@ def _stage(
         existing = find_run(store, name) if name else None
         if not (existing and is_older(existing)):
             existing = find_by_content(store, run_id, digest, name is not None)
-        description = _description(recording, settings)
+        from_files, warnings = description_from_files(recording.sources)
+        description = _description(recording, from_files, settings)
         is_restored = existing and existing.dropped_tables and not settings.is_batch
         if existing and not is_older(existing) and not is_restored:
-            notes = file_notes([], near).frame()
-            staged[digest] = Staged(existing, False, (), _unreported(existing, notes), description)
+            warnings += _unreported(existing, file_notes([], near).frame())
+            staged[digest] = Staged(existing, False, (), (*warnings,), description)
             continue
         run_id = existing.id if existing else run_id
         overrides = stored_overrides.get(digest, settings.overrides)
@@ -169,13 +170,14 @@ def _stage(
         agents = RunAgents(number_processes(recording.passes), overrides, gaps_only)
         with progress.step(f"storing {run_id}"):
             write_recording(recording, description, agents, near, staging, run_id)
-        staged[digest] = Staged(Run(staging, run_id), True, description=description)
+        staged[digest] = Staged(Run(staging, run_id), True, (), (*warnings,), description)
     return list(staged.values()), {source.label for source in discovery.sources.values()}
 
 
-def _description(recording: Recording, settings: ImportSettings) -> Description:
+def _description(
+    recording: Recording, from_files: Description, settings: ImportSettings
+) -> Description:
     found, given = recording_time(recording), settings.description
-    from_files = description_from_files(recording.sources)
     if not settings.is_batch:
         return found.updated(from_files).updated(given)
     # A folder's name gives only the day, which leaves the runs of one day without an order.

@@ -74,6 +74,16 @@ def test_the_noise_of_a_baseline_is_that_between_its_last_runs():
     assert fails("branch=main", "slow", last=4)
 
 
+@pytest.mark.parametrize(
+    "means", [(100, 101, 200, 99, 100), (200, 201, 199, 100, 101)], ids=["spike", "gain"]
+)
+def test_an_odd_night_or_an_older_level_does_not_blind_the_baseline(means):
+    for day, mean in enumerate(means):
+        store(f"day{day}", timed(*[mean] * 4), pid=day + 1)
+    store("new", timed(*[200] * 4))
+    assert fails("latest", "new", last=5)
+
+
 def test_the_totals_of_a_run_are_gated(cli):
     for run, gap, wait in (("base", 2000, 500), ("new", 4500, 1000)):
         gemms = [Launch("gemm", duration=1000, start=10**12 + n * gap) for n in range(2)]

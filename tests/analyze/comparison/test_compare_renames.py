@@ -51,10 +51,22 @@ def test_one_template_for_unrelated_work_is_not_paired():
         ({"a": [100] * 4}, {"b": [186] * 4}, True),
         ({}, {"b": [100] * 4}, True),
         ({"a": [100] * 8}, {"a": [100] * 4, "b": [150] * 4, "other": [1000] * 4}, True),
+        ({"a": [100] * 4, "b": [300] * 4}, {"a": [100] * 4, "b": [300] * 4}, False),
+        ({"b": [100] * 4, "a": [300] * 4}, {"a": [300] * 8}, True),
+        ({"gemm<128>": [100] * 4}, {"gemm<64>": [90] * 8}, True),
         ({"a": [100] * 4}, {"b": [90] * 4}, False),
         ({"a": [100] * 4}, {"b": [100] * 8, "other": [1000] * 8}, False),
     ],
-    ids=["replaced", "added", "takes over launches", "faster", "a longer run"],
+    ids=[
+        "replaced",
+        "added",
+        "takes over launches",
+        "same",
+        "falls back",
+        "more launches",
+        "faster",
+        "a longer run",
+    ],
 )
 def test_unpaired_kernels_fail_if_they_make_the_run_slower(base, new, fails):
     steady = {"c": [1] * 4, "d": [1] * 4} if "a" in new else {}
@@ -63,8 +75,15 @@ def test_unpaired_kernels_fail_if_they_make_the_run_slower(base, new, fails):
 
 
 def test_a_small_added_kernel_passes_but_not_silently():
-    with pytest.warns(RoclakeWarning, match="1 added kernel .* 2% slower"):
+    with pytest.warns(RoclakeWarning, match="of 1 kernel .* 2.0% slower"):
         assert gated({}, {"b": [20] * 4})["gate_passed"].all()
+
+
+def test_time_in_a_new_shape_passes_but_not_silently():
+    store("base", timed(*[100] * 10))
+    store("new", timed(*[100] * 6) + timed(*[300] * 4, grid=8192))
+    with pytest.warns(RoclakeWarning, match="other shapes, made the compared kernels 80.0% slower"):
+        assert roclake.compare_runs("base", "new", fail_on="duration>5%")["gate_passed"].all()
 
 
 def test_pair_settles_the_rest(cli):

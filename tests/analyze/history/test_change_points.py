@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import roclake
-from roclake.analyze.history.segmentation import level_changes
+from roclake.analyze.comparison.levels import level_changes
 from support.comparisons import store, timed
 
 
@@ -22,11 +22,26 @@ def noisy(*levels, seed=0):
         ([(1, 20), (1.3, 1)], [20]),
         ([(1, 2), (1.3, 1)], [2]),
         ([(0, 5), (1, 5)], [5]),
+        ([(1, 5), (2, 1), (1, 1), (1.3, 4)], [7]),
+        ([(1, 5), (2, 1), (1, 1), (2, 1)], [7]),
     ],
-    ids=["two steps", "a spike", "soon undone", "the newest run", "three runs", "from zero"],
+    ids=[
+        "two steps",
+        "a spike",
+        "soon undone",
+        "the newest run",
+        "three runs",
+        "from zero",
+        "after a spike",
+        "twice a spike",
+    ],
 )
 def test_levels_are_found(levels, expected):
     assert level_changes(noisy(*levels), 10) == expected
+
+
+def test_a_short_series_that_is_mostly_changes_is_not_taken_for_noise():
+    assert level_changes([100, 101, 150, 220], 3)[0] in (2, 3)
 
 
 @pytest.mark.parametrize("count", [5, 10, 100])

@@ -9,7 +9,9 @@ from typing import Any
 from roclake.analyze.comparison import significance
 from roclake.analyze.comparison.changes import Change, why_incomparable
 from roclake.analyze.comparison.gates import Gate
+from roclake.analyze.comparison.levels import usual_values
 from roclake.analyze.comparison.measures import Measure
+from roclake.text import counted
 
 SEPARATOR = " | "
 """The separator between notes, which may themselves contain commas and semicolons."""
@@ -45,6 +47,9 @@ def judge(
         new = _with_limited_drift(new, baselines[-1].value)
         baselines = [_with_limited_drift(each, each.value) for each in baselines]
     usable = [b for b in baselines if b.value is not None and not why_incomparable(b, new)]
+    count = len(usable)
+    if count > 2 and not waits:
+        usable = [usable[n] for n in usual_values([each.value or 0 for each in usable])]
     base = _mean_of(usable) if len(usable) > 1 else [*baselines, *usable][-1]
     sides = {"base": base, "new": new}
     row = side_columns("base", base) | side_columns("new", new) | {"unit": base.unit or new.unit}
@@ -65,6 +70,9 @@ def judge(
         else _exceeds_spread_of_launches(change, base, new, level, crossed)
     )
     notes = [f"out of range in {side}" for side, each in sides.items() if each.out_of_range]
+    if count > len(usable):
+        unusual = counted(count - len(usable), "run")
+        notes.append(f"the baseline leaves out {unusual} with a spike, or from before a change")
     if base.basis != new.basis:
         notes.append(f"the bases differ: {base.basis} and {new.basis}")
     row |= {

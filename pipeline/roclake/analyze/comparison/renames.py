@@ -14,7 +14,7 @@ from roclake.text import clipped, counted, listing
 Calls = Mapping[str, int]
 """The number of launches of each kernel of a run."""
 
-_CALLS_TOLERANCE = 1.1
+CALLS_TOLERANCE = 1.1
 _TENSILE = re.compile(r"(?:Custom_)?(Cijk_[A-Za-z]+_[A-Za-z]+_[A-Za-z0-9]+)")
 
 
@@ -91,7 +91,9 @@ def _differing_part(name: str, other: str) -> str:
 
 def call_ratio(base: Calls, new: Calls) -> float:
     """Return how much longer the new run is, going by the kernels that both have."""
-    return statistics.median([new[name] / base[name] for name in base if name in new] or [1])
+    ratios = [new[name] / base[name] for name in base if name in new] or [1]
+    middle = (statistics.median_low(ratios), statistics.median_high(ratios))
+    return min(middle, key=lambda ratio: max(ratio, 1 / ratio))
 
 
 def find_renames(base: Calls, new: Calls, given: Sequence[Rename] = ()) -> list[Rename]:
@@ -105,7 +107,7 @@ def find_renames(base: Calls, new: Calls, given: Sequence[Rename] = ()) -> list[
         for shared in sorted(removed.keys() & added.keys()):
             rename = Rename(removed[shared], added[shared])
             calls = sum(map(new.__getitem__, rename.new)) / sum(map(base.__getitem__, rename.base))
-            does_same_work = 1 / _CALLS_TOLERANCE <= calls / ratio <= _CALLS_TOLERANCE
+            does_same_work = 1 / CALLS_TOLERANCE <= calls / ratio <= CALLS_TOLERANCE
             # One template, such as elementwise_kernel, may serve unrelated operations.
             if does_same_work or not (rename.is_family or shared in in_use):
                 found.append(rename)

@@ -44,11 +44,12 @@ def kernel_rows(
     newest = pairings[-1]
     time_lost = TimeLost(newest)
     kernels = list(_paired_rows(pairings, [*TIMINGS, *requested], gates, time_lost))
-    time_lost.pass_negligible([row for each in kernels for row in each])
+    paired = [row for each in kernels for row in each]
+    time_lost.pass_negligible(paired)
     kernels.sort(key=lambda rows: _importance(rows, newest), reverse=True)
     return [
         *(row for each in kernels for row in each),
-        *(time_lost.unpaired_rows(gates) if newest.pairs else map(_without_kernels, gates)),
+        *(time_lost.unpaired_rows(gates, paired) if newest.pairs else map(_without_kernels, gates)),
         *_unpaired_rows(newest.added, "new", "added"),
         *_unpaired_rows(newest.removed, "base", "removed"),
     ]

@@ -1,6 +1,7 @@
 """Weigh the gates on time by what a change costs the run."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.judgement import Row, gate_columns
 from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL, KernelMeasures
 from roclake.analyze.comparison.pairing import Pairing
-from roclake.analyze.comparison.renames import call_ratio
+from roclake.analyze.comparison.renames import CALLS_TOLERANCE, call_ratio
 from roclake.text import counted
 
 NEGLIGIBLE_SHARE = 0.005
@@ -22,12 +23,17 @@ def _calls(kernel: KernelMeasures) -> float:
     return kernel.measures[CALLS].value or 0
 
 
+class _Work(NamedTuple):
+    calls: float
+    time_ns: float
+
+
 class TimeLost:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
-        before = {name: int(_calls(pair.base)) for name, pair in pairing.pairs.items()}
-        after = {name: int(_calls(pair.new)) for name, pair in pairing.pairs.items()}
-        self._scale = call_ratio(before, after)
+        same = {name: pair for name, pair in pairing.pairs.items() if not pair.rename}
+        before = {name: int(_calls(pair.base)) for name, pair in (same or pairing.pairs).items()}
+        self._scale = call_ratio(before, {n: int(_calls(pairing.pairs[n].new)) for n in before})
         kernels = [*((n, pair.base) for n, pair in pairing.pairs.items()), *pairing.removed.items()]
         names = pl.Series([*(name for name, _ in kernels), *pairing.added], dtype=pl.String)
         self._categories = categories_of(names, ())
@@ -65,41 +71,78 @@ class TimeLost:
                         "compared kernels' time; --kernel gates one by itself"
                     )
 
-    def unpaired_rows(self, gates: Sequence[Gate]) -> Iterator[Row]:
-        """Apply each gate on time to the added kernels, against the work that they replace."""
-        added, pairs = self._pairing.added, self._pairing.pairs.values()
-        # A new kernel may also take over some launches of one that remains.
-        displaced = sum(
-            max(0, self._scale - _calls(pair.new) / _calls(pair.base)) * pair.base.time_ns
-            for pair in pairs
-        )
-        before = self._scale * sum(k.time_ns for k in self._pairing.removed.values()) + displaced
-        after = sum(kernel.time_ns for kernel in added.values())
-        change = Change.between(before, after)
-        if change.difference <= 0:
-            return
-        share = self._share(max(added, key=lambda name: added[name].time_ns), change.difference)
+    def unpaired_rows(self, gates: Sequence[Gate], paired: Sequence[Row]) -> Iterator[Row]:
+        """Apply each gate on time to the work that comparing the paired kernels does not cover."""
+        before, after = self._replaced_work()
+        time = sum(each.time_ns for each in after.values())
+        largest = max(after, key=lambda name: after[name].time_ns, default=None)
+        share = self._share(largest, time - before) if largest else 0
         for metric in (DURATION, TOTAL):
-            if not (own := [g for g in gates if g.metric == metric and g.direction > 0]):
-                continue
-            count = sum(map(_calls, added.values())) if metric == DURATION else 1
-            # With nothing to replace, the added time counts as a share of the whole run's.
-            percent = (
-                max(100 * share, change.percent or 0)
-                if before > change.difference / 100
-                else 100 * share
-            )
-            crossed = [
-                g for g in own if g.is_crossed(Change(change.difference / count, percent), "ns")
-            ]
+            own = [gate for gate in gates if gate.metric == metric and gate.direction > 0]
+            if own and share > 0:
+                change = Change.between(before, time)
+                count = sum(each.calls for each in after.values()) if metric == DURATION else 1
+                # With nothing to replace, the added time counts as a share of the whole run's.
+                is_replacement = before > change.difference / 100
+                percent = max(100 * share, (change.percent or 0) * is_replacement)
+                each_launch = Change(change.difference / count, percent)
+                crossed = [gate for gate in own if gate.is_crossed(each_launch, "ns")]
+                reason = (
+                    f"launches of {counted(len(after), 'kernel')} that have no partner in the base "
+                    f"run made the compared kernels {share:.1%} slower; --pair names a partner"
+                )
+                is_passed = not crossed or share < NEGLIGIBLE_SHARE
+                row = {"base": before, "new": time, "change_percent": change.percent}
+                outcome = gate_columns(crossed or own, is_passed, reason)
+                yield row | _unpaired(metric, change.difference) | outcome
+            elif own and metric == DURATION:
+                yield from self._other_launches(own, paired)
+
+    def _replaced_work(self) -> tuple[float, dict[str, _Work]]:
+        """Return the time of the base run's launches that are gone, and the new run's instead."""
+        pairing, scale = self._pairing, self._scale
+        before = scale * sum(kernel.time_ns for kernel in pairing.removed.values())
+        after = {name: _Work(_calls(k), k.time_ns) for name, k in pairing.added.items()}
+        gained = {}
+        for name, pair in pairing.pairs.items():
+            ratio = _calls(pair.new) / _calls(pair.base)
+            if pair.rename and not pair.rename.is_given and ratio > CALLS_TOLERANCE * scale:
+                before += scale * pair.base.time_ns
+                after[name] = _Work(_calls(pair.new), pair.new.time_ns)
+            elif ratio > scale:
+                time = max(0, pair.new.time_ns - scale * pair.base.time_ns)
+                gained[name] = _Work((ratio - scale) * _calls(pair.base), time)
+            else:  # A new kernel may take over some launches of one that remains.
+                before += (scale - ratio) * pair.base.time_ns
+        # A kernel that remains may take over those of a removed one.
+        moved = scale * sum(map(_calls, pairing.removed.values()))
+        if moved and gained:
+            part = min(1, moved / sum(each.calls for each in gained.values()))
+            after |= {n: _Work(part * w.calls, part * w.time_ns) for n, w in gained.items()}
+        return before, after
+
+    def _other_launches(self, gates: Sequence[Gate], paired: Sequence[Row]) -> Iterator[Row]:
+        """More launches, or other shapes, may be another workload, so they only get a warning."""
+        extra = 0.0
+        for row in paired:
+            name = row["kernel_name"]
+            if (
+                row["metric"] == DURATION
+                and "difference" in row
+                and not self.is_communication(name)
+            ):
+                pair = self._pairing.pairs[name]
+                if pair.base.shapes != pair.new.shapes:
+                    growth = pair.new.time_ns - self._scale * pair.base.time_ns
+                    extra += growth - row["difference"] * _calls(pair.new)
+        extra -= self._scale * sum(kernel.time_ns for kernel in self._pairing.removed.values())
+        if self._computing and (share := extra / self._computing) >= _NEGLIGIBLE_TOGETHER:
             reason = (
-                f"{counted(len(added), 'added kernel')} with no partner in the base run made the "
-                f"compared kernels {100 * share:.2g}% slower; --pair OLD=NEW names a partner"
+                f"more launches, or other shapes, made the compared kernels {share:.1%} slower, "
+                "which only a gate on total_duration or gpu_time fails"
             )
-            is_passed = not crossed or share < NEGLIGIBLE_SHARE
-            yield {
-                **{"metric": metric, "status": "unpaired", "unit": "ns"},
-                **{"base": before, "new": after, "difference": change.difference},
-                "change_percent": change.percent,
-                **gate_columns(crossed or own, is_passed, reason),
-            }
+            yield _unpaired(DURATION, extra) | gate_columns(gates, True, reason)
+
+
+def _unpaired(metric: str, difference: float) -> Row:
+    return {"metric": metric, "status": "unpaired", "unit": "ns", "difference": difference}

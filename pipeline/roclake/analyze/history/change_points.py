@@ -11,11 +11,11 @@ import polars as pl
 from roclake.analyze.categories import COMMUNICATION, categories_of
 from roclake.analyze.comparison.changes import Change, caveats, why_incomparable
 from roclake.analyze.comparison.judgement import SEPARATOR
+from roclake.analyze.comparison.levels import level_changes
 from roclake.analyze.comparison.measures import CALLS, DURATION, TIMINGS, KernelMeasures, Measure
 from roclake.analyze.comparison.renames import Rename
 from roclake.analyze.comparison.time_lost import NEGLIGIBLE_SHARE
 from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE
-from roclake.analyze.history.segmentation import level_changes
 from roclake.analyze.history.series import appearances, run_columns
 from roclake.analyze.history.stored import Values
 from roclake.lake.reading import Run, readable, scan_stored

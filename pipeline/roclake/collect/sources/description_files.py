@@ -1,30 +1,42 @@
 """Reading the roclake.toml files that describe a recording."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError, UsageError, did_you_mean
 from roclake.lake.description import Description, checked_tags
-from roclake.text import name_as_text
+from roclake.text import listing, name_as_text
 from roclake.times import parse_time
 from roclake.toml_files import read_toml
 
 DESCRIPTION_FILE = "roclake.toml"
 _SETTINGS = ("tags", "recorded_at")
 # A batch's settings may be in a file of the same name.
-_OF_A_BATCH = {"inbox", "inboxes", "lake"}
+_OF_A_BATCH = {"inbox", "inboxes", "lake", "settle", "depth", "pattern", "metrics", "jobs"}
 
 
-def description_from_files(sources: list[Source]) -> Description:
-    """Merge the files in the recording's folders. The nearest to the recording wins."""
-    description = Description()
-    for file, label in dict(each for source in sources for each in _candidates(source)).items():
-        if file.is_file():
-            try:
-                description = description.updated(_read(file, label))
-            except UsageError as error:
-                raise RecordingError(error) from None
-    return description
+def description_from_files(sources: list[Source]) -> tuple[Description, list[str]]:
+    """Merge the files in the recording's folders, and also return any warnings."""
+    places = dict.fromkeys(tuple(_candidates(source)) for source in sources)
+    described = [_nearest_winning(each) for each in places]
+    merged = reduce(Description.updated, described, Description())
+    disputed = {
+        k for each in described for k, value in each.tags.items() if merged.tags[k] != value
+    }
+    tags = {key: value for key, value in merged.tags.items() if key not in disputed}
+    message = (
+        f"{sources[0].label} is one run with files whose {DESCRIPTION_FILE} gives another "
+        f"{listing(sorted(disputed))}, so it has no such tag; import separate runs one by one"
+    )
+    return replace(merged, tags=tags), [message] * bool(disputed)
+
+
+def _nearest_winning(files: Iterable[tuple[Path, str]]) -> Description:
+    found = (read_description(file.read_bytes, label) for file, label in files if file.is_file())
+    return reduce(Description.updated, found, Description())
 
 
 def _candidates(source: Source) -> list[tuple[Path, str]]:
@@ -37,9 +49,16 @@ def _candidates(source: Source) -> list[tuple[Path, str]]:
     return [*(_candidates(source.archive) if source.archive else ()), *reversed(found)]
 
 
-def _read(file: Path, label: str) -> Description:
+def read_description(read: Callable[[], bytes], label: str) -> Description:
+    try:
+        return _read(read, label)
+    except UsageError as error:
+        raise RecordingError(error) from None
+
+
+def _read(read: Callable[[], bytes], label: str) -> Description:
     # A version such as 6.10 must not become the number 6.1.
-    document = {k.replace("-", "_"): v for k, v in read_toml(file, label, parse_float=str).items()}
+    document = {k.replace("-", "_"): v for k, v in read_toml(read, label, parse_float=str).items()}
     for key in () if _OF_A_BATCH & document.keys() else document:
         if key not in _SETTINGS:
             hint = did_you_mean(key, _SETTINGS) or "; a tag belongs below the line [tags]"

@@ -56,6 +56,9 @@ class Folder(Storage):
                         found[inner + entry.name] = entry_of(entry.stat())
         return {key: found[key] for key in sorted(found) if key.startswith(prefix)}
 
+    def has_file(self, key: str) -> bool:
+        return (self.root / key).is_file()
+
     def is_link(self, key: str) -> bool:
         with self._translate_errors("list", key):
             return (self.root / key).is_symlink()

@@ -80,6 +80,10 @@ class Storage(ABC):
     def clear_unfinished(self, is_abandoned: Callable[[str, float], bool]) -> list[str]:
         """Delete half-written files for which `is_abandoned(name, age)`. Return their labels."""
 
+    def has_file(self, key: str) -> bool:
+        folder, _, name = key.rpartition("/")
+        return name in self.walk(folder, name)
+
     def is_link(self, key: str) -> bool:
         return False
 
