@@ -24,6 +24,7 @@ from roclake.report.tables import csv_chunks, json_chunks
 
 # A smaller table is read at once, so that a writer that replaces it cannot cut the output short.
 STREAMED_FROM = 500_000
+_ROWS_AT_ONCE = 250_000
 
 
 @type_checked
@@ -74,7 +75,11 @@ def table_batches(
     ):
         return [read_in_units(table, lake, runs, wide, display, selection)]
     warn_unanalysed(opened, [declared])
-    batches = (rows for run in opened for rows in run.stream(scan_runs([run], declared), declared))
+    batches = (
+        rows.select(pl.lit(run.id).alias("run_id"), pl.all())
+        for run in opened
+        for rows in run.batches(declared, _ROWS_AT_ONCE)
+    )
     header = scan_runs([], declared).collect()
     return (in_units(rows, opened, declared, False, display) for rows in chain([header], batches))
 

@@ -184,13 +184,13 @@ class Run:
         with readable([self], [table]):
             return self.scan(table).select(columns or pl.all()).collect(engine="in-memory")
 
-    def batches(self, table: Table) -> Iterator[pl.DataFrame]:
-        """Read a table of any size, a bounded number of rows at a time."""
+    def batches(self, table: Table, size: int = _BATCH_ROWS) -> Iterator[pl.DataFrame]:
+        """Read a table of any size, `size` rows at a time. Unlike `stream`, it never reads ahead."""
         with readable([self], [table]):
             for file in self.files(table):
                 scan = self.scan_files(table, [file])
-                for offset in range(0, scan.select(pl.len()).collect().item(), _BATCH_ROWS):
-                    yield scan.slice(offset, _BATCH_ROWS).collect()
+                for offset in range(0, scan.select(pl.len()).collect().item(), size):
+                    yield scan.slice(offset, size).collect()
 
     def scan_files(
         self, table: Table, files: Sequence[StoredFile], counters: Counters | None = None
