@@ -1,4 +1,4 @@
-"""Thirty metrics over 200 M per-instance samples, beside DuckDB, pandas and a bare read."""
+"""Thirty metrics over 200 M per-instance samples, beside DuckDB, pandas, Polars and a bare read."""
 
 import sys
 from pathlib import Path
@@ -28,8 +28,8 @@ def metrics_lake(bench: Bench, scale: float) -> Path:
 def run(bench: Bench) -> None:
     lake = metrics_lake(bench, bench.scale)
     (samples,) = (lake / "counter_samples").iterdir()
-    outputs = {tool: bench.folder / f"metrics-{tool}" for tool in ("duckdb", "pandas")}
-    read, ours, duckdb, pandas = bench.compare(
+    outputs = {tool: bench.folder / f"metrics-{tool}" for tool in ("duckdb", "pandas", "polars")}
+    read, ours, duckdb, pandas, polars = bench.compare(
         f"{len(METRICS)} metrics over {200e6 * bench.scale:,.0f} samples",
         Job("reading and summing value", ("-c", _READ_AND_SUM, samples)),
         roclake("analyze --only", "analyze", "--lake", lake, *OPTIONS),
@@ -43,6 +43,7 @@ def run(bench: Bench) -> None:
     bench.at_least("times as fast as DuckDB", duckdb.seconds / ours.seconds, 1.5)
     bench.at_least("times as fast as pandas", pandas.seconds / ours.seconds, 4)
     bench.at_most("over reading and summing", ours.seconds / read.seconds, 2.5)
+    bench.at_most("over a hand-written Polars plan", ours.seconds / polars.seconds, 1.4)
     bench.at_most("peak MiB", ours.peak_mib, MEMORY_LIMIT_MIB)
     _one_metric(bench, samples, lake)
 

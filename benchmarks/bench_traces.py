@@ -9,12 +9,20 @@ from trace_recordings import write_calls, write_open_ranges, write_repeated_trac
 _SHARED = Path(__file__).resolve().parents[2] / "shared"
 _TRACE = _SHARED / "more-recordings/torch-mi300x-resnet/resnet_act_checkpoint.json.gz"
 _REPEATS_IN_A_GIGABYTE = 60
+_LOOP = """
+import sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+for table in ("region", "arg", "event", "kernel_dispatch"):
+    for row in database.execute(f"SELECT * FROM rocpd_{table}"):
+        pass
+"""
 
 
 def run(bench: Bench) -> None:
     _growth(bench, "calls", write_calls, 2_000_000, MEMORY_LIMIT_MIB)
     _growth(bench, "open-ranges", write_open_ranges, 5_000, 1024)
     _pytorch(bench)
+    _calls_beside_sqlite(bench)
 
 
 def _analyze(bench: Bench, folder: Path) -> Job:
@@ -41,6 +49,17 @@ def _growth(bench: Bench, name: str, write, size: int, limit_mib: int) -> None:
         bench.at_most("writing: peak MiB", max(each.peak_mib for each in written), limit_mib)
     for output in outputs:
         output.unlink(missing_ok=True)
+
+
+def _calls_beside_sqlite(bench: Bench) -> None:
+    count, lake = round(2_000_000 * bench.scale), bench.folder / "traces-lake"
+    folder = bench.generated(f"calls-{count}", lambda to: write_calls(to, count))
+    loop, ours = bench.compare(
+        "Importing HIP calls with their arguments",
+        Job("a bare sqlite3 loop", ("-c", _LOOP, *folder.glob("*.db"))),
+        roclake("import", "import", folder, "--lake", lake, clears=lake),
+    )
+    bench.at_most("calls: the time over that of the loop", ours.seconds / loop.seconds, 2)
 
 
 def _pytorch(bench: Bench) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from harness import MEMORY_LIMIT_MIB, Bench, Job, roclake
+from harness import Bench, Job, roclake
 from wide_workload import write_workload
 
 _READ_CSV = "import polars, sys; polars.read_csv(sys.argv[1])"
@@ -23,10 +23,18 @@ def run(bench: Bench) -> None:
         roclake("analyse again", "analyze", "--lake", lake),
     )
     _check(table, lake)
-    bench.at_most("import and analysis over read_csv", whole.seconds / read.seconds, 6)
-    bench.at_most("analysing again over read_csv", again.seconds / read.seconds, 2)
+    bench.at_most("import and analysis over read_csv", whole.seconds / read.seconds, 4.5)
+    bench.at_most("analysing again over read_csv", again.seconds / read.seconds, 1.5)
     peak = max(each.peak_mib for each in (imported, whole, again))
-    bench.at_most("peak MiB", peak, MEMORY_LIMIT_MIB)
+    bench.at_most("peak MiB", peak, 1024)
+    bare, *questions = bench.compare(
+        "A question about that workload",
+        Job("importing Polars", ("-c", "import polars")),
+        roclake("kernel", "kernel", 1, "--lake", lake),
+        roclake("eval", "eval", "L2CacheHit", "--lake", lake),
+    )
+    slowest = max(each.seconds for each in questions)
+    bench.at_most("a question over importing Polars", slowest / bare.seconds, 4)
 
 
 def _check(table: Path, lake: Path) -> None:

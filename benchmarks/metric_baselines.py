@@ -78,7 +78,35 @@ def with_pandas(samples: Path, out: Path) -> None:
     dies.reset_index(name="misses_by_die").to_parquet(out / "dies.parquet")
 
 
+def with_polars(samples: Path, out: Path) -> None:
+    """A streaming query for each counter, on just its own files, which are sorted by dispatch."""
+    import polars as pl
+
+    files: dict[str, list[Path]] = {}
+    for file in sorted(samples.iterdir()):
+        ends = pl.scan_parquet(file).select("counter")
+        for counter in pl.concat([ends.head(1), ends.tail(1)]).unique().collect().to_series():
+            files.setdefault(counter, []).append(file)
+    value, columns = pl.col("value"), []
+    for counter, hows in _reductions().items():
+        rows = pl.scan_parquet(files[counter], hive_partitioning=False).filter(counter=counter)
+        rows = rows.set_sorted("dispatch")
+        wanted = {f"{counter}_{h}": getattr(value, h.replace("avr", "mean"))() for h in hows}
+        if counter == "TCC_HIT":
+            wanted["first_die_hits"] = (value * (pl.col("xcc") == 0)).sum()
+        if counter == "TCC_MISS":
+            dies = rows.group_by("dispatch", "xcc").agg(misses_by_die=value.sum())
+            dies.sink_parquet(out / "dies.parquet")
+        columns.append(rows.group_by("dispatch").agg(**wanted).collect(engine="streaming"))
+    formulas = {name: pl.sql_expr(formula) for name, formula in FORMULAS.items()}
+    inputs = pl.concat(columns, how="align")
+    inputs.select("dispatch", "first_die_hits", **formulas).write_parquet(
+        out / "dispatches.parquet"
+    )
+
+
 if __name__ == "__main__":
     tool, samples, out = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    {"duckdb": with_duckdb, "pandas": with_pandas}[tool](Path(samples), Path(out))
+    tools = {"duckdb": with_duckdb, "pandas": with_pandas, "polars": with_polars}
+    tools[tool](Path(samples), Path(out))

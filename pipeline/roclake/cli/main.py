@@ -116,7 +116,7 @@ def main() -> None:
     sys.stdout, sys.stderr = reopened(sys.stdout, 1), reopened(sys.stderr, 2)
     allow_hiding_panics()
     # Importing the libraries creates many objects but little garbage, so collect less often.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         with quiet_interrupts():
             app(prog_name="roclake")

@@ -19,11 +19,14 @@ from roclake.lake.tables.raw import AGENTS
 
 def commit(staged: Sequence[Staged], store: Store, settings: ImportSettings) -> list[Staged]:
     """Publish the runs to the real lake. One is not new if another writer stored it first."""
-    stored = []
+    stored, restored = (
+        [],
+        {each.run.id for each in staged if each.is_new and _is_pruned(store, each.run)},
+    )
     for each in staged:
         run, is_new = each.run, False
         if each.is_new:
-            is_over = run.id in each.replaces or _is_pruned(store, run)
+            is_over = run.id in each.replaces or run.id in restored
             publish = publish_over if is_over else publish_run
             with progress.step(f"committing {run.id}"):
                 run, is_new = publish(run, store, settings.run is not None)
@@ -34,7 +37,8 @@ def commit(staged: Sequence[Staged], store: Store, settings: ImportSettings) -> 
     if not settings.is_batch:
         forget_removal(store, {each.run.row["content_hash"] for each in stored})
     for each in stored:
-        _describe(each, store, settings)
+        if each.replaces or not each.is_new or each.run.id in restored:
+            _describe(each, store, settings)
         if settings.keeps_overrides and (each.replaces or not each.is_new):
             before = agents_of(each.run.read(AGENTS))
             agents = {key: settings.overrides.apply(agent) for key, agent in before.items()}

@@ -29,11 +29,22 @@ def write_file(
     conformed = _conform(table, frames, heights)
     # Polars cannot be told an encoding, and pyarrow is too slow to import for every command.
     write = _write_with_pyarrow if _has_encodings(table) else _write_with_polars
+    first = next(conformed)
     with store.create(table.name, run_id, name) as file:
-        write(file, table, conformed)
+        if heights:
+            write(file, table, chain([first], conformed))
+        else:
+            file.write(_empty_file(table))
         checksum = embed_checksum(file)
         size = file.seek(0, io.SEEK_END)
     return StoredFile(table.name, name, size, sum(heights), checksum)
+
+
+@cache
+def _empty_file(table: Table) -> bytes:
+    """Most tables of most runs are empty."""
+    _write_with_polars(file := io.BytesIO(), table, iter([table.empty()]))
+    return file.getvalue()
 
 
 def _conform(

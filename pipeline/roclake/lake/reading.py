@@ -185,7 +185,7 @@ class Run:
             return self.scan(table).select(columns or pl.all()).collect(engine="in-memory")
 
     def batches(self, table: Table, size: int = _BATCH_ROWS) -> Iterator[pl.DataFrame]:
-        """Read a table of any size, `size` rows at a time. Unlike `stream`, it never reads ahead."""
+        """Read a table of any size, `size` rows at a time. Unlike `stream`, it holds no more."""
         with readable([self], [table]):
             for file in self.files(table):
                 scan = self.scan_files(table, [file])

@@ -1,6 +1,7 @@
 """Pass 5: decide how a run answers each metric on one agent, or why it cannot."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Definition, Layer, Range
@@ -69,6 +70,17 @@ class MetricPlan:
     def answer(self) -> Answer | None:
         return self.per_dispatch or self.per_instance
 
+    @cached_property
+    def reads(self) -> frozenset[tuple[str, int]]:
+        """Each recorded counter that it may read, and `duration_ns`, with the index of the pass."""
+        answers = filter(None, (self.per_dispatch, self.per_instance))
+        sources = {s.node for answer in answers for own in answer.candidates.values() for s in own}
+        return frozenset(
+            (leaf.counter if isinstance(leaf, nodes.Samples) else nodes.DURATION, leaf.pass_index)
+            for leaf in nodes.walk(*sources)
+            if isinstance(leaf, nodes.Samples | nodes.Duration)
+        )
+
     @property
     def has_impossible_inputs(self) -> bool:
         return self.answer is not None and self.answer.choices[-1].basis is Basis.IMPOSSIBLE
@@ -77,7 +89,7 @@ class MetricPlan:
     def is_inline(self) -> bool:
         return self.definition is not None and self.definition.layer is Layer.INLINE
 
-    @property
+    @cached_property
     def is_constant(self) -> bool:
         """Whether it follows from the GPU's description alone, as a peak rate does."""
         measured = nodes.Counter | nodes.Fact | nodes.Absent

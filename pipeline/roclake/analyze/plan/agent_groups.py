@@ -1,6 +1,6 @@
 """Planning a request for a run's agents. Agents and runs that are alike share the work."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -112,11 +112,22 @@ def _interned(scope: _Scope) -> _Scope:
 
 @lru_cache(_CACHED_PLANS)
 def _planned(key: _PlanKey) -> list[MetricPlan]:
-    definition = key.scope.resolver.definition
-    return [p if p.definition else replace(p, definition=definition(p.name)) for p in _plans(key)]
+    """Impossible values differ between runs, so only the metrics that read any are redone."""
+    unmarked = replace(
+        key,
+        stored=tuple(replace(item, impossible=None) for item in key.stored),
+        timings=tuple(replace(each, impossible=None) for each in key.timings),
+    )
+    if unmarked == key:
+        return list(_plans(key, key.scope.trees))
+    usual = _planned(unmarked)
+    marked: set[tuple[str, int]] = {(i.name, i.pass_index) for i in key.stored if i.impossible}
+    marked |= {(nodes.DURATION, each.pass_index) for each in key.timings if each.impossible}
+    own = {p.name: p for p in _plans(key, [p.name for p in usual if p.reads & marked])}
+    return [own.get(plan.name, plan) for plan in usual]
 
 
-def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
+def _plans(key: _PlanKey, names: Iterable[str]) -> Iterator[MetricPlan]:
     """Nothing is computed from a dead counter, but its own zeros are shown, as impossible."""
     dead = {item.name for item in key.stored if item.dead}
     as_if_alive = [
@@ -127,12 +138,16 @@ def _plans(key: _PlanKey) -> Iterator[MetricPlan]:
         Planner(Inventory(key.agent, held, key.timings, block, key.unknown_facts), key.order)
         for held in (key.stored, as_if_alive)
     )
-    for name, tree in key.scope.trees.items():
-        instances = name in key.scope.asked
+    for name in names:
+        tree, instances = key.scope.trees[name], name in key.scope.asked
         plan = planner.plan(name, tree, instances=instances)
         if name in dead and not plan.answer and not plan.is_inline:
             plan = lenient.plan(name, tree, instances=instances)
-        yield plan
+        yield (
+            plan
+            if plan.definition
+            else replace(plan, definition=key.scope.resolver.definition(name))
+        )
 
 
 def _with_own_source(plan: MetricPlan, embedded: Mapping[str, Definition]) -> MetricPlan:

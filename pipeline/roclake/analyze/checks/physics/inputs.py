@@ -1,7 +1,7 @@
 """Runs the checks, before a request is planned and after."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -18,7 +18,6 @@ from roclake.analyze.checks.physics.times import check_times
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Diagnostics
-from roclake.metrics import nodes
 from roclake.metrics.inventory import RecordedCounter, measurement_of
 from roclake.metrics.lower.dispatch_sets import dispatch_set
 
@@ -33,7 +32,7 @@ def check_description(metadata: RunMetadata, notes: Diagnostics) -> None:
 
 def check_values(metadata: RunMetadata, groups: Sequence[AgentGroup], notes: Diagnostics) -> bool:
     """Check the counters that the plans may read. If any is marked, they must be planned again."""
-    read = set(_samples_read(groups))
+    read = {each for group in groups for plan in group.plans for each in plan.reads}
     usable = [
         (key, _hardware_name(item, metadata.agents[key].arch), item)
         for key, stored in metadata.stored.items()
@@ -63,14 +62,6 @@ def check_values(metadata: RunMetadata, groups: Sequence[AgentGroup], notes: Dia
     if faults:
         _mark(metadata, faults)
     return bool(faults)
-
-
-def _samples_read(groups: Sequence[AgentGroup]) -> Iterator[tuple[str, int]]:
-    answers = (a for g in groups for p in g.plans for a in (p.per_dispatch, p.per_instance) if a)
-    sources = (each for answer in answers for own in answer.candidates.values() for each in own)
-    for node in nodes.walk(*{source.node for source in sources}):
-        if isinstance(node, nodes.Samples):
-            yield node.counter, node.pass_index
 
 
 @lru_cache(1 << 14)
