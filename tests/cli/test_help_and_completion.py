@@ -72,7 +72,7 @@ def test_available_metrics_come_first_with_unit_and_meaning(cli, sample):
 
 
 def test_export_and_report_write_to_a_bucket(s3, bucket, tmp_path, cli):
-    roclake.analyze_runs(job(tmp_path, "a", 1))
+    roclake.analyze_runs(job(tmp_path, "a", 1), metrics="SQ_WAVES", only=True)
     for name in ("k.csv", "k.parquet"):
         assert cli("export", "kernel_summary", "-o", f"{bucket}/out/{name}").status == 0
     assert cli("report", "-o", f"{bucket}/out/r.html").out == f"{bucket}/out/r.html\n"

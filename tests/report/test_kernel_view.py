@@ -95,7 +95,7 @@ def test_a_topic_has_its_related_metrics_and_no_others(gemm):
 
 
 def test_the_manual_names_only_topics_that_exist(gemm):
-    table = (ROOT / "docs/kernel.md").read_text().split("| Its panel")[1].split("##")[0]
+    table = (ROOT / "docs/rocprof-compute.md").read_text().split("| Its panel")[1].split("##")[0]
     named = [word for word in table.split("`")[1::2] if " " not in word]
     assert set(roclake.describe_kernel(lake=gemm, topics=named)["topic"]) > {"channels", "l2"}
 

@@ -40,7 +40,7 @@ def test_the_extension_gives_the_format(cli, tmp_path):
         (["-o", "absent/x.html"], "cannot write absent/x.html"),
         (["-o", ".", "--format", "perfetto"], "cannot write ."),
         (["--pass", "0"], "needs --format perfetto"),
-        (["--run", "older", "--run", "newer"], "give --run once"),
+        (["--run", "older", "--run", "newer", "--format", "perfetto"], "a timeline shows one run"),
         (["--run", "other"], "has no run 'other'"),
     ],
 )

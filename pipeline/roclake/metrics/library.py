@@ -28,6 +28,13 @@ class Library:
                 )
             self._by_name.setdefault(definition.name, []).append(definition)
 
+    def __eq__(self, other: object) -> bool:
+        """Equal libraries share their cached plans, so a second call in a process is faster."""
+        return isinstance(other, Library) and (self is other or self.added == other.added)
+
+    def __hash__(self) -> int:
+        return hash(tuple(definition.name for definition in self.added))
+
     def extended(self, more: Iterable[Definition]) -> "Library":
         return Library((*self.added, *more))
 
