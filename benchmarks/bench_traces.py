@@ -12,8 +12,8 @@ _REPEATS_IN_A_GIGABYTE = 60
 _LOOP = """
 import sqlite3, sys
 database = sqlite3.connect(sys.argv[1])
-for table in ("region", "arg", "event", "kernel_dispatch"):
-    for row in database.execute(f"SELECT * FROM rocpd_{table}"):
+for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+    for row in database.execute(f'SELECT * FROM "{table}"'):
         pass
 """
 

@@ -25,7 +25,7 @@ _OUTLIER_FACTOR = 2
 # Drift is how much more the means of consecutive blocks of launches vary than chance explains.
 _BLOCKS, _BY_CHANCE = 10, 2
 # Without this limit, a kernel that slows down halfway through a run would excuse itself.
-_MAX_DRIFT = 0.2
+_MAX_DRIFT = 0.1
 # A few runs may agree by chance, so their spread is mixed with the one that is expected.
 _EXPECTED_AS_RUNS, _EXPECTED_SPREAD = 4, 0.02
 
