@@ -6,7 +6,7 @@ import roclake
 from roclake.api.arguments import existing_runs
 from roclake.collect.live.live_run import LiveRun
 from roclake.lake.commit.analyses import amend_analysis
-from roclake.lake.reading import open_runs
+from roclake.lake.run_choice import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.registry import TABLES
 from roclake.report.display_units import DisplayUnits

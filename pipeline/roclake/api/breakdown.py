@@ -9,7 +9,6 @@ from roclake.api.arguments import Location, Locations, Texts, existing_runs
 from roclake.api.selection import analysed_selection
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.lake.tables.registry import TABLES
 
 _Result = TypeVar("_Result")
@@ -25,7 +24,7 @@ def read_breakdown(
 ) -> _Result:
     """Give `read` an analysed view of each run. The lake is not changed."""
     chosen = existing_runs(Store(lake), runs)
-    is_stored = not rules and all(run.files(TIME_BREAKDOWN) for run in chosen)
+    is_stored = not rules and all(run.has_breakdown for run in chosen)
     job = None if is_stored else AnalysisJob.of(rules=rules)
     with (
         readable(chosen, list(TABLES.values())),

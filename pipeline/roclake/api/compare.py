@@ -30,7 +30,6 @@ from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.registry import TABLES
 from roclake.report.summary import HEADLINE_METRICS
@@ -96,7 +95,7 @@ class Question:
 
     def job_for(self, runs: Sequence[Run]) -> AnalysisJob | None:
         """Return None if the runs' stored analyses will do."""
-        if self.arch or self.properties or not all(run.files(TIME_BREAKDOWN) for run in runs):
+        if self.arch or self.properties or not all(run.has_breakdown for run in runs):
             return AnalysisJob.of(arch=self.arch, properties=self.properties)
         return None
 
@@ -105,7 +104,6 @@ class Question:
 class Compared:
     rows: pl.DataFrame
     baselines: Sequence[Run]
-    new: Run
     explanations: dict[str, Explanation]
     """Why the slowest kernels are slower, by their names in the new run."""
 
@@ -155,9 +153,7 @@ def compare(
     for message in dict.fromkeys(messages):
         warn(message)
     frame = as_frame(rows, baselines, run)
-    return Compared(
-        frame, baselines, run, _explanations(frame, runs[-2:], question) if explains else {}
-    )
+    return Compared(frame, baselines, _explanations(frame, runs[-2:], question) if explains else {})
 
 
 def _compile(
@@ -199,6 +195,8 @@ def _explanations(
     )
     is_slower = pl.col("gate_passed").not_().fill_null(is_notable) & (pl.col("difference") > 0)
     slower = rows.filter(is_slower, metric=DURATION, status="compared")
+    if slower.is_empty():
+        return {}
     known = [set(_launched(run)) for run in runs]
     # A family has no verdict of its own.
     pairs = [
@@ -206,6 +204,8 @@ def _explanations(
         for old, new in slower.select("base_kernel_name", "kernel_name").iter_rows()
         if old in known[0] and new in known[1]
     ][:_MOST_EXPLAINED]
+    if not pairs:
+        return {}
     selection, job = question.selection, question.job_for(runs)
     # Choosing kernels does not change their values, so a stored analysis will do for that.
     if not (job or replace(selection, kernels=())):
@@ -214,8 +214,6 @@ def _explanations(
         return {}
     else:
         selection = replace(selection, kernels=tuple({name for pair in pairs for name in pair}))
-    if not pairs:
-        return {}
     with readable(runs, list(TABLES.values())), analysed_selection(runs, selection, job) as views:
         return {new: explain(views[0], old, views[-1], new) for old, new in pairs}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from roclake.api.arguments import Location, existing_runs
 from roclake.errors import LakeError, RecordingError, UsageError
-from roclake.lake.reading import Run, committed_ids, is_id_without_hash
-from roclake.lake.run_choice import RunChoice, no_run_error, oldest_first
+from roclake.lake.reading import Run, committed_ids
+from roclake.lake.run_choice import RunChoice, is_id_without_hash, no_run_error, oldest_first
 from roclake.lake.storage import is_url
 from roclake.lake.storage.store import Store
 from roclake.text import counted, listing
@@ -19,9 +19,10 @@ def compared_runs(
     """Return the baseline's runs from oldest to newest, the new run, and any warnings."""
     if last < 1:
         raise UsageError(f"--last {last}: the baseline needs at least one run")
-    names = [_name(store, each) for each in (base, base if new is None else new)]
+    first = _name(store, base)
+    names = [first, first if new is None else _name(store, new)]
     choice = RunChoice.parse(names[:1], committed_ids(store))
-    is_one_run = new is None or not (choice.tags or choice.is_latest or not choice.ids)
+    is_one_run = new is None or (bool(choice.ids) and not (choice.tags or choice.is_latest))
     if last > 1 and is_one_run:
         raise UsageError("--last needs a new run, and a baseline such as branch=main or latest")
     if is_one_run:

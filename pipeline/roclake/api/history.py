@@ -8,7 +8,7 @@ import polars as pl
 
 from roclake.agents import AgentOverrides
 from roclake.analyze.comparison.dispatches import read_launches
-from roclake.analyze.comparison.measures import CALLS, TIMINGS, measure, metric_named
+from roclake.analyze.comparison.measures import TIMINGS, measure, metric_named
 from roclake.analyze.comparison.totals import is_total
 from roclake.analyze.history.change_points import Series, find_changes, kernel_series, total_series
 from roclake.analyze.history.series import chain_named, kernel_history, name_chains
@@ -29,11 +29,11 @@ from roclake.api.questions import compile_request, request_for, run_warnings
 from roclake.api.selection import Numbers, selection_of
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
-from roclake.lake.reading import Run, readable, retry_on_conflict, scan_stored
+from roclake.lake.bulk_scan import scan_stored
+from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.run_choice import oldest_first
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import DIAGNOSTICS
-from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.text import counted, listing
 
 
@@ -131,7 +131,7 @@ def _total_changes(runs: Sequence[Run], metric: str, selection: Selection) -> pl
 
 
 def _with_totals(runs: Sequence[Run]) -> list[Run]:
-    analysed = {run.id: run for run in runs if run.is_analysed and run.files(TIME_BREAKDOWN)}
+    analysed = {run.id: run for run in runs if run.is_analysed and run.has_breakdown}
     if others := [run.id for run in runs if run.id not in analysed]:
         warn(f"the totals, such as the span, leave out {listing(others, 3)}: run `roclake analyze`")
     return list(analysed.values())
@@ -145,7 +145,7 @@ def _warn_if_mixed(kernels: Sequence[set[str]], runs: Sequence[Run]) -> None:
 
 
 class _Values:
-    """The runs' values: from their stored analyses where those are the same, or else computed."""
+    """This reads a run's values from its analysis where that has them, and else computes them."""
 
     def __init__(
         self, runs: Sequence[Run], metric: str, request: Request, selection: Selection
@@ -163,7 +163,7 @@ class _Values:
         self._stored = [run for run in stored if run.id in self._values]
         self._compiled = self._compile([run for run in runs if run.id not in self._values])
         calls = {
-            run_id: {name: int(kernel.measures[CALLS].value or 0) for name, kernel in own.items()}
+            run_id: {name: kernel.calls for name, kernel in own.items()}
             for run_id, own in self._values.items()
         }
         for each in self._compiled:

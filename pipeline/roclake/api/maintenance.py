@@ -11,14 +11,8 @@ from roclake.lake.commit.run_files import lost_row_message
 from roclake.lake.maintenance.garbage_collection import collect_garbage
 from roclake.lake.maintenance.survey import survey_lake
 from roclake.lake.maintenance.verify import find_damage
-from roclake.lake.reading import (
-    Run,
-    committed_ids,
-    is_id_without_hash,
-    resolve_run_id,
-    retry_on_conflict,
-)
-from roclake.lake.run_choice import RunChoice
+from roclake.lake.reading import Run, committed_ids, retry_on_conflict
+from roclake.lake.run_choice import RunChoice, is_id_without_hash, resolve_run_id
 from roclake.lake.run_ids import refuse_blank_name
 from roclake.lake.storage.store import Store
 from roclake.text import counted, listing

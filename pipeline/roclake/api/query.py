@@ -29,7 +29,8 @@ from roclake.api.selection import Numbers, selection_of
 from roclake.api.tables import read_table
 from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
-from roclake.lake.reading import Run, open_runs, readable, retry_on_conflict
+from roclake.lake.reading import Run, readable, retry_on_conflict
+from roclake.lake.run_choice import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
 from roclake.metrics.comments import division_comments

@@ -13,7 +13,6 @@ from roclake.lake.commit.writer_manifests import may_be_growing
 from roclake.lake.description import tags_text
 from roclake.lake.reading import Run
 from roclake.lake.run_choice import RunChoice, oldest_first
-from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.lake.tables.registry import TABLES
 from roclake.lake.tables.schema import TIME, Table
 from roclake.text import listing
@@ -84,9 +83,7 @@ def _beyond_last(runs: Sequence[Run], count: int, keys: Sequence[str]) -> list[R
 def _with_analysis(runs: Sequence[Run]) -> list[Run]:
     """Without a final analysis, the raw tables are all that a run has."""
     ready = [
-        run
-        for run in runs
-        if run.is_analysed and run.files(TIME_BREAKDOWN) and not may_be_growing(run.row)
+        run for run in runs if run.is_analysed and run.has_breakdown and not may_be_growing(run.row)
     ]
     if waiting := [run.id for run in runs if run not in ready]:
         cause = "still recording, or in need of `roclake analyze`"

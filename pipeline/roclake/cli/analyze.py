@@ -77,11 +77,8 @@ def analyze_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help=f"{options.RUN_HELP} Default: all runs. With PATH, the name to import it as.",
+        options.run_option(
+            f"{options.RUN_HELP} Default: all runs. With PATH, the name to import it as."
         ),
     ] = None,
     tags: options.Tags = None,

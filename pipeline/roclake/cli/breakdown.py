@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import print_message, screen_width, show
 from roclake.text import printable
@@ -34,12 +34,9 @@ def breakdown_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help=f"{options.RUN_HELP} May repeat. Default: the newest. With PATH, the "
-            "name to import it as.",
+        options.run_option(
+            f"{options.RUN_HELP} May repeat. Default: the newest. With PATH, the "
+            "name to import it as."
         ),
     ] = None,
     salvage: options.Salvage = False,

@@ -21,6 +21,11 @@ class Format(StrEnum):
 
 RUN_HELP = "An id or its prefix, a tag as KEY=VALUE, or latest."
 
+
+def run_option(help: str) -> Any:
+    return Option("--run", metavar="RUN", autocompletion=completion.run_names, help=help)
+
+
 Per = Annotated[
     Literal["wave", "cycle", "second"] | None,
     Option("--per", help="Divide the named metrics by waves, active cycles or seconds."),
@@ -33,15 +38,7 @@ Lake = Annotated[
         help="A folder or s3://bucket/prefix. Default: $ROCLAKE_LAKE, else ./lake.",
     ),
 ]
-Runs = Annotated[
-    list[str] | None,
-    Option(
-        "--run",
-        metavar="RUN",
-        autocompletion=completion.run_names,
-        help=f"{RUN_HELP} May repeat. Default: all runs.",
-    ),
-]
+Runs = Annotated[list[str] | None, run_option(f"{RUN_HELP} May repeat. Default: all runs.")]
 Tags = Annotated[
     list[str] | None,
     Option("--tag", metavar="KEY=VALUE", help="Tag the run, as in branch=main. May repeat."),

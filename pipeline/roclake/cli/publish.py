@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import roclake
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.output import show
 
 
@@ -16,12 +16,7 @@ def publish_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        typer.Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help=f"{options.RUN_HELP} May repeat. Default: all that changed.",
-        ),
+        options.run_option(f"{options.RUN_HELP} May repeat. Default: all that changed."),
     ] = None,
     prune: Annotated[
         bool, typer.Option("--prune", help="Also delete the runs that the lake no longer has.")

@@ -126,13 +126,7 @@ def explain_command(
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
-        list[str] | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help=f"{options.RUN_HELP} Default: the newest.",
-        ),
+        list[str] | None, options.run_option(f"{options.RUN_HELP} Default: the newest.")
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,
@@ -164,13 +158,7 @@ def metrics_command(
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
-        list[str] | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help="Say which metrics this run answers, and why not.",
-        ),
+        list[str] | None, options.run_option("Say which metrics this run answers, and why not.")
     ] = None,
     arch: Annotated[
         str | None, Option(metavar="GFX", help="List those of gfx942, MI300X or another.")

@@ -6,7 +6,7 @@ from typer import Option
 
 import roclake
 from roclake.agents import PROPERTIES
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.output import print_message, screen_width, show
 
 
@@ -82,11 +82,8 @@ def report_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        Option(
-            "--run",
-            metavar="RUN",
-            autocompletion=completion.run_names,
-            help=f"{options.RUN_HELP} Default: the newest. Several runs give their trends.",
+        options.run_option(
+            f"{options.RUN_HELP} Default: the newest. Several runs give their trends."
         ),
     ] = None,
     format: Annotated[

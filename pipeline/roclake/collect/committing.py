@@ -19,10 +19,8 @@ from roclake.lake.tables.raw import AGENTS
 
 def commit(staged: Sequence[Staged], store: Store, settings: ImportSettings) -> list[Staged]:
     """Publish the runs to the real lake. One is not new if another writer stored it first."""
-    stored, restored = (
-        [],
-        {each.run.id for each in staged if each.is_new and _is_pruned(store, each.run)},
-    )
+    restored = {each.run.id for each in staged if each.is_new and _is_pruned(store, each.run)}
+    stored = []
     for each in staged:
         run, is_new = each.run, False
         if each.is_new:

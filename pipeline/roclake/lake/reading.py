@@ -9,16 +9,16 @@ from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
-from roclake.errors import LakeError, did_you_mean, warn
+from roclake.errors import LakeError, warn
 from roclake.lake.description import Description
 from roclake.lake.file_names import ANALYSIS_FILE
 from roclake.lake.file_names import ANALYSIS_PREFIX as ANALYSIS_PREFIX
 from roclake.lake.file_names import FIRST_PART as FIRST_PART
 from roclake.lake.integrity.verifier import Counters, Verifier
-from roclake.lake.run_ids import refuse_blank_name, split_hash
 from roclake.lake.storage import StorageUnreachable
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
+from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.lake.tables.commit_rows import StoredFile, expected_tables, listed_files
 from roclake.lake.tables.raw import RUN_TAGS, RUNS
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
@@ -31,7 +31,8 @@ _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
 _STREAMED_ROWS = 250_000
 _MOST_RETRIES = 8
-_OTHER_RELEASES: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
+OTHER_RELEASES: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
+"""These options let a scan read files that have fewer or more columns than today's."""
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -92,6 +93,11 @@ class Run:
         analysis = self.analysis_row
         return analysis is not None and analysis["content_hash"] == self.row["content_hash"]
 
+    @property
+    def has_breakdown(self) -> bool:
+        """Whether it has an analysis that says where the time went. Older releases' do not."""
+        return bool(self.files(TIME_BREAKDOWN))
+
     @cached_property
     def tags(self) -> dict[str, str]:
         if not (files := self.files(RUN_TAGS)):
@@ -106,7 +112,7 @@ class Run:
 
     @property
     def time(self) -> datetime:
-        """When it was recorded, or else when it was stored."""
+        """This is when it was recorded or, if that is unknown, when it was stored."""
         return self.row["recorded_at"] or datetime.fromtimestamp(self.row["created_ns"] / 1e9, UTC)
 
     @property
@@ -204,7 +210,7 @@ class Run:
                 return self.verifier.fetch(table, file)
 
         storage = self.store.storage
-        options: dict[str, Any] = dict(_OTHER_RELEASES)
+        options: dict[str, Any] = dict(OTHER_RELEASES)
         is_small = sum(file.size or _FETCHED_BYTES for file in files) < _FETCHED_BYTES
         # A file that may be replaced in place must not be read in several requests.
         if table.is_rewritten or (is_small and not storage.is_local):
@@ -326,14 +332,6 @@ def recorded_content_hash(store: Store, run_id: str) -> str | None:
     return None
 
 
-def is_id_without_hash(store: Store, name: str, run_id: str) -> bool:
-    """Return whether the id is `name` and the run's own hash, and not a date or a commit's hash."""
-    stem, digits = split_hash(run_id)
-    if stem != name or digits is None:
-        return False
-    return (recorded_content_hash(store, run_id) or "").startswith(digits)
-
-
 def find_run(store: Store, run_id: str) -> Run | None:
     """Return the run with exactly this id. Raise NewerFormat if a later release wrote it."""
     run = Run(store, run_id)
@@ -349,51 +347,6 @@ def refuse_newer_lake(store: Store) -> None:
     if last:
         with suppress(DamagedFile):  # A damaged run is no reason to refuse another.
             find_run(store, last)
-
-
-def open_runs(store: Store, names: Sequence[str] = ()) -> list[Run]:
-    """Return the runs with these ids or id prefixes, or every run if there are no names."""
-    known = committed_ids(store)
-    picked = dict.fromkeys(resolve_run_id(store, name, known) for name in names) if names else known
-    return [run for run in store.storage.each(functools.partial(find_run, store), picked) if run]
-
-
-def resolve_run_id(store: Store, name: str, known: list[str]) -> str:
-    """Return the one known id that `name` is, or is a prefix of."""
-    refuse_blank_name(name)
-    if name in known:
-        return name
-    without_hash = [run_id for run_id in known if split_hash(run_id)[0] == name]
-    matches = without_hash or [run_id for run_id in known if run_id.startswith(name)]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise LakeError(f"--run {name} fits several runs: {listing(matches)}")
-    hint = did_you_mean(name, known) or f"; its runs are: {listing(known)}"
-    raise LakeError(f"the lake {store} has no run {name!r}{hint}")
-
-
-def scan_stored(runs: Sequence[Run], table: Table) -> pl.LazyFrame:
-    """Do what `scan_runs` does for many runs as they are stored, with one scan of all files."""
-    if not runs or not runs[0].store.storage.is_local:
-        return scan_runs(runs, table)
-    ids, has_statistics = {}, True
-    for run in runs:
-        for file in (file for file in run.files(table) if file.rows != 0):
-            has_statistics &= run.verify(table, file)
-            ids[run.store.url(table.name, run.id, file.name)] = run.id
-    if not ids:
-        return scan_runs([], table)
-    rows = pl.scan_parquet(
-        list(ids),
-        schema=table.schema,
-        include_file_paths="run_id",
-        use_statistics=has_statistics,
-        hive_partitioning=False,
-        glob=False,
-        **_OTHER_RELEASES,
-    )
-    return rows.select(pl.col("run_id").replace_strict(ids), pl.exclude("run_id"))
 
 
 def scan_runs(runs: Sequence[Run], table: Table) -> pl.LazyFrame:

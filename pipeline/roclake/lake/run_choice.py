@@ -1,5 +1,6 @@
 """Choosing runs by id, by tag and by date."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,8 @@ from datetime import datetime, timedelta
 
 from roclake.errors import LakeError, UsageError, did_you_mean
 from roclake.lake.description import TAG_KEY
-from roclake.lake.reading import Run, committed_ids, open_runs
+from roclake.lake.reading import Run, committed_ids, find_run, recorded_content_hash
+from roclake.lake.run_ids import refuse_blank_name, split_hash
 from roclake.lake.storage.store import Store
 from roclake.text import listing
 from roclake.times import format_time, is_whole_day, parse_time_or_age
@@ -107,3 +109,33 @@ def no_run_error(store: Store, texts: Sequence[str]) -> LakeError:
         elif wanted.isdisjoint(values):
             hint = f"; the values of {key} are {listing(values)}"
     return LakeError(f"the lake {store} has no run with {', '.join(texts)}{hint}")
+
+
+def is_id_without_hash(store: Store, name: str, run_id: str) -> bool:
+    """Return whether the id is `name` and the run's own hash, and not a date or a commit's hash."""
+    stem, digits = split_hash(run_id)
+    if stem != name or digits is None:
+        return False
+    return (recorded_content_hash(store, run_id) or "").startswith(digits)
+
+
+def open_runs(store: Store, names: Sequence[str] = ()) -> list[Run]:
+    """Return the runs with these ids or id prefixes, or every run if there are no names."""
+    known = committed_ids(store)
+    picked = dict.fromkeys(resolve_run_id(store, name, known) for name in names) if names else known
+    return [run for run in store.storage.each(functools.partial(find_run, store), picked) if run]
+
+
+def resolve_run_id(store: Store, name: str, known: list[str]) -> str:
+    """Return the one known id that `name` is, or is a prefix of."""
+    refuse_blank_name(name)
+    if name in known:
+        return name
+    without_hash = [run_id for run_id in known if split_hash(run_id)[0] == name]
+    matches = without_hash or [run_id for run_id in known if run_id.startswith(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise LakeError(f"--run {name} fits several runs: {listing(matches)}")
+    hint = did_you_mean(name, known) or f"; its runs are: {listing(known)}"
+    raise LakeError(f"the lake {store} has no run {name!r}{hint}")

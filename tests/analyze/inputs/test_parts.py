@@ -15,7 +15,7 @@ from roclake.analyze.inputs.parts import count_parts, reduce_part
 from roclake.analyze.plan.compilation import compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options
 from roclake.errors import LakeError
-from roclake.lake.reading import open_runs
+from roclake.lake.run_choice import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.storage.work_files import read_part, write_part
 from roclake.lake.tables.analysed import DIAGNOSTICS

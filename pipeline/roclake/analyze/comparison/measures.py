@@ -65,6 +65,10 @@ class KernelMeasures:
     """The number of launches of each shape."""
     timed_with_counters: bool = False
 
+    @property
+    def calls(self) -> int:
+        return int(self.measures[CALLS].value or 0)
+
 
 def metric_named(name: str) -> str:
     """Return a metric's name in a comparison, where duration_ns is called duration."""

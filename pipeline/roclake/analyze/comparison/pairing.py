@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -18,7 +19,7 @@ class Side:
     launches: pl.DataFrame
     _measured: dict[object, dict[str, KernelMeasures]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def calls(self) -> Calls:
         return dict(self.launches.filter("counted")["kernel_name"].value_counts().iter_rows())
 
@@ -101,5 +102,4 @@ def pair_kernels(baselines: Sequence[Side], new: Side, given: Sequence[Rename]) 
 
 def _present(given: Sequence[Rename], base: Side) -> list[Rename]:
     """An older baseline run may lack a kernel that --pair names."""
-    calls = base.calls
-    return [each for each in given if all(name in calls for name in each.base)]
+    return [each for each in given if all(name in base.calls for name in each.base)]

@@ -69,9 +69,7 @@ def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
     )
     repeated, weighted_variance = count.filter(count > 1).sum(), count * within
     rows = shapes.group_by(keys).agg(
-        stddev=pl.when(repeated > 0).then(
-            (((count - 1) * within).sum() / (count - 1).sum()).sqrt()
-        ),
+        stddev=pooled_stddev(count, within),
         variance=pl.when(repeated > 0).then(weighted_variance.sum() / (repeated * count.sum())),
         degrees_of_freedom=(
             weighted_variance.sum() ** 2 / (weighted_variance**2 / (count - 1)).sum()
@@ -83,6 +81,12 @@ def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
     drift = (excess / pl.col("block_size")).clip(0).fill_null(0)
     rows = rows.join(_block_variances(values, keys), keys, "left").with_columns(drift=drift)
     return rows.with_columns(pl.col("variance") + pl.col("drift"))
+
+
+def pooled_stddev(count: pl.Expr, variance: pl.Expr) -> pl.Expr:
+    """Combine the variances of a kernel's launch shapes. It is null if no shape is repeated."""
+    pooled = ((count - 1) * variance).sum() / (count - 1).sum()
+    return pl.when((count > 1).any()).then(pooled.sqrt())
 
 
 def _block_variances(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:

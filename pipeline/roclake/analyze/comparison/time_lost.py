@@ -9,7 +9,7 @@ from roclake.analyze.categories import COMMUNICATION, categories_of
 from roclake.analyze.comparison.changes import Change
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.judgement import Row, gate_columns
-from roclake.analyze.comparison.measures import CALLS, DURATION, TOTAL, KernelMeasures
+from roclake.analyze.comparison.measures import DURATION, TOTAL
 from roclake.analyze.comparison.pairing import Pairing
 from roclake.analyze.comparison.renames import CALLS_TOLERANCE, call_ratio
 from roclake.text import counted
@@ -17,10 +17,6 @@ from roclake.text import counted
 NEGLIGIBLE_SHARE = 0.005
 """The share of the compared kernels' time below which one kernel's slowdown fails no gate."""
 _NEGLIGIBLE_TOGETHER = 0.01
-
-
-def _calls(kernel: KernelMeasures) -> float:
-    return kernel.measures[CALLS].value or 0
 
 
 class _Work(NamedTuple):
@@ -32,8 +28,8 @@ class TimeLost:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
         same = {name: pair for name, pair in pairing.pairs.items() if not pair.rename}
-        before = {name: int(_calls(pair.base)) for name, pair in (same or pairing.pairs).items()}
-        self._scale = call_ratio(before, {n: int(_calls(pairing.pairs[n].new)) for n in before})
+        before = {name: pair.base.calls for name, pair in (same or pairing.pairs).items()}
+        self._scale = call_ratio(before, {n: pairing.pairs[n].new.calls for n in before})
         kernels = [*((n, pair.base) for n, pair in pairing.pairs.items()), *pairing.removed.items()]
         names = pl.Series([*(name for name, _ in kernels), *pairing.added], dtype=pl.String)
         self._categories = categories_of(names, ())
@@ -59,7 +55,7 @@ class TimeLost:
                     and row.get("gate_passed") is False
                     and row.get("difference", 0) > 0
                 ):
-                    calls = _calls(self._pairing.pairs[row["kernel_name"]].new)
+                    calls = self._pairing.pairs[row["kernel_name"]].new.calls
                     lost = row["difference"] * (calls if metric == DURATION else 1)
                     if (share := self._share(row["kernel_name"], lost)) < NEGLIGIBLE_SHARE:
                         small.append((row, share))
@@ -102,20 +98,20 @@ class TimeLost:
         """Return the time of the base run's launches that are gone, and the new run's instead."""
         pairing, scale = self._pairing, self._scale
         before = scale * sum(kernel.time_ns for kernel in pairing.removed.values())
-        after = {name: _Work(_calls(k), k.time_ns) for name, k in pairing.added.items()}
+        after = {name: _Work(k.calls, k.time_ns) for name, k in pairing.added.items()}
         gained = {}
         for name, pair in pairing.pairs.items():
-            ratio = _calls(pair.new) / _calls(pair.base)
+            ratio = pair.new.calls / pair.base.calls
             if pair.rename and not pair.rename.is_given and ratio > CALLS_TOLERANCE * scale:
                 before += scale * pair.base.time_ns
-                after[name] = _Work(_calls(pair.new), pair.new.time_ns)
+                after[name] = _Work(pair.new.calls, pair.new.time_ns)
             elif ratio > scale:
                 time = max(0, pair.new.time_ns - scale * pair.base.time_ns)
-                gained[name] = _Work((ratio - scale) * _calls(pair.base), time)
+                gained[name] = _Work((ratio - scale) * pair.base.calls, time)
             else:  # A new kernel may take over some launches of one that remains.
                 before += (scale - ratio) * pair.base.time_ns
         # A kernel that remains may take over those of a removed one.
-        moved = scale * sum(map(_calls, pairing.removed.values()))
+        moved = scale * sum(kernel.calls for kernel in pairing.removed.values())
         if moved and gained:
             part = min(1, moved / sum(each.calls for each in gained.values()))
             after |= {n: _Work(part * w.calls, part * w.time_ns) for n, w in gained.items()}
@@ -134,7 +130,7 @@ class TimeLost:
                 pair = self._pairing.pairs[name]
                 if pair.base.shapes != pair.new.shapes:
                     growth = pair.new.time_ns - self._scale * pair.base.time_ns
-                    extra += growth - row["difference"] * _calls(pair.new)
+                    extra += growth - row["difference"] * pair.new.calls
         extra -= self._scale * sum(kernel.time_ns for kernel in self._pairing.removed.values())
         if self._computing and (share := extra / self._computing) >= _NEGLIGIBLE_TOGETHER:
             reason = (

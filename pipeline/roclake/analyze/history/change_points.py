@@ -18,7 +18,8 @@ from roclake.analyze.comparison.time_lost import NEGLIGIBLE_SHARE
 from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE
 from roclake.analyze.history.series import appearances, run_columns
 from roclake.analyze.history.stored import Values
-from roclake.lake.reading import Run, readable, scan_stored
+from roclake.lake.bulk_scan import scan_stored
+from roclake.lake.reading import Run, readable
 from roclake.lake.tables.breakdown import CATEGORY_SUMMARY, TIME_BREAKDOWN
 from roclake.lake.tables.schema import TIME
 

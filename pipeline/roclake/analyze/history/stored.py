@@ -20,7 +20,9 @@ from roclake.analyze.comparison.measures import (
     Measure,
     gpu_models,
 )
-from roclake.lake.reading import Run, readable, scan_stored
+from roclake.analyze.comparison.significance import pooled_stddev
+from roclake.lake.bulk_scan import scan_stored
+from roclake.lake.reading import Run, readable
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.tables.analysed import (
     DISPATCH_METRICS,
@@ -62,7 +64,10 @@ def has_default_analysis(run: Run) -> bool:
 
 
 def stored_values(runs: Sequence[Run], metric: str) -> Values:
-    """Leave out a run whose analysis lacks the metric, or has it for each of several GPUs."""
+    """Return each kernel's times and its value of the metric, as the runs' analyses have them.
+
+    A run is left out if its analysis lacks the metric, or has it only for each of several GPUs.
+    """
     with readable(runs, _TABLES):
         rows = (
             scan_stored(runs, KERNEL_SUMMARY)
@@ -135,11 +140,12 @@ def add_launch_details(
         is_possible = pl.col("value").is_finite() & (pl.col("basis") != str(Basis.IMPOSSIBLE))
         own = _of_metric(runs, DISPATCH_METRICS, metric).filter(is_possible)
         samples = launches.join(own.select("run_id", "dispatch", "value"), ["run_id", "dispatch"])
-    degrees = (pl.col("count").cast(pl.Float64) - 1).clip(0)
-    by_shape = samples.group_by(*_KERNEL, *SHAPE).agg(
-        count=pl.count("value"), within=pl.var("value")
+    by_shape = (
+        samples.drop_nulls("value")
+        .group_by(*_KERNEL, *SHAPE)
+        .agg(count=pl.len().cast(pl.Float64), within=pl.var("value"))
     )
-    stddev = ((degrees * pl.col("within")).sum() / degrees.sum()).sqrt().fill_nan(None)
+    stddev = pooled_stddev(pl.col("count"), pl.col("within"))
     with_counters = (
         scan_stored(runs, COUNTERS).select("run_id", "pass_index", is_slowed=True).unique()
     )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from roclake.lake.reading import Run
-from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.report.breakdown.gpu_time import PARTS
 from roclake.report.breakdown.section import Row, View, share
 from roclake.report.breakdown.sections import sections
@@ -17,7 +16,7 @@ _MAX_ROWS = 16
 def breakdown(run: Run) -> Iterator[Html]:
     view = View(run, DisplayUnits(), _MAX_ROWS)
     if not (found := sections(view)):
-        if run.files(TIME_BREAKDOWN) or not run.row["dispatches"]:
+        if run.has_breakdown or not run.row["dispatches"]:
             yield absent("No kernel has times of its own. Record with", "roclake collect -- APP")
         else:
             yield absent(
