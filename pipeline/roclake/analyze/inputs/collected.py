@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.analyze.inputs.queries import Result
+from roclake.analyze.inputs.queries import Result, aligned
 from roclake.errors import RoclakeError
 from roclake.lake.storage.scratch import scratch_folder
 from roclake.metrics import nodes
@@ -66,9 +66,7 @@ class CollectedInputs:
         """Return a scalar input with a value, or null, for each dispatch of the index."""
         parts = self._results[name]
         rows = pl.concat(pl.read_ipc(each) if isinstance(each, Path) else each for each in parts)
-        if "dispatch" in rows:
-            rows = self._index.to_frame().join(rows, "dispatch", "left", maintain_order="left")
-        return rows["value"].alias(name)
+        return (aligned(rows, self._index) if "dispatch" in rows else rows["value"]).alias(name)
 
     def instances(self, node: nodes.Node) -> pl.LazyFrame:
         return self._scan(column_name(node))

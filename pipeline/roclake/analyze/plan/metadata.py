@@ -40,6 +40,8 @@ class RunMetadata:
         self._untimed = raw.DISPATCHES.schema.to_frame().select("dispatch", "pass_index")
         self._impossible_times: dict[int, DispatchSet] = {}
         self._whole: RunMetadata | None = None
+        self.aggregates: dict[nodes.Node, pl.DataFrame] = {}
+        """The checks keep the inputs that they read here, so that no counter is read twice."""
         self.selection = Selection()
         self.selection_filters: tuple[pl.Expr, ...] = ()
         """These keep the selected dispatches in a scan. The whole run needs none."""
@@ -78,6 +80,7 @@ class RunMetadata:
     def release(self) -> None:
         """Free the tables that grow with the run, and keep what planning needs of them."""
         _ = self.stored, self.timings
+        self.aggregates.clear()
         for name in ("times", "dispatch_index", "counters"):
             vars(self).pop(name, None)
 

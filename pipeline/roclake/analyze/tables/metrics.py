@@ -12,6 +12,7 @@ from roclake.analyze.inputs.collected import CollectedInputs
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.pooling import Pooling
 from roclake.lake.tables.schema import Table
+from roclake.lake.threads import overlapped
 from roclake.metrics.lower.labels import label_types
 from roclake.metrics.lower.tables import ScalarMetrics, instance_rows
 from roclake.metrics.plan import MetricPlan
@@ -57,11 +58,17 @@ class MetricTables:
 
         `only_pooled` leaves out the rows that are not part of a kernel's value.
         """
+        with_kernels = only_pooled or not self._pooling.is_selective
+
+        def compute(batch: ScalarMetrics) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+            kernels = [_collect(batch.kernel_rows())] if with_kernels else []
+            return kernels, _collect(batch.dispatch_rows("dispatch"))
+
         kernel_rows = []
-        for batch in self._batches(self._pooled() if only_pooled else self._groups):
-            if only_pooled or not self._pooling.is_selective:
-                kernel_rows.append(_collect(batch.kernel_rows()))
-            yield _collect(batch.dispatch_rows("dispatch"))
+        batches = self._batches(self._pooled() if only_pooled else self._groups)
+        for kernels, dispatches in overlapped(compute, batches):
+            kernel_rows += kernels
+            yield dispatches
         self._kernel_rows = kernel_rows
 
     def instance_rows(self) -> Iterator[pl.DataFrame]:

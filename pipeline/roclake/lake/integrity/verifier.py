@@ -1,6 +1,7 @@
 """Choosing how to verify each file of a run, and verifying it only once."""
 
 import io
+import threading
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
@@ -25,6 +26,7 @@ class Verifier:
         self._store, self._run_id = store, run_id
         self._has_checksum: dict[tuple[Table, str], bool] = {}
         self._sample_pages: dict[tuple[Table, str], Any] = {}
+        self._pages_lock = threading.Lock()
 
     def read_commit(self, table: Table, name: str) -> dict[str, Any]:
         """Return the row of `runs` or `analyses`, with None for the columns that it lacks."""
@@ -55,9 +57,10 @@ class Verifier:
             if not (has_checksum := verify_checksum(source, file.checksum)):
                 scan = self._store.scan(table.name, self._run_id, [file.name])
                 if table is COUNTER_SAMPLES:
-                    if key not in self._sample_pages:
-                        self._sample_pages[key] = _page_checks().SamplePages(source, scan)
-                    self._sample_pages[key].check(open_file, counters)
+                    with self._pages_lock:
+                        if key not in self._sample_pages:
+                            self._sample_pages[key] = _page_checks().SamplePages(source, scan)
+                        self._sample_pages[key].check(open_file, counters)
                     return True
                 _page_checks().check_pages(source, scan, table)
         return self._has_checksum.setdefault(key, has_checksum)
@@ -67,7 +70,8 @@ class Verifier:
         pages = [self._sample_pages.get((COUNTER_SAMPLES, file.name)) for file in files]
         if None in pages:
             return False
-        ranges = (each for file in pages if file for each in file.key_ranges())
+        with self._pages_lock:
+            ranges = [each for file in pages if file for each in file.key_ranges()]
         return all(ordered_counters(each for each in ranges if each[:2] in counters).values())
 
 

@@ -1,5 +1,6 @@
 """A metric as Polars expressions over the columns of its inputs, by dispatch and by kernel."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -43,26 +44,31 @@ class KernelFormula:
 
 
 @dataclass(frozen=True, eq=False)
+class Choice:
+    """Which of a metric's choices of passes each dispatch takes. Metrics share equal ones."""
+
+    name: str
+    number: pl.Expr
+    """This is null for a dispatch that no choice serves."""
+    is_trusted: pl.Expr | None
+    """This picks the dispatches with no impossible input. With None, there are no others."""
+
+
+@dataclass(frozen=True, eq=False)
 class Formula:
     """A metric that has one value for each dispatch."""
 
     name: str
     """The column of `value`."""
     value: pl.Expr
-    choice: pl.Expr | None
-    """The number of each dispatch's choice of passes, or null. With None, all take choice 0."""
-    is_trusted: pl.Expr | None
-    """This picks the dispatches with no impossible input. With None, there are no others."""
+    choice: Choice | None
+    """With None, every dispatch takes the first choice of passes."""
     inputs: tuple[nodes.Node, ...]
     kernel_inputs: tuple[nodes.Node, ...]
     kernel: KernelFormula
     cross_dispatch: KernelFormula | None
     """This serves the kernels of which no single dispatch has every input."""
     uses_recorded: bool
-
-    @property
-    def choice_column(self) -> str:
-        return _choice_column(self.name)
 
     @property
     def means(self) -> list[Mean]:
@@ -75,24 +81,21 @@ def lower_formula(metric: str, answer: Answer) -> Formula:
     name, formula, choices = f"value of {metric}", answer.formula, answer.choices
     bound = [choice.bind(formula) for choice in choices]
     trusted, sources = answer.trusted_choices, averaged_inputs(answer)
-    if choices[0].in_every_dispatch:
-        value, taken, column = dispatch_value(bound[0]), None, None
-    else:
-        present = [
-            pl.col("dispatch").is_not_null() if choice.in_every_dispatch else _is_present(each)
-            for choice, each in zip(choices, bound, strict=True)
-        ]
-        column = _choice_column(name)
-        taken = pl.coalesce(pl.when(has).then(n) for n, has in enumerate(present)).alias(column)
-        value = _chosen(bound, column)
+    choice, column, value = None, None, dispatch_value(bound[0])
+    if not choices[0].in_every_dispatch:
+        needs = tuple(
+            frozenset(() if own.in_every_dispatch else nodes.outermost(each, nodes.is_operand))
+            for own, each in zip(choices, bound, strict=True)
+        )
+        choice = _choice(needs, len(trusted))
+        column, value = choice.name, _chosen(bound, choice.name)
     cross_dispatch = None
     if not any(choice.in_every_dispatch for choice in trusted):
         cross_dispatch = _on_means(f"cross-dispatch {name}", formula, sources, None)
     return Formula(
         name,
         value,
-        taken,
-        pl.col(_choice_column(name)) < len(trusted) if trusted != choices else None,
+        choice,
         input_columns(bound),
         input_columns([node for alternatives in sources.values() for node in alternatives]),
         _on_means(name, formula, sources, column),
@@ -107,8 +110,14 @@ def averaged_inputs(answer: Answer) -> dict[nodes.Node, tuple[nodes.Node, ...]]:
     return {node: tuple(each.bind(node) for each in answer.trusted_choices) for node in averaged}
 
 
-def _choice_column(name: str) -> str:
-    return f"choice for {name}"
+@lru_cache(1 << 13)
+def _choice(needs: tuple[frozenset[nodes.Node], ...], trusted: int) -> Choice:
+    """`needs` has the operands that a dispatch must have for each choice."""
+    ordered = [sorted(own, key=column_name) for own in needs]
+    details = ascii((trusted, [list(map(column_name, own)) for own in ordered]))
+    name = f"choice of passes #{hashlib.sha256(details.encode()).hexdigest()[:10]}"
+    number = pl.coalesce(pl.when(_has_all(own)).then(n) for n, own in enumerate(ordered))
+    return Choice(name, number, pl.col(name) < trusted if trusted < len(needs) else None)
 
 
 def input_columns(bound: Sequence[nodes.Node]) -> tuple[nodes.Node, ...]:
@@ -145,6 +154,7 @@ def _is_step_of_launch(node: nodes.Node) -> bool:
     return has_step and has_fact
 
 
+@lru_cache(1 << 14)
 def dispatch_value(bound: nodes.Node) -> pl.Expr:
     return expression(bound, _operand, "dispatch")
 
@@ -156,13 +166,12 @@ def _operand(node: nodes.Node) -> pl.Expr:
     return column.fill_nan(None) if node.children and not is_aggregate(node) else column
 
 
-def _is_present(bound: nodes.Node) -> pl.Expr:
-    return pl.all_horizontal(
-        (
-            dispatch_value(node) if isinstance(node, nodes.FirstOf) else pl.col(column_name(node))
-        ).is_not_null()
-        for node in nodes.outermost(bound, nodes.is_operand)
-    )
+def _has_all(operands: Sequence[nodes.Node]) -> pl.Expr:
+    values = [
+        dispatch_value(node) if isinstance(node, nodes.FirstOf) else pl.col(column_name(node))
+        for node in operands
+    ]
+    return pl.all_horizontal(value.is_not_null() for value in values or [pl.col("dispatch")])
 
 
 def _chosen(alternatives: Sequence[nodes.Node], choice: str) -> pl.Expr:

@@ -11,7 +11,7 @@ from roclake.metrics.dimensions import SCALAR
 from roclake.metrics.inventory import Basis
 from roclake.metrics.lower.dimensions import coordinates, first_available, lower_dimensions
 from roclake.metrics.lower.expressions import VALUE, for_output
-from roclake.metrics.lower.formulas import Formula, Mean, lower_formula
+from roclake.metrics.lower.formulas import Choice, Formula, Mean, lower_formula
 from roclake.metrics.lower.labels import Labels, LabelTypes
 from roclake.metrics.plan import MetricPlan
 
@@ -88,6 +88,8 @@ class ScalarMetrics:
         answers = [(plan, plan.per_dispatch) for plan in plans if plan.per_dispatch]
         self._formulas = [lower_formula(plan.name, answer) for plan, answer in answers]
         self._labels, self._dispatches, self._inputs = Labels(answers, types), dispatches, inputs
+        self._choices = {f.choice.name: f.choice for f in self._formulas if f.choice}
+        self._bases = [tuple(each.basis for each in answer.choices) for _, answer in answers]
         self._means = {mean.name: mean for formula in self._formulas for mean in formula.means}
 
     @cached_property
@@ -96,7 +98,7 @@ class ScalarMetrics:
         formulas = self._formulas
         wanted = dict.fromkeys(n for f in formulas for n in (*f.inputs, *f.kernel_inputs))
         rows = self._inputs.join_scalars(self._dispatches, [n for n in wanted if n.shape == SCALAR])
-        rows = rows.with_columns(each.choice for each in formulas if each.choice is not None)
+        rows = rows.with_columns(each.number.alias(name) for name, each in self._choices.items())
         rows = rows.with_columns(each.value.alias(each.name) for each in formulas)
         values = for_output(pl.col([each.name for each in formulas]))
         return self._inputs.reuse(rows.with_columns(values))
@@ -107,14 +109,16 @@ class ScalarMetrics:
             self._values.select(*columns, value=formula.name, label=_label(formula, first))
             for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
         )
-        if any(formula.choice is not None for formula in self._formulas):
+        if self._choices:
             rows = rows.drop_nulls("label")
         return _labelled(rows, self._labels)
 
     def kernel_rows(self) -> pl.LazyFrame:
         """Return each kernel's values: the formula on the means, and the dispatches' spread."""
         kernels = self._inputs.reuse(self._kernels())
-        metrics = list(map(self._kernel_columns, self._formulas, self._labels.first_keys))
+        metrics = list(
+            map(self._kernel_columns, self._formulas, self._labels.first_keys, self._bases)
+        )
         if len(metrics) == 1:
             rows = kernels.select("kernel", **metrics[0])
         else:
@@ -132,12 +136,14 @@ class ScalarMetrics:
             for mean in (formula.cross_dispatch.means.values() if formula.cross_dispatch else ())
             if mean.name in scalars
         }
+        distinct = {
+            _basis_column(formula.choice, own): (formula.choice.name, own)
+            for formula, own in zip(self._formulas, self._bases, strict=True)
+            if formula.choice
+        }
         bases = {
-            _basis_column(formula): pl.when(pl.col(formula.choice_column).is_not_null()).then(
-                self._labels.get("basis_number", _label(formula, first))
-            )
-            for formula, first in zip(self._formulas, self._labels.first_keys, strict=True)
-            if formula.choice is not None
+            name: pl.lit(pl.Series(map(int, own), dtype=pl.UInt8)).gather(choice)
+            for name, (choice, own) in distinct.items()
         }
         values = pl.col([formula.name for formula in self._formulas])
         rows = self._trusted_values().with_columns(**scalars, **bases).group_by("kernel")
@@ -155,11 +161,11 @@ class ScalarMetrics:
 
     def _trusted_values(self) -> pl.LazyFrame:
         """Return `_values` with no value and no choice where an input is impossible."""
+        columns = [(f.choice, f.name) for f in self._formulas if f.choice]
         masked = [
-            pl.when(formula.is_trusted).then(column)
-            for formula in self._formulas
-            if formula.is_trusted is not None
-            for column in (formula.name, formula.choice_column)
+            pl.when(choice.is_trusted).then(name)
+            for choice, name in (*columns, *((each, n) for n, each in self._choices.items()))
+            if choice.is_trusted is not None
         ]
         return self._values.with_columns(masked) if masked else self._values
 
@@ -212,12 +218,14 @@ class ScalarMetrics:
         location = coordinates(mean.alternatives[0].shape)
         return rows.group_by("kernel", *location).agg(VALUE.fill_nan(None).mean(), count=pl.len())
 
-    def _kernel_columns(self, formula: Formula, first: pl.Expr) -> dict[str, pl.Expr]:
+    def _kernel_columns(
+        self, formula: Formula, first: pl.Expr, bases: Sequence[Basis]
+    ) -> dict[str, pl.Expr]:
         value, count = formula.kernel.value, pl.col("dispatches")
-        basis = self._labels.get("basis_number", first).first()
-        if formula.choice is not None:
-            basis = pl.col(_basis_column(formula))
-            count = pl.col(f"count for {_basis_column(formula)}")
+        basis = pl.lit(int(bases[0]), pl.UInt8)
+        if formula.choice:
+            name = _basis_column(formula.choice, bases)
+            basis, count = pl.col(name), pl.col(f"count for {name}")
         if fallback := formula.cross_dispatch:
             counts = (pl.col(mean.count).fill_null(0) for mean in fallback.means.values())
             value = pl.when(count > 0).then(value).otherwise(fallback.value)
@@ -230,10 +238,8 @@ class ScalarMetrics:
 
 
 def _label(formula: Formula, first: pl.Expr) -> pl.Expr:
-    return (
-        first if formula.choice is None else first + pl.col(formula.choice_column).cast(pl.UInt32)
-    )
+    return first + pl.col(formula.choice.name).cast(pl.UInt32) if formula.choice else first
 
 
-def _basis_column(formula: Formula) -> str:
-    return f"basis of {formula.name}"
+def _basis_column(choice: Choice, bases: Sequence[Basis]) -> str:
+    return f"basis ({', '.join(map(str, bases))}) by {choice.name}"

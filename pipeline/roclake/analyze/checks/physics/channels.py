@@ -52,7 +52,7 @@ def _are_of_one_die(
         for item in sorted(items, key=lambda item: item.name not in ("TCC_REQ", "TCC_CYCLE"))
         if f"{item.name}_sum" in totals
     ][:_COMPARED]
-    sums = read_sums(metadata, (node for pair in pairs for node in pair))
+    sums = read_sums(metadata, [node for pair in pairs for node in pair])
     means = ([sums[node].select(pl.mean("value")).item() or 0 for node in pair] for pair in pairs)
     shares = [columns / total for columns, total in means if total >= _LEAST_COUNT]
     return bool(shares) and statistics.median(shares) < (1 + 1 / (dies or 2)) / 2

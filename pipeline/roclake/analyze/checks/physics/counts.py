@@ -1,6 +1,6 @@
 """Finds the counts that a dispatch's duration, its grid or its other counts rule out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import polars as pl
 
@@ -9,6 +9,7 @@ from roclake.analyze.checks.physics.faults import Fault
 from roclake.analyze.checks.physics.totals import CYCLE_COUNTERS, KEYS, most_cycles, read_totals
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
+from roclake.metrics import nodes
 from roclake.metrics.physics import ALWAYS_COUNT, LONG_DISPATCH_NS
 
 EVERY_COUNTER = "*"
@@ -54,15 +55,19 @@ _DURATION = pl.col("duration_ns")
 
 
 def check_counts(
-    metadata: RunMetadata, counters: Collection[str], passes: Collection[int], notes: Diagnostics
+    metadata: RunMetadata,
+    counters: Collection[str],
+    passes: Collection[int],
+    planned: Iterable[nodes.Node],
+    notes: Diagnostics,
 ) -> list[Fault]:
-    """Return the faults that bear on these counters in these passes."""
+    """Return the faults that bear on these counters in these passes. See `read_sums`."""
     parts = [pair for pair in _PARTS if set(pair) & set(counters) and set(pair) <= metadata.names]
     busy = [name for name in _PER_ACTIVE_CYCLE if {name, _ACTIVE} <= set(counters) & metadata.names]
     checked = {*_PER_CYCLE, *ALWAYS_COUNT}.intersection(counters).union([_WAVES], busy, *parts)
     if not (checked := checked & {*metadata.names, _WAVES}):
         return []
-    totals = read_totals(metadata, checked, passes)
+    totals = read_totals(metadata, checked, passes, planned)
     if totals.is_empty():
         return []
     # The counters of a merged pass may come from different executions.

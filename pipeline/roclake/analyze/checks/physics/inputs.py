@@ -1,7 +1,7 @@
 """Runs the checks, before a request is planned and after."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -18,8 +18,10 @@ from roclake.analyze.checks.physics.times import check_times
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Diagnostics
+from roclake.metrics import nodes
 from roclake.metrics.inventory import RecordedCounter, measurement_of
 from roclake.metrics.lower.dispatch_sets import dispatch_set
+from roclake.metrics.lower.inputs import is_aggregate
 
 
 def check_description(metadata: RunMetadata, notes: Diagnostics) -> None:
@@ -49,7 +51,8 @@ def check_values(metadata: RunMetadata, groups: Sequence[AgentGroup], notes: Dia
     if not wanted:
         return False
     names, passes = {name for _, name, _ in counters}, {index for _, index in wanted}
-    found = [*check_counts(metadata, names, passes, notes), *check_ceilings(metadata, counters)]
+    found = check_counts(metadata, names, passes, _aggregates(groups), notes)
+    found += check_ceilings(metadata, counters)
     found += list(check_rates(metadata, counters, found))
     faults = [fault for fault in found if fault.rows.height]
     for fault in faults:
@@ -62,6 +65,13 @@ def check_values(metadata: RunMetadata, groups: Sequence[AgentGroup], notes: Dia
     if faults:
         _mark(metadata, faults)
     return bool(faults)
+
+
+def _aggregates(groups: Sequence[AgentGroup]) -> Iterator[nodes.Node]:
+    answers = (plan.per_dispatch for group in groups for plan in group.plans)
+    choices = (choice for answer in answers if answer for choice in answer.choices)
+    sources = (source.node for choice in choices for source in choice.sources.values())
+    return filter(is_aggregate, nodes.walk(*sources, stop=is_aggregate))
 
 
 @lru_cache(1 << 14)

@@ -1,5 +1,6 @@
 """Finds the counts of events that the whole GPU is too slow to have made in the duration."""
 
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -49,7 +50,7 @@ def check_rates(
     suspects = scan_samples(metadata.run, keys).rows.filter(
         pl.col("counter").is_in(list(hardware)),
         pl.col("pass_index").is_in(list({index for _, index in keys})),
-        least < _VALUE,
+        _VALUE.is_between(least, math.inf),  # With `>`, the statistics could skip nothing.
     )
     with readable([metadata.run], [COUNTER_SAMPLES]):
         largest = suspects.group_by(*KEYS, "counter").agg(_VALUE.max()).collect(engine="streaming")

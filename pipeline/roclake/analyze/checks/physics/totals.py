@@ -1,16 +1,15 @@
 """Reads the totals of a few counters, beside the facts of their dispatches and GPUs."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.analyze.inputs.queries import plan_queries, run_queries
+from roclake.analyze.inputs.queries import aligned, plan_queries, run_queries
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.metrics import nodes
 from roclake.metrics.inventory import RecordedCounter
-from roclake.metrics.lower.inputs import column_name
+from roclake.metrics.lower.inputs import column_name, counter_key, samples_in
 from roclake.metrics.topology import most_dies
 
 KEYS = ("dispatch", "pass_index")
@@ -49,16 +48,26 @@ def sum_of(item: RecordedCounter) -> nodes.Samples:
 
 
 def read_sums(
-    metadata: RunMetadata, inputs: Iterable[nodes.Samples]
-) -> Mapping[nodes.Samples, pl.DataFrame]:
-    """Return the `dispatch` and `value` of each input. The value is null unless it is complete."""
-    node_of = {column_name(node): node for node in inputs}
+    metadata: RunMetadata, sums: Collection[nodes.Samples], planned: Iterable[nodes.Node] = ()
+) -> Mapping[nodes.Node, pl.DataFrame]:
+    """Return the `dispatch` and `value` of each sum. The value is null unless it is complete.
+
+    Those of the `planned` aggregates that read the same instances are kept in the metadata.
+    """
+    large = {counter_key(each) for each in sums if each.count > 1}
+    kept = [node for node in planned if counter_key(*samples_in(node)) in large]
+    node_of = {column_name(node): node for node in (*sums, *kept)}
     results = run_queries(metadata, plan_queries(metadata, node_of.values()))
-    return {node_of[column]: rows for column, rows in results}
+    found = {node_of[column]: rows for column, rows in results}
+    metadata.aggregates |= {node: found[node] for node in kept}
+    return found
 
 
 def read_totals(
-    metadata: RunMetadata, counters: Collection[str], passes: Collection[int]
+    metadata: RunMetadata,
+    counters: Collection[str],
+    passes: Collection[int],
+    planned: Iterable[nodes.Node] = (),
 ) -> pl.DataFrame:
     """Return a row for each dispatch and pass that has any of the counters, with a column for each.
 
@@ -68,19 +77,26 @@ def read_totals(
     for item in {item for stored in metadata.stored.values() for item in stored}:
         if item.pass_index in passes and (name := total_name(item)) and name in counters:
             names[sum_of(item)] = name
-    parts = defaultdict[str, list[pl.DataFrame]](list)
-    for node, rows in read_sums(metadata, names).items():
-        parts[names[node]].append(rows.with_columns(pass_index=pl.lit(node.pass_index, pl.Int32)))
-    is_measured = pl.col("pass_index").is_in(list({node.pass_index for node in names}))
-    totals = metadata.read_dispatches(
-        lambda rows: rows.filter(is_measured).select(*KEYS, *_FACTS, *_AXES)
-    ).lazy()
-    for name, frames in parts.items():
-        values = pl.concat(frames).lazy().group_by(KEYS).agg(pl.max("value").alias(name))
-        totals = totals.join(values, on=KEYS, how="left", maintain_order="left")
-    absent = (pl.lit(None, pl.Float64).alias(name) for name in counters if name not in parts)
-    totals = totals.join(gpu_facts(metadata).lazy(), on="agent", maintain_order="left")
-    return totals.with_columns(absent).collect()
+    sums, is_measured = read_sums(metadata, names, planned), {node.pass_index for node in names}
+    facts = metadata.read_dispatches(
+        lambda rows: rows.filter(pl.col("pass_index").is_in(list(is_measured))).select(
+            *KEYS, *_FACTS, *_AXES
+        )
+    )
+    frames = [facts.clear().hstack(pl.DataFrame(schema=dict.fromkeys(counters, pl.Float64)))]
+    for (index,), rows in facts.partition_by("pass_index", as_dict=True).items():
+        columns: dict[str, list[pl.Series]] = {}
+        for node, name in names.items():
+            if node.pass_index == index:
+                columns.setdefault(name, []).append(aligned(sums[node], rows["dispatch"]))
+        frames.append(rows.hstack([_largest(own).alias(name) for name, own in columns.items()]))
+    totals = pl.concat(frames, how="diagonal", rechunk=True)
+    return totals.join(gpu_facts(metadata), on="agent", maintain_order="left")
+
+
+def _largest(sums: Sequence[pl.Series]) -> pl.Series:
+    """A pass may hold a counter under two names, or for agents of two sizes."""
+    return sums[0] if len(sums) == 1 else pl.select(pl.max_horizontal(sums)).to_series()
 
 
 def gpu_facts(metadata: RunMetadata) -> pl.DataFrame:
