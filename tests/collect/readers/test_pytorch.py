@@ -135,6 +135,13 @@ def test_a_kernel_whose_time_was_not_reported_has_none(tmp_path):
     assert rows("dispatches", "start_ns", "duration_ns", kernel_name="lost") == [(None, None)]
 
 
+def test_the_only_copy_has_no_time_if_none_was_reported(tmp_path):
+    trace = two_kernels().copy(-T0, 4 - T0)
+    trace.members["baseTimeNanoseconds"] = 10**18
+    roclake.import_recordings(trace.save(tmp_path))
+    assert rows("memory_copies", "start_ns", "end_ns") == [(None, None)]
+
+
 def test_a_truncated_trace_is_refused_with_its_position_or_salvaged(tmp_path):
     file = two_kernels().save(tmp_path)
     text = file.read_text()

@@ -29,7 +29,15 @@ def _nanoseconds(name: str) -> pl.Expr:
     return microseconds.to_physical().cast(pl.Int64, strict=False)
 
 
-def with_times(rows: pl.DataFrame, base_ns: int, source: Source) -> pl.DataFrame:
+def has_late_times(rows: pl.LazyFrame) -> bool:
+    """Return whether an event starts so late that a start of 0 cannot be a real time."""
+    late = rows.select(_nanoseconds("ts")).filter(pl.col("ts") >= _HOUR_NS)
+    return not late.head(1).collect(engine="streaming").is_empty()
+
+
+def with_times(
+    rows: pl.DataFrame, base_ns: int, zero_is_unknown: bool, source: Source
+) -> pl.DataFrame:
     """Add `start_ns` and `end_ns`, which count from 1970 if the trace gives its base time."""
     rows = rows.with_columns(start_ns=_nanoseconds("ts"), end_ns=_nanoseconds("dur"))
     start, duration = pl.col("start_ns"), pl.col("end_ns")
@@ -38,7 +46,7 @@ def with_times(rows: pl.DataFrame, base_ns: int, source: Source) -> pl.DataFrame
         location = f"the event {clipped(event['name'] or '', 40)!r} at ts {clipped(event['ts'])}"
         raise source.error("its ts or dur is not a number of microseconds", location)
     # The profiler writes 0 for a time before the base, such as one that the GPU did not report.
-    start = pl.when((start != 0) | (start.max() < _HOUR_NS)).then(start + base_ns)
+    start = (start.replace(0, None) if zero_is_unknown else start) + base_ns
     return rows.with_columns(start_ns=start, end_ns=start + duration)
 
 

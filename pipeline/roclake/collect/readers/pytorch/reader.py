@@ -78,10 +78,13 @@ def _pid(trace: Trace, source: Source) -> int | None:
 
 def _add_events(capture: Capture, trace: Trace) -> None:
     source, base_ns = capture.sources[0], trace.header.base_time_ns or 0
+    zero_is_unknown = any(events.has_late_times(rows.scan()) for rows in trace.events.values())
 
     def batches(kind: str) -> Iterator[pl.DataFrame]:
         spilled = trace.events[kind].batches() if kind in trace.events else ()
-        return overlapped(lambda rows: events.with_times(rows, base_ns, source), spilled)
+        return overlapped(
+            lambda rows: events.with_times(rows, base_ns, zero_is_unknown, source), spilled
+        )
 
     for kind in ("annotation", "operator"):
         for rows in batches(kind):
