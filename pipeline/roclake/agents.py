@@ -228,6 +228,11 @@ def checked_arch(text: str) -> str:
     return arch
 
 
+def arch_of_version(version: int | None) -> str | None:
+    """Return the architecture of a `gfx_target_version`, such as gfx90a for 90010."""
+    return f"gfx{version // 10000}{version // 100 % 100}{version % 100:x}" if version else None
+
+
 def rdna_generation(arch: str | None) -> int | None:
     """Return 10, 11 or 12 for an RDNA GPU. gfx1250 is an Instinct GPU, despite its name."""
     match = re.fullmatch(r"gfx(?:(1[01])(?:\d\d)?|(12)(?:0\d)?)(?:-.*)?", arch or "")

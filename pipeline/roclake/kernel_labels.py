@@ -64,13 +64,12 @@ def _has_in_order(text: str, pieces: Iterable[str]) -> bool:
     return True
 
 
-def _sharing_labels(labels: dict[str, str]) -> Iterator[list[str]]:
-    counts = Counter(labels.values())
+def _sharing_labels(labels: dict[str, str]) -> list[list[str]]:
+    """Return each group of names that have the same label."""
     groups: dict[str, list[str]] = {}
     for name, label in labels.items():
-        if counts[label] > 1:
-            groups.setdefault(label, []).append(name)
-    yield from groups.values()
+        groups.setdefault(label, []).append(name)
+    return [names for names in groups.values() if len(names) > 1]
 
 
 def _differences(texts: Sequence[str]) -> list[int]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from roclake.collect.assemble.job import RANK_VARIABLES, Job
 from roclake.collect.assemble.ranks import Worker, choose_rank_source
+from roclake.collect.live.system.process_tree import running_pids
 
 POLL_SECONDS = 0.1
 
@@ -28,14 +29,14 @@ class WorkerRanks:
 
     def __init__(self, own: Job, marker: Mapping[str, str]) -> None:
         self._own, self._marker = own, marker
-        self._older = _running()
+        self._preexisting = running_pids()
         self._jobs: dict[int | None, Job] = {}
 
     def poll(self) -> None:
-        running = _running()
-        self._older &= running
+        running = running_pids()
+        self._preexisting &= running
         # A process is read again and again, because it may yet replace itself with a worker.
-        for pid in running - self._older:
+        for pid in running - self._preexisting:
             environment = _initial_environment(pid)
             if self._marker.items() <= environment.items():
                 self._jobs[pid] = Job.of(environment)
@@ -45,12 +46,6 @@ class WorkerRanks:
         jobs = {each: self._jobs.get(each, self._own) for each in (pid, *workers)}
         source = choose_rank_source([Worker(None, jobs[each].rank_variables) for each in workers])
         return replace(jobs[pid], rank=jobs[pid].rank_variables.get(source or ""))
-
-
-def _running() -> set[int]:
-    with suppress(OSError):
-        return {int(entry.name) for entry in os.scandir("/proc") if entry.name.isdecimal()}
-    return set()
 
 
 def _initial_environment(pid: int) -> dict[str, str]:

@@ -7,8 +7,10 @@ import polars as pl
 from roclake.collect.model import is_increasing
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
+from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
+LAUNCH_SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _FEW_ROWS = 100
 
 
@@ -27,6 +29,14 @@ def only_value(values: Iterable[int | None]) -> int | None:
     """Return the value if exactly one distinct value is not None."""
     distinct = set(values) - {None}
     return distinct.pop() if len(distinct) == 1 else None
+
+
+def numbered_by_start(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the kernels of a trace that has no dispatch ids as dispatches, in order of time."""
+    number, in_order = pl.int_range(pl.len()), rows.sort("start_ns", maintain_order=True)
+    return DISPATCHES.conform(
+        in_order.with_columns(dispatch=number, dispatch_id=number, timing=pl.lit("measured"))
+    )
 
 
 def has_duplicate_ids(rows: pl.DataFrame) -> bool:

@@ -5,18 +5,20 @@ msgspec and `json` do the parsing, but neither streams, so the cursor gives them
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
 
 from roclake.collect.sources.source import Source
 from roclake.errors import RecordingError
+from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 OBJECT_START = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
 """The start of a document that log lines may precede."""
+TOO_DEEP = "nested too deeply; up to 100 levels are always read"
 _SPACE = re.compile(r"[ \t\r\n]*")
 _FIRST_KEY = re.compile(r'\{\s*"\w+"')
 _STRUCTURE = re.compile(r'[]\[{},:"]')
@@ -124,10 +126,34 @@ class Cursor:
             count += len(batch)
             yield batch
 
-    def rest(self) -> str:
+    def check_end(self, marker: str) -> None:
+        """Refuse a second document, which is recognised by `marker`, and report other text."""
+        if not self.peek():
+            return
+        location = self.location
         while self._read_more():
             pass
-        return self._text[self._at :]
+        if marker in self._text[self._at :]:
+            message = "a second JSON document follows the first; split the file"
+            raise self._source.error(message, location)
+        # The text is not quoted, because a recording may hold secrets.
+        self._source.note(Code.IGNORED_TEXT, f"text follows the JSON, from {location}")
+
+    @contextmanager
+    def reporting_errors(self, can_salvage: Callable[[], bool] = lambda: True) -> Iterator[None]:
+        """Turn deep nesting and truncation into errors that name the place.
+
+        With --salvage, truncation only ends the block, provided that `can_salvage` returns True.
+        """
+        try:
+            yield
+        except RecursionError:
+            raise self._source.error(TOO_DEEP, self.location) from None
+        except TruncatedError as error:
+            self._source.report_truncation(str(error), "the JSON ends inside a value")
+            if not can_salvage():
+                message = "the file is truncated before its first complete record"
+                raise self._source.error(message, str(error)) from None
 
     @property
     def location(self) -> str:

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 import polars as pl
 
+from roclake.collect.sources.source import normalised_name
 from roclake.lake.commit.replacement import is_older
 from roclake.lake.reading import FIRST_PART, DamagedFile, NewerFormat, Run, RunChanged, readable
 from roclake.lake.storage.store import Store
@@ -52,7 +53,7 @@ def _ends(run: Run) -> Iterable[pl.LazyFrame]:
 
 def source_names(labels: Iterable[str]) -> Counter[str]:
     """Count the files by name, which stays the same if a recording is moved or compressed."""
-    return Counter(PurePath(label).name.lower().removesuffix(".gz") for label in labels)
+    return Counter(normalised_name(PurePath(label).name) for label in labels)
 
 
 def older_runs(store: Store, names: Collection[str], ids: Collection[str]) -> list[OlderRun]:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from roclake.collect.readers.interface import Probe
-from roclake.collect.sources.source import Source
+from roclake.collect.sources.source import Source, normalised_name
 from roclake.errors import RecordingError
 from roclake.text import listing
 
@@ -33,13 +33,9 @@ _MEMBER_NAME = re.compile(
 _SIGNATURES = ('{"rocprofiler-sdk-tool"', "SQLiteformat3\0")
 
 
-def _normalised(name: str) -> str:
-    return name.lower().removesuffix(".gz")
-
-
 def has_recording_name(name: str) -> bool:
     """Return whether the name is one that a profiler gives to its output."""
-    name = _normalised(name)
+    name = normalised_name(name)
     results = _RESULTS_NAME.fullmatch(name)
     return bool(
         (results and (results[1].isdecimal() or results[1] == "out"))
@@ -99,7 +95,7 @@ def companions(file: Path) -> list[Path]:
     """Return the files that must be imported with this one, such as its agent_info.csv."""
     try:
         files = [each for each in file.parent.iterdir() if is_companion(file.name, each.name)]
-        if _normalised(file.name) == "pmc_perf.csv":
+        if normalised_name(file.name) == "pmc_perf.csv":
             files += (file.parent / "perfmon").glob("*")
         return sorted(each for each in files if each.is_file())
     except OSError:
@@ -113,12 +109,14 @@ def is_companion(name: str, other: str) -> bool:
         # Only the kernel trace says which kernel a PC sample is of.
         kinds = ["agent_info", *["kernel_trace"] * match[2].lower().startswith("pc_sampling")]
         return bool(other_match and other_match[1] == match[1] and other_match[2].lower() in kinds)
-    if _normalised(name).endswith(".db"):
-        return _normalised(other) == _normalised(name).removesuffix("db") + "sysinfo.txt"
-    if _normalised(name) == "pmc_perf.csv":
+    if normalised_name(name).endswith(".db"):
+        return normalised_name(other) == normalised_name(name).removesuffix("db") + "sysinfo.txt"
+    if normalised_name(name) == "pmc_perf.csv":
         patterns = (WORKLOAD_FILE_NAME, _WORKLOAD_MARKERS)
-        return other == WORKLOAD_CONFIG or any(p.fullmatch(_normalised(other)) for p in patterns)
+        return other == WORKLOAD_CONFIG or any(
+            p.fullmatch(normalised_name(other)) for p in patterns
+        )
     return (
-        _normalised(other) in ("sysinfo.csv", WORKLOAD_CONFIG)
-        and WORKLOAD_FILE_NAME.fullmatch(_normalised(name)) is not None
+        normalised_name(other) in ("sysinfo.csv", WORKLOAD_CONFIG)
+        and WORKLOAD_FILE_NAME.fullmatch(normalised_name(name)) is not None
     )

@@ -24,6 +24,11 @@ _HEAD_BYTES = 2**20
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
 
+def normalised_name(name: str) -> str:
+    """Return a file's name in lower case and without .gz."""
+    return name.lower().removesuffix(".gz")
+
+
 class UnknownFormat(RecordingError):
     """A file resembles a recording, but turns out to be of another format."""
 
@@ -63,8 +68,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The file name in lower case and without .gz."""
-        return self.path.name.lower().removesuffix(".gz")
+        return normalised_name(self.path.name)
 
     @property
     def stem(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from roclake.agents import PROPERTIES, Agent, AgentType
+from roclake.agents import PROPERTIES, Agent, AgentType, arch_of_version
 
 NODES = "class/kfd/kfd/topology/nodes"
 _ROCR = "ROCR_VISIBLE_DEVICES"
@@ -98,8 +98,7 @@ def _agent(folder: Path, properties: Mapping[str, int]) -> Agent | None:
     elif properties.get("simd_count"):
         kind = AgentType.GPU
         known |= _LAUNCH_LIMITS
-        if version := properties.get("gfx_target_version"):
-            arch = f"gfx{version // 10000}{version // 100 % 100}{version % 100:x}"
+        arch = arch_of_version(properties.get("gfx_target_version"))
         for name, whole, each in _QUOTIENTS:
             if known.get(whole) and known.get(each):
                 known[name] = known[whole] // known[each]

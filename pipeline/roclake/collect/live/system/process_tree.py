@@ -11,6 +11,12 @@ from pathlib import Path
 _MARKER_VARIABLE = "ROCLAKE_COLLECTING"
 
 
+def running_pids() -> set[int]:
+    with suppress(OSError):
+        return {int(entry.name) for entry in os.scandir("/proc") if entry.name.isdecimal()}
+    return set()
+
+
 class Descendants:
     """Finds descendants by an inherited environment variable, because orphans are reparented."""
 
@@ -20,10 +26,10 @@ class Descendants:
 
     def alive(self) -> list[int]:
         found = []
-        for folder in Path("/proc").glob("[0-9]*"):
+        for pid in running_pids():
             with suppress(OSError):
-                if self._entry in (folder / "environ").read_bytes():
-                    found.append(int(folder.name))
+                if self._entry in Path(f"/proc/{pid}/environ").read_bytes():
+                    found.append(pid)
         return found
 
     def attached(self) -> list[int]:

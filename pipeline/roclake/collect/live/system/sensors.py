@@ -1,12 +1,12 @@
 """Reads a GPU's power, clocks, temperatures, memory use and load from the driver's files."""
 
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from roclake.agents import Agent
+from roclake.collect.live.hip.clock import boot_ns
 from roclake.collect.live.system.kfd import device_folder, read_text
 
 # Each sensor has its files in order of preference, the divisor that converts a reading, and its
@@ -41,7 +41,7 @@ class Sensors:
         rows: list[dict[str, Any]] = []
         for key, gpu in self._gpus.items():
             common = {"host": gpu.host, "agent": key, "device": gpu.logical_node_type_id}
-            common |= {"clock": "boot", "time_ns": time.clock_gettime_ns(time.CLOCK_BOOTTIME)}
+            common |= {"clock": "boot", "time_ns": boot_ns()}
             for name, files, divisor, unit in self._sensors[key]:
                 value = _read_value(files, divisor)
                 rows.append(common | {"sensor": name, "value": value, "unit": unit})

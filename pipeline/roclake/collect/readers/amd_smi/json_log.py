@@ -9,7 +9,7 @@ import polars as pl
 
 from roclake.collect.readers.amd_smi import fields
 from roclake.collect.readers.csv.numbers import clean_fields
-from roclake.collect.readers.json_cursor import Cursor, TruncatedError
+from roclake.collect.readers.json_cursor import TOO_DEEP, Cursor, TruncatedError
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.events import TELEMETRY
@@ -40,8 +40,8 @@ def readings(source: Source) -> pl.DataFrame:
             records = _records(source, skipped)
             while batch := list(islice(records, _RECORDS_AT_ONCE)):
                 frames += _sensors(batch, source, skipped)
-    except RecursionError:
-        raise source.error("nested too deeply; up to 100 levels are always read") from None
+    except RecursionError:  # `_leaves` recurses too.
+        raise source.error(TOO_DEEP) from None
     if skipped:
         source.note(Code.IGNORED_TEXT, f"lists or unknown units, not read: {listing(skipped)}")
     return pl.concat(frames)
@@ -50,7 +50,7 @@ def readings(source: Source) -> pl.DataFrame:
 def _records(source: Source, skipped: dict[str, None]) -> Iterator[dict[str, Any]]:
     """Yield the record of each GPU at each time."""
     cursor = Cursor(source, "amd-smi")
-    try:
+    with cursor.reporting_errors():
         while True:
             text = cursor.skip_to(_DOCUMENT).replace(fields.BANNER, "").strip()
             if text.endswith(("[", "{")) and not cursor.peek():
@@ -67,8 +67,6 @@ def _records(source: Source, skipped: dict[str, None]) -> Iterator[dict[str, Any
                 if not (isinstance(records, list) and all(map(_names_gpu, records))):
                     raise source.error("the record that ends here names no gpu", cursor.location)
                 yield from records
-    except TruncatedError as error:
-        source.report_truncation(str(error), "the JSON ends inside a value")
 
 
 def _names_gpu(record: object) -> bool:

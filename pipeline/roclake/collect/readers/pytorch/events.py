@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from roclake.collect.readers.dispatch_frames import LAUNCH_SIZES
 from roclake.collect.sources.source import Source
 from roclake.hip.argument_text import direction, pointer
 from roclake.text import clipped
 
 _NAME = pl.col("name")
-_SHAPE = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 # These take the grid in work-items, and every other launch takes it in workgroups.
 _GRID_IN_WORK_ITEMS = r"^hip(Ext|Hcc)ModuleLaunchKernel"
 _PLACES = {"H": "Host", "D": "Device", "P": "Device", "A": "Device"}
@@ -107,7 +107,7 @@ def call_rows(rows: pl.DataFrame) -> pl.DataFrame:
 def requests(calls: pl.LazyFrame) -> pl.DataFrame:
     """Return what the calls say of the kernels and copies that they caused."""
     causes = calls.filter(pl.col("function").str.contains("Launch|Mem(cpy|set)"))
-    known = causes.select("correlation_id", "thread_id", "bytes", "domain", *_SHAPE)
+    known = causes.select("correlation_id", "thread_id", "bytes", "domain", *LAUNCH_SIZES)
     return known.collect(engine="streaming").unique("correlation_id", keep="none")
 
 
@@ -124,7 +124,9 @@ def kernel_rows(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
     """Return columns of dispatches and of collective_arguments."""
     # On ROCm a kernel's grid is a copy of its call's, so only the call tells what it counts.
     own = _shape(pl.lit(False))
-    shape = (pl.when(domain="CUDA").then(own[name]).otherwise(name).alias(name) for name in _SHAPE)
+    shape = (
+        pl.when(domain="CUDA").then(own[name]).otherwise(name).alias(name) for name in LAUNCH_SIZES
+    )
     return (
         _on_gpu(rows, asked)
         .lazy()

@@ -12,10 +12,9 @@ import polars as pl
 
 from roclake.collect.assemble.job import Job
 from roclake.collect.assemble.spilled_rows import SpilledRows
-from roclake.collect.readers.json_cursor import Cursor, TruncatedError
+from roclake.collect.readers.json_cursor import Cursor
 from roclake.collect.readers.pytorch import schema
 from roclake.collect.sources.source import Source
-from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 KINDS = {
@@ -58,21 +57,14 @@ class Trace:
 def parse_trace(source: Source) -> Trace:
     cursor, trace, members = Cursor(source, "PyTorch"), Trace(), dict[str, Any]()
     cursor.skip_to(_DOCUMENT_START)
-    try:
+    with cursor.reporting_errors(can_salvage=lambda: bool(trace.events)):
         for key in _keys(cursor):
             if key == _EVENTS and cursor.peek() == "[":
                 for batch in cursor.items(schema.Event, f"$.{_EVENTS}", as_written=True):
                     _add_events(trace, batch, source)
             else:
                 members[key] = cursor.value()
-        _check_trailing_text(cursor, source)
-    except RecursionError:
-        raise source.error("nested too deeply", cursor.location) from None
-    except TruncatedError as error:
-        source.report_truncation(str(error), "the JSON ends inside a value")
-        if not trace.events:
-            cause = "the file is truncated before its first complete record"
-            raise source.error(cause, str(error)) from None
+        cursor.check_end(f'"{_EVENTS}"')
     try:
         trace.header = msgspec.convert(members, schema.Header, strict=False)
     except msgspec.ValidationError as error:
@@ -87,15 +79,6 @@ def _keys(cursor: Cursor) -> Iterator[str]:
         yield _EVENTS
     else:
         yield from (cursor.key() for _ in cursor.each("}"))
-
-
-def _check_trailing_text(cursor: Cursor, source: Source) -> None:
-    """The text is not quoted, because a trace may hold secrets."""
-    if cursor.peek():
-        location = cursor.location
-        if f'"{_EVENTS}"' in cursor.rest():
-            raise source.error("a second trace follows the first; split the file", location)
-        source.note(Code.IGNORED_TEXT, f"text follows the JSON, from {location}")
 
 
 def _environment(members: Mapping[str, Any], levels: int) -> dict[str, str]:

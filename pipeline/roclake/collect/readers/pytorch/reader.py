@@ -7,7 +7,7 @@ import polars as pl
 
 from roclake.collect.assemble.job import MOST_RANKS
 from roclake.collect.model import AGENT_COLUMNS, Capture
-from roclake.collect.readers.dispatch_frames import compact
+from roclake.collect.readers.dispatch_frames import compact, numbered_by_start
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.pytorch import events
 from roclake.collect.readers.pytorch.devices import gpu_of
@@ -97,12 +97,9 @@ def _add_events(capture: Capture, trace: Trace) -> None:
             capture.add_events(MEMORY_COPIES, events.copy_rows(rows, asked, kind))
     kernels = [_split_kernels(capture, events.kernel_rows(r, asked)) for r in batches("kernel")]
     if kernels:
-        number = pl.int_range(pl.len())
-        rows = pl.concat(kernels).sort("start_ns", maintain_order=True)
-        rows = rows.with_columns(dispatch=number, dispatch_id=number, timing=pl.lit("measured"))
-        if rows["agent"].has_nulls():
-            raise source.error(f"{counted(rows['agent'].null_count(), 'kernel')} without a device")
-        capture.dispatches = DISPATCHES.conform(rows)
+        capture.dispatches = numbered_by_start(pl.concat(kernels))
+        if count := capture.dispatches["agent"].null_count():
+            raise source.error(f"{counted(count, 'kernel')} without a device")
     numbers = sorted(map(int, capture.values(*AGENT_COLUMNS)))
     capture.agents = {str(n): gpu_of(n, trace.header.devices or ()) for n in numbers}
 

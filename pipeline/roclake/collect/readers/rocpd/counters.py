@@ -82,10 +82,7 @@ def counter_samples(
 
 def _id_ranges(database: Database, total: int) -> Iterator[tuple[range, bool]]:
     """Yield ranges of row ids, each with whether the table should have every id in it."""
-    table = database.table(_TABLE)
-    ((first, last),) = database.query(
-        f"SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})"
-    )
+    first, last = database.id_bounds(_TABLE)
     if isinstance(first, int) and isinstance(last, int) and last - first + 1 == total:
         for start in range(first, last + 1, ROWS_AT_ONCE):
             yield range(start, min(start + ROWS_AT_ONCE, last + 1)), True

@@ -97,12 +97,17 @@ class Database:
 
         yield from overlapped(read, ranges) if ranges else [schema.to_frame()]
 
-    def id_ranges(self, name: str, size: int) -> Iterator[range]:
-        """Yield ascending ranges of ids, each of which holds this many of the table's rows."""
+    def id_bounds(self, name: str) -> tuple[Any, Any]:
+        """Return a table's lowest and highest id. In a damaged file they may be of any type."""
         table = self.table(name)
         ((first, last),) = self.query(
             f"SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})"
         )
+        return first, last
+
+    def id_ranges(self, name: str, size: int) -> Iterator[range]:
+        """Yield ascending ranges of ids, each of which holds this many of the table's rows."""
+        table, (first, last) = self.table(name), self.id_bounds(name)
         following = f"SELECT id FROM {table} WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
         while first is not None:
             if not (isinstance(first, int) and isinstance(last, int)):

@@ -11,6 +11,7 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.model import AGENT_COLUMNS, Capture
 from roclake.collect.readers import rocprof_legacy
 from roclake.collect.readers.csv.header import Header
+from roclake.collect.readers.dispatch_frames import LAUNCH_SIZES, numbered_by_start
 from roclake.collect.readers.interface import RecognisedFile
 from roclake.collect.readers.rocprof_v1 import tables
 from roclake.collect.readers.rocprof_v1.calls import api_calls
@@ -18,10 +19,8 @@ from roclake.collect.readers.rocprof_v1.rocminfo import described_gpu
 from roclake.collect.sources.source import Source
 from roclake.hip.columns import with_typed_columns
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES
-from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import natural_order
 
-_SHAPE = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _COMMON = ("pid", "start_ns", "end_ns", "correlation_id", "stream_id")
 _LINK = ["pid", "correlation_id"]
 # rocprof writes 0 or -1 for a thread that it does not know.
@@ -36,7 +35,7 @@ def trace_captures(trace: tables.Trace, source: Source, nearby: Sequence[Source]
     # KERN and OPS list the same kernels. OPS has their calls, and rocprof's statistics use it.
     if launches.height and not any(capture.samples for capture in captures):
         captures = [
-            Capture(format="", sources=[source], pid=pid, dispatches=_numbered(rows))
+            Capture(format="", sources=[source], pid=pid, dispatches=numbered_by_start(rows))
             for (pid,), rows in launches.partition_by("pid", as_dict=True).items()
         ]
     events = {
@@ -76,7 +75,7 @@ def _requests(calls: pl.DataFrame) -> pl.DataFrame:
     """Return the size or the grid that each HIP call asked for. Operations do not record them."""
     calls = calls.filter(pl.col("function").str.contains("^hip.*(Launch|Memcpy|Memset)"))
     typed = with_typed_columns(calls.drop("pid")).with_columns(calls["pid"])
-    return typed.select(*_LINK, "bytes", *_SHAPE).unique(_LINK, keep="none")
+    return typed.select(*_LINK, "bytes", *LAUNCH_SIZES).unique(_LINK, keep="none")
 
 
 def _launches(operations: pl.DataFrame, requests: pl.DataFrame, source: Source) -> pl.DataFrame:
@@ -85,14 +84,6 @@ def _launches(operations: pl.DataFrame, requests: pl.DataFrame, source: Source) 
         raise source.error("a kernel has no dev-id", f"table {tables.OPERATIONS}")
     rows = rows.select(*_COMMON, _THREAD, "agent", "queue_id", kernel_name="name")
     return rows.join(requests.drop("bytes"), on=_LINK, how="left", maintain_order="left")
-
-
-def _numbered(launches: pl.DataFrame) -> pl.DataFrame:
-    number = pl.int_range(pl.len())
-    in_order = launches.sort("start_ns", maintain_order=True)
-    return DISPATCHES.conform(
-        in_order.with_columns(dispatch=number, dispatch_id=number, timing=pl.lit("measured"))
-    )
 
 
 def _copies(trace: tables.Trace, requests: pl.DataFrame) -> pl.DataFrame:

@@ -7,11 +7,9 @@ from operator import attrgetter
 import msgspec
 import polars as pl
 
-from roclake.collect.readers.json_cursor import OBJECT_START, Cursor, TruncatedError
+from roclake.collect.readers.json_cursor import OBJECT_START, Cursor
 from roclake.collect.readers.rocprof_v1 import tables
 from roclake.collect.sources.source import Source
-from roclake.lake.diagnostics import Code
-from roclake.text import clipped
 
 FORMAT = "rocprof v1 JSON"
 # An event's pid is the section of the timeline. Those of the GPUs start at 6.
@@ -45,36 +43,22 @@ class _Event(msgspec.Struct):
 def read_json(source: Source) -> tables.Trace:
     trace, cursor = tables.Trace(FORMAT), Cursor(source, "rocprof v1")
     parts: dict[str, list[pl.DataFrame]] = {}
-    try:
-        with source.checking_gzip_on_error():
-            cursor.skip_to(OBJECT_START)
-            for _ in cursor.each("}"):
-                key = cursor.key()
-                if key == "traceEvents" and cursor.peek() == "[":
-                    for batch in cursor.items(_Event, "$.traceEvents"):
-                        for name, rows in _frames(batch, source):
-                            parts.setdefault(name, []).append(rows)
-                elif isinstance(value := cursor.value(), dict) and key == "otherData":
-                    trace.rocminfo = {name: str(text) for name, text in value.items()}
-            _check_trailing_text(cursor, source)
-    except RecursionError:
-        message = "nested too deeply; up to 100 levels are always read"
-        raise source.error(message, cursor.location) from None
-    except TruncatedError as error:
-        source.report_truncation(str(error), "the JSON ends inside a value")
+    with cursor.reporting_errors(), source.checking_gzip_on_error():
+        cursor.skip_to(OBJECT_START)
+        for _ in cursor.each("}"):
+            key = cursor.key()
+            if key == "traceEvents" and cursor.peek() == "[":
+                for batch in cursor.items(_Event, "$.traceEvents"):
+                    for name, rows in _frames(batch, source):
+                        parts.setdefault(name, []).append(rows)
+            elif isinstance(value := cursor.value(), dict) and key == "otherData":
+                trace.rocminfo = {name: str(text) for name, text in value.items()}
+        cursor.check_end('"BeginNs"')
     frames = {name: pl.concat(own, how="diagonal") for name, own in parts.items()}
     if (kernels := frames.pop(tables.KERNELS, None)) is not None:
         trace.kernels = kernels.drop("Index", strict=False).with_row_index("Index")
     trace.events = _linked(frames)
     return trace
-
-
-def _check_trailing_text(cursor: Cursor, source: Source) -> None:
-    location = cursor.location
-    if '"BeginNs"' in (rest := cursor.rest().strip()):
-        raise source.error("a second trace follows the first; split the file", location)
-    if rest:
-        source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
 
 
 def _frames(events: Sequence[_Event], source: Source) -> Iterable[tuple[str, pl.DataFrame]]:

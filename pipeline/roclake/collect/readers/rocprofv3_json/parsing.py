@@ -6,11 +6,9 @@ from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 import msgspec
 
-from roclake.collect.readers.json_cursor import OBJECT_START, Cursor, TruncatedError
+from roclake.collect.readers.json_cursor import OBJECT_START, Cursor
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.sources.source import Source
-from roclake.lake.diagnostics import Code
-from roclake.text import clipped
 
 _TOOL = "rocprofiler-sdk-tool"
 _STREAMED = (schema.CallbackRecords, schema.BufferRecords)
@@ -47,32 +45,16 @@ class Parser(Generic[_Sink]):
     def processes(self) -> list[tuple[schema.Process, _Sink]]:
         """Return each process without its records, and the sink that received them."""
         root: dict[str, Any] = {}
-        try:
+        with self._cursor.reporting_errors(can_salvage=lambda: self._complete > 0):
             self._member(root, "$", schema.Document, "$")
-            self._check_trailing_text()
-        except RecursionError:
-            message = "nested too deeply; up to 100 levels are always read"
-            raise self._source.error(message, self._cursor.location) from None
-        except TruncatedError as error:
-            self._source.report_truncation(str(error), "the JSON ends inside a value")
-            if not self._complete:
-                message = "the file is truncated before its first complete record"
-                raise self._source.error(message, str(error)) from None
-            del self._sinks[self._complete :]
+            self._cursor.check_end(f'"{_TOOL}"')
+        del self._sinks[self._complete :]
         try:
             processes = msgspec.convert(root["$"], schema.Document, strict=False).processes
         except msgspec.ValidationError as error:
             raise self._cursor.schema_error(error) from None
         processes = processes if isinstance(processes, list) else [processes]
         return list(zip(processes, self._sinks, strict=False))
-
-    def _check_trailing_text(self) -> None:
-        location = self._cursor.location
-        if f'"{_TOOL}"' in (rest := self._cursor.rest().strip()):
-            message = "a second JSON document follows the first; split the file"
-            raise self._source.error(message, location)
-        if rest:
-            self._source.note(Code.IGNORED_TEXT, f"text follows the JSON: {clipped(rest)!r}")
 
     def _member(self, parent: dict[str, Any], key: str, model: Any, path: str) -> None:
         cursor, start = self._cursor, self._cursor.peek()

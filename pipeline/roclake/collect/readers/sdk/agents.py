@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from roclake.agents import PROPERTIES, Agent, AgentType
+from roclake.agents import PROPERTIES, Agent, AgentType, arch_of_version
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.header import column_key
 from roclake.collect.sources.source import Source
@@ -72,7 +72,7 @@ def _agent(fields: Mapping[str, Any], source: Source) -> Agent | None:
 def _arch(name: str, version: int | None) -> str | None:
     if re.match(r"(?i)gfx\d", name):
         return name.lower().partition(":")[0]
-    return f"gfx{version // 10000}{version // 100 % 100}{version % 100:x}" if version else None
+    return arch_of_version(version)
 
 
 def _with_hip_device(agents: dict[str, Agent], hidden: Container[str] = ()) -> dict[str, Agent]:

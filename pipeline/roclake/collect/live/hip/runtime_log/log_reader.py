@@ -35,8 +35,7 @@ class HipLogReader:
 
     def pids(self) -> list[int]:
         """Return the processes whose logs have been opened."""
-        endings = (path.name.removeprefix(f"{_STEM}_") for path in self._folder.glob(f"{_STEM}*"))
-        return [int(ending) for ending in endings if ending.isdecimal()]
+        return list(filter(None, map(_pid_of, self._folder.glob(f"{_STEM}*"))))
 
     def drain(self, final: bool = False) -> Iterator[tuple[int, pl.DataFrame]]:
         """Yield a pid and a batch of its finished calls. With `final`, open calls are included.
@@ -48,8 +47,7 @@ class HipLogReader:
             file = self._files.setdefault(path, LogFile(path, self.diagnostics))
             for messages in file.new_messages(final):
                 if messages is None:
-                    pid = path.name.removeprefix(f"{_STEM}_")
-                    self._calls.close_open_calls(int(pid) if pid.isdigit() else None)
+                    self._calls.close_open_calls(_pid_of(path))
                 else:
                     self._calls.read(messages, self._clock_offset_ns)
                 if self._calls.finished_count >= _BATCH_CALLS:
@@ -59,3 +57,8 @@ class HipLogReader:
         if final:
             self._calls.close_open_calls()
         yield from self._calls.take()
+
+
+def _pid_of(log: Path) -> int | None:
+    ending = log.name.removeprefix(f"{_STEM}_")
+    return int(ending) if ending.isdecimal() else None
