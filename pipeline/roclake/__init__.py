@@ -74,7 +74,7 @@ if TYPE_CHECKING:
     from roclake.errors import RoclakeError
     from roclake.metrics.record_id import decode_record_id, encode_record_id
 else:
-    _HOMES = {
+    _NAMES_BY_MODULE = {
         "api.analyze": "analyze_runs",
         "api.query": "evaluate explain list_metrics metric_plan",
         "api.collect": "collect_run",
@@ -100,12 +100,12 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        # Each command loads only its own part, and `roclake --help` not even Polars.
+        # Imports are lazy, so that a command loads only what it needs and --help needs no Polars.
         if name in ("agents", "errors", "units"):
             return import_module(f"roclake.{name}")
-        for home, names in _HOMES.items():
+        for module, names in _NAMES_BY_MODULE.items():
             if name in names.split():
-                return getattr(import_module(f"roclake.{home}"), name)
+                return getattr(import_module(f"roclake.{module}"), name)
         raise AttributeError(f"module 'roclake' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -111,7 +111,10 @@ class Agent:
 
     @property
     def properties(self) -> dict[str, int]:
-        """Return the properties that metrics may use, leaving out unknown and contradicted ones."""
+        """Return the properties that metrics may use, leaving out unknown and contradicted ones.
+
+        Properties that follow from others are filled in, and recomputed if the user overrode those.
+        """
         known = {
             name: value
             for name, value in self.recorded.items()
@@ -272,6 +275,7 @@ def _property_value(name: str, given: float | str) -> int:
         cause = error if isinstance(error, UsageError) else "the value is not a number"
         raise UsageError(f"--property {name}={given}: {cause}") from None
     minimum = 1 if name in _NEVER_ZERO_ON_A_GPU else 0
+    # Counts of hardware units are small, but ids and sizes need the whole column.
     is_large = unit or any(word in name for word in ("id", "size", "version", "domain"))
     limit = 2**64 if name == "hive_id" else 2**63 if is_large else 2**16
     if not minimum <= number < limit or number != int(number):

@@ -14,7 +14,7 @@ from roclake.errors import ArgumentTypeError
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-_WORDS = {
+_TYPE_NAMES = {
     str: "a string",
     int: "a whole number",
     float: "a number",
@@ -26,10 +26,10 @@ _WORDS = {
 
 
 def type_checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a function refuse an argument of the wrong type by name, before it does anything."""
+    """Make a function raise ArgumentTypeError, naming the argument, if one has the wrong type."""
     parameters = inspect.signature(function).parameters
     positional = [p for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
-    other = next((p for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
+    var_keyword = next((p for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
 
     def checked(name: str, parameter: inspect.Parameter | None, value: object) -> object:
         if parameter is None or parameter.annotation is parameter.empty:
@@ -43,12 +43,12 @@ def type_checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments
             ) from None
 
     @functools.wraps(function)
-    def checking(*arguments: Any, **named: Any) -> _Result:
+    def wrapper(*arguments: Any, **named: Any) -> _Result:
         listed: Any = [checked(p.name, p, v) for p, v in zip(positional, arguments, strict=False)]
-        kept: Any = {k: checked(k, parameters.get(k, other), v) for k, v in named.items()}
-        return function(*listed, *arguments[len(listed) :], **kept)
+        keywords: Any = {k: checked(k, parameters.get(k, var_keyword), v) for k, v in named.items()}
+        return function(*listed, *arguments[len(listed) :], **keywords)
 
-    return checking
+    return wrapper
 
 
 class _Mismatch(Exception):
@@ -56,7 +56,10 @@ class _Mismatch(Exception):
 
 
 def _conform(value: Any, annotation: Any) -> Any:
-    """Return the value, with collections as lists, and numbers such as NumPy's as Python's own."""
+    """Return the value in the annotated type, or raise `_Mismatch`.
+
+    Collections become lists, and numbers such as NumPy's become Python's own.
+    """
     kind, inner = get_origin(annotation) or annotation, get_args(annotation)
     is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
     if type(value) is annotation:
@@ -102,4 +105,4 @@ def _describe(annotation: Any) -> str:
         return f"a pair, each item {_describe(inner[0])}"
     if kind is Mapping:
         return f"a dict, each value {_describe(inner[1])}"
-    return _WORDS.get(kind) or f"a {kind.__name__}"
+    return _TYPE_NAMES.get(kind) or f"a {kind.__name__}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from roclake.text import clipped
 
-_GAP = "…"
+_ELLIPSIS = "…"
 _MIN_PART_WIDTH, _MAX_PARTS, _HASH_DIGITS = 9, 3, 3
 _LONG_WORD, _SEARCHED_LENGTH = 7, 1000
 
@@ -25,7 +25,7 @@ def kernel_labels(names: Iterable[str], width: int) -> dict[str, str]:
             if len({"".join(parts[name]) for name in alike}) == 1:  # These may be overloads.
                 parts |= {name: [_without_namespaces(name).removeprefix("void ")] for name in alike}
             texts = ["".join(parts[name]) for name in alike]
-            for name, start in zip(alike, _differences(texts), strict=True):
+            for name, start in zip(alike, _distinguishing_offsets(texts), strict=True):
                 parts[name] = list(_split_at(parts[name], start))
                 labels[name] = name if len(name) <= width else _joined(parts[name], width)
     digits = _HASH_DIGITS
@@ -42,11 +42,11 @@ def names_matching(text: str, names: Sequence[str]) -> list[str]:
     body, digits = text, ""
     if match := re.fullmatch(r"(.*) #([0-9a-f]{3,})", text, re.DOTALL):
         body, digits = match.groups()
-    pieces = [piece.casefold() for piece in re.split(rf"{_GAP}|\.\.\.", body)]
+    fragments = [fragment.casefold() for fragment in re.split(rf"{_ELLIPSIS}|\.\.\.", body)]
 
     def fits_label(name: str) -> bool:
         forms = (name, _bare(name), _without_namespaces(_bare(name)), _without_namespaces(name))
-        return _hash(name).startswith(digits) and any(_has_in_order(f, pieces) for f in forms)
+        return _hash(name).startswith(digits) and any(_has_in_order(f, fragments) for f in forms)
 
     def is_whole_function(name: str) -> bool:
         return text in name and text in (_bare(name), _without_namespaces(_bare(name)))
@@ -55,10 +55,10 @@ def names_matching(text: str, names: Sequence[str]) -> list[str]:
     return next(filter(None, (list(filter(test, names)) for test in tests)), [])
 
 
-def _has_in_order(text: str, pieces: Iterable[str]) -> bool:
+def _has_in_order(text: str, fragments: Iterable[str]) -> bool:
     rest = text.casefold()
-    for piece in filter(None, pieces):
-        _, found, rest = rest.partition(piece)
+    for fragment in filter(None, fragments):
+        _, found, rest = rest.partition(fragment)
         if not found:
             return False
     return True
@@ -72,7 +72,7 @@ def _sharing_labels(labels: dict[str, str]) -> list[list[str]]:
     return [names for names in groups.values() if len(names) > 1]
 
 
-def _differences(texts: Sequence[str]) -> list[int]:
+def _distinguishing_offsets(texts: Sequence[str]) -> list[int]:
     """Return the start of a word that sets each text apart, or 0 if it has none."""
     words = [_word_starts(text) for text in texts]
     counts = Counter(word for own in words for word in own)
@@ -87,7 +87,7 @@ def _differences(texts: Sequence[str]) -> list[int]:
 
 
 def _word_starts(text: str) -> dict[str, int]:
-    """Return where each word first occurs. In a name that is one word, `_` separates them."""
+    """Return where each word first occurs. Without template arguments, `_` also ends a word."""
     starts: dict[str, int] = {}
     for match in re.finditer(r"\w+" if "<" in text else r"[^\W_]+", text[:_SEARCHED_LENGTH]):
         starts.setdefault(match[0], match.start())
@@ -101,7 +101,7 @@ def _split_at(parts: Iterable[str], start: int) -> Iterator[str]:
 
 
 def _joined(parts: Sequence[str], width: int) -> str:
-    """Give each part an equal share of the width. What a short part leaves goes to the others."""
+    """Join the parts, each clipped to an equal share of the width. Short parts pass theirs on."""
     widths, room = {}, width
     by_length = sorted(range(len(parts)), key=lambda index: len(parts[index]))
     for done, index in enumerate(by_length):

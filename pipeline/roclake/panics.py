@@ -1,4 +1,4 @@
-"""Hides the text that Rust prints for a panic of Polars, where that panic becomes a clear error.
+"""Hides Rust's report of a Polars panic, in places where roclake turns the panic into an error.
 
 Rust writes to file descriptor 2, which the whole process shares. So nothing is hidden unless the
 command line has asked for it.

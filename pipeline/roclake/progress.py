@@ -1,4 +1,4 @@
-"""Reporting what a long job is doing. Nothing is shown unless a command sets a display."""
+"""Reports what a long job is doing. Nothing is shown unless a command sets a display."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,7 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Advance = Callable[[], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
-"""It shows a step's text and its number of parts for as long as the block lasts."""
+"""A display shows a step's text and its number of parts until the `with` block ends."""
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -30,7 +30,7 @@ def step(text: str, total: int | None = None) -> AbstractContextManager[Advance]
 
 @contextmanager
 def steps(text: str, items: Collection[Item]) -> Iterator[Iterator[Item]]:
-    """Show a step that has a part for each item, and give the items."""
+    """Show a step that advances as each item is used, and yield an iterator over the items."""
 
     def counted(advance: Advance) -> Iterator[Item]:
         for item in items:

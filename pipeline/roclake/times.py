@@ -1,4 +1,4 @@
-"""Reading the dates and times that users give. A time without a zone is in UTC."""
+"""Reads the dates and times that users give. A time without a zone is in UTC."""
 
 import re
 from contextlib import suppress
@@ -18,14 +18,14 @@ def parse_time(given: Time, place: str) -> datetime:
     with suppress(ValueError, OverflowError):
         if re.fullmatch(r"@?\d{10}(\.\d+)?", text):
             return datetime.fromtimestamp(float(text.lstrip("@")), UTC)
-        # A folder's name cannot have colons on every system.
+        # Not every system allows colons in a folder's name, so 02-30-00 is accepted too.
         time = datetime.fromisoformat(re.sub(r"([T_ ]\d\d)-(\d\d)-(\d\d)", r"\1:\2:\3", text))
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     raise UsageError(f"{place}: {text!r} is not a date or time; write it as {_EXAMPLES}")
 
 
 def parse_time_or_age(given: Time, place: str) -> datetime:
-    """Also read an age, such as 12h, 30d or 8w, as the time that long ago."""
+    """Read a time as `parse_time` does, or an age such as 12h, 30d or 8w, counted back from now."""
     if age := _AGE.fullmatch(str(given).strip()):
         return datetime.now(UTC) - timedelta(hours=float(age[1]) * _HOURS[age[2][0]])
     try:

@@ -1,4 +1,4 @@
-"""Reading a TOML file that a user wrote."""
+"""Reads a TOML file that a user wrote."""
 
 import re
 import tomllib
@@ -8,12 +8,12 @@ from typing import Any
 from roclake.errors import UsageError
 from roclake.text import decode_text
 
-# tomllib takes time and memory in the square of the number of a key's parts.
+# tomllib's time and memory are quadratic in the number of parts of a dotted key.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
 def read_toml(read: Callable[[], bytes], label: object, parse_float: Any = float) -> dict[str, Any]:
-    """Raise UsageError, starting with `label`, if the file cannot be read or is not TOML."""
+    """Parse the bytes that `read` returns. Any failure is a UsageError that names `label`."""
     too_deep = UsageError(f"{label}: nested too deeply; no setting has more than two levels")
     try:
         text = decode_text(read(), errors="strict").removeprefix("\ufeff")

@@ -1,4 +1,4 @@
-"""Copying committed runs into Delta tables, with one transaction for each table."""
+"""Copies committed runs into Delta tables, with one transaction for each table."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -28,10 +28,12 @@ PUBLISH_ORDER = (
 )
 _FILE_BYTES = 128 * 2**20
 OWNERS = "_lakes"
-"""A folder within `runs`. Delta Lake leaves alone the folders that start with an underscore."""
+"""This folder in `runs` says which lake published each run. Delta Lake ignores it for its `_`."""
 
 
 class DeltaTables:
+    """The Delta tables in one folder or prefix, to which some runs are being published."""
+
     def __init__(self, storage: Storage, runs: Sequence[Run]) -> None:
         self._storage = storage
         # These are read first, so that they never describe more of a live run than is copied.
@@ -49,9 +51,10 @@ class DeltaTables:
             return {partition["run_id"] for partition in delta.partitions()}
 
     def _refuse_foreign(self, table: Table, delta: DeltaTable) -> None:
+        """Raise LakeError unless the table is partitioned by run and has mostly our columns."""
         columns = {field.name for field in delta.schema().fields} - {"run_id"}
-        is_alike = 2 * len(columns.intersection(table.schema)) > len(columns)
-        if delta.metadata().partition_columns != ["run_id"] or not is_alike:
+        has_our_columns = 2 * len(columns.intersection(table.schema)) > len(columns)
+        if delta.metadata().partition_columns != ["run_id"] or not has_our_columns:
             raise LakeError(
                 f"{self._storage.label(table.name)} is a Delta table that roclake did not write: "
                 "publish to another folder or prefix"

@@ -1,7 +1,7 @@
-"""Which lake published each run, so that a lake never replaces or deletes another's.
+"""Records which lake published each run, so that no lake replaces or deletes another's runs.
 
-A lake is known by its place. One that has moved, or that published before places were recorded, is
-known by the run itself.
+A lake is identified by its location. If it has moved, or published before locations were recorded,
+the published run is compared with the lake's own instead.
 """
 
 import socket
@@ -23,7 +23,7 @@ from roclake.text import listing, name_as_text
 
 _FOLDER = f"{RUNS.name}/{OWNERS}"
 _PROCESS_KEY = ("pass_index", "process", "host", "pid")
-_OPTIONS = (
+_ANALYSIS_OPTIONS = (
     "metrics",
     "only",
     "definition_files",
@@ -35,46 +35,48 @@ _OPTIONS = (
 
 
 class Owners:
-    """A file for each run in the Delta tables holds the place of the lake that published it."""
+    """Keeps a file for each published run, with the location of the lake that published it."""
 
     def __init__(self, storage: Storage, tables: DeltaTables, lake: Store) -> None:
-        self._storage, self._place = storage, _place_of(lake)
+        self._storage, self._location = storage, _location_of(lake)
         self._recorded = set(storage.names(_FOLDER))
         self._published = cache(lambda table: tables.read(table).rows_by_key("run_id", named=True))
 
     def other_lake(self, run_id: str) -> str | None:
-        """Return the place of the lake that published a run, if that is recorded and not ours."""
+        """Return the location of the lake that published a run, if it is recorded and not ours."""
         if run_id not in self._recorded:
             return None
-        place = self._storage.read(f"{_FOLDER}/{run_id}").decode(errors="replace")
-        return None if place == self._place else place or "an unknown place"
+        location = self._storage.read(f"{_FOLDER}/{run_id}").decode(errors="replace")
+        return None if location == self._location else location or "an unknown place"
 
-    def claim(self, runs: Sequence[Run], due: Collection[str], force: bool) -> list[str]:
+    def claim(self, runs: Sequence[Run], outdated: Collection[str], force: bool) -> list[str]:
         """Record this lake as the runs' owner, and return the ids that must be left out.
 
-        Those are runs that another lake has published just as they are here. Raise LakeError,
-        before anything is written, if a run that is due would replace anything else of another's.
+        A run is left out if another lake has published an identical one. If an outdated run would
+        replace a different run of another lake, LakeError is raised before anything is written.
         """
-        changing = [run for run in runs if run.id in due]
+        changing = [run for run in runs if run.id in outdated]
         others = self._storage.each(lambda run: self.other_lake(run.id), changing)
         owned = {run.id for run, other in zip(changing, others, strict=True) if other}
-        doubtful = [r for r in changing if not force and not self._is_ours(r, r.id in owned)]
-        if refused := [run.id for run in doubtful if not self._is_alike(run, run.id in owned)]:
+        foreign = [r for r in changing if not force and not self._is_ours(r, r.id in owned)]
+        if refused := [
+            run.id for run in foreign if not self._is_same_recording(run, run.id in owned)
+        ]:
             raise self._refusal(refused)
-        left_out = [run.id for run in doubtful if run.id in owned]
+        left_out = [run.id for run in foreign if run.id in owned]
         if replaced := [run.id for run in changing if self._holds_other_recording(run)]:
             warn(f"this replaces another recording that was published as {listing(replaced)}")
         for run_id in owned.difference(left_out):
             with self._storage.create(f"{_FOLDER}/{run_id}") as file:
-                file.write(self._place.encode())
+                file.write(self._location.encode())
         new = [run.id for run in runs if run.id not in self._recorded]
         self._storage.each(self._claim_new, new)
         return left_out
 
     def _claim_new(self, run_id: str) -> None:
-        self._storage.put_if_absent(f"{_FOLDER}/{run_id}", self._place.encode())
+        self._storage.put_if_absent(f"{_FOLDER}/{run_id}", self._location.encode())
         self._recorded.add(run_id)
-        if self.other_lake(run_id):  # It is publishing at the same moment.
+        if self.other_lake(run_id):  # Another lake is publishing at the same moment.
             raise self._refusal([run_id])
 
     def release(self, run_id: str) -> None:
@@ -95,18 +97,21 @@ class Owners:
         is_same = any(theirs[name] == run.row[name] for name in ("content_hash", "created_ns"))
         return not is_same and not self._has_grown_from(run, theirs)
 
-    def _is_alike(self, run: Run, has_other_owner: bool) -> bool:
-        """Return whether the published run is the same recording, with no options of its own."""
+    def _is_same_recording(self, run: Run, has_other_owner: bool) -> bool:
+        """Return whether the published run has the same content and no conflicting options."""
         if (self._row(RUNS, run.id) or {}).get("content_hash") != run.row["content_hash"]:
             return False
         theirs, ours = (
-            {name: row[name] for name in _OPTIONS if row and row[name]}
+            {name: row[name] for name in _ANALYSIS_OPTIONS if row and row[name]}
             for row in (self._row(ANALYSES, run.id), run.analysis_row)
         )
         return theirs == ours or not (theirs or has_other_owner)
 
     def _has_grown_from(self, run: Run, theirs: dict[str, Any]) -> bool:
-        """A live run's hash and time change as it grows, but it keeps its processes."""
+        """Return whether the published run is an earlier state of this live run.
+
+        A live run's hash and time change as it grows, but it keeps its processes.
+        """
         if {theirs["source_format"], run.row["source_format"]} != {LIVE_FORMAT}:
             return False
         rows = self._published(PROCESSES).get(run.id, ())
@@ -127,7 +132,7 @@ class Owners:
         )
 
 
-def _place_of(lake: Store) -> str:
+def _location_of(lake: Store) -> str:
     url = lake.storage.url()
     if not lake.storage.is_local:
         return url

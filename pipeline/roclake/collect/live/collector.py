@@ -75,11 +75,11 @@ class Collector:
     live: LiveRun
     options: CollectOptions
     profiler: Rocprofv3 | None
-    """None if only the HIP runtime's log and the sensors are recorded."""
+    """This is None if only the HIP runtime's log and the sensors are recorded."""
     passes: Sequence[Pass]
     """Every pass of the plan, including those that other writers run."""
     failure: str | None = None
-    """Why some measurements could not be stored, or None if all were."""
+    """The reason that some measurements could not be stored, or None if all were."""
 
     def run(self, progress: Callable[[str], None]) -> int:
         """Run the passes in order, and stop after one that fails or is interrupted.
@@ -224,5 +224,6 @@ class Collector:
         self.live.diagnostics.add(Code.PROGRAM_FAILED, message)
 
     def _hides_status(self, index: int) -> bool:
+        """Return whether this release of rocprofv3 loses the program's exit status in a pass."""
         is_hiding = self.profiler is not None and not self.profiler.release.keeps_status
         return is_hiding and bool(self.passes[index].groups)

@@ -21,6 +21,7 @@ _STABLE = "profile_standard"
 _LEVEL_FILE = "power_dpm_force_performance_level"
 _DEVICE_OPTIONS = "--device /dev/kfd --device /dev/dri"
 _INSTALL = "Install ROCm 6.2 or later with rocprofiler-sdk, or set ROCM_PATH to where it is"
+# Each rocprofv3 option maps to the feature of roclake that needs it.
 _FEATURES = {
     "--kernel-include-regex": "--kernel",
     "--kernel-iteration-range": "--dispatch",
@@ -238,12 +239,12 @@ def _release() -> Check:
 
 
 def _definitions(gpus: Sequence[Agent]) -> Check:
-    faults: list[str] = []
-    definitions = rocm.installed_definitions(faults.append)
-    if faults and definitions:
-        return Check("definitions", "warning", faults[0], "Nothing, unless you need that entry")
-    if faults:
-        return Check("definitions", "missing", faults[0], "Reinstall rocprofiler-sdk")
+    problems: list[str] = []
+    definitions = rocm.installed_definitions(problems.append)
+    if problems and definitions:
+        return Check("definitions", "warning", problems[0], "Nothing, unless you need that entry")
+    if problems:
+        return Check("definitions", "missing", problems[0], "Reinstall rocprofiler-sdk")
     if not definitions:
         detail = "ROCm has no counter_defs.yaml or config.yaml; only roclake's own metrics apply"
         return Check("definitions", "warning", detail, "Upgrade ROCm, or use --definitions FILE")

@@ -115,7 +115,7 @@ class LiveRun:
         self.publish()
 
     def _add_tags(self, tags: Mapping[str, str]) -> None:
-        """Writers that start at the same moment should give the same tags, as ranks do."""
+        """Add tags to the run. Writers that start together race, so they should give equal tags."""
         has_file = FIRST_PART in self.store.files(raw.RUN_TAGS.name, self.id)
         if tags or not has_file:
             run = find_run(self.store, self.id) if has_file else None
@@ -137,7 +137,7 @@ class LiveRun:
 
     def _check_name_is_free(self) -> None:
         store = self.store
-        # What a killed import of this name left would be read as part of this run.
+        # Files left by a killed import of the same name would be read as part of this run.
         wait_for_writers(store, [lock for lock in lock_files(store) if lock.run_id == self.id])
         files = list_run_files(store, self.id)
         # Another rank claims its slot before it writes anything else.

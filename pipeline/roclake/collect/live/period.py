@@ -16,7 +16,7 @@ _YEAR = 365 * 86_400.0
 
 @dataclass(frozen=True)
 class Period:
-    """Both times are in seconds. rocprofv3 has no endless period, so a year stands for one."""
+    """A delay and a duration in seconds. rocprofv3 needs an end, so a year stands for none."""
 
     delay: float = 0.0
     duration: float = _YEAR

@@ -30,19 +30,19 @@ from roclake.metrics.resolve import Resolver, check_names
 from roclake.rocm import installation
 from roclake.text import listing
 
-_DOCTOR = "run `roclake doctor` for details"
+_SEE_DOCTOR = "run `roclake doctor` for details"
 _DEFINITION_COLUMNS = ("name", "expression", "description", "source")
 
 
 def prepare(options: CollectOptions, store: Store) -> Collector:
     """Check the options, and then open the run. A usage error leaves the lake untouched."""
     gpus = kfd.visible_gpus(kfd.read_agents(options.sysfs, os.environ))
-    faults: list[str] = []
-    installed = rocm.installed_definitions(faults.append) if options.wants_counters else []
+    problems: list[str] = []
+    installed = rocm.installed_definitions(problems.append) if options.wants_counters else []
     plan = _counter_plan(options, gpus, installed)
     profiler = _choose_profiler(options, plan)
     if options.interval is not None and not gpus and not (profiler or options.hip_api):
-        raise UsageError(f"--telemetry: {_why_no_gpu(options.sysfs)}; {_DOCTOR}")
+        raise UsageError(f"--telemetry: {_why_no_gpu(options.sysfs)}; {_SEE_DOCTOR}")
     passes = arrange_passes(plan, options.profiler.multiplex, options.profiler.pc_sampling)
     count = len(passes)
     if outside := [number for number in options.passes if not 1 <= number <= count]:
@@ -65,7 +65,7 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
     if plan:
         _store_definitions(live, plan, [*installed, *options.library.added])
         _report_plan_gaps(live.diagnostics, plan, options, gpus)
-    for message in faults:
+    for message in problems:
         live.diagnostics.add(Code.DEFINITION_IGNORED, message)
     for message in division_comments(options.library):
         live.diagnostics.add(Code.COMMENT_NOT_DIVISION, message)
@@ -81,7 +81,7 @@ def prepare(options: CollectOptions, store: Store) -> Collector:
 
 
 def _report_sampling(diagnostics: Diagnostics, passes: Sequence[Pass], has_period: bool) -> None:
-    """Say where counters will not all be read from the same launches."""
+    """Add a diagnostic if the counters will not all be read from the same launches."""
     if (first := passes[0]).is_multiplexed:
         message = f"{len(first.groups)} counter groups take turns, so each launch has only one"
         diagnostics.add(Code.MULTIPLEXED, message)
@@ -151,7 +151,9 @@ def _counter_plan(
             "ROCR_VISIBLE_DEVICES"
         )
     also = "" if installation.find_rocprofv3() else ", and rocprofv3 is not installed"
-    raise UsageError(f"counters cannot be collected: {_why_no_gpu(options.sysfs)}{also}; {_DOCTOR}")
+    raise UsageError(
+        f"counters cannot be collected: {_why_no_gpu(options.sysfs)}{also}; {_SEE_DOCTOR}"
+    )
 
 
 def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocprofv3 | None:
@@ -174,7 +176,7 @@ def _choose_profiler(options: CollectOptions, plan: CounterPlan | None) -> Rocpr
         what = needed_for or "kernels"
         raise UsageError(
             f"recording {what} needs rocprofv3, which is not on PATH or under $ROCM_PATH or "
-            f"/opt/rocm; --hip-api and --telemetry work without it; {_DOCTOR}"
+            f"/opt/rocm; --hip-api and --telemetry work without it; {_SEE_DOCTOR}"
         )
     return None
 

@@ -1,4 +1,4 @@
-"""Finds the rank of each process that is recorded. A launcher's rank is not its workers'."""
+"""Finds the rank of each recorded process, which may differ from that of its launcher."""
 
 import multiprocessing
 import os
@@ -35,7 +35,7 @@ class WorkerRanks:
     def poll(self) -> None:
         running = running_pids()
         self._preexisting &= running
-        # A process is read again and again, because it may yet replace itself with a worker.
+        # Each poll reads every process again, because one may still exec a worker.
         for pid in running - self._preexisting:
             environment = _initial_environment(pid)
             if self._marker.items() <= environment.items():

@@ -11,7 +11,7 @@ from roclake.metrics.definition_files import CHANNEL_NAME
 from roclake.metrics.naming import block_of, by_convention
 
 ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"
-"""The counter that integrates the level counter (the gauge) of its pass over time."""
+"""This counter sums its pass's level counter, such as SQ_LEVEL_WAVES, over all cycles."""
 
 
 @cache

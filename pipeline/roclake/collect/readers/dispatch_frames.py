@@ -47,14 +47,14 @@ def has_duplicate_ids(rows: pl.DataFrame) -> bool:
 def merge_trace(
     rows: pl.DataFrame, traced: pl.DataFrame, overwritten: Iterable[str]
 ) -> pl.DataFrame:
-    """Update some columns of the dispatches from a kernel trace, and append the trace's others."""
+    """Overwrite some columns from a kernel trace, and append the dispatches that only it has."""
     if rows.is_empty():
         return traced
     ids = rows.select("dispatch_id")
     others = traced.join(ids, on="dispatch_id", how="anti", maintain_order="left")
     first = traced.select("dispatch_id").with_row_index("row").unique("dispatch_id", keep="first")
     matches = ids.join(first, on="dispatch_id", how="left", maintain_order="left")["row"]
-    # Few columns change as a rule, and the others keep their memory.
+    # Only a column that differs is rewritten, which saves memory because few do.
     for name in overwritten:
         new = traced.select(pl.col(name).gather(matches)).to_series()
         if rows.select((pl.col(name).ne_missing(new) & new.is_not_null()).any()).item():

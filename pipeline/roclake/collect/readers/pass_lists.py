@@ -1,4 +1,4 @@
-"""The `pmc` entries of a profiler's input files, each of which lists the counters of one pass."""
+"""Reads the `pmc` entries of a profiler's input files. Each lists the counters of one pass."""
 
 import re
 from collections.abc import Iterable, Sequence

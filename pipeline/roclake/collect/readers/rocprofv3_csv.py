@@ -42,7 +42,7 @@ _HEADINGS = {
     "pc_samples": ("sampletimestamp", "dispatchid", "instruction"),
 }
 _WITH_DISPATCHES = ("counters", "kernels")
-_HOUR = 3600 * 10**9
+_HOUR_NS = 3600 * 10**9
 _RENAMED_SAMPLES = re.compile(r"(\d+)_pc_sampling")
 
 
@@ -56,6 +56,7 @@ def recognise(probe: Probe) -> RecognisedFile | None:
 
 
 def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capture]:
+    """Return a capture for each process and replay, merged from all the files that describe it."""
     joined: list[tuple[Capture, set[str]]] = []
     for file in sorted(files, key=lambda each: list(_HEADINGS).index(each.kind)):
         for part in _parts(file) if file.kind != "agents" else ():
@@ -236,7 +237,7 @@ _EVENT_ROWS = {"calls": _call_rows, "copies": _copy_rows, "allocations": _alloca
 
 
 def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]) -> bool:
-    """Return whether both are of one process. File names are reused, so times must agree too."""
+    """Return whether both come from one process. File names are reused, so times must agree too."""
     if kind in kinds and kind in _WITH_DISPATCHES:
         return False
     if part.guid and capture.guid:
@@ -248,7 +249,7 @@ def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]
         return _is_sampled_process(part, capture, apart)
     if part.prefix == capture.prefix:
         both_dispatch = part.dispatches.height and capture.dispatches.height
-        return (apart or 0) <= (0 if both_dispatch else _HOUR)
+        return (apart or 0) <= (0 if both_dispatch else _HOUR_NS)
     was_renamed = not all(
         ROCPROFV3_CSV_NAME.fullmatch(c.sources[0].path.name) for c in (part, capture)
     )
@@ -258,11 +259,11 @@ def _is_same_process(part: Capture, kind: str, capture: Capture, kinds: set[str]
 
 
 def _is_sampled_process(part: Capture, capture: Capture, apart: int | None) -> bool:
-    """A file of PC samples has no pid or thread, but its samples were taken while kernels ran."""
+    """Return whether the PC samples come from this process. They have times, but no pid."""
     if capture.pc_samples.count:
         return False
     if part.prefix == capture.prefix:
-        return (apart or 0) <= (0 if capture.dispatches.height and not part.pid else _HOUR)
+        return (apart or 0) <= (0 if capture.dispatches.height and not part.pid else _HOUR_NS)
     was_renamed = not ROCPROFV3_CSV_NAME.fullmatch(part.sources[0].path.name)
     return was_renamed and apart == 0 and not part.pid and capture.dispatches.height > 0
 

@@ -65,7 +65,7 @@ def quoted(name: str) -> str:
 
 
 def _openable_path(source: Source) -> Path:
-    """Return the file's path, or a scratch copy's if it is compressed or has a log to replay."""
+    """Return the file's path, or a scratch copy's if it is compressed or has a journal."""
     logs = [Path(f"{source.path}-wal"), Path(f"{source.path}-journal")]
     logs = [log for log in logs if log.is_file() and log.stat().st_size]
     if not (source.is_gzip or logs):

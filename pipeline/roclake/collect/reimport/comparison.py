@@ -15,7 +15,7 @@ from roclake.lake.tables.schema import Table
 WORKLOAD = "rocprof-compute"
 MERGED_TABLE = "pmc_perf.csv"
 _SAMPLES_AT_ONCE = 5_000_000
-# A reader may come to store a region as a marker and not as a call, or to leave one out.
+# A newer reader may store a call as a marker, or drop it, so only half of these need to match.
 _REGIONS = (events.API_CALLS, events.MARKERS)
 
 
@@ -59,7 +59,7 @@ def is_contained(old: Run, new: Sequence[Run]) -> bool:
     times, regions = times_of(new), times_of([old], _REGIONS)
     return (
         not any(
-            _lacking(before, after)
+            _count_missing(before, after)
             for before, after in (
                 (old.scan(raw.AGENTS).filter(~pl.col("arch_supplied")).select("arch"), _archs(new)),
                 (named.select("kernel_name"), launches),
@@ -68,7 +68,7 @@ def is_contained(old: Run, new: Sequence[Run]) -> bool:
                 (times_of([old], others), times),
             )
         )
-        and 2 * _lacking(regions, times) <= _count(regions)
+        and 2 * _count_missing(regions, times) <= _count(regions)
         and all(_has_values(old, new, names) for names in counter_groups(old))
     )
 
@@ -79,8 +79,8 @@ def has_grown(old: Sequence[Run], new: Run) -> bool:
     has_readings = _count(scan_runs(old, events.TELEMETRY)) > 0
     tables = [t for t in TIME_COLUMNS if t is not events.TELEMETRY or has_readings]
     return bool(
-        _lacking(launches, scan_runs(old, raw.DISPATCHES))
-        or _lacking(times_of([new], tables), times_of(old))
+        _count_missing(launches, scan_runs(old, raw.DISPATCHES))
+        or _count_missing(times_of([new], tables), times_of(old))
     )
 
 
@@ -92,7 +92,10 @@ def counter_groups(run: Run) -> list[list[str]]:
 
 
 def _has_values(old: Run, new: Sequence[Run], counters: list[str]) -> bool:
-    """A counter that has been renamed, as an accumulator is, is found by its values alone."""
+    """Return whether the new runs have all the old one's values of these counters.
+
+    A counter that has been renamed, as an accumulator is, is matched by its values alone.
+    """
     before = old.scan(raw.COUNTER_SAMPLES).select("counter", "value")
     after = scan_runs(new, raw.COUNTER_SAMPLES)
     known, known_before = ({c for r in runs for c in _counters(r)} for runs in (new, [old]))
@@ -102,8 +105,8 @@ def _has_values(old: Run, new: Sequence[Run], counters: list[str]) -> bool:
     )
     added = after.filter(pl.col("counter").is_in(known - known_before))
     return not (
-        _lacking(before.filter(kept), after.filter(kept))
-        or _lacking(before.filter(renamed).select("value"), added)
+        _count_missing(before.filter(kept), after.filter(kept))
+        or _count_missing(before.filter(renamed).select("value"), added)
     )
 
 
@@ -115,7 +118,7 @@ def _archs(runs: Sequence[Run]) -> pl.LazyFrame:
     return scan_runs(runs, raw.AGENTS).select("arch")
 
 
-def _lacking(rows: pl.LazyFrame, known: pl.LazyFrame) -> int:
+def _count_missing(rows: pl.LazyFrame, known: pl.LazyFrame) -> int:
     """Count the complete rows that `known` does not have."""
     keys = rows.collect_schema().names()
     return _count(rows.drop_nulls().join(known.select(keys).unique(), keys, "anti"))

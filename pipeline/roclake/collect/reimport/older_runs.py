@@ -28,7 +28,7 @@ TIME_COLUMNS = {
 
 @dataclass
 class OlderRun:
-    """What is enough to rule out most of a lake's runs, without reading them again."""
+    """The file names and times of a run, which are enough to rule out most runs of a lake."""
 
     id: str
     names: Counter[str]
@@ -39,11 +39,12 @@ class OlderRun:
         if self._times is None:
             run = Run(store, self.id)
             with readable([run], list(TIME_COLUMNS)):
-                self._times = pl.concat(_ends(run)).collect()["time"].drop_nulls().to_list()
+                times = pl.concat(_first_and_last_times(run)).collect()["time"]
+            self._times = times.drop_nulls().to_list()
         return self._times
 
 
-def _ends(run: Run) -> Iterable[pl.LazyFrame]:
+def _first_and_last_times(run: Run) -> Iterable[pl.LazyFrame]:
     for table, column in TIME_COLUMNS.items():
         keys = [name for name in ("pass_index", "process") if name in table.schema]
         groups = run.scan(table).filter(pl.col(column) > 0).group_by(pl.lit(0), *keys)
@@ -58,8 +59,8 @@ def source_names(labels: Iterable[str]) -> Counter[str]:
 
 def older_runs(store: Store, names: Collection[str], ids: Collection[str]) -> list[OlderRun]:
     """Return the runs of earlier releases that have one of the ids, or read one of the files."""
-    known = _known(store.storage.url())
-    tags = [
+    known = _cache(store.storage.url())
+    versions = [
         (run_id, files[FIRST_PART].tag)
         for run_id, files in store.inventory(RUNS.name).items()
         if FIRST_PART in files
@@ -71,12 +72,12 @@ def older_runs(store: Store, names: Collection[str], ids: Collection[str]) -> li
             names = source_names(run.row["sources"] or ())
             known[key] = OlderRun(run.id, names) if is_older(run) else None
 
-    store.storage.each(read, [key for key in tags if key not in known])
-    found = filter(None, map(known.get, tags))
+    store.storage.each(read, [key for key in versions if key not in known])
+    found = filter(None, map(known.get, versions))
     return [each for each in found if each.id in ids or not each.names.keys().isdisjoint(names)]
 
 
 @lru_cache(maxsize=1)
-def _known(lake: str) -> dict[tuple[str, str], OlderRun | None]:
-    """A batch imports many recordings, and must not read every run's row for each of them."""
+def _cache(lake: str) -> dict[tuple[str, str], OlderRun | None]:
+    """Return a lake's cache by run id and file version, so that a batch reads each row once."""
     return {}

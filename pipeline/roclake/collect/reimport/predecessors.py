@@ -1,4 +1,4 @@
-"""Decides which older runs are imports of the very recordings that have just been read."""
+"""Decides which older runs were imported from the same recordings as the new ones."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -23,9 +23,9 @@ class Predecessors:
     """The older runs that have records of one new run."""
 
     same: list[Run] = field(default_factory=list)
-    """Those that were made from the same recording, and that it may therefore replace."""
+    """These were made from the same recording, so the new run may replace them."""
     overlapping: list[Run] = field(default_factory=list)
-    """Those that have more or less than the recording, or a name that was not asked for."""
+    """These are kept, because they hold more or less than the recording, or have another name."""
 
     def overrides(self) -> AgentOverrides:
         """Return the --arch and --property that were stored with the same recording."""
@@ -42,24 +42,24 @@ def find_predecessors(
     seen = set(source_names(files))
     if not (older := older_runs(store, seen, {run.id for run in new})):
         return found
-    holders: dict[Run, list[Run]] = {}
+    successors: dict[Run, list[Run]] = {}
     shared = _shared_times(store, older, new)
     for each in older:
         old = Run(store, each.id)
         # A run that cannot be read cannot be shown to be of this recording, so it stays.
         with suppress(DamagedFile, RunChanged), readable([old], RAW_TABLES):
-            timed = [run for run in new if not shared[run].isdisjoint(each.times(store))]
+            sharing_times = [run for run in new if not shared[run].isdisjoint(each.times(store))]
             own = [run for run in new if run.row["content_hash"] == old.row["content_hash"]]
             if _may_replace(old, new, named) and not own and each.names.keys() <= seen:
-                own = _holders(each, old, timed, new)
+                own = _find_successors(each, old, sharing_times, new)
             if own and _may_replace(old, new, named):
-                holders[old] = own
+                successors[old] = own
             else:
-                for run in timed:
+                for run in sharing_times:
                     found[run.row["content_hash"]].overlapping.append(old)
-    origins = {run: [old for old, own in holders.items() if run in own] for run in new}
-    has_more = {run for run, olds in origins.items() if olds and not _is_only_of(olds, run)}
-    for old, own in holders.items():
+    origins = {run: [old for old, own in successors.items() if run in own] for run in new}
+    has_more = {run for run, olds in origins.items() if olds and not _has_same_scope(olds, run)}
+    for old, own in successors.items():
         for run in own:
             of_run = found[run.row["content_hash"]]
             (of_run.same if has_more.isdisjoint(own) else of_run.overlapping).append(old)
@@ -67,7 +67,10 @@ def find_predecessors(
 
 
 def _may_replace(old: Run, new: Sequence[Run], named: bool) -> bool:
-    """A run with a name of the user's choice is replaced only by an import under that name."""
+    """Return whether the old run's id allows it to be replaced.
+
+    A run that the user named is replaced only by an import under the same name.
+    """
     if named:
         return old.id == new[0].id
     return old.id.endswith(f"-{old.row['content_hash'][:HASH_DIGITS]}")
@@ -76,7 +79,7 @@ def _may_replace(old: Run, new: Sequence[Run], named: bool) -> bool:
 def _shared_times(
     store: Store, older: Sequence[OlderRun], new: Sequence[Run]
 ) -> dict[Run, set[int]]:
-    """Return, for each new run, those of the older runs' times that it has."""
+    """Return, for each new run, the timestamps that it shares with the older runs."""
     times: list[int] = []
     for each in older:
         with suppress(DamagedFile, RunChanged):
@@ -85,10 +88,12 @@ def _shared_times(
     return {run: set(comparison.times_of([run]).filter(is_shared).collect()["time"]) for run in new}
 
 
-def _holders(older: OlderRun, old: Run, timed: list[Run], new: Sequence[Run]) -> list[Run]:
+def _find_successors(
+    older: OlderRun, old: Run, sharing_times: list[Run], new: Sequence[Run]
+) -> list[Run]:
     """Return the new runs that together hold all of the old one, if there are any."""
-    if timed:
-        return timed if comparison.is_contained(old, timed) else []
+    if sharing_times:
+        return sharing_times if comparison.is_contained(old, sharing_times) else []
     has_times = bool(older.times(old.store))
     for run in new:
         if has_times:
@@ -102,8 +107,8 @@ def _holders(older: OlderRun, old: Run, timed: list[Run], new: Sequence[Run]) ->
     return []
 
 
-def _is_only_of(olds: Sequence[Run], new: Run) -> bool:
-    """Return False if the old runs are right, and are only a part of what is imported now."""
+def _has_same_scope(olds: Sequence[Run], new: Run) -> bool:
+    """Return whether the old runs cover the whole recording, and not just a part of the new one."""
     formats, hashes = new.row["source_format"], {old.row["content_hash"] for old in olds}
     # Earlier releases passed over some of the files of a workload, and of rocprof v1's traces.
     if new.row["content_hash"] in hashes or formats == comparison.WORKLOAD:

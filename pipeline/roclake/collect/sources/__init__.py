@@ -1,1 +1,1 @@
-"""Finding the files of a recording in folders, archives and S3, and reading their bytes."""
+"""Finds the files of a recording in folders, archives and S3, and reads their bytes."""

@@ -1,4 +1,4 @@
-"""Unpacking a tar or zip archive into the scratch folder."""
+"""Unpacks a tar or zip archive into the scratch folder."""
 
 import lzma
 import os
@@ -46,7 +46,7 @@ def unpack(source: Source) -> Path:
                 raise source.error(f"holds more than the limit of {_MAX_MEMBERS:,} files")
             location = f"in its member {name}"
             _write_member(source, stream, folder.joinpath(*parts))
-            # The files' time may be all that dates a recording.
+            # A file's modification time may be the only evidence of when it was recorded.
             os.utime(folder.joinpath(*parts), (modified, modified))
             location = f"after its member {name}"
     except _ARCHIVE_ERRORS as error:
@@ -86,13 +86,16 @@ def _members(source: Source) -> Iterator[tuple[str, float, IO[bytes]]]:
                 with suppress(ValueError):
                     modified = datetime(*member.date_time, tzinfo=UTC).timestamp()
                 if not member.is_dir():
-                    yield member.filename, _plausible(modified, source), archive.open(member)
+                    yield member.filename, _plausible_time(modified, source), archive.open(member)
     else:
         yield from _tar_members(source)
 
 
-def _plausible(modified: float, archive: Source) -> float:
-    """A reproducible archive gives all its members one fixed time, such as 1970 or 1980."""
+def _plausible_time(modified: float, archive: Source) -> float:
+    """Return a member's time, or the archive's if that is implausible.
+
+    A reproducible archive gives all its members one fixed time, such as 1970 or 1980.
+    """
     own = archive.path.stat().st_mtime
     return modified if _FIRST_PLAUSIBLE_SECOND < modified < own else own
 
@@ -107,7 +110,7 @@ def _tar_members(source: Source) -> Iterator[tuple[str, float, IO[bytes]]]:
             except KeyError:
                 stream = None
             if stream:
-                yield member.name, _plausible(member.mtime, source), stream
+                yield member.name, _plausible_time(member.mtime, source), stream
             elif not member.isdir():
                 message = f"skipped {member.name}, which is a link or a device"
                 source.note(Code.FILE_PASSED_OVER, message)

@@ -1,4 +1,4 @@
-"""Reading the roclake.toml files that describe a recording."""
+"""Reads the roclake.toml files that describe a recording."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -15,13 +15,13 @@ from roclake.toml_files import read_toml
 DESCRIPTION_FILE = "roclake.toml"
 _SETTINGS = ("tags", "recorded_at")
 # A batch's settings may be in a file of the same name.
-_OF_A_BATCH = {"inbox", "inboxes", "lake", "settle", "depth", "pattern", "metrics", "jobs"}
+_BATCH_SETTINGS = {"inbox", "inboxes", "lake", "settle", "depth", "pattern", "metrics", "jobs"}
 
 
 def description_from_files(sources: list[Source]) -> tuple[Description, list[str]]:
     """Merge the files in the recording's folders, and also return any warnings."""
     places = dict.fromkeys(tuple(_candidates(source)) for source in sources)
-    described = [_nearest_winning(each) for each in places]
+    described = [_merge_files(each) for each in places]
     merged = reduce(Description.updated, described, Description())
     disputed = {
         k for each in described for k, value in each.tags.items() if merged.tags[k] != value
@@ -34,13 +34,14 @@ def description_from_files(sources: list[Source]) -> tuple[Description, list[str
     return replace(merged, tags=tags), [message] * bool(disputed)
 
 
-def _nearest_winning(files: Iterable[tuple[Path, str]]) -> Description:
+def _merge_files(files: Iterable[tuple[Path, str]]) -> Description:
+    """Merge the files that exist. A later file overrides an earlier one."""
     found = (read_description(file.read_bytes, label) for file, label in files if file.is_file())
     return reduce(Description.updated, found, Description())
 
 
 def _candidates(source: Source) -> list[tuple[Path, str]]:
-    """List the places from beside its archive, or the folder that was given, down to the file."""
+    """Return each path and label where a description of the file may be, outermost first."""
     found = []
     for folder, label in zip(source.path.parents, Path(source.label).parents, strict=False):
         found.append((folder / DESCRIPTION_FILE, name_as_text(str(label / DESCRIPTION_FILE))))
@@ -59,7 +60,7 @@ def read_description(read: Callable[[], bytes], label: str) -> Description:
 def _read(read: Callable[[], bytes], label: str) -> Description:
     # A version such as 6.10 must not become the number 6.1.
     document = {k.replace("-", "_"): v for k, v in read_toml(read, label, parse_float=str).items()}
-    for key in () if _OF_A_BATCH & document.keys() else document:
+    for key in () if _BATCH_SETTINGS & document.keys() else document:
         if key not in _SETTINGS:
             hint = did_you_mean(key, _SETTINGS) or "; a tag belongs below the line [tags]"
             raise UsageError(f"{label}: there is no setting {key!r}{hint}")

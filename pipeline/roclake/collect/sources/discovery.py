@@ -1,4 +1,4 @@
-"""Walking the paths that the user gives, and handing each file to the reader of its format."""
+"""Walks the paths that the user gives, and hands each file to the reader of its format."""
 
 import os
 import re
@@ -37,7 +37,7 @@ class Discovery:
     _recognised: dict[tuple[Path, Reader], list[RecognisedFile]] = field(default_factory=dict)
     _unrecognised: dict[Path, list[Source]] = field(default_factory=dict)
     _refusals: dict[Source, RecordingError] = field(default_factory=dict)
-    """Why files that resemble recordings were not read. It is an error only if nothing else was."""
+    """The error of each skipped file. It is raised only if the same path has no other records."""
     _walked: set[Path] = field(default_factory=set)
     _archives: set[Source] = field(default_factory=set)
 
@@ -63,7 +63,7 @@ class Discovery:
                 for each in captures
                 if each.record_count or file_names.has_data_suffix(each.sources[0])
             ]
-        self._refuse_lone_lookalikes(given, captures)
+        self._raise_if_only_skipped_files(given, captures)
         self._refuse_unused_paths(given, {s for capture in captures for s in capture.sources})
         return captures
 
@@ -79,14 +79,12 @@ class Discovery:
     def _read(
         self, reader: Reader, files: list[RecognisedFile], nearby: list[Source]
     ) -> list[Capture]:
-        """Read a folder's files, without those that only look like recordings, such as a script."""
+        """Read a folder's files, and skip any that only resembles a recording, such as a script."""
         while files:
             try:
                 return reader.read(files, nearby)
             except RecordingError as error:
-                place = str(error).startswith
-                at_fault = (f for f in files if place((f"{f.source.label}:", f"{f.source.label},")))
-                file = next(at_fault, None)
+                file = next((each for each in files if _is_about(error, each.source)), None)
                 if not file or not _is_lookalike(file, error):
                     raise
                 self._refusals[file.source] = error
@@ -96,7 +94,7 @@ class Discovery:
         return []
 
     def _pass_over(self, source: Source, error: RecordingError) -> None:
-        """Skip what may hold a recording. The run gets a warning with the error's cause."""
+        """Skip a file that may hold records. The run gets a warning with the error's cause."""
         self._refusals[source] = error
         source.unread = (
             f"that may hold records ({str(error).removeprefix(source.label).lstrip(':, ')})"
@@ -155,8 +153,8 @@ class Discovery:
             with progress.step(f"unpacking {source.path.name}"):
                 folder = archives.unpack(source)
         except RecordingError as error:
-            is_part_of_too_much = origin.archives and context.unpacked > context.max_unpacked
-            if is_part_of_too_much or file_names.lists_recordings(probe):
+            exceeds_outer_limit = origin.archives and context.unpacked > context.max_unpacked
+            if exceeds_outer_limit or file_names.lists_recordings(probe):
                 raise
             context.unpacked = unpacked
             self._pass_over(source, error)
@@ -170,33 +168,33 @@ class Discovery:
             reader, file = match
             self._recognised.setdefault((source.path.parent, reader), []).append(file)
             return
-        is_cut, is_named = (
-            file_names.is_cut_at_start(probe),
-            file_names.is_named_as_recording(source),
-        )
-        if (is_cut or is_named) and source.is_gzip and not self.context.salvage:
+        is_truncated = file_names.is_truncated_at_start(probe)
+        is_named = file_names.is_named_as_recording(source)
+        if (is_truncated or is_named) and source.is_gzip and not self.context.salvage:
             source.verify()
-        if is_cut and not self.context.salvage:
+        if is_truncated and not self.context.salvage:
             raise file_names.refusal_error(probe)
-        if is_cut:
+        if is_truncated:
             source.report_truncation("its first line", "it ends before its first record")
         elif is_named:
             self._pass_over(source, file_names.refusal_error(probe))
         self._unrecognised.setdefault(source.path.parent, []).append(source)
 
-    def _refuse_lone_lookalikes(self, given: list[Path], captures: list[Capture]) -> None:
+    def _raise_if_only_skipped_files(self, given: list[Path], captures: list[Capture]) -> None:
         """Raise the error of a skipped file if the path that led to it has no other records."""
-        busy = [Path(capture.sources[0].label) for capture in captures if capture.record_count]
+        with_records = [
+            Path(capture.sources[0].label) for capture in captures if capture.record_count
+        ]
         has_empty_run = bool(captures)
         for source, error in self._refusals.items():
             paths = [path for path in given if Path(source.label).is_relative_to(path)]
             near = [path.parent if path.is_file() and len(given) > 1 else path for path in paths]
-            has_records = any(each.is_relative_to(path) for each in busy for path in near)
+            has_records = any(each.is_relative_to(path) for each in with_records for path in near)
             if paths and not has_records and (source.unread or not has_empty_run):
                 raise error
 
     def _refuse_unused_paths(self, given: list[Path], used: set[Source]) -> None:
-        """Refuse a path that gave nothing, unless it is one of several files given in a folder."""
+        """Raise if a path gave no recording, unless another given file of its folder gave one."""
         labels = {each for s in used for each in (Path(s.label), *Path(s.label).parents)}
         folders = {folder for source in used for folder in source.path.parents}
         for path in given:
@@ -214,6 +212,10 @@ class Discovery:
                     f"{path}: no recording here (files: {listing(s.path.name for s in unused)}); "
                     f"roclake reads {file_names.FORMATS}"
                 )
+
+
+def _is_about(error: RecordingError, source: Source) -> bool:
+    return str(error).startswith((f"{source.label}:", f"{source.label},"))
 
 
 def _is_lookalike(file: RecognisedFile, error: RecordingError) -> bool:

@@ -1,4 +1,4 @@
-"""The few decisions that depend on a file's name: which files go with it, and why it is refused."""
+"""Makes the few decisions that depend on a file's name, such as which files go with it."""
 
 import re
 from pathlib import Path
@@ -46,7 +46,7 @@ def has_recording_name(name: str) -> bool:
 
 
 def is_named_as_recording(source: Source) -> bool:
-    """Return whether a profiler gives this name to its output, however it was compressed since."""
+    """Return whether the file has a profiler's name for its output, ignoring any compression."""
     return has_recording_name(_OTHER_COMPRESSION.sub("", source.name))
 
 
@@ -54,7 +54,7 @@ def has_data_suffix(source: Source) -> bool:
     return source.name.endswith(_DATA_SUFFIXES)
 
 
-def is_cut_at_start(probe: Probe) -> bool:
+def is_truncated_at_start(probe: Probe) -> bool:
     """Return whether a file that no reader recognises is a recording that ends too early."""
     name, start = probe.source.name, "".join(probe.text[:200].split())
     if results := _RESULTS_NAME.fullmatch(name):
@@ -106,7 +106,7 @@ def is_companion(name: str, other: str) -> bool:
     """Return whether importing the file `name` also needs the file `other` of the same folder."""
     if match := ROCPROFV3_CSV_NAME.fullmatch(name):
         other_match = ROCPROFV3_CSV_NAME.fullmatch(other)
-        # Only the kernel trace says which kernel a PC sample is of.
+        # Only the kernel trace says which kernel a PC sample belongs to.
         kinds = ["agent_info", *["kernel_trace"] * match[2].lower().startswith("pc_sampling")]
         return bool(other_match and other_match[1] == match[1] and other_match[2].lower() in kinds)
     if normalised_name(name).endswith(".db"):

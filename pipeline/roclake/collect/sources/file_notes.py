@@ -1,4 +1,4 @@
-"""Collecting a run's diagnostics about its files, and about nearby files that were not read."""
+"""Collects a run's diagnostics about its files, and about nearby files that were not read."""
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile

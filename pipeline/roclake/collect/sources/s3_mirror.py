@@ -1,4 +1,4 @@
-"""Copying recordings from S3 to the scratch folder, while messages and tables keep their URLs."""
+"""Copies recordings from S3 to the scratch folder, while messages and tables keep their URLs."""
 
 import os
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ class Mirror:
         def as_url(text: pl.Expr) -> pl.Expr:
             return text.str.replace_all(self._prefix, _SCHEME, literal=True)
 
-        run = Run(staged.store, staged.id)  # `staged` must not remember the old row.
+        run = Run(staged.store, staged.id)  # A copy is read, as `staged` would cache the old row.
         files = run.row["files"]
         for table, column in ((DIAGNOSTICS, "message"), (DEFINITIONS, "source")):
             rows = run.read(table).with_columns(as_url(pl.col(column)))
@@ -77,7 +77,7 @@ class Mirror:
             return False
         wanted = [n for n in names if n in (name, DESCRIPTION_FILE) or is_companion(name, n)]
         folder.each(lambda key: self._fetch(folder, key, folder.walk("", key).get(key)), wanted)
-        if is_companion(name, "timestamps.csv"):
+        if is_companion(name, "timestamps.csv"):  # This is a workload's pmc_perf.csv.
             self._fetch_folder(folder, "perfmon")
         return True
 
@@ -85,7 +85,7 @@ class Mirror:
         target = self._local_path(folder.url(key))
         if not target.exists():
             folder.download(key, target)
-            if entry:  # The files' time may be all that dates a recording.
+            if entry:  # The modification time may be the only evidence of when it was recorded.
                 os.utime(target, (entry.modified, entry.modified))
 
     def _local_path(self, url: str) -> Path:

@@ -61,7 +61,7 @@ class Source:
     """The archive that the file was unpacked from."""
     notes: Diagnostics = field(default_factory=Diagnostics)
     unread: str | None = None
-    """Why it matters that the file was passed over, such as "with counters"."""
+    """If the file was skipped but holds records, this completes "skipped 1 file …" in a warning."""
     is_truncated: bool = False
     gzip_ends_early: bool = False
     _digest: str = ""
@@ -77,7 +77,7 @@ class Source:
 
     @cached_property
     def is_gzip(self) -> bool:
-        with self._naming_os_errors(), self.path.open("rb") as file:
+        with self._translating_os_errors(), self.path.open("rb") as file:
             return file.read(2) == _GZIP_SIGNATURE
 
     @property
@@ -90,7 +90,7 @@ class Source:
     def head(self) -> bytes:
         """Return enough of the file's start to recognise its format."""
         data = bytearray()
-        with self._naming_os_errors(), self._open() as file:
+        with self._translating_os_errors(), self._open() as file:
             try:
                 while len(data) < _HEAD_BYTES and (chunk := file.read1(_HEAD_BYTES)):
                     data += chunk
@@ -102,7 +102,7 @@ class Source:
         """Yield the uncompressed bytes, and hash them. Only the last chunk is short, or empty."""
         digest, size = hashlib.sha256(), 0
         parts: list[bytes] = []
-        with self._naming_os_errors(), self._open() as file, ThreadPoolExecutor(1) as hasher:
+        with self._translating_os_errors(), self._open() as file, ThreadPoolExecutor(1) as hasher:
             try:
                 # Unlike `read`, `read1` loses nothing that came before a gzip stream's early end.
                 while part := file.read1(CHUNK_BYTES - size % CHUNK_BYTES):
@@ -187,7 +187,7 @@ class Source:
         return gzip.open(self.path) if self.is_gzip else self.path.open("rb")
 
     @contextmanager
-    def _naming_os_errors(self) -> Iterator[None]:
+    def _translating_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

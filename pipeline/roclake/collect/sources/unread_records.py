@@ -1,4 +1,4 @@
-"""Finds the files that were passed over although they hold measurements that no run has."""
+"""Finds the skipped files that hold measurements which no imported run has."""
 
 import csv
 import re
@@ -39,7 +39,7 @@ def mark_unread_records(
     unused: Iterable[Source], recognised: Collection[Source], captures: Sequence[Capture]
 ) -> None:
     """Set `unread` on each file that has measurements and cannot be shown to be a copy."""
-    imported = _Imported(captures)
+    imported = _ImportedRecords(captures)
     for source in unused:
         if source.unread or source.is_truncated:
             continue
@@ -54,7 +54,7 @@ def mark_unread_records(
             source.unread = f"with {kind}"
 
 
-class _Imported:
+class _ImportedRecords:
     def __init__(self, captures: Sequence[Capture]) -> None:
         self._captures = captures
 
@@ -64,7 +64,7 @@ class _Imported:
         return {base_name(name).lower() for name in (*names, ACCUMULATOR)}
 
     def has_counter(self, name: str) -> bool:
-        # A table that joins passes numbers a name that comes twice.
+        # In a table of merged passes, a repeated name gets a numeric suffix.
         name = base_name(name).lower()
         return name in self._counters or re.sub(r"[._]\d+$", "", name) in self._counters
 
@@ -98,7 +98,7 @@ def _kind_of_file(probe: Probe) -> str | None:
     return next(by_name, None) or next(by_text, None) if probe.head else None
 
 
-def _kind_of_table(probe: Probe, header: Header, imported: _Imported) -> str | None:
+def _kind_of_table(probe: Probe, header: Header, imported: _ImportedRecords) -> str | None:
     """Return what the rows below this header hold, unless they were imported from another file."""
     kinds = [kind for keys, kind in _KINDS_BY_HEADINGS.items() if header.has(*keys)]
     times = [at for at, key in enumerate(header.keys) if _TIME_HEADING.fullmatch(key)]

@@ -1,1 +1,1 @@
-"""Verifying committed runs, and deleting the files that no commit lists."""
+"""Verifies committed runs, and deletes the files that no commit lists."""

@@ -1,4 +1,4 @@
-"""Deleting the files that killed writers left behind."""
+"""Deletes the files that killed writers left behind."""
 
 import time
 from collections.abc import Sequence
@@ -33,14 +33,14 @@ def clean_after_dead_writers(store: Store) -> list[str]:
 
 
 def _is_abandoned_write(key: str, age: float) -> bool:
-    """An unfinished upload has the key of its file, and may be another program's."""
+    """Return whether a dead writer left this unfinished upload, which may be another program's."""
     parts = key.split("/")
     is_own = len(parts) == 1 or is_own_name(parts[0], parts[-1])
     return is_own and process_identity.is_abandoned(key, age)
 
 
 def wait_for_writers(store: Store, locks: Sequence[LockFile]) -> None:
-    """Wait until each lock is released or expires, as that of a dead remote writer does."""
+    """Wait until each lock is released, or expires because its remote writer has died."""
     remaining = {lock.name for lock in lock_files(store)} if locks else set()
     for lock in locks:
         if lock.name in remaining:

@@ -1,4 +1,4 @@
-"""Finding the files that no commit lists, and telling a crash's leftovers from damaged runs."""
+"""Finds the files that no commit lists, and tells a crash's leftovers from damaged runs."""
 
 import time
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Survey:
     leftovers: list[Leftover] = field(default_factory=list)
     """The files that were never committed, including those of writers still at work."""
     lost_runs: list[str] = field(default_factory=list)
-    """The runs whose row in `runs` is gone. Their files are no leftovers."""
+    """The runs whose row in `runs` is gone. Their files hold data, so they are not leftovers."""
 
 
 def survey_lake(store: Store) -> Survey:
@@ -79,6 +79,6 @@ def _inventory(store: Store) -> dict[str, _Entries]:
 
 
 def _is_starting(files: _Entries) -> bool:
-    """A live run writes its first manifest a few moments before its row."""
+    """Return whether a live run has only just begun. It writes a manifest before its row."""
     entries = files[WRITER_MANIFESTS].values()
     return any(time.time() - entry.modified < LEASE_SECONDS for entry in entries)

@@ -1,4 +1,4 @@
-"""Verifying every file of a committed run."""
+"""Verifies every file of a committed run."""
 
 from collections.abc import Iterator
 
@@ -53,7 +53,11 @@ def _wrong_counts(run: Run, samples: int) -> Iterator[str]:
 
 
 def _dispatch_count(run: Run) -> int:
-    """Return the count nearest to the row's. Earlier releases added up the passes that differ."""
+    """Return the number of dispatches in the files, as close to the stored count as they allow.
+
+    Where passes differ, the longest pass and the union of all are both valid counts, because
+    releases have counted in both ways.
+    """
     rows = run.read(DISPATCHES, ["dispatch", "pass_index"]).unique()
     longest = max(rows["pass_index"].unique_counts(), default=0)
     return int(min(max(longest, run.row["dispatches"]), rows["dispatch"].n_unique()))

@@ -73,7 +73,7 @@ class DispatchFilter:
 
 
 def profiler_arguments(given: Sequence[str]) -> list[str]:
-    """Return the words of `--profiler-arg`, unless they would hide the results from roclake."""
+    """Split `--profiler-arg` into words, and refuse options that would hide the results."""
     words: list[str] = []
     for text in given:
         try:
@@ -123,7 +123,7 @@ class Rocprofv3:
     period: Period | None
 
     def __post_init__(self) -> None:
-        for asked, option in self._needs():
+        for asked, option in self._required_options():
             if not self.release.has(option):
                 installed = installation.version_at(installation.profiler_root())
                 raise UsageError(
@@ -132,7 +132,7 @@ class Rocprofv3:
                     f"{first_release_with(option).name}"
                 )
 
-    def _needs(self) -> Iterator[tuple[str, str]]:
+    def _required_options(self) -> Iterator[tuple[str, str]]:
         """Yield each request that some releases cannot meet, and the option that it needs."""
         options, filters, period = self.options, self.options.filters, self.period
         needs = [
@@ -147,42 +147,42 @@ class Rocprofv3:
         yield from ((asked, option) for is_asked, asked, option in needs if is_asked)
         for flag in (word.partition("=")[0] for word in options.extra_arguments):
             is_newer = flag.startswith("--") and NEWEST.has(flag) and not self.release.has(flag)
-            if is_newer and not self._offers(flag):
+            if is_newer and not self._help_lists(flag):
                 yield "--profiler-arg", flag
 
-    def _offers(self, flag: str) -> bool:
+    def _help_lists(self, flag: str) -> bool:
         with suppress(probes.ProbeFailed):
             return flag in probes.profiler_help(self.path)
         return False
 
-    def command(self, each: Pass, output: Path, *, trace_calls: bool) -> list[str]:
+    def command(self, planned: Pass, output: Path, *, trace_calls: bool) -> list[str]:
         """Return the arguments that precede the program, and write input files beside `output`."""
-        arguments = [str(self.path), *self._counter_arguments(each, output), "--kernel-trace"]
+        arguments = [str(self.path), *self._counter_arguments(planned, output), "--kernel-trace"]
         if trace_calls:
             arguments += ["--hip-runtime-trace", "--memory-copy-trace", "--marker-trace"]
             arguments += self.release.options & {"--memory-allocation-trace"}
         if self.period:
             times = f"{self.period.delay:.9g}:{self.period.duration:.9g}"
             arguments += ["--collection-period", f"{times}:1"]
-        if each.pc_sampling:
-            unit, interval = PC_SAMPLING_METHODS[each.pc_sampling]
-            arguments += ["--pc-sampling-beta-enabled", "--pc-sampling-method", each.pc_sampling]
+        if planned.pc_sampling:
+            unit, interval = PC_SAMPLING_METHODS[planned.pc_sampling]
+            arguments += ["--pc-sampling-beta-enabled", "--pc-sampling-method", planned.pc_sampling]
             arguments += ["--pc-sampling-unit", unit, "--pc-sampling-interval", str(interval)]
         arguments += [*OUTPUT_FORMAT, "-d", str(output), "-o", "%pid%"]
         # The user's options come last, so that they override roclake's defaults.
-        return [*arguments, *self.extra_arguments(each), "--"]
+        return [*arguments, *self.extra_arguments(planned), "--"]
 
-    def _counter_arguments(self, each: Pass, output: Path) -> list[str]:
-        if not (self.plan and each.groups):
+    def _counter_arguments(self, planned: Pass, output: Path) -> list[str]:
+        if not (self.plan and planned.groups):
             return []
         input_file = output.with_name(f"pass.{self.release.input_format}")
-        if each.is_multiplexed:
-            job = {"pmc_groups": list(map(list, rotation(each.groups))), "pmc_group_interval": 1}
+        if planned.is_multiplexed:
+            job = {"pmc_groups": list(map(list, rotation(planned.groups))), "pmc_group_interval": 1}
             input_file.write_text(jobs_text([job], input_file.suffix))
         else:
-            input_file.write_text(input_text(each.groups, input_file.suffix))
+            input_file.write_text(input_text(planned.groups, input_file.suffix))
         arguments = ["-i", str(input_file), *self.options.filters.arguments()]
-        if set(self.plan.accumulators) & set(each.counters) and (
+        if set(self.plan.accumulators) & set(planned.counters) and (
             extra := self.plan.extra_definitions(old_layout=rocm.has_old_layout())
         ):
             extra_file = output.with_name("extra_counters.yaml")
@@ -190,12 +190,12 @@ class Rocprofv3:
             arguments += ["-E", str(extra_file)]
         return arguments
 
-    def extra_arguments(self, each: Pass) -> Iterator[str]:
-        """Yield the user's words. Those that tune PC sampling go only to the pass that samples."""
+    def extra_arguments(self, planned: Pass) -> Iterator[str]:
+        """Yield the user's arguments for a pass. Only a sampling pass gets PC sampling options."""
         is_wanted = True
         for word in self.options.extra_arguments:
             if word.startswith("-"):
                 is_tuning = self.options.pc_sampling and word.startswith("--pc-sampling")
-                is_wanted = not is_tuning or each.pc_sampling is not None
+                is_wanted = not is_tuning or planned.pc_sampling is not None
             if is_wanted:
                 yield word

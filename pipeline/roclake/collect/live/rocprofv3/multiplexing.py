@@ -18,7 +18,7 @@ from roclake.text import clipped, counted, listing
 
 Group = tuple[str, ...]
 _SHORTEST_ROTATION = 11
-_KERNELS_NAMED = 50
+_MAX_KERNELS_LISTED = 50
 
 
 def rotation(groups: Sequence[Group]) -> list[Group]:
@@ -34,14 +34,15 @@ def rotation(groups: Sequence[Group]) -> list[Group]:
 
 
 def check_coverage(run: Run, groups: Sequence[Group], diagnostics: Diagnostics) -> set[str]:
-    """Name the kernels that lack some groups, and return the counters that never had a turn."""
+    """Report the kernels that missed some groups, and return the counters that were never read."""
     kernels = _measured_kernels(run)
     if kernels.is_empty():
         return set()
     requested = {name for group in groups for name in group}
     recorded, full_cycle = set(kernels["counters"].explode()), len(rotation(groups))
     # A counter that had its turn and still has no value is one that rocprofv3 does not know.
-    had_turn = requested if (kernels["launches"] >= full_cycle).any() else _seen(groups, recorded)
+    has_full_cycle = (kernels["launches"] >= full_cycle).any()
+    had_turn = requested if has_full_cycle else _counters_that_had_a_turn(groups, recorded)
     expected = requested - (had_turn - recorded)
     lacking = kernels.filter(pl.col("counters").list.len() < len(expected))
     is_few, every_group = pl.col("launches") < full_cycle, counted(len(groups), "counter group")
@@ -55,7 +56,7 @@ def check_coverage(run: Run, groups: Sequence[Group], diagnostics: Diagnostics) 
             for name, launches in rows.select("kernel_name", "launches").iter_rows()
         ]
         if names:
-            message = f"{cause} to get all {every_group}: {listing(names, _KERNELS_NAMED)}"
+            message = f"{cause} to get all {every_group}: {listing(names, _MAX_KERNELS_LISTED)}"
             diagnostics.add(Code.MULTIPLEX_INCOMPLETE, message, len(names))
     return requested - had_turn
 
@@ -75,8 +76,8 @@ def _measured_kernels(run: Run) -> pl.DataFrame:
     )
 
 
-def _seen(groups: Sequence[Group], recorded: set[str]) -> set[str]:
-    """Return the counters of the groups that a recorded counter proves to have had a turn."""
+def _counters_that_had_a_turn(groups: Sequence[Group], recorded: set[str]) -> set[str]:
+    """Return the counters of every group that was read, as shown by a counter unique to it."""
     uses = Counter(name for group in groups for name in group)
     seen = (g for g in groups if any(uses[name] == 1 and name in recorded for name in g))
     return recorded.union(*seen)

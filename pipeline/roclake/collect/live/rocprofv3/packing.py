@@ -1,8 +1,8 @@
 """Packs counters into the fewest passes, keeping as many groups in one pass as it can.
 
 Each search is limited by a number of steps and never by time, so the result is the same on every
-machine. For a small request it is optimal, unless the profiler's limit on values binds. A set
-of counters is an int with one bit for each.
+machine. For a small request it is optimal, unless the profiler's limit on values is reached.
+A group is the counters of one metric. A set of counters is an int with one bit for each.
 """
 
 from collections import Counter, defaultdict
@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 
-_ROUNDS = 24
-_STEPS = 10_000
+_GREEDY_ROUNDS = 24
+_BRANCH_STEPS = 10_000
 # These limit the dead ends in placing one block's accumulators, and the tries over all blocks.
 _DEAD_ENDS = 500
 _TRIES = 30_000
@@ -30,24 +30,24 @@ class PackedCounter:
     slots: int = 1
     """A raw counter takes 1 slot of its block, and an accumulator takes 2."""
     values: int = 1
-    """How many values it gives on a dispatch."""
+    """The number of values that it gives on a dispatch."""
 
 
 def pack(
     groups: Sequence[Collection[PackedCounter]],
     capacity: Mapping[str, int],
-    most_values: int | None = None,
+    max_values: int | None = None,
 ) -> list[list[PackedCounter]]:
     """Return passes that hold every counter. The order of `groups` does not affect the result.
 
-    `most_values` limits the values of a pass, over all its blocks. Each counter must fit by itself.
+    `max_values` limits the values of a pass, over all its blocks. Each counter must fit by itself.
     """
     items = sorted({item for group in groups for item in group})
     if not items:
         return []
     passes = _pack(groups, items, _Constraints(items, capacity))
-    if most_values and any(sum(item.values for item in each) > most_values for each in passes):
-        return _pack(groups, items, _LimitedValues(items, capacity, most_values))
+    if max_values and any(sum(item.values for item in each) > max_values for each in passes):
+        return _pack(groups, items, _LimitedValues(items, capacity, max_values))
     return passes
 
 
@@ -170,17 +170,17 @@ class _LimitedValues(_Constraints):
     """Also limits the values of a pass. That ties the blocks together, so placing is heuristic."""
 
     def __init__(
-        self, items: Sequence[PackedCounter], capacity: Mapping[str, int], most_values: int
+        self, items: Sequence[PackedCounter], capacity: Mapping[str, int], max_values: int
     ) -> None:
         super().__init__(items, capacity)
-        self._most_values = most_values
+        self._max_values = max_values
         self._largest_first = sorted(
             range(len(items)), key=lambda n: (-items[n].values, -items[n].slots)
         )
         self._values = cache(lambda counters: sum(items[n].values for n in _bit_indices(counters)))
 
     def _fits(self, counters: int) -> bool:
-        return self._values(counters) <= self._most_values and super()._fits(counters)
+        return self._values(counters) <= self._max_values and super()._fits(counters)
 
     def have_room(self, passes: _Passes, changed: int) -> bool:
         return self._filled(passes) is not None
@@ -192,7 +192,7 @@ class _LimitedValues(_Constraints):
 
     def _filled(self, passes: _Passes) -> _Passes | None:
         unplaced = self._all & ~_union(passes)
-        if sum(map(self._values, (unplaced, *passes))) > len(passes) * self._most_values:
+        if sum(map(self._values, (unplaced, *passes))) > len(passes) * self._max_values:
             return None
         self.tries += 1 + unplaced.bit_count() // 2
         return self._put(passes, unplaced, spread=False) or self._put(passes, unplaced, spread=True)
@@ -202,7 +202,7 @@ class _LimitedValues(_Constraints):
         filled, used = list(passes), [self._values(each) for each in passes]
         for index in (n for n in self._largest_first if unplaced >> n & 1):
             item, bit = self._items[index], 1 << index
-            block, room = self._blocks[item.block], self._most_values - item.values
+            block, room = self._blocks[item.block], self._max_values - item.values
             for number in sorted(range(len(passes)), key=used.__getitem__, reverse=not spread):
                 if used[number] <= room and self.fits(filled[number] & block | bit):
                     filled[number] |= bit
@@ -230,11 +230,11 @@ class _Search:
         self._best, self._best_split_weight = self._empty, sum(weights.values())
 
     def best(self) -> _Passes:
-        """Return the passes that split the least weight of groups, as far as the search finds."""
+        """Return the best passes found: those that split the fewest groups, counted by weight."""
         cost, weights = self._constraints.cost, self._weights
         by_size = sorted(weights, key=lambda group: (-cost(group), -weights[group]))
         for order in (by_size, by_size[::-1]):
-            for _ in range(_ROUNDS // 2):
+            for _ in range(_GREEDY_ROUNDS // 2):
                 if not self._best_split_weight or self._constraints.tries > _TRIES:
                     return self._best
                 # Groups that did not fit go first in the next round.
@@ -253,7 +253,7 @@ class _Search:
 
     def _branch_and_bound(self, order: Sequence[int]) -> None:
         stack = [(0, 0, self._empty)]
-        for _ in range(_STEPS):
+        for _ in range(_BRANCH_STEPS):
             if not stack or self._constraints.tries > _TRIES:
                 return
             done, split_weight, passes = stack.pop()

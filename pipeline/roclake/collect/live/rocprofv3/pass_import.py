@@ -34,7 +34,7 @@ _CALL_COLUMNS = pl.selectors.by_name("call", "parent", require_all=False)
 def import_pass(
     live: LiveRun,
     index: int,
-    each: Pass,
+    planned: Pass,
     folder: Path,
     ranks: WorkerRanks,
     profiler: Rocprofv3,
@@ -42,12 +42,12 @@ def import_pass(
     """Store the rocprofv3 output in `folder` as a pass, and return whether it was complete."""
     empty_lake = Store(folder.with_name("no-lake"))
     has_period = profiler.period is not None
-    overruns = has_period and not profiler.release.period_limits_counters
-    trim = drop_untraced_dispatches if overruns else None
+    counts_outside_period = has_period and not profiler.release.period_limits_counters
+    trim = drop_untraced_dispatches if counts_outside_period else None
     settings = ImportSettings(run="pass", salvage=True, trim=trim)
     # Other formats that the user asked for hold the same records, in less detail.
     with stage(results_files(folder), empty_lake, settings) as (staged,):
-        _ImportedPass(live, index, each, staged.run, ranks).store(has_period)
+        _ImportedPass(live, index, planned, staged.run, ranks).store(has_period)
         return bool(staged.run.row["complete"])
 
 
@@ -57,8 +57,10 @@ def results_files(folder: Path) -> list[Path]:
 
 
 class _ImportedPass:
-    def __init__(self, live: LiveRun, index: int, each: Pass, run: Run, ranks: WorkerRanks) -> None:
-        self._live, self._index, self._pass, self._run = live, index, each, run
+    def __init__(
+        self, live: LiveRun, index: int, planned: Pass, run: Run, ranks: WorkerRanks
+    ) -> None:
+        self._live, self._index, self._pass, self._run = live, index, planned, run
         self._agent_keys: dict[str, str] = {}
         agents = agents_of(run.read(raw.AGENTS))
         for host in {agent.host for agent in agents.values()}:
@@ -181,7 +183,7 @@ class _ImportedPass:
             elif is_empty:
                 diagnostics.add(code, "the program launched no kernel")
             elif code is not Code.FILE_PASSED_OVER:
-                # To the importer, every pass is the first.
+                # The importer sees each pass alone, so its messages have the wrong pass name.
                 message = re.sub(r"^(pmc|pass)_[01](?=:)", self._pass.name, row["message"])
                 diagnostics.add(code, message, row["count"])
         explained = set(counters["counter"])

@@ -21,7 +21,7 @@ from roclake.metrics.unparse import unparse
 from roclake.rocm.releases import RELEASES, first_release_with
 from roclake.text import listing
 
-_EXTRA = "--extra-counters"
+_E_OPTION = "--extra-counters"
 _SUFFIXES = {"HIGH_RES": "_ACCUM", "LOW_RES": "_ACCUM_LOW_RES", "NONE": "_ACCUM_NONE"}
 
 
@@ -46,7 +46,7 @@ class CounterPlan:
     skipped: Mapping[str, str]
     """The metrics of a set that cannot be collected, each with the reason."""
     beyond_release: tuple[str, ...]
-    """Those of `skipped` that another release of ROCm could collect."""
+    """The skipped metrics that another release of ROCm could collect."""
     counters: Mapping[str, PlannedCounter]
     predefined: frozenset[str]
     """The accumulators that the installed ROCm already defines."""
@@ -65,7 +65,7 @@ class CounterPlan:
         return _not_listed(self.target, self.undeclared) if self.undeclared else None
 
     def assumed_slots_message(self) -> str | None:
-        """Say which blocks have slots that are assumed, if any have."""
+        """Return a message that lists the blocks whose slots were assumed, if there are any."""
         blocks = sorted({each.block for each in self.counters.values()})
         assumed = [
             f"{block}={self.target.capacity(block)}"
@@ -166,8 +166,9 @@ class _CounterFinder:
         self._target = target
         self.expressions: dict[str, str] = {}
         installed = {each.name for each in target.installed}
+        # The installed ROCm defines these names only for other architectures.
         self._elsewhere = installed - target.definitions.keys() - library.names
-        # A counter that is not known to be readable gives way to its estimate, if it has one.
+        # A counter that may not be readable is replaced by its estimate, if it has one.
         self._resolver = Resolver(
             library, target.arch, target.readable or (), target.installed, self._elsewhere
         )
@@ -181,7 +182,10 @@ class _CounterFinder:
         return names, {text: matching(text, known) for text in texts if text not in names}
 
     def inputs(self, metric: str, *, is_named: bool) -> list[PackedCounter]:
-        """A metric that the user named is planned even if the release lacks its counters."""
+        """Return the counters that a metric needs, or raise `_Unavailable`.
+
+        A metric that the user named is planned even if the release does not list its counters.
+        """
         target, resolved = self._target, self._resolver.metric(metric)
         absent = [node for node in nodes.walk(resolved) if isinstance(node, nodes.Absent)]
         if absent:
@@ -226,10 +230,10 @@ class _CounterFinder:
             if _is_defined_as(existing, accumulator):
                 return alias
             alias += f"_{accumulator.resolution}"
-        if target.release and _EXTRA not in target.release.options:
+        if target.release and _E_OPTION not in target.release.options:
             raise _BeyondRelease(
                 f"{expression} needs rocprofv3's -E option, which ROCm "
-                f"{target.release.name} lacks: it came with {first_release_with(_EXTRA).name}"
+                f"{target.release.name} lacks: it came with {first_release_with(_E_OPTION).name}"
             )
         return alias
 

@@ -26,7 +26,7 @@ _MOST_SLOTS = 64
 class Target:
     arch: str
     release: Release | None = None
-    """None if no ROCm is installed and none was named."""
+    """This is None if no ROCm is installed and none was named."""
     installed: Sequence[Definition] = ()
     """The definitions that came with that release, for all its architectures."""
     gpus: Sequence[Agent] = ()
@@ -48,7 +48,7 @@ class Target:
 
     @property
     def _base_arch(self) -> str:
-        """A variant such as gfx1250-strict has the hardware of gfx1250."""
+        """Return the architecture without its variant: gfx1250 for gfx1250-strict."""
         return self.arch.partition("-")[0]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Tells how many values one counter gives on a dispatch, before any has been recorded."""
+"""Predicts how many values one counter gives on a dispatch, before any has been recorded."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from roclake.metrics.dimensions import value_count
 from roclake.metrics.topology import block_extents
 
 _SIZES = ("num_xcc", "num_shader_banks", "simd_arrays_per_engine", "cu_count", "l2_channels")
-# The largest GPU of each architecture. The last entry is above them all, for an unknown one.
+# These are the `_SIZES` of each architecture's largest GPU. The last entry is for unknown ones.
 _LARGEST = {
     r"gfx9(0[0-6c])?": (1, 4, 1, 64, 16),
     r"gfx908": (1, 8, 1, 120, 32),

@@ -14,6 +14,7 @@ _ROCR = "ROCR_VISIBLE_DEVICES"
 _HIP = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 # The HSA runtime uses these limits for every GPU, and the driver does not list them.
 _LAUNCH_LIMITS = {"workgroup_max_size": 1024, "grid_max_size": 2**32 - 1}
+# In each triple, the first property is the second divided by the third.
 _QUOTIENTS = (
     ("cu_count", "simd_count", "simd_per_cu"),
     ("num_shader_banks", "array_count", "simd_arrays_per_engine"),

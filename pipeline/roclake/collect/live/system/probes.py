@@ -76,7 +76,7 @@ def load_hip() -> tuple[str, int]:
     """Return the HIP runtime's version, and the number of GPUs that it sees."""
     match = re.search(r"(?m)^loaded (\d+) (\d+)$", _python_output(_LOAD_HIP))
     if match is None:
-        raise ProbeFailed("it gave no version")
+        raise ProbeFailed("the HIP runtime did not report its version")
     number = int(match[1])
     return f"{number // 10**7}.{number // 10**5 % 100}.{number % 10**5}", int(match[2])
 

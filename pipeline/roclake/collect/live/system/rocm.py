@@ -29,7 +29,7 @@ def installed_release() -> Release:
 
 
 def installed_definitions(report: Callable[[str], None]) -> list[Definition]:
-    """Return all that can be read of ROCm's definitions. `report` is told of what cannot."""
+    """Return ROCm's definitions, and call `report` with a message for each unreadable one."""
     file = installation.definitions_file()
     if file is None:
         return []

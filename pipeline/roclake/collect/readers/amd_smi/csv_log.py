@@ -32,7 +32,7 @@ def readings(batch: CsvBatch) -> pl.DataFrame:
 
 
 def _has_vram_in_gb(batch: CsvBatch) -> bool:
-    """Without options, newer releases of `monitor` give GB under the headings that once had MB."""
+    """Return whether VRAM is in GB, as newer releases of `monitor` give it under old headings."""
     index = batch.index_of("vramtotal")
     if index is None or batch.header.has("vramfree") or not batch.is_numeric(index):
         return False

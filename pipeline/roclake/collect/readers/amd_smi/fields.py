@@ -68,7 +68,7 @@ def is_known_unit(written: str) -> bool:
 
 
 def time_ns(seconds: pl.Series, written: pl.Series) -> pl.Series:
-    """Add the fraction that a wrapper script may have written to amd-smi's whole seconds."""
+    """Return times in nanoseconds, with any fraction of a second that a wrapper script wrote."""
     fraction = written.str.extract(r"^\d{4,}[.,](\d{1,9})\d*$").str.pad_end(9, "0")
     return seconds * 10**9 + fraction.cast(pl.Int64).fill_null(0)
 

@@ -46,12 +46,12 @@ def readings(source: Source) -> pl.DataFrame:
         message = f"{counted(others.len(), 'line')} outside the table: {clipped(others[0])!r}"
         source.note(Code.IGNORED_TEXT, message, others.len())
     rows = lines.filter(is_row).with_columns(fields=line.str.extract_all(_FIELD))
-    is_whole = pl.col("fields").list.len() == pl.col("header").str.split(" ").list.len()
-    if not text.endswith(("\n", "\r")) and rows.filter(~is_whole, number=lines.height).height:
+    has_all_fields = pl.col("fields").list.len() == pl.col("header").str.split(" ").list.len()
+    if not text.endswith(("\n", "\r")) and rows.filter(~has_all_fields, number=lines.height).height:
         source.report_truncation(f"line {lines.height}", "the last row lacks fields")
         rows = rows.head(-1)
-    if (misfits := rows.filter(~is_whole)).height:
-        raise source.error("the row does not fit its header", f"line {misfits['number'][0]}")
+    if (malformed := rows.filter(~has_all_fields)).height:
+        raise source.error("the row does not fit its header", f"line {malformed['number'][0]}")
     tables = rows.partition_by("header")
     return pl.concat([TELEMETRY.empty(), *(f for each in tables for f in _sensors(each, source))])
 

@@ -17,7 +17,8 @@ _CDNA_WAVE = 64
 def gpu_of(number: int, devices: Sequence[Device]) -> Agent:
     """Return the GPU that events call `number`.
 
-    On ROCm that is the driver's number and not the list's, so a list of unlike GPUs says nothing.
+    On ROCm that number is the driver's, and not an index into `devices`. So the GPU's properties
+    are known only if all the devices are the same model.
     """
     models = {replace(each, id=None, total_global_mem=None) for each in devices}
     if len(models) != 1:

@@ -10,7 +10,7 @@ from roclake.text import clipped
 _NAME = pl.col("name")
 # These take the grid in work-items, and every other launch takes it in workgroups.
 _GRID_IN_WORK_ITEMS = r"^hip(Ext|Hcc)ModuleLaunchKernel"
-_PLACES = {"H": "Host", "D": "Device", "P": "Device", "A": "Device"}
+_MEMORY_SPACES = {"H": "Host", "D": "Device", "P": "Device", "A": "Device"}
 _HOUR_NS = 3600 * 10**9
 
 
@@ -66,7 +66,7 @@ def marker_rows(rows: pl.DataFrame, kind: str) -> pl.DataFrame:
     )
 
 
-def _shape(grid_is_in_work_items: pl.Expr) -> dict[str, pl.Expr]:
+def _launch_sizes(grid_is_in_work_items: pl.Expr) -> dict[str, pl.Expr]:
     grid, workgroup = (
         pl.col(name).str.extract_all(r"\d+").cast(pl.List(pl.Int64), strict=False)
         for name in ("grid", "block")
@@ -98,37 +98,37 @@ def call_rows(rows: pl.DataFrame) -> pl.DataFrame:
             source_address=pointer(_text("src")),
             destination_address=pointer(_text("dst")),
             address=pointer(_text("ptr")),
-            **_shape(_NAME.str.contains(_GRID_IN_WORK_ITEMS)),
+            **_launch_sizes(_NAME.str.contains(_GRID_IN_WORK_ITEMS)),
         )
         .collect()
     )
 
 
-def requests(calls: pl.LazyFrame) -> pl.DataFrame:
-    """Return what the calls say of the kernels and copies that they caused."""
+def causing_calls(calls: pl.LazyFrame) -> pl.DataFrame:
+    """Return the thread, size and grid of each call that queued a kernel or a copy."""
     causes = calls.filter(pl.col("function").str.contains("Launch|Mem(cpy|set)"))
     known = causes.select("correlation_id", "thread_id", "bytes", "domain", *LAUNCH_SIZES)
     return known.collect(engine="streaming").unique("correlation_id", keep="none")
 
 
-def _on_gpu(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
+def _with_device_and_call(rows: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
     """Add the columns that kernels and copies share, and those of each one's call."""
     return rows.with_columns(
         correlation_id="correlation",
         agent=pl.coalesce("device", number_in("pid")).cast(pl.String),
         stream_id=pl.coalesce("stream", number_in("tid")),
-    ).join(asked, "correlation_id", "left", suffix="_asked", maintain_order="left")
+    ).join(calls, "correlation_id", "left", suffix="_of_call", maintain_order="left")
 
 
-def kernel_rows(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
+def kernel_rows(rows: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
     """Return columns of dispatches and of collective_arguments."""
-    # On ROCm a kernel's grid is a copy of its call's, so only the call tells what it counts.
-    own = _shape(pl.lit(False))
+    # On ROCm a kernel repeats its call's grid, and only the call tells which unit that is in.
+    own = _launch_sizes(pl.lit(False))
     shape = (
         pl.when(domain="CUDA").then(own[name]).otherwise(name).alias(name) for name in LAUNCH_SIZES
     )
     return (
-        _on_gpu(rows, asked)
+        _with_device_and_call(rows, calls)
         .lazy()
         .select(
             *("agent", "start_ns", "end_ns", "thread_id", "stream_id", "correlation_id"),
@@ -142,14 +142,17 @@ def kernel_rows(rows: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def copy_rows(rows: pl.DataFrame, asked: pl.DataFrame, kind: str) -> pl.DataFrame:
-    """A copy is named like `Memcpy HtoD (Host -> Device)`. Of two GPUs, only one is known."""
+def copy_rows(rows: pl.DataFrame, calls: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """Return rows of memory_copies, from names such as `Memcpy HtoD (Host -> Device)`.
+
+    An event names one GPU, so the destination of a copy to a peer is unknown.
+    """
     ends = _NAME.str.extract_groups(r"([HDPA])(?:ost|evice)?[Tt]o([HDPA])")
     origin, target = (ends.struct[index] for index in (0, 1))
-    way = pl.format("{}To{}", origin.replace(_PLACES), target.replace(_PLACES))
-    return _on_gpu(rows, asked).select(
+    way = pl.format("{}To{}", origin.replace(_MEMORY_SPACES), target.replace(_MEMORY_SPACES))
+    return _with_device_and_call(rows, calls).select(
         *("start_ns", "end_ns", "thread_id", "stream_id", "correlation_id"),
-        bytes=pl.coalesce("bytes", "bytes_asked"),
+        bytes=pl.coalesce("bytes", "bytes_of_call"),
         direction=pl.lit("Fill") if kind == "fill" else way,
         source_agent=pl.when(origin != "H").then("agent"),
         destination_agent=pl.when(~target.is_in(["H", "P"]) | target.is_null()).then("agent"),

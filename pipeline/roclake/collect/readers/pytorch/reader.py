@@ -91,11 +91,11 @@ def _add_events(capture: Capture, trace: Trace) -> None:
             capture.add_events(MARKERS, events.marker_rows(rows, kind))
     for rows in batches("call"):
         capture.add_events(API_CALLS, events.call_rows(rows))
-    asked = events.requests(capture.scan(API_CALLS))
+    calls = events.causing_calls(capture.scan(API_CALLS))
     for kind in ("copy", "fill"):
         for rows in batches(kind):
-            capture.add_events(MEMORY_COPIES, events.copy_rows(rows, asked, kind))
-    kernels = [_split_kernels(capture, events.kernel_rows(r, asked)) for r in batches("kernel")]
+            capture.add_events(MEMORY_COPIES, events.copy_rows(rows, calls, kind))
+    kernels = [_split_kernels(capture, events.kernel_rows(r, calls)) for r in batches("kernel")]
     if kernels:
         capture.dispatches = numbered_by_start(pl.concat(kernels))
         if count := capture.dispatches["agent"].null_count():

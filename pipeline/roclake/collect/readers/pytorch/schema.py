@@ -6,7 +6,7 @@ _NULL = Raw(b"null")
 
 
 class Event(Struct, gc=False):
-    """Times stay text, because a float cannot hold their nanoseconds."""
+    """One event. Its times stay text, because a float cannot hold their nanoseconds."""
 
     ph: str | None = None
     cat: str | None = None

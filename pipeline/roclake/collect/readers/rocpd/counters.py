@@ -29,7 +29,7 @@ class _Chunk(NamedTuple):
     rows: int
     """The number of rows that belong to dispatches."""
     unlisted: int
-    """The number of those whose counter is not listed."""
+    """The number of those rows whose counter is not in rocpd_info_pmc."""
 
 
 def counter_samples(

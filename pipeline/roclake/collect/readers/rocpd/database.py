@@ -118,7 +118,11 @@ class Database:
 
 
 def _as_json(column: str, dtype: pl.DataType) -> str:
-    """JSON would round a float, and cannot hold a blob. Every number and text sorts before one."""
+    """Return SQL for a column's value in a form that survives JSON.
+
+    A float is quoted, because JSON would round it. A blob, which sorts after every number and text,
+    becomes 0.5, so that decoding reports a value of the wrong type.
+    """
     value = _CONVERTED.get(column, f'"{column}"')
     if dtype == pl.Float64:
         return f"CASE WHEN {value} NOT NULL THEN quote({value}) END"
@@ -139,7 +143,7 @@ def _parse(select: str, floats: Collection[str]) -> tuple[dict[str, str], pl.Sch
 def open_databases(source: Source) -> Iterator[list[Database]]:
     file = SqliteFile(source)
     with file.reading() as connection, ThreadPoolExecutor(2) as pool:
-        # The first query also replays a log, which two connections cannot do at once.
+        # The first query also replays any journal, which two connections cannot do at once.
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'rocpd_*'"
         tables = [name for (name,) in connection.execute(query)]
         names = [name for name in tables if name.startswith(_PROCESS)]

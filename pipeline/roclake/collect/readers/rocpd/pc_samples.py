@@ -1,4 +1,4 @@
-"""The PC samples that rocpd has since schema 3.1."""
+"""Reads the PC samples that rocpd has had since schema 3.1."""
 
 import polars as pl
 
@@ -6,9 +6,9 @@ from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.readers.rocpd.database import Database
 from roclake.collect.readers.sdk.pc_samples import spill_samples
 
-_PLACE = "code_object_id AS code_object, code_object_offset AS address"
+_PROGRAM_COUNTER = "code_object_id AS code_object, code_object_offset AS address"
 _SAMPLE = (
-    f"timestamp AS time_ns, dispatch_id, exec_mask, {_PLACE}, wave_issued AS issued, "
+    f"timestamp AS time_ns, dispatch_id, exec_mask, {_PROGRAM_COUNTER}, wave_issued AS issued, "
     "inst_type AS instruction_type, stall_reason, wave_count"
 )
 
@@ -26,7 +26,7 @@ def read_pc_samples(database: Database) -> PcSamples:
     ]
     if not parts:
         return PcSamples()
-    texts = database.read("disassembly_data", f"{_PLACE}, instruction, comment AS source")
+    texts = database.read("disassembly_data", f"{_PROGRAM_COUNTER}, instruction, comment AS source")
     texts = texts.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     keys = ("code_object", "address")
     return PcSamples.concat(parts).joined(texts.unique(keys, keep="first"), *keys)

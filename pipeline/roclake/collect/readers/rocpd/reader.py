@@ -1,4 +1,4 @@
-"""The reader of rocpd, the SQLite database of rocprofv3 since ROCm 7 and of rocprofiler-systems."""
+"""Reads rocpd, the SQLite database of rocprofv3 since ROCm 7 and of rocprofiler-systems."""
 
 import json
 from collections import Counter
@@ -44,7 +44,9 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     captures = []
     for file in files:
         with open_databases(file.source) as databases:
-            captures += [each for database in databases for each in _Process(database).captures()]
+            captures += [
+                each for database in databases for each in _ProcessReader(database).captures()
+            ]
     return captures
 
 
@@ -60,21 +62,21 @@ def _left_join(rows: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFram
     return rows.join(other, on=key, how="left", maintain_order="left")
 
 
-def _of_events(spilled: SpilledRows, rows: pl.DataFrame) -> pl.LazyFrame:
+def _rows_of_events(spilled: SpilledRows, rows: pl.DataFrame) -> pl.LazyFrame:
     """Return the spilled rows that belong to the events of these rows."""
     event = pl.col("event_id")
     first, last = rows.select(first=event.min(), last=event.max()).fill_null(0).row(0)
     return spilled.within(Window(first, last + 1)).filter(event.is_in(rows["event_id"].implode()))
 
 
-class _Process:
+class _ProcessReader:
     """Reads one process's tables into `capture`."""
 
     def __init__(self, database: Database) -> None:
         self._read, self._batches, self._source = database.read, database.batches, database.source
         self._strings = dict(self._read("string", "id, string").iter_rows())
         ids = "id AS event_id, stack_id AS correlation_id, parent_stack_id AS parent"
-        self._events = self._by_event("event", f"{ids}, category_id, extdata")
+        self._events = self._spill_by_event("event", f"{ids}, category_id, extdata")
         # rocprofv3 uses a thread's id as its key, but rocprofiler-systems numbers the threads.
         threads = self._read("info_thread", "id, tid").filter(pl.col("id") != pl.col("tid"))
         self._threads = dict(threads.iter_rows())
@@ -128,15 +130,15 @@ class _Process:
     def _string(self, column: str) -> pl.Expr:
         return pl.col(column).replace_strict(self._strings, default=None, return_dtype=pl.String)
 
-    def _by_event(self, table: str, select: str) -> SpilledRows:
+    def _spill_by_event(self, table: str, select: str) -> SpilledRows:
         rows = SpilledRows(self._source.context.scratch, "event_id")
         for batch in self._batches(table, select):
             rows.append(batch)
         return rows
 
     def _with_event(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-        """Add the correlation id and other columns of each row's event, and look up its keys."""
-        own = _of_events(self._events, rows).select("event_id", "correlation_id", *columns)
+        """Add the correlation id and `columns` of each row's event. Resolve threads and agents."""
+        own = _rows_of_events(self._events, rows).select("event_id", "correlation_id", *columns)
         rows = _left_join(rows, own.collect(engine="streaming"), "event_id")
         rows = rows.with_columns(pl.col("thread_id").replace(self._threads))
         return events.with_known_agents(rows, self.capture)
@@ -189,13 +191,13 @@ class _Process:
         return counts
 
     def _add_calls(self) -> None:
-        arguments, skipped = self._by_event("arg", _ARGUMENT), Counter[str]()
+        arguments, skipped = self._spill_by_event("arg", _ARGUMENT), Counter[str]()
         for rows in self._regions():
             rows = self._with_event(rows, "category_id", "parent", "extdata")
             rows = rows.with_columns(domain=self._string("category_id"))
             is_call = pl.col("domain").str.contains("_API")
             rows = rows.filter(pl.col("name_id").is_not_null() | is_call)
-            own = _of_events(arguments, rows).collect(engine="streaming")
+            own = _rows_of_events(arguments, rows).collect(engine="streaming")
             rows = _left_join(rows, _argument_lists(own), "event_id").with_columns(
                 pl.col("parent", "correlation_id").replace(0, None),
                 pl.col("domain").fill_null("OTHER"),
@@ -232,7 +234,7 @@ class _Process:
 
 
 def _message(extdata: pl.Series) -> pl.Expr:
-    """Return a marker's text, which its event has in JSON."""
+    """Return each marker's text, from the JSON in its event's `extdata`."""
     texts = extdata.drop_nulls().unique()
     messages = {text: str(m) for text in texts if (m := _json_object(text).get("message"))}
     return pl.lit(extdata).replace_strict(messages, default=None, return_dtype=pl.String)

@@ -1,7 +1,8 @@
-"""Separates the counter rows of kernel replay, which ROCm 10.0.1 files under one dispatch.
+"""Separates the counter rows of kernel replay, which ROCm 10.0.1 stores under one dispatch.
 
 The rows have no pass number. So a counter that is in N groups has N times its instances, and
-nothing says which counters were measured together.
+nothing says which counters were measured together. A series is a sequence of adjacent rows with the
+same dispatch and counter.
 """
 
 import math
@@ -31,12 +32,12 @@ class RowCounts:
 
     def __init__(self, rows: pl.DataFrame, agents: pl.Series) -> None:
         """`rows` has record and counter, and `agents` has each record's agent."""
-        runs = rows.select(pl.struct(_KEYS).rle().struct.unnest()).unnest("value")
+        series = rows.select(pl.struct(_KEYS).rle().struct.unnest()).unnest("value")
         # The dispatches at either end may have further rows in another chunk.
         record = pl.col("record")
         is_at_end = (record == record.first()) | (record == record.last())
-        self.at_ends = runs.filter(is_at_end)
-        self.inner = _summarise(runs.filter(~is_at_end), agents)
+        self.at_ends = series.filter(is_at_end)
+        self.inner = _summarise(series.filter(~is_at_end), agents)
 
 
 def combine_counts(chunks: Iterable[RowCounts], agents: pl.Series) -> pl.DataFrame:
@@ -48,8 +49,8 @@ def combine_counts(chunks: Iterable[RowCounts], agents: pl.Series) -> pl.DataFra
     return _by_counter(parts)
 
 
-def _summarise(runs: pl.DataFrame, agents: pl.Series) -> pl.DataFrame:
-    totals = runs.group_by(_KEYS).agg(rows=pl.sum("len"), shortest=pl.min("len"))
+def _summarise(series: pl.DataFrame, agents: pl.Series) -> pl.DataFrame:
+    totals = series.group_by(_KEYS).agg(rows=pl.sum("len"), shortest=pl.min("len"))
     return _by_counter(totals.with_columns(agent=agents.gather(totals["record"])))
 
 
@@ -61,7 +62,9 @@ def _by_counter(totals: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class _Counter:
+class _CounterRows:
+    """The rows of one counter on one agent: the most on a dispatch, and the shortest series."""
+
     agent: str
     name: str
     rows: int
@@ -72,7 +75,7 @@ class _Counter:
     instances: int | None
     """The number of values in one pass, if it follows from the GPU or the counter's name."""
     is_certain: bool
-    """False if more rows than `instances` could also mean that the GPU is described wrongly."""
+    """This is False if extra rows could also mean that the GPU's properties are wrong."""
 
     @property
     def shows_replay(self) -> bool:
@@ -109,14 +112,14 @@ def separate_passes(capture: Capture, counts: pl.DataFrame, is_declared: bool) -
 
 def _describe(
     capture: Capture, agent: str, counter: str, rows: int, shortest: int, record: int
-) -> _Counter:
+) -> _CounterRows:
     info, gpu = capture.counter_info.get((agent, counter), CounterInfo()), capture.agents[agent]
     block = measured_block(counter, info.expression)
     instances, is_certain = (1, True) if counter.endswith(_REDUCTIONS) else (None, False)
     if extents := block and block_extents(block, gpu):
         instances = value_count(extents)
         is_certain = order_is_known(extents) and not _may_have_more_dies(gpu, rows // instances)
-    return _Counter(agent, counter, rows, shortest, record, block, instances, is_certain)
+    return _CounterRows(agent, counter, rows, shortest, record, block, instances, is_certain)
 
 
 def _may_have_more_dies(gpu: Agent, factor: int) -> bool:
@@ -124,7 +127,7 @@ def _may_have_more_dies(gpu: Agent, factor: int) -> bool:
     return has_dies and gpu.properties.get("num_xcc", 1) * factor <= _MOST_DIES
 
 
-def _pass_size(counter: _Counter, counters: Iterable[_Counter]) -> int:
+def _pass_size(counter: _CounterRows, counters: Iterable[_CounterRows]) -> int:
     """Return the number of rows that one pass writes for the counter."""
     if counter.instances and counter.shortest % counter.instances == 0:
         return counter.instances
@@ -136,7 +139,7 @@ def _pass_size(counter: _Counter, counters: Iterable[_Counter]) -> int:
     return least if math.gcd(counter.rows, counter.shortest) % least == 0 else counter.rows
 
 
-def _split(capture: Capture, sizes: Mapping[_Counter, int]) -> dict[int, SpilledSamples]:
+def _split(capture: Capture, sizes: Mapping[_CounterRows, int]) -> dict[int, SpilledSamples]:
     scratch, agents = capture.sources[0].context.scratch, capture.dispatches["agent"]
     lookup = pl.DataFrame(
         [{"agent": each.agent, "name": each.name, "size": size} for each, size in sizes.items()]

@@ -107,7 +107,7 @@ def _copies(trace: tables.Trace, requests: pl.DataFrame) -> pl.DataFrame:
 
 
 def _markers(rows: pl.DataFrame) -> pl.DataFrame:
-    """rocprof gives a mark a length of 1 ns. Its Index only counts the markers."""
+    """Return rows of `markers`. rocprof gives an instant mark a length of 1 ns, which is undone."""
     start, end = pl.col("start_ns"), pl.col("end_ns")
     instant = pl.when(end == start + 1).then(start).otherwise(end)
     return rows.select("pid", "name", "thread_id", start, end_ns=instant)

@@ -29,7 +29,7 @@ def parse_rocminfo(text: str) -> dict[str, str]:
 def described_gpu(gpu: Agent, rocminfo: Mapping[str, str]) -> Agent:
     """Return the GPU with its architecture and properties, if rocminfo leaves no doubt of them.
 
-    Depending on the release, rocprof's number for a GPU is its node or its place among the GPUs.
+    Depending on the release, rocprof's number for a GPU is its node or its index among the GPUs.
     """
     agents: dict[str, dict[str, str]] = {}
     for key, value in rocminfo.items():
@@ -38,8 +38,8 @@ def described_gpu(gpu: Agent, rocminfo: Mapping[str, str]) -> Agent:
     gpus = [fields for fields in agents.values() if fields.get("DeviceType") == "GPU"]
     candidates = [
         _description(fields)
-        for place, fields in enumerate(gpus)
-        if str(gpu.gpu_id) in (str(place), fields.get("Node"))
+        for index, fields in enumerate(gpus)
+        if str(gpu.gpu_id) in (str(index), fields.get("Node"))
     ]
     if not candidates or any(each != candidates[0] for each in candidates):
         return gpu

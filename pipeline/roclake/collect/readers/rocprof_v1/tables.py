@@ -21,7 +21,7 @@ INTEGERS = {
 TEXTS = {"Name": "name", "args": "args"}
 _BARRIERS = ["<barrier packet>", "Marker", "InternalMarker", "StreamWait", "StreamWrite"]
 IS_WORK = ~pl.col("name").is_in(_BARRIERS)
-"""True for the operations that are kernels or copies."""
+"""This is true for the operations that are kernels or copies."""
 
 
 @dataclass
@@ -61,5 +61,5 @@ def event_rows(text: pl.DataFrame, table: str, source: Source) -> pl.DataFrame:
 
 
 def unquoted(column: str) -> pl.Expr:
-    """rocprof stores some names with their quotes."""
+    """Return a column without the quotes that rocprof stores around some names."""
     return pl.col(column).str.replace(r'(?s)^"(.*)"$', "$1")

@@ -15,10 +15,10 @@ FORMAT = "rocprof v1 JSON"
 # An event's pid is the section of the timeline. Those of the GPUs start at 6.
 _SECTIONS = {0: tables.MARKERS, 1: tables.COPIES, 2: tables.HIP, 3: tables.HSA}
 _HIP_SECTION = 2
-_PLACE = {"section": pl.Int64, "lane": pl.Int64, "us": pl.Float64}
+_TIMELINE_POSITION = {"section": pl.Int64, "lane": pl.Int64, "us": pl.Float64}
 _QUEUES_WORK = "Launch|Memcpy|Memset"
 _COPY_KINDS = {"1": "HostToDevice", "2": "DeviceToHost", "3": "DeviceToDevice"}
-_ASKED = {
+_QUEUED_NAMES = {
     tables.OPERATIONS: pl.col("args").str.extract(r"^\( ?kernel\((\w*)"),
     tables.COPIES: pl.when(pl.col("name").str.contains("^hipMem(cpy|set)")).then(
         pl.col("args").str.extract(r" kind\((\d)\)").replace_strict(_COPY_KINDS, default="")
@@ -57,16 +57,16 @@ def read_json(source: Source) -> tables.Trace:
     frames = {name: pl.concat(own, how="diagonal") for name, own in parts.items()}
     if (kernels := frames.pop(tables.KERNELS, None)) is not None:
         trace.kernels = kernels.drop("Index", strict=False).with_row_index("Index")
-    trace.events = _linked(frames)
+    trace.events = _with_correlation_ids(frames)
     return trace
 
 
 def _frames(events: Sequence[_Event], source: Source) -> Iterable[tuple[str, pl.DataFrame]]:
-    """Yield the rows of each table, and under "s" and "t" the starts and ends of the arrows."""
+    """Yield the rows of each table, and under "s" and "t" the starts and ends of the flows."""
     for end in "st":
-        arrows = [event for event in events if event.ph == end]
-        ids = pl.Series([float(each.id) for each in arrows], dtype=pl.Float64)
-        yield end, _places(arrows).with_columns(arrow=ids)
+        flows = [event for event in events if event.ph == end]
+        ids = pl.Series([float(each.id) for each in flows], dtype=pl.Float64)
+        yield end, _timeline_positions(flows).with_columns(flow=ids)
     slices = [event for event in events if event.ph == "X"]
     names = [event.table for event in slices]
     for name in dict.fromkeys(names):
@@ -77,19 +77,20 @@ def _frames(events: Sequence[_Event], source: Source) -> Iterable[tuple[str, pl.
             for key in dict.fromkeys(chain(["BeginNs"], *rows))
         )
         if name != tables.KERNELS:
-            text = tables.event_rows(text, name, source).hstack(_places(own))
+            text = tables.event_rows(text, name, source).hstack(_timeline_positions(own))
         yield name, text
 
 
-def _places(events: Sequence[_Event]) -> pl.DataFrame:
+def _timeline_positions(events: Sequence[_Event]) -> pl.DataFrame:
     columns = [list(map(attrgetter(name), events)) for name in ("pid", "tid", "ts")]
-    return pl.DataFrame(columns, _PLACE, orient="col", strict=False)
+    return pl.DataFrame(columns, _TIMELINE_POSITION, orient="col", strict=False)
 
 
-def _linked(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Restore the correlation ids, which the JSON omits, from the arrows that it draws.
+def _with_correlation_ids(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Restore the correlation ids, which the JSON omits, from its flow events.
 
-    An arrow starts within a HIP call, and ends in the microsecond in which an operation starts.
+    A flow is the arrow that a trace viewer draws. It starts within a HIP call, and ends in the
+    microsecond in which an operation starts.
     """
     starts, ends = frames.pop("s", None), frames.pop("t", None)
     if tables.HIP in frames and starts is not None and ends is not None:
@@ -102,35 +103,38 @@ def _linked(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
         )
         starts = starts.filter(section=_HIP_SECTION).sort("us")
         found = starts.join_asof(causes.sort("us"), on="us", by="lane", check_sortedness=False)
-        found = found.filter(pl.col("us") <= pl.col("last_us")).select("arrow", "correlation_id")
+        found = found.filter(pl.col("us") <= pl.col("last_us")).select("flow", "correlation_id")
         links = (
-            ends.join(found, on="arrow").drop("arrow").unique().unique(list(_PLACE), keep="none")
+            ends.join(found, on="flow")
+            .drop("flow")
+            .unique()
+            .unique(list(_TIMELINE_POSITION), keep="none")
         )
         frames[tables.HIP] = calls
-        for name in _ASKED.keys() & frames.keys():
+        for name in _QUEUED_NAMES.keys() & frames.keys():
             rows = frames[name].drop("correlation_id").filter(tables.IS_WORK)
-            rows = rows.join(links, on=list(_PLACE), how="left", maintain_order="left")
-            frames[name] = _linked_in_order(rows, calls, _ASKED[name])
-    return {name: rows.drop(*_PLACE) for name, rows in frames.items()}
+            rows = rows.join(links, on=list(_TIMELINE_POSITION), how="left", maintain_order="left")
+            frames[name] = _linked_in_order(rows, calls, _QUEUED_NAMES[name])
+    return {name: rows.drop(*_TIMELINE_POSITION) for name, rows in frames.items()}
 
 
-def _linked_in_order(work: pl.DataFrame, calls: pl.DataFrame, asked: pl.Expr) -> pl.DataFrame:
+def _linked_in_order(work: pl.DataFrame, calls: pl.DataFrame, queued_name: pl.Expr) -> pl.DataFrame:
     """Pair a stream's operations with its calls by order, if their numbers and names agree.
 
-    `asked` gives part of the name of what a call queues, or null. rocprof omits some arrows if it
-    also traced HSA. Times cannot replace them, because a copy's clock may be milliseconds off.
+    `queued_name` gives part of the name of what a call queues, or null. This is needed because
+    rocprof omits some flows if it also traced HSA, and a copy's clock may be milliseconds off.
     """
     stream = ["pid", "thread_id", "stream_id"]
-    order = {"place": pl.int_range(pl.len()).over(stream), "count": pl.len().over(stream)}
+    order = {"position": pl.int_range(pl.len()).over(stream), "count": pl.len().over(stream)}
     stream_id = pl.col("args").str.extract(r" (?:hS|s)tream\((\d{1,9})\)").cast(pl.Int64)
     requests = (
-        calls.with_columns(asked=asked, stream_id=stream_id.fill_null(0))
-        .drop_nulls("asked")
+        calls.with_columns(queued_name=queued_name, stream_id=stream_id.fill_null(0))
+        .drop_nulls("queued_name")
         .sort("start_ns")
-        .select(*stream, "asked", call="correlation_id", **order)
+        .select(*stream, "queued_name", call="correlation_id", **order)
     )
     rows = work.sort("start_ns", maintain_order=True).with_columns(**order)
     rows = rows.join(requests, on=[*stream, *order], how="left", maintain_order="left")
-    agrees = pl.col("name").str.contains(pl.col("asked"), literal=True).all().over(stream)
+    agrees = pl.col("name").str.contains(pl.col("queued_name"), literal=True).all().over(stream)
     linked = pl.coalesce("correlation_id", pl.when(agrees).then("call"))
-    return rows.with_columns(linked).drop("call", "asked", *order)
+    return rows.with_columns(linked).drop("call", "queued_name", *order)

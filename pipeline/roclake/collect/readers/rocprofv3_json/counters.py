@@ -109,7 +109,9 @@ class CounterRecords:
         try:
             listed = array("Q", [v.counter_id.handle for each in records for v in each.records])
         except OverflowError:
-            raise self._source.error("a counter's handle is not a 64-bit number") from None
+            raise self._source.error(
+                "a counter's handle is not a 64-bit number", "callback_records.counter_collection"
+            ) from None
         handles = pa.Array.from_buffers(pa.uint64(), len(listed), [None, pa.py_buffer(listed)])
         handles, agent_handles = handles.dictionary_encode(), agents.unique(maintain_order=True)
         keys = list(product(map(int, agent_handles), handles.dictionary.to_pylist()))

@@ -1,4 +1,4 @@
-"""The API calls, markers, copies and allocations of rocprofv3's JSON."""
+"""Reads the API calls, markers, copies and allocations of rocprofv3's JSON."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -144,7 +144,7 @@ def _status(call: schema.Call) -> int | None:
 
 
 def _arguments(calls: list[schema.Call]) -> pl.Series:
-    """Return each call's list of arguments. Building it from flat columns is much the fastest."""
+    """Return each call's list of arguments. Building it from flat columns is by far the fastest."""
     flat = [argument for call in calls for argument in call.args or ()]
     fields = {
         "name": [argument.name for argument in flat],

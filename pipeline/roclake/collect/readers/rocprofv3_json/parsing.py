@@ -1,4 +1,4 @@
-"""Parsing a JSON file into the types of `schema.py`, and streaming its long lists in batches."""
+"""Parses a JSON file into the types of `schema.py`, and streams its long lists in batches."""
 
 from collections.abc import Callable
 from functools import cache, partial

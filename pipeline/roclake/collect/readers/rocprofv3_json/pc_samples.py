@@ -1,4 +1,4 @@
-"""The PC samples of rocprofv3's JSON."""
+"""Reads the PC samples of rocprofv3's JSON."""
 
 from operator import attrgetter
 
@@ -36,7 +36,7 @@ def spill(kind: str, samples: list[schema.PcSample], source: Source) -> PcSample
 
 
 def add_samples(capture: Capture, parts: list[PcSamples], process: schema.Process) -> None:
-    """Give the capture its samples, with the texts that the file lists once for all of them."""
+    """Add the samples to the capture, with the instructions and source lines that they index."""
     if not (samples := PcSamples.concat(parts)).count:
         return
     strings, source = process.strings, capture.sources[0]
@@ -55,7 +55,10 @@ def add_samples(capture: Capture, parts: list[PcSamples], process: schema.Proces
 
 
 def _sampled_kernels(samples: PcSamples, process: schema.Process) -> pl.DataFrame:
-    """Name each dispatch whose samples all lie in one kernel's code. This needs no kernel trace."""
+    """Return the kernel of each dispatch whose samples all lie in one kernel's code.
+
+    This names the kernels of a recording that has no kernel trace.
+    """
     bases = {each.code_object_id: each.load_delta for each in process.code_objects}
     starts = [
         (each.code_object_id, start, each.formatted_kernel_name or each.kernel_name)

@@ -1,4 +1,4 @@
-"""The reader of rocprofv3's JSON, which has every instance of a counter, and its dimensions."""
+"""Reads rocprofv3's JSON, which has every instance of a counter, and its dimensions."""
 
 import re
 import shlex

@@ -109,7 +109,7 @@ class PcRecord(Struct, gc=False):
 class PcSample(Struct, gc=False):
     record: PcRecord
     inst_index: Annotated[int, Meta(ge=-1, le=2**63 - 1)]
-    """The place of its text in `Strings`, or -1 if the instruction was not decoded."""
+    """The index of its text in `Strings`, or -1 if the instruction was not decoded."""
 
 
 class CodeObject(Struct, gc=False):

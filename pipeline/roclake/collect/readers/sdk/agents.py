@@ -1,4 +1,4 @@
-"""Agents as rocprofiler-sdk describes them, in JSON, rocpd and agent_info.csv."""
+"""Reads agents as rocprofiler-sdk describes them, in JSON, rocpd and agent_info.csv."""
 
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -101,8 +101,8 @@ def read_agent_info(batch: CsvBatch, guid: str | None) -> list[Agent]:
     }
     numbered: list[Agent] = []
     for agent in sorted(agents.values(), key=lambda each: each.logical_node_id or 0):
-        rank = sum(earlier.type is agent.type for earlier in numbered)
-        numbered.append(replace(agent, logical_node_type_id=rank))
+        index = sum(earlier.type is agent.type for earlier in numbered)
+        numbered.append(replace(agent, logical_node_type_id=index))
     return numbered
 
 

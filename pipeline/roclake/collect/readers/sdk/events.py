@@ -1,4 +1,4 @@
-"""Translating rocprofiler-sdk's names for API domains, copies and allocations to the lake's."""
+"""Translates rocprofiler-sdk's names for API domains, copies and allocations to the lake's."""
 
 import polars as pl
 

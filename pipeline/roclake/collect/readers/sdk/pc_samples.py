@@ -1,4 +1,4 @@
-"""Translating rocprofiler-sdk's PC samples to the lake's, for CSV, JSON and rocpd alike."""
+"""Translates rocprofiler-sdk's PC samples to the lake's, for CSV, JSON and rocpd alike."""
 
 import polars as pl
 
@@ -26,7 +26,7 @@ def spill_samples(rows: pl.DataFrame, source: Source) -> PcSamples:
     if "issued" not in rows:
         return PcSamples.spill(rows.with_columns(method=pl.lit("host_trap")), source)
     issued = pl.col("issued").cast(pl.Boolean)
-    # The hardware fills in both fields, but each has a meaning in only one of the two cases.
+    # The hardware fills in both, but an issued wave has no stall, and a stalled one no type.
     rows = rows.with_columns(
         issued,
         pl.when(issued).then(_short_name(rows["instruction_type"], _INSTRUCTION_TYPES)),

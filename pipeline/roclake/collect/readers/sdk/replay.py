@@ -27,8 +27,8 @@ def replay_numbers(rows: pl.DataFrame, *process: str, are_distinct: bool = False
     series = in_order.select(pl.struct(*keys, kernel).rle_id().max()).item() + 1
     if series != rows.n_unique([*process, "dispatch_id"]):
         return none
-    rank = pl.col("start_ns").rank("ordinal" if are_distinct else "dense")
-    return (rank.over(keys) - 1).cast(pl.Int32)
+    execution = pl.col("start_ns").rank("ordinal" if are_distinct else "dense")
+    return (execution.over(keys) - 1).cast(pl.Int32)
 
 
 def with_replays(capture: Capture) -> Capture:
@@ -51,7 +51,7 @@ def _counters_with_values(samples: SpilledSamples) -> frozenset[str]:
 
 
 def split_replays(capture: Capture) -> list[Capture]:
-    """Return a capture for each replay. The first keeps the given dispatches and the events."""
+    """Return a capture for each replay. Only the first has the events and the PC samples."""
     if not capture.replays:
         return [capture]
     (first, _), *later = capture.replays.items()

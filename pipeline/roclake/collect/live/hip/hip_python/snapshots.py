@@ -68,6 +68,7 @@ def _string(value: Any) -> bytes | None:
 @cache
 def _address_reader() -> Callable[[Any], int | None]:
     module: Any = hip_module()
+    # This is the Pointer class that all of hip-python's structs derive from.
     pointer = module.dim3.__mro__[-2]
 
     def address(value: Any) -> int | None:

@@ -97,7 +97,7 @@ class _ProcessCalls:
 
 class LoggedCalls:
     def __init__(self, diagnostics: Diagnostics) -> None:
-        self._notes = diagnostics
+        self._diagnostics = diagnostics
         # The key is the pid on each line, because a forked child writes to its parent's file.
         self._processes: dict[int, _ProcessCalls] = defaultdict(_ProcessCalls)
 
@@ -118,7 +118,7 @@ class LoggedCalls:
                 process.enter(int(thread, 16), entered.decode(), now, text)
                 if text is None:
                     note = f"the HIP log cut short the arguments of {entered.decode()}"
-                    self._notes.add(Code.IGNORED_TEXT, note)
+                    self._diagnostics.add(Code.IGNORED_TEXT, note)
             elif call := process.leave(int(thread, 16), returning.decode()):
                 call.end_ns, call.status = now, self._status(status.decode())
                 if output and call.status == 0 and logs_output(call.function):
@@ -126,7 +126,7 @@ class LoggedCalls:
             else:
                 ignored += 1
         if ignored:
-            self._notes.add(Code.IGNORED_TEXT, "lines of the HIP log are not calls", ignored)
+            self._diagnostics.add(Code.IGNORED_TEXT, "lines of the HIP log are not calls", ignored)
 
     def close_open_calls(self, pid: int | None = None) -> None:
         """End the open calls of one process, or of all, with no end time and no status."""
@@ -151,7 +151,7 @@ class LoggedCalls:
 
     def _status(self, name: str) -> int | None:
         if name not in STATUS_NUMBERS:
-            self._notes.add(Code.IGNORED_TEXT, f"the HIP log has an unknown status, {name}")
+            self._diagnostics.add(Code.IGNORED_TEXT, f"the HIP log has an unknown status, {name}")
         return STATUS_NUMBERS.get(name)
 
     def _frame(self, calls: list[_LoggedCall]) -> pl.DataFrame:
@@ -190,5 +190,5 @@ class LoggedCalls:
         except pl.exceptions.PolarsError:
             texts = [None if value is None else value.decode(errors="replace") for value in values]
         invalid = sum("\ufffd" in text for text in texts if text)
-        self._notes.add(Code.INVALID_BYTES, "arguments in the HIP log are not UTF-8", invalid)
+        self._diagnostics.add(Code.INVALID_BYTES, "arguments in the HIP log are not UTF-8", invalid)
         return pl.Series(texts, dtype=pl.String)

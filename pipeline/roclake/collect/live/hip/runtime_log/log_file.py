@@ -18,7 +18,7 @@ _KEEP_SIZE_AND_PUNCH_HOLE = 0x01 | 0x02
 
 class LogFile:
     def __init__(self, path: Path, diagnostics: Diagnostics) -> None:
-        self._path, self._notes = path, diagnostics
+        self._path, self._diagnostics = path, diagnostics
         self._offset, self._freed = 0, _BLOCK
         self._head = b""
 
@@ -27,7 +27,7 @@ class LogFile:
         with self._path.open("rb", buffering=0) as file:
             descriptor = file.fileno()
             if self._is_replaced(descriptor):
-                self._notes.add(
+                self._diagnostics.add(
                     Code.TRUNCATED,
                     "the HIP runtime restarted its log, as it does after exec; calls just before "
                     "that may be missing",
@@ -47,7 +47,7 @@ class LogFile:
                     yield complete
                 elif final or len(data) == _CHUNK:
                     self._offset += len(data)
-                    self._notes.add(Code.IGNORED_TEXT, "a message of the HIP log has no end")
+                    self._diagnostics.add(Code.IGNORED_TEXT, "a message of the HIP log has no end")
                 else:
                     return
 
