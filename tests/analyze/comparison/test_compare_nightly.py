@@ -100,6 +100,14 @@ def test_the_totals_of_a_run_are_gated(cli):
         assert cli("compare", "base", "new", "--fail-on", gate).status == 2
 
 
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+def test_a_category_without_times_is_missing_and_not_faster():
+    store("base", timed(1000, kernel="gemm") + timed(500))
+    store("new", timed(0, kernel="gemm") + timed(500))
+    row = row_of("category:gemm", fail_on="category:gemm>5%")
+    assert (row["status"], row["new"], row["gate_passed"]) == ("missing", None, False)
+
+
 def test_a_step_is_gated_on_the_host_and_on_the_gpu(shared):
     path, gate = shared / "more-recordings/torch-mi300x-resnet", "range:ProfilerStep#15"
     with pytest.warns(roclake.errors.RoclakeWarning, match="compared with itself"):

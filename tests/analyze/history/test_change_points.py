@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 import roclake
 from roclake.analyze.comparison.levels import level_changes
-from support.comparisons import store, timed
+from support.comparisons import cached, store, timed
 
 
 def noisy(*levels, seed=0):
@@ -70,6 +70,17 @@ def test_a_backfill_blames_the_right_runs_and_the_report_draws_them(cli, browser
     assert browser.trouble() == []
     page = (tmp_path / "trends.html").read_text()
     assert "commit=&lt;b&gt;6" in page and "commit=<b>" not in page
+
+
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+def test_a_run_without_times_is_not_taken_for_a_faster_one():
+    store("day1", [cached(1, 1, duration=1000)] * 2)
+    store("day2", [cached(1, 1, duration=1000)] * 2, pid=2)
+    store("day3", [cached(3, 1, duration=0)] * 2)
+    roclake.analyze_runs(metrics="L2CacheHit", only=True)
+    assert roclake.metric_history("duration").rows() == []
+    rows = roclake.metric_history("L2CacheHit")
+    assert rows.select("before", "after", "time_lost_ns").rows() == [(50, 75, 0)]
 
 
 def test_stored_values_are_those_that_would_be_computed(sample):

@@ -7,7 +7,7 @@ import polars as pl
 from roclake.analyze.comparison import significance
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.judgement import Row, judge
-from roclake.analyze.comparison.measures import Measure
+from roclake.analyze.comparison.measures import UNTIMED, Measure
 from roclake.analyze.selection.criteria import ranges_matching
 from roclake.errors import UsageError
 from roclake.lake.reading import Run
@@ -82,10 +82,12 @@ def _totals(run: Run, name: str) -> dict[str, Measure]:
         return {name: _time(value, _NO_TIMELINE)}
     rows = run.read(CATEGORY_SUMMARY)
     if not rows["total_ns"].sum():
-        return {name: _time(None, "its launches were not timed")}
+        return {name: _time(None, UNTIMED)}
     if name != GPU_TIME:
         rows = rows.filter(pl.col("category").is_in(_fitting(name, rows["category"].to_list())))
-    return {name: _time(float(rows["total_ns"].sum()), "")}
+    # A category that never ran took no time, but one that ran untimed has no value.
+    is_untimed = rows.height and not rows["total_ns"].count()
+    return {name: _time(None if is_untimed else float(rows["total_ns"].sum()), UNTIMED)}
 
 
 def _range_times(run: Run, name: str) -> dict[str, Measure]:

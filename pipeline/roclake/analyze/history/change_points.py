@@ -69,9 +69,8 @@ def total_series(runs: Sequence[Run]) -> list[Series]:
     """Return the GPU time, the timeline's totals and each category's time, of analysed runs."""
     with readable(runs, [CATEGORY_SUMMARY, TIME_BREAKDOWN]):
         timeline = scan_stored(runs, TIME_BREAKDOWN).group_by("run_id").agg(**OF_TIMELINE).collect()
-        named = scan_stored(runs, CATEGORY_SUMMARY).group_by(
-            "run_id", variable=CATEGORY + pl.col("category")
-        )
+        timed = scan_stored(runs, CATEGORY_SUMMARY).drop_nulls("total_ns")
+        named = timed.group_by("run_id", variable=CATEGORY + pl.col("category"))
         categories = named.agg(value=pl.sum("total_ns")).sort("variable").collect()
     busy = categories.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=pl.sum("value"))
     times: dict[str, dict[str, float]] = defaultdict(dict)
@@ -134,11 +133,18 @@ def _change(metric: str, before: Sequence[Point], after: Sequence[Point]) -> dic
 
 
 def _time_lost(metric: str, before: Sequence[Point], after: Sequence[Point]) -> float:
-    """Return how much longer the kernel takes in a run. More launches count only where followed."""
+    """Return how much longer the kernel takes in a run, or 0 if either level has no timed run.
+
+    Added launches count only in a history of `calls` or `total_duration`.
+    """
 
     def median(side: Sequence[Point], name: str) -> float:
         return statistics.median(point.kernel.measures[name].value or 0 for point in side)
 
+    if after[0].kernel_name is not None:
+        before, after = ([p for p in side if p.kernel.time_ns] for side in (before, after))
+    if not (before and after):
+        return 0
     if after[0].kernel_name is None or (metric in TIMINGS and metric != DURATION):
         old, new = (statistics.median(p.kernel.time_ns for p in side) for side in (before, after))
         return new - old
