@@ -1,6 +1,7 @@
 """Compare a run with a baseline. The values are computed on demand."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -30,12 +31,11 @@ from roclake.argument_types import type_checked
 from roclake.errors import UsageError, warn
 from roclake.lake.reading import Run, readable, retry_on_conflict
 from roclake.lake.storage.store import Store
-from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.registry import TABLES
 from roclake.report.summary import HEADLINE_METRICS
 from roclake.text import clipped, listing
 
-_MOST_EXPLAINED, _NOTABLE_PERCENT = 3, 5
+_MAX_EXPLAINED, _NOTABLE_PERCENT = 3, 5
 
 
 @type_checked
@@ -85,6 +85,8 @@ def compare_runs(
 
 @dataclass(frozen=True)
 class Question:
+    """What a comparison is asked to compute, whichever runs it is given."""
+
     metrics: Sequence[str]
     gates: Sequence[str]
     pairs: Sequence[str]
@@ -94,7 +96,7 @@ class Question:
     properties: Properties | None
 
     def job_for(self, runs: Sequence[Run]) -> AnalysisJob | None:
-        """Return None if the runs' stored analyses will do."""
+        """Return the analysis that these runs need, or None if their stored ones are enough."""
         if self.arch or self.properties or not all(run.has_breakdown for run in runs):
             return AnalysisJob.of(arch=self.arch, properties=self.properties)
         return None
@@ -105,7 +107,7 @@ class Compared:
     rows: pl.DataFrame
     baselines: Sequence[Run]
     explanations: dict[str, Explanation]
-    """Why the slowest kernels are slower, by their names in the new run."""
+    """The causes of the worst slowdowns, keyed by the kernels' names in the new run."""
 
 
 @retry_on_conflict
@@ -118,10 +120,10 @@ def compare(
     explains: bool = False,
 ) -> Compared:
     gates = list(dict.fromkeys(map(Gate.parse, question.gates)))
-    of_run = [text for text in question.metrics if text.startswith((CATEGORY, RANGE))]
-    names, inline = read_metric_options(text for text in question.metrics if text not in of_run)
+    prefixed = [text for text in question.metrics if text.startswith((CATEGORY, RANGE))]
+    names, inline = read_metric_options(text for text in question.metrics if text not in prefixed)
     library = library_of(question.definitions, inline)
-    requested = [*map(metric_named, names), *of_run, *(gate.metric for gate in gates)]
+    requested = [*map(metric_named, names), *prefixed, *(gate.metric for gate in gates)]
     totals = [name for name in requested if is_total(name) and name not in library.names]
     requested = [name for name in requested if name not in totals]
     computed = requested if set(names) - set(totals) else [*requested, *HEADLINE_METRICS]
@@ -131,35 +133,41 @@ def compare(
     if new is None and not question.pairs:
         raise UsageError("name a second run, or two kernels of this one with --pair OLD=NEW")
     baselines, run, messages = compared_runs(store, base, new, last, is_gated=bool(gates))
-    runs, of_kernels = [*baselines, run], [gate for gate in gates if gate.metric not in totals]
-    compiled, expanded = _compile(runs, request, of_kernels)
+    runs, kernel_gates = [*baselines, run], [gate for gate in gates if gate.metric not in totals]
+    compiled, expanded = _compile(runs, request, kernel_gates)
     selected = select(compiled, question.selection)
-    rows = _kernel_rows(selected, [*requested, *expanded], of_kernels, question.pairs)
-    if totals:
-        with analysed_selection(runs, question.selection, question.job_for(runs)) as views:
-            if len(views) < len(runs):
-                raise UsageError(
-                    f"{question.selection}: a run has no such dispatch, so it has no {totals[0]}"
-                )
-            rows += total_rows(views[:-1], views[-1], totals, gates)
-    messages += [message for each in compiled for message in run_warnings(each)]
-    messages += _one_sided(selected[-2:])
-    # Unpaired launches that fail no gate are a warning, and no row.
-    tolerated = [row for row in rows if row["status"] == "unpaired" and row["gate_passed"]]
-    messages += [row["gate_reason"] for row in tolerated]
-    rows = [row for row in rows if row not in tolerated]
+    rows, gate_warnings = _kernel_rows(
+        selected, [*requested, *expanded], kernel_gates, question.pairs
+    )
     if baselines[-1].id == run.id and not question.pairs:
         messages.insert(0, f"{run.id} is compared with itself")
-    for message in dict.fromkeys(messages):
-        warn(message)
-    frame = as_frame(rows, baselines, run)
-    return Compared(frame, baselines, _explanations(frame, runs[-2:], question) if explains else {})
+    messages += [message for each in compiled for message in run_warnings(each)]
+    messages += [*_unselected_kernel_warnings(selected[-2:]), *gate_warnings]
+    selection = question.selection
+    with (
+        analysed_selection(runs, selection, question.job_for(runs)) if totals else nullcontext([])
+    ) as views:
+        if totals:
+            if empty := [each.id for each in runs if each.id not in {view.id for view in views}]:
+                raise UsageError(
+                    f"{selection}: {empty[0]} has no such dispatch, so it has no {totals[0]}"
+                )
+            rows += total_rows(views[:-1], views[-1], totals, gates)
+        for message in dict.fromkeys(messages):
+            warn(message)
+        frame = as_frame(rows, baselines, run)
+        slower = _slower_kernels(frame, *selected[-2:]) if explains else []
+        explanations = _explanations(slower, runs[-2:], views[-2:], question) if slower else {}
+    return Compared(frame, baselines, explanations)
 
 
 def _compile(
     runs: Sequence[Run], request: Request, gates: Sequence[Gate]
 ) -> tuple[list[Compiled], tuple[str, ...]]:
-    """Also return the metrics that topics and globs stand for: those that any run can answer."""
+    """Compile for each run, expanding topics and globs to the metrics that any run can answer.
+
+    The second result lists the metrics after that expansion, or is empty if there was none.
+    """
     compiled = compile_request(runs, request)
     if all(each.request.metrics == request.metrics for each in compiled):
         return compiled, ()
@@ -177,7 +185,7 @@ def _kernel_rows(
     requested: Sequence[str],
     gates: Sequence[Gate],
     pairs: Sequence[str],
-) -> list[Row]:
+) -> tuple[list[Row], list[str]]:
     check_units(gates, compiled)
     *baselines, new = (Side(each, read_launches(each)) for each in compiled)
     given = parse_pairs(pairs, baselines[-1].calls, new.calls)
@@ -187,51 +195,43 @@ def _kernel_rows(
     return kernel_rows(pair_kernels(baselines, new, given), requested, gates)
 
 
-def _explanations(
-    rows: pl.DataFrame, runs: Sequence[Run], question: Question
-) -> dict[str, Explanation]:
-    is_notable = (pl.col("change_percent") > _NOTABLE_PERCENT) & pl.col("beyond_noise").fill_null(
-        True
-    )
+def _slower_kernels(rows: pl.DataFrame, base: Compiled, new: Compiled) -> list[tuple[str, str]]:
+    """Return the base name and the new name of each kernel whose slowdown is to be explained."""
+    is_significant = pl.col("beyond_noise").fill_null(True)
+    is_notable = (pl.col("change_percent") > _NOTABLE_PERCENT) & is_significant
     is_slower = pl.col("gate_passed").not_().fill_null(is_notable) & (pl.col("difference") > 0)
-    slower = rows.filter(is_slower, metric=DURATION, status="compared")
-    if slower.is_empty():
-        return {}
-    known = [set(_launched(run)) for run in runs]
-    # A family has no verdict of its own.
-    pairs = [
-        (old, new)
-        for old, new in slower.select("base_kernel_name", "kernel_name").iter_rows()
-        if old in known[0] and new in known[1]
-    ][:_MOST_EXPLAINED]
-    if not pairs:
-        return {}
+    # A family's label is not a kernel's name, and it has no verdict to explain.
+    is_kernel = pl.col("base_kernel_name").is_in(_kernel_names(base.metadata))
+    is_kernel &= pl.col("kernel_name").is_in(_kernel_names(new.metadata))
+    slower = rows.filter(is_slower, is_kernel, metric=DURATION, status="compared")
+    return slower.select("base_kernel_name", "kernel_name").head(_MAX_EXPLAINED).rows()
+
+
+def _explanations(
+    pairs: Sequence[tuple[str, str]], runs: Sequence[Run], views: Sequence[Run], question: Question
+) -> dict[str, Explanation]:
+    """Explain these slowdowns. `views` are the two runs as analysed for the totals, if any."""
     selection, job = question.selection, question.job_for(runs)
-    # Choosing kernels does not change their values, so a stored analysis will do for that.
+    # Selecting kernels does not change their values, so that alone needs no new analysis.
     if not (job or replace(selection, kernels=())):
         selection = Selection()
     elif any(run.dropped_tables for run in runs):
         return {}
     else:
         selection = replace(selection, kernels=tuple({name for pair in pairs for name in pair}))
-    with readable(runs, list(TABLES.values())), analysed_selection(runs, selection, job) as views:
+    analysed = nullcontext(views) if views else analysed_selection(runs, selection, job)
+    with readable(runs, list(TABLES.values())), analysed as views:
         return {new: explain(views[0], old, views[-1], new) for old, new in pairs}
 
 
-def _launched(run: Run) -> pl.Series:
-    return run.collect(
-        run.scan(DISPATCHES).select(pl.col("kernel_name").unique()), DISPATCHES
-    ).to_series()
+def _kernel_names(metadata: RunMetadata) -> set[str]:
+    return set(metadata.dispatch_index["kernel_name"].unique())
 
 
-def _one_sided(selected: Sequence[Compiled]) -> Iterator[str]:
+def _unselected_kernel_warnings(selected: Sequence[Compiled]) -> Iterator[str]:
     """Name the kernels that look added or removed only because of the selection."""
-
-    def names(metadata: RunMetadata) -> set[str]:
-        return set(metadata.dispatch_index["kernel_name"].unique())
-
     runs = [each.metadata for each in selected]
-    for own, other in (runs, runs[::-1]):
-        if own is not own.whole and (lost := names(other) & (names(own.whole) - names(own))):
-            kernels = listing((repr(clipped(name)) for name in sorted(lost)), 3)
-            yield f"{own.run.id} has launches of {kernels}, but none of them is selected"
+    for one, other in (runs, runs[::-1]):
+        if hidden := _kernel_names(other) & (_kernel_names(one.whole) - _kernel_names(one)):
+            kernels = listing((repr(clipped(name)) for name in sorted(hidden)), 3)
+            yield f"{one.run.id} has launches of {kernels}, but none of them is selected"

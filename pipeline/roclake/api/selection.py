@@ -58,7 +58,8 @@ def analysed_selection(
     stored = {run.id: run for run in runs if not (selection or job) and run.is_analysed}
     views: dict[str, Run] = {key: as_analysed(run) for key, run in stored.items()}
     with ExitStack() as cleanup:
-        if others := [run for run in runs if run.id not in stored]:
+        # A comparison of a run with itself lists it twice.
+        if others := list({run.id: run for run in runs if run.id not in stored}.values()):
             for run in others:
                 run.require_raw_tables("be analysed for a selection or with other options")
             job = job or AnalysisJob.of()

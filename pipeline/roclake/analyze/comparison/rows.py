@@ -36,9 +36,10 @@ _COLD_NOTE = "a cold first launch is left out of both runs, but counts in calls 
 
 def kernel_rows(
     pairings: Sequence[Pairing], requested: Sequence[str], gates: Sequence[Gate]
-) -> list[Row]:
-    """The newest baseline run, which is the last, decides which kernels are paired.
+) -> tuple[list[Row], list[str]]:
+    """Return the rows of all kernels, and any warnings about the gates.
 
+    The last pairing is that of the newest baseline run, and decides which kernels are paired.
     A metric that was not `requested` is shown only if both runs have it.
     """
     newest = pairings[-1]
@@ -47,12 +48,17 @@ def kernel_rows(
     paired = [row for each in kernels for row in each]
     time_lost.pass_negligible(paired)
     kernels.sort(key=lambda rows: _importance(rows, newest), reverse=True)
-    return [
+    if newest.pairs:
+        failures, warnings = time_lost.check_unpaired(gates, paired)
+    else:
+        failures, warnings = [_no_common_kernel_row(gate) for gate in gates], []
+    rows = [
         *(row for each in kernels for row in each),
-        *(time_lost.unpaired_rows(gates, paired) if newest.pairs else map(_without_kernels, gates)),
-        *_unpaired_rows(newest.added, "new", "added"),
-        *_unpaired_rows(newest.removed, "base", "removed"),
+        *failures,
+        *_one_sided_rows(newest.added, "new", "added"),
+        *_one_sided_rows(newest.removed, "base", "removed"),
     ]
+    return rows, warnings
 
 
 def as_frame(rows: Sequence[Row], baselines: Sequence[Run], new: Run) -> pl.DataFrame:
@@ -105,16 +111,16 @@ def _paired_rows(
             # The Bonferroni correction keeps false positives rare however many kernels there are.
             level = significance.LEVEL / max(1, tests[name])
             base, new, shape_notes = pair.measures(name)
-            baselines = [*(_in_terms_of(new, each, name) for each in earlier), base]
-            own = [gate for gate in gates if gate.metric == name]
-            row = judge(baselines, new, level, own, time_lost.is_communication(kernel))
+            baselines = [*(_rescaled_base(new, each, name) for each in earlier), base]
+            applied = [gate for gate in gates if gate.metric == name]
+            row = judge(baselines, new, level, applied, time_lost.is_communication(kernel))
             row["note"] = [*notes, *shape_notes, *row["note"]]
             rows.append(row | names | {"metric": name})
         yield rows
 
 
-def _in_terms_of(reference: Measure, pair: KernelPair, metric: str) -> Measure:
-    """Scale an older run's value, which may have been matched on other shapes of the new run."""
+def _rescaled_base(reference: Measure, pair: KernelPair, metric: str) -> Measure:
+    """Return an older run's value, scaled as if it had been matched on `reference`'s shapes."""
     base, new, _ = pair.measures(metric)
     if not (base.value and new.value and reference.value) or new.value == reference.value:
         return base
@@ -122,12 +128,12 @@ def _in_terms_of(reference: Measure, pair: KernelPair, metric: str) -> Measure:
     return replace(base, value=base.value * factor, typical=base.typical and base.typical * factor)
 
 
-def _without_kernels(gate: Gate) -> Row:
+def _no_common_kernel_row(gate: Gate) -> Row:
     outcome = gate_columns([gate], False, "the runs have no kernel in common")
     return {"metric": gate.metric, "status": "missing", **outcome}
 
 
-def _unpaired_rows(kernels: Mapping[str, KernelMeasures], side: str, status: str) -> list[Row]:
+def _one_sided_rows(kernels: Mapping[str, KernelMeasures], side: str, status: str) -> list[Row]:
     return [
         {"kernel_name": name, "metric": metric, "status": status, "unit": found.unit}
         | side_columns(side, found)
