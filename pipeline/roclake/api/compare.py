@@ -1,7 +1,7 @@
 """Compare a run with a baseline. The values are computed on demand."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -143,11 +143,10 @@ def compare(
         messages.insert(0, f"{run.id} is compared with itself")
     messages += [message for each in compiled for message in run_warnings(each)]
     messages += [*_unselected_kernel_warnings(selected[-2:]), *gate_warnings]
-    selection = question.selection
-    with (
-        analysed_selection(runs, selection, question.job_for(runs)) if totals else nullcontext([])
-    ) as views:
+    selection, views = question.selection, []
+    with ExitStack() as stack:
         if totals:
+            views = stack.enter_context(analysed_selection(runs, selection, question.job_for(runs)))
             if empty := [each.id for each in runs if each.id not in {view.id for view in views}]:
                 raise UsageError(
                     f"{selection}: {empty[0]} has no such dispatch, so it has no {totals[0]}"

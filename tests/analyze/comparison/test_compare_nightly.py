@@ -1,10 +1,12 @@
 """Drift, a baseline of several runs, the totals of a run, and the causes of a slowdown."""
 
 from itertools import combinations
+from unittest.mock import Mock
 
 import pytest
 
 import roclake
+from roclake.api import selection
 from support.comparisons import row_of, store, timed
 from support.step_windows import store_window, training_steps
 from support.synthetic import Gpu, Launch
@@ -114,6 +116,16 @@ def test_a_step_is_gated_on_the_host_and_on_the_gpu(shared):
         rows = roclake.compare_runs(path, path, fail_on=f"{gate}>5%").drop_nulls("gate")
     assert rows["metric"].to_list() == [gate, f"{gate} (gpu_time)"] and rows["gate_passed"].all()
     assert rows["new"][1] >= 22.29e6  # Its kernels alone take 22.30 ms.
+
+
+def test_one_analysis_of_each_run_gives_the_totals_and_the_causes(cli, monkeypatch):
+    store("base", timed(*[1000] * 4))
+    store("new", timed(*[2000] * 4, grid=8192))
+    monkeypatch.setattr(
+        selection, "analyse_selected", spy := Mock(wraps=selection.analyse_selected)
+    )
+    text = cli("compare", "base", "new", "-m", "span").out
+    assert "span" in text and "grid_size" in text and spy.call_count == 2
 
 
 def test_a_real_regression_is_explained(shared, cli):
