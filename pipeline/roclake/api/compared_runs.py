@@ -19,8 +19,8 @@ def compared_runs(
     """Return the baseline's runs from oldest to newest, the new run, and any warnings."""
     if last < 1:
         raise UsageError(f"--last {last}: the baseline needs at least one run")
-    first = _name(store, base)
-    names = [first, first if new is None else _name(store, new)]
+    first = _run_name(store, base)
+    names = [first, first if new is None else _run_name(store, new)]
     choice = RunChoice.parse(names[:1], committed_ids(store))
     is_one_run = new is None or (bool(choice.ids) and not (choice.tags or choice.is_latest))
     if last > 1 and is_one_run:
@@ -29,27 +29,32 @@ def compared_runs(
         baselines = oldest_first(existing_runs(store, names[0]))[-1:]
     run = oldest_first(existing_runs(store, names[1]))[-1]
     if not is_one_run:
-        if not (fitting := replace(choice, is_latest=False).runs(store)):
+        if not (matching := replace(choice, is_latest=False).runs(store)):
             raise no_run_error(store, names[:1])
-        if not (baselines := [each for each in oldest_first(fitting) if each.id != run.id][-last:]):
+        baselines = [each for each in oldest_first(matching) if each.id != run.id][-last:]
+        if not baselines:
             raise LakeError(f"only the new run, {run.id}, fits {names[0]}, so there is no baseline")
     messages = [
-        f"{name!r} is only a prefix: the gate used the run {own.id}"
-        for name, own in zip(names, (baselines[-1], run), strict=True)
-        if is_gated and own.id.startswith(name) and name != own.id
-        if not is_id_without_hash(store, name, own.id)
+        f"{name!r} is only a prefix: the gate used the run {used.id}"
+        for name, used in zip(names, (baselines[-1], run), strict=True)
+        if is_gated and used.id.startswith(name) and name != used.id
+        if not is_id_without_hash(store, name, used.id)
     ]
-    if not is_one_run and run.id in [each.id for each in fitting] and baselines[-1].time > run.time:
+    if (
+        not is_one_run
+        and run.id in [each.id for each in matching]
+        and baselines[-1].time > run.time
+    ):
         messages.append(f"the baseline has runs that are newer than {run.id}: --until limits it")
     if len(baselines) < last:
         messages.append(
-            f"the baseline has only {counted(len(baselines), 'run')} that fit {names[0]}"
+            f"--last {last}: the baseline {names[0]} has only {counted(len(baselines), 'run')}"
         )
     return baselines, run, messages
 
 
-def _name(store: Store, given: Location) -> str:
-    """Import a recording and return its run's id. A run's own id comes before a path."""
+def _run_name(store: Store, given: Location) -> str:
+    """Return a run's name, importing a recording if it is a path. An id wins over a path."""
     name, known = os.fspath(given), committed_ids(store)
     is_path = not isinstance(given, str) or is_url(name) or ("/" in name and "=" not in name)
     exists = bool(name.strip()) and os.path.exists(Path(name).expanduser())  # noqa: PTH110 (Path's can raise)

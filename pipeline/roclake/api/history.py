@@ -79,7 +79,7 @@ def metric_history(
     request = request_for([name], library_of(definitions, inline), overrides)
     if not selection.kernels:
         return trends(opened, name, request, selection).changes
-    values = _Values(opened, name, request, selection)
+    values = _ValueSource(opened, name, request, selection)
     chains = dict.fromkeys(chain_named(values.chains, text) for text in selection.kernels)
     found = values.of(frozenset().union(*chains))
     rows = pl.concat(kernel_history(opened, found, name, chain) for chain in chains)
@@ -96,13 +96,13 @@ class Trends:
 def trends(runs: Sequence[Run], metric: str, request: Request, selection: Selection) -> Trends:
     """Follow every kernel and, for a metric of time, the totals of the whole run."""
     _refuse_one_run(runs)
-    source = _Values(runs, metric, request, selection)
+    source = _ValueSource(runs, metric, request, selection)
     values = source.of(None)
     texts = selection.kernels
-    chains = [own for own in source.chains if not texts or kernels_matching(texts, list(own))]
+    chains = [chain for chain in source.chains if not texts or kernels_matching(texts, list(chain))]
     series = list(kernel_series(runs, values, metric, chains))
     if not series:
-        reasons = {k.measures[metric].reason for own in values.values() for k in own.values()}
+        reasons = {k.measures[metric].reason for run in values.values() for k in run.values()}
         why = listing(filter(None, reasons), 3) or "there is no kernel"
         raise UsageError(f"no run has a value of {metric}: {why}")
     if metric in TIMINGS and not selection:
@@ -144,8 +144,8 @@ def _warn_if_mixed(kernels: Sequence[set[str]], runs: Sequence[Run]) -> None:
         warn("the runs are of different programs or GPUs: choose one, as with --run model=NAME")
 
 
-class _Values:
-    """This reads a run's values from its analysis where that has them, and else computes them."""
+class _ValueSource:
+    """Reads each run's values from its stored analysis if possible, and otherwise computes them."""
 
     def __init__(
         self, runs: Sequence[Run], metric: str, request: Request, selection: Selection
@@ -163,8 +163,8 @@ class _Values:
         self._stored = [run for run in stored if run.id in self._values]
         self._compiled = self._compile([run for run in runs if run.id not in self._values])
         calls = {
-            run_id: {name: kernel.calls for name, kernel in own.items()}
-            for run_id, own in self._values.items()
+            run_id: {name: kernel.calls for name, kernel in kernels.items()}
+            for run_id, kernels in self._values.items()
         }
         for each in self._compiled:
             names = each.metadata.dispatch_index["kernel_name"]
@@ -191,7 +191,7 @@ class _Values:
         return self._values
 
     def warn(self, run_ids: set[str]) -> None:
-        """Of stored runs that have the same kinds of warning, only the newest is looked at."""
+        """Warn about these runs. Of analysed runs with equal codes, only the newest is compiled."""
         stored = {run.id: run for run in self._stored if run.id in run_ids}
         with readable(self._stored, [DIAGNOSTICS]):
             rows = scan_stored(list(stored.values()), DIAGNOSTICS).filter(severity="warning")

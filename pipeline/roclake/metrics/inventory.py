@@ -1,7 +1,7 @@
 """The counters and durations that a run has for one agent, as sources of a metric's inputs."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -41,6 +41,11 @@ class Basis(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+def weakest_basis(names: Iterable[str]) -> str | None:
+    """Return the weakest of some values of a `basis` column, or None if there are none."""
+    return max(names, key=lambda name: Basis[name.upper()], default=None)
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class InputSource:
 def measurement_of(
     stored: RecordedCounter, arch: str | None
 ) -> tuple[nodes.Counter, nodes.Reduction | None] | None:
-    """Return the hardware counter and reduction behind a recorded name, if it is no more."""
+    """Return the hardware counter and reduction behind a recorded name, or None if derived."""
     text = stored.expression
     if text is None:
         built_in, rule = _CATALOGUE.find(stored.name, arch), by_convention(stored.name)
@@ -130,6 +135,8 @@ _CATALOGUE = Library()
 
 
 class Inventory:
+    """What a run recorded for one agent, indexed by the hardware counter behind each name."""
+
     def __init__(
         self,
         agent: Agent,
@@ -151,7 +158,7 @@ class Inventory:
                 None,
             )
             self._recorded.setdefault(counter, []).append((item, op))
-            if item.extents and not (op or counter.recorded) and self._is_whole(item):
+            if item.extents and not (op or counter.recorded) and self._fills_extents(item):
                 name = block(counter.name)
                 self._shapes.setdefault(name, shape_of_extents(name, item.extents))
 
@@ -190,7 +197,7 @@ class Inventory:
         for item, op in self._recorded.get(counter.unselected, []):
             if op or item.is_summed or item.problem or item.channels:
                 continue
-            if item.extents and self._is_whole(item):
+            if item.extents and self._fills_extents(item):
                 return shape_of_extents(block, item.extents)
             if item.count == 1:
                 return SCALAR
@@ -338,7 +345,7 @@ class Inventory:
         return replace(values, selected=selected, extents=extents, shape=counter.shape)
 
     @staticmethod
-    def _is_whole(item: RecordedCounter) -> bool:
+    def _fills_extents(item: RecordedCounter) -> bool:
         return bool(item.channels) or item.count == value_count(item.extents or ())
 
 

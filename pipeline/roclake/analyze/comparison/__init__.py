@@ -1,1 +1,1 @@
-"""Compare kernels across runs: two runs side by side, regression gates, and a kernel's history."""
+"""Compare a run with a baseline: pair its kernels, test their changes, and apply the gates."""

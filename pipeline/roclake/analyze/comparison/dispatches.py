@@ -30,16 +30,16 @@ def read_launches(compiled: Compiled) -> pl.DataFrame:
     chosen = compiled.metadata.whole.read_dispatches(
         lambda rows: rows.filter(is_chosen).select(*_COLUMNS, duration)
     )
-    series = ["kernel_name", "agent", "process", "place"]
+    same_process = ["kernel_name", "agent", "process", "place"]
     launches = (
         best_timed_rows(chosen, timing_order(compiled.metadata, compiled.order))
         .sort("dispatch")
         .with_columns(process=pl.col("dispatch") // PROCESS_STRIDE)
-        .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(series))
+        .with_columns(first=pl.col("dispatch") == pl.min("dispatch").over(same_process))
         .join(selected, on="dispatch", how="semi", maintain_order="left")
         .with_columns(counted=is_counted("kernel_name"))
     )
-    later, same_shape = pl.when(~pl.col("first")).then(duration), [*series, *SHAPE]
+    later, same_shape = pl.when(~pl.col("first")).then(duration), [*same_process, *SHAPE]
     mean, stddev = later.mean().over(same_shape), later.std().over(same_shape)
     first = pl.col("first") & (later.count().over(same_shape) >= _MIN_WARM_LAUNCHES)
     is_slow = (duration > _COLD_FACTOR * mean) & (duration > mean + _COLD_STDDEVS * stddev)

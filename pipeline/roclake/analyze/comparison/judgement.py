@@ -17,7 +17,7 @@ SEPARATOR = " | "
 """The separator between notes, which may themselves contain commas and semicolons."""
 Row = dict[str, Any]
 
-_ENOUGH_LAUNCHES = 10
+_FEW_LAUNCHES = 10
 
 
 def side_columns(side: str, found: Measure) -> Row:
@@ -37,18 +37,19 @@ def judge(
     new: Measure,
     level: float,
     gates: Sequence[Gate],
-    waits: bool = False,
+    is_communication: bool = False,
 ) -> Row:
     """Return the row of a comparison. The newest baseline run is the last.
 
-    A kernel that `waits` for other GPUs may drift by any amount.
+    `level` is the significance level. A communication kernel mostly waits for other GPUs, so its
+    drift is not limited, and none of its baseline runs is dropped as an outlier.
     """
-    if not waits:
+    if not is_communication:
         new = _with_limited_drift(new, baselines[-1].value)
         baselines = [_with_limited_drift(each, each.value) for each in baselines]
     usable = [b for b in baselines if b.value is not None and not why_incomparable(b, new)]
     count = len(usable)
-    if count > 2 and not waits:
+    if count > 2 and not is_communication:
         usable = [usable[n] for n in usual_values([each.value or 0 for each in usable])]
     base = _mean_of(usable) if len(usable) > 1 else [*baselines, *usable][-1]
     sides = {"base": base, "new": new}
@@ -84,9 +85,7 @@ def judge(
         "note": notes,
         "exceeds_threshold": bool(crossed),  # This is used for sorting, and is not a column.
     }
-    is_few = (
-        len(usable) == 1 and 0 < min(base.dispatches or 0, new.dispatches or 0) < _ENOUGH_LAUNCHES
-    )
+    is_few = len(usable) == 1 and 0 < min(base.dispatches or 0, new.dispatches or 0) < _FEW_LAUNCHES
     reason = "exceeds the threshold" if crossed else "within the threshold"
     if significant is None:
         reason += " (significance cannot be tested)"
@@ -97,8 +96,8 @@ def judge(
     return row | gate_columns(crossed or gates, not crossed or significant is False, reason)
 
 
-def _with_limited_drift(own: Measure, size: float | None) -> Measure:
-    return replace(own, noise=own.noise.with_limited_drift(size or 0)) if own.noise else own
+def _with_limited_drift(measure: Measure, size: float | None) -> Measure:
+    return replace(measure, noise=measure.noise and measure.noise.with_limited_drift(size or 0))
 
 
 def _mean_of(runs: Sequence[Measure]) -> Measure:
@@ -118,17 +117,17 @@ def _exceeds_spread_of_runs(
     """Test the mean, and also the medians, which one slow launch in a run does not move."""
     within = [each.noise.variance for each in runs if each.noise]
     expected = statistics.mean(within) if within else None
-    # A slow spell or a spike in the new run widens its own noise, but drift is already counted.
-    own = new.noise.variance - new.noise.drift if new.noise else 0
+    # Outliers in the new run widen its variance. The spread between runs already covers drift.
+    new_variance = new.noise.variance - new.noise.drift if new.noise else 0
     means = [each.value or 0 for each in runs]
-    if significance.new_run_p_value(means, new.value or 0, expected, own) < level / 2:
+    if significance.new_run_p_value(means, new.value or 0, expected, new_variance) < level / 2:
         return True
     medians = [each.typical for each in runs if each.typical is not None]
     if new.typical is None or len(medians) < len(runs):
         return False
     typical = Change.between(statistics.mean(medians), new.typical)
     return (
-        _agrees(typical, change, crossed, new.unit)
+        _medians_agree(typical, change, crossed, new.unit)
         and significance.new_run_p_value(medians, new.typical, None, 0) < level / 2
     )
 
@@ -154,12 +153,14 @@ def _exceeds_spread_of_launches(
     independent = sum(each.variance - each.drift for each in noises)
     inflation = sum(each.variance for each in noises) / independent if independent > 0 else 1
     return (
-        _agrees(Change.between(base.typical, new.typical), change, crossed, base.unit)
+        _medians_agree(Change.between(base.typical, new.typical), change, crossed, base.unit)
         and significance.rank_p_value(shapes, inflation) < level / 4
     )
 
 
-def _agrees(medians: Change, mean: Change, crossed: Sequence[Gate], unit: str | None) -> bool:
+def _medians_agree(
+    medians: Change, mean: Change, crossed: Sequence[Gate], unit: str | None
+) -> bool:
     """If a single spike crossed the gate, a tiny shift of the medians must not confirm it."""
     if crossed and not any(gate.is_crossed(medians, unit) for gate in crossed):
         return False

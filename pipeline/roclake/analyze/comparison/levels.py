@@ -7,14 +7,16 @@ from itertools import accumulate, pairwise
 
 from roclake.analyze.comparison.significance import LEVEL
 
-_LEAST_NOISE, _UNKNOWN_NOISE = 0.005, 0.015
-_FEWEST_STEPS = 3
-_PLAUSIBLE_NOISE, _PER_SMALL_STEP = 0.04, 4
-_FAR, _FAR_IN_NOISE = 0.2, 5
-# For normal noise, this turns the median step between neighbours into a standard deviation.
-_PER_MEDIAN_STEP = 1.048
-# The noise is estimated, and a short series tells it poorly.
-_SHORT_SERIES = 3
+# Noise is a relative standard deviation, and a step is the difference between neighbouring values.
+_MIN_NOISE, _DEFAULT_NOISE = 0.005, 0.015
+_MIN_STEPS = 3
+_PLAUSIBLE_NOISE, _NOISE_PER_QUARTILE_STEP = 0.04, 4
+# A baseline drops only values that differ by this share, and by this multiple of the noise.
+_OUTLIER_SHARE, _OUTLIER_STDDEVS = 0.2, 5
+# For normal noise, this turns the median step into a standard deviation.
+_NOISE_PER_MEDIAN_STEP = 1.048
+# A short series gives a poor estimate of the noise, so the estimate is raised.
+_SHORT_SERIES_PENALTY = 3
 
 
 def level_changes(values: Sequence[float], tests: int) -> list[int]:
@@ -28,25 +30,25 @@ def level_changes(values: Sequence[float], tests: int) -> list[int]:
     scaled = _scaled(values)
     noise = _noise(scaled)
     limit = noise * math.sqrt(2 * math.log(tests * len(values) / LEVEL))
-    inner = (sorted(three)[1] for three in zip(scaled, scaled[1:], scaled[2:], strict=False))
-    sums = list(accumulate([scaled[0], *inner, scaled[-1]], initial=0.0))
+    smoothed = (sorted(three)[1] for three in zip(scaled, scaled[1:], scaled[2:], strict=False))
+    sums = list(accumulate([scaled[0], *smoothed, scaled[-1]], initial=0.0))
 
     def contrast(start: int, split: int, end: int) -> float:
         left, right = split - start, end - split
         difference = (sums[end] - sums[split]) / right - (sums[split] - sums[start]) / left
         return abs(difference) * math.sqrt(left * right / (left + right))
 
-    splits, waiting = [], [(0, len(values))]
-    while waiting:
-        start, end = waiting.pop()
-        # A change that was soon undone barely moves the means of a long series, but is a jump.
+    splits, segments = [], [(0, len(values))]
+    while segments:
+        start, end = segments.pop()
+        # A change that was soon undone barely moves a long segment's means, so test locally too.
         found = [(contrast(start, n, end), n) for n in range(start + 1, end)]
         found += [
             (contrast(max(start, n - 2), n, min(end, n + 2)), n) for n in range(start + 1, end)
         ]
         if found and (best := max(found))[0] > limit:
             splits.append(best[1])
-            waiting += [(start, best[1]), (best[1], end)]
+            segments += [(start, best[1]), (best[1], end)]
     splits.sort()
     # A split that was made early may be explained by those that came after it.
     while splits:
@@ -56,7 +58,7 @@ def level_changes(values: Sequence[float], tests: int) -> list[int]:
             break
         splits.remove(weakest[1])
     bounds = [0, *splits, len(values)]
-    return sorted({_exact_split(scaled, *bounds[n : n + 3]) for n in range(len(splits))})
+    return sorted({_refined_split(scaled, *bounds[n : n + 3]) for n in range(len(splits))})
 
 
 def _scaled(values: Sequence[float]) -> list[float]:
@@ -67,26 +69,26 @@ def _scaled(values: Sequence[float]) -> list[float]:
 
 def _noise(scaled: Sequence[float]) -> float:
     steps = sorted(abs(after - before) for before, after in pairwise(scaled))
-    if len(steps) < _FEWEST_STEPS:
-        return _UNKNOWN_NOISE
+    if len(steps) < _MIN_STEPS:
+        return _DEFAULT_NOISE
     # In a short series most steps may be changes, and only the smallest ones show the noise.
-    most = max(_PLAUSIBLE_NOISE, _PER_SMALL_STEP * steps[len(steps) // 4])
-    noise = min(most, _PER_MEDIAN_STEP * statistics.median_low(steps))
-    return max(_LEAST_NOISE, noise) * (1 + _SHORT_SERIES / len(steps))
+    ceiling = max(_PLAUSIBLE_NOISE, _NOISE_PER_QUARTILE_STEP * steps[len(steps) // 4])
+    noise = min(ceiling, _NOISE_PER_MEDIAN_STEP * statistics.median_low(steps))
+    return max(_MIN_NOISE, noise) * (1 + _SHORT_SERIES_PENALTY / len(steps))
 
 
-def _exact_split(values: Sequence[float], start: int, split: int, end: int) -> int:
-    """Smoothing away a spike may move a change beside it, so place that by the raw values."""
+def _refined_split(values: Sequence[float], start: int, split: int, end: int) -> int:
+    """Place a change by the raw values, since smoothing away a nearby spike may have moved it."""
     before = statistics.median(values[start:split])
     medians = (statistics.median_low(values[split:end]), statistics.median_high(values[split:end]))
     after = max(medians, key=lambda level: abs(level - before))
     near = range(max(start + 1, split - 2), min(end, split + 3))
 
-    def misfit(place: int) -> int:
+    def misplaced(place: int) -> int:
         errors = (abs(values[n] - (before if n < place else after)) for n in near)
         return sum(2 * error > abs(after - before) for error in errors)
 
-    return min(reversed(near), key=misfit) if after != before and end - start > 2 else split
+    return min(reversed(near), key=misplaced) if after != before and end - start > 2 else split
 
 
 def usual_values(values: Sequence[float]) -> list[int]:
@@ -94,8 +96,10 @@ def usual_values(values: Sequence[float]) -> list[int]:
     scaled, kept = _scaled(values), list(range(len(values)))
     for split in level_changes(values, 1):
         jump = abs(statistics.median(scaled[split:]) - statistics.median(scaled[kept[0] : split]))
-        if len(values) - split > 1 and jump > max(_FAR, _FAR_IN_NOISE * _noise(scaled)):
+        is_large = jump > max(_OUTLIER_SHARE, _OUTLIER_STDDEVS * _noise(scaled))
+        if is_large and len(values) - split > 1:
             kept = list(range(split, len(values)))
     middle = statistics.median(scaled[n] for n in kept)
     spread = statistics.median(abs(scaled[n] - middle) for n in kept)
-    return [n for n in kept if abs(scaled[n] - middle) <= max(_FAR, 2 * _FAR_IN_NOISE * spread)]
+    limit = max(_OUTLIER_SHARE, 2 * _OUTLIER_STDDEVS * spread)
+    return [n for n in kept if abs(scaled[n] - middle) <= limit]

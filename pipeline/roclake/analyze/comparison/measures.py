@@ -19,7 +19,7 @@ from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
 from roclake.metrics import nodes
 from roclake.metrics.definitions import Layer
-from roclake.metrics.inventory import Basis
+from roclake.metrics.inventory import Basis, weakest_basis
 from roclake.metrics.lower.tables import scalar_inputs
 from roclake.metrics.plan import MetricPlan
 from roclake.products import rated_clock_mhz
@@ -47,7 +47,7 @@ class Measure:
     noise: Noise | None = None
     samples: Samples = field(default_factory=dict)
     typical: float | None = None
-    """What the value would be if every dispatch had the median value of its shape."""
+    """The value that would result if every dispatch had the median value of its shape."""
     out_of_range: bool = False
     is_rate: bool = False
     formulas: Mapping[str, str] = field(default_factory=dict)
@@ -83,8 +83,8 @@ def gpu_models(agents: Iterable[Agent]) -> frozenset[str]:
     )
     return frozenset(
         f"{units} CUs at {clock} MHz"
-        for units, own, agent in sizes
-        if units and (clock := rated_clock_mhz(agent.name, agent.arch, units) or own)
+        for units, recorded_clock, agent in sizes
+        if units and (clock := rated_clock_mhz(agent.name, agent.arch, units) or recorded_clock)
     )
 
 
@@ -164,7 +164,7 @@ def _total(row: _Row) -> Measure:
 
 
 class _Metrics:
-    """The values of the requested metrics. A group of similar GPUs goes by its first GPU's key."""
+    """The values of the requested metrics. A group of similar GPUs has its first GPU's key."""
 
     def __init__(self, compiled: Compiled, launches: pl.DataFrame) -> None:
         self._group_of = {key: group.agents[0] for group in compiled.groups for key in group.agents}
@@ -217,7 +217,7 @@ class _Metrics:
         return Measure(
             value=value,
             unit=self._units[keys[0]],
-            basis=str(max(Basis[row["basis"].upper()] for row in rows)),
+            basis=weakest_basis(row["basis"] for row in rows),
             dispatches=count,
             out_of_range=any(row["out_of_range"] for row in rows),
             is_rate=self._is_rate[keys[0]],

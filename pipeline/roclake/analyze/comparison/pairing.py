@@ -15,6 +15,8 @@ from roclake.analyze.plan.compilation import Compiled
 
 @dataclass(frozen=True)
 class Side:
+    """One run of a comparison, with its selected launches."""
+
     compiled: Compiled
     launches: pl.DataFrame
     _measured: dict[object, dict[str, KernelMeasures]] = field(default_factory=dict)
@@ -30,7 +32,7 @@ class Side:
         return self.launches.with_columns(pl.col("kernel_name").replace(keys))
 
     def measure(self, keys: Mapping[str, str], cold: Collection[str]) -> dict[str, KernelMeasures]:
-        """The new run is measured again only for a baseline run that is paired differently."""
+        """Measure the kernels under these keys. Each baseline run asks again, so it is cached."""
         if (key := (frozenset(keys.items()), frozenset(cold))) not in self._measured:
             self._measured[key] = measure(self.compiled, self.relabelled(keys), cold)
         return self._measured[key]
@@ -47,14 +49,14 @@ class KernelPair:
     def measures(self, metric: str) -> tuple[Measure, Measure, list[str]]:
         """Return the two values to compare, and notes on how their launches were matched."""
         base, new = self.base.measures[metric], self.new.measures[metric]
-        if self.rename:  # Two kernels' shapes are alike only by chance.
-            return _pooled(base), _pooled(new), []
+        if self.rename:  # Launch shapes of different kernels match only by chance.
+            return _with_shapes_pooled(base), _with_shapes_pooled(new), []
         return match_shapes(metric, base, new, self.shapes)
 
 
-def _pooled(own: Measure) -> Measure:
-    values = sorted(value for each in own.samples.values() for value in each)
-    return replace(own, samples={(): values} if values else {})
+def _with_shapes_pooled(found: Measure) -> Measure:
+    values = sorted(value for each in found.samples.values() for value in each)
+    return replace(found, samples={(): values} if values else {})
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,10 @@ class Pairing:
 
 def pair_kernels(baselines: Sequence[Side], new: Side, given: Sequence[Rename]) -> list[Pairing]:
     """Pair each baseline run with the new run. All of them leave out the same cold launches."""
-    renames = [find_renames(base.calls, new.calls, _present(given, base)) for base in baselines]
-    # A key is no kernel's name, since a kernel that one pair has may be in the other run too.
+    renames = [
+        find_renames(base.calls, new.calls, _applicable_pairs(given, base)) for base in baselines
+    ]
+    # Both sides of a rename get one key. Its NUL keeps it apart from a kernel that has that name.
     keys = [
         [
             {name: f"\0{r.label}" for r in own for name in getattr(r, side)}
@@ -100,6 +104,6 @@ def pair_kernels(baselines: Sequence[Side], new: Side, given: Sequence[Rename]) 
     return pairings
 
 
-def _present(given: Sequence[Rename], base: Side) -> list[Rename]:
+def _applicable_pairs(given: Sequence[Rename], base: Side) -> list[Rename]:
     """An older baseline run may lack a kernel that --pair names."""
     return [each for each in given if all(name in base.calls for name in each.base)]

@@ -33,7 +33,7 @@ def _tensile_problem(name: str) -> str | None:
     return match[1] if (match := _TENSILE.match(name)) else None
 
 
-# Each is tried on the kernels that the ones before it left.
+# Kernels are paired by each key in turn, from the strictest to the loosest.
 _KEYS: Sequence[Callable[[str], str | None]] = (
     _without_numbers,
     function_name,
@@ -74,23 +74,23 @@ class Rename:
         return f"paired {how} with {_differing_part(self.base[0], self.new[0])}"
 
 
-def _common_start(names: Sequence[str]) -> str:
+def _common_prefix(names: Sequence[str]) -> str:
     columns = zip(*names, strict=False)
-    return "".join(own[0] for own in takewhile(lambda own: len(set(own)) == 1, columns))
+    return "".join(chars[0] for chars in takewhile(lambda chars: len(set(chars)) == 1, columns))
 
 
 def _label(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{_common_start(names)}* ({len(names)} kernels)"
+    return names[0] if len(names) == 1 else f"{_common_prefix(names)}* ({len(names)} kernels)"
 
 
 def _differing_part(name: str, other: str) -> str:
     """Shorten a long name to the part in which it differs from the other."""
-    start = max(0, len(_common_start([name, other])) - 20) * (len(name) > 60)
+    start = max(0, len(_common_prefix([name, other])) - 20) * (len(name) > 60)
     return "…" * bool(start) + clipped(name[start:], 60)
 
 
 def call_ratio(base: Calls, new: Calls) -> float:
-    """Return how much longer the new run is, going by the kernels that both have."""
+    """Return the median ratio of new to base launches, over the kernels that both runs have."""
     ratios = [new[name] / base[name] for name in base if name in new] or [1]
     middle = (statistics.median_low(ratios), statistics.median_high(ratios))
     return min(middle, key=lambda ratio: max(ratio, 1 / ratio))
@@ -130,30 +130,36 @@ def parse_pairs(texts: Iterable[str], base: Calls, new: Calls) -> list[Rename]:
         splits = [
             (text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)
         ]
-        if not (splits := [(old, own) for old, own in splits if old and own]):
+        if not (splits := [(old, renamed) for old, renamed in splits if old and renamed]):
             raise UsageError(f"--pair {clipped(text)!r}: write OLD=NEW, with a part of each name")
-        fitting = (each for each in splits if _fitting(each[0], base) and _fitting(each[1], new))
-        old, own = next(fitting, splits[0])
-        pairs.append(Rename(_named(old, base, new, "base"), _named(own, new, base, "new"), True))
+        matching = (
+            each
+            for each in splits
+            if _matching_names(each[0], base) and _matching_names(each[1], new)
+        )
+        old, renamed = next(matching, splits[0])
+        pairs.append(
+            Rename(_pair_side(old, base, new, "base"), _pair_side(renamed, new, base, "new"), True)
+        )
     for side in ([n for each in pairs for n in each.base], [n for each in pairs for n in each.new]):
         if twice := [name for name in side if side.count(name) > 1]:
             raise UsageError(f"--pair: {clipped(twice[0])!r} is in two pairs; compare them in turn")
     return pairs
 
 
-def _fitting(text: str, names: Collection[str]) -> list[str]:
+def _matching_names(text: str, names: Collection[str]) -> list[str]:
     if text in names:
         return [text]
     return sorted(name for name in names if text.removesuffix("*") in name)
 
 
-def _named(text: str, own: Calls, other: Calls, side: str) -> tuple[str, ...]:
-    names = _fitting(text, own)
+def _pair_side(text: str, calls: Calls, other: Calls, side: str) -> tuple[str, ...]:
+    names = _matching_names(text, calls)
     # A kernel that both runs have is seldom the one that was renamed.
     names = [name for name in names if name not in other] or names
     if len(names) == 1 or (names and text.endswith("*")):
         return tuple(names)
-    shown = listing(repr(clipped(name)) for name in names or sorted(own))
+    shown = listing(repr(clipped(name)) for name in names or sorted(calls))
     if names:
         raise UsageError(
             f"--pair: {clipped(text)!r} fits {len(names):,} kernels of the {side} run, so give "

@@ -14,7 +14,7 @@ from roclake.analyze.comparison.dispatches import SHAPE, Shape, proportions, sha
 from roclake.analyze.comparison.measures import CALLS, TOTAL, KernelMeasures, Measure, measure
 from roclake.analyze.comparison.significance import Noise
 from roclake.analyze.plan.compilation import Compiled
-from roclake.metrics.inventory import Basis
+from roclake.metrics.inventory import weakest_basis
 
 _POOLED_NOTE = "all launches are pooled, because most time is in shapes that only one run has"
 
@@ -85,7 +85,7 @@ def _weighted_mean(pooled: Measure, parts: Sequence[Measure], weights: Sequence[
         pooled,
         value=sum(weight * (part.value or 0) for weight, part in weighted),
         typical=sum(weight * (part.typical or 0) for weight, part in weighted),
-        basis=str(max(Basis[part.basis.upper()] for part in parts if part.basis)),
+        basis=weakest_basis(part.basis for part in parts if part.basis),
         dispatches=sum(part.dispatches or 0 for part in parts),
         stddev=stddev,
         noise=noise,

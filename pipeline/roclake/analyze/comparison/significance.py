@@ -20,14 +20,14 @@ LEVEL = 0.05
 
 # Above this, Student's t distribution is almost normal, and more terms would be needed.
 _MAX_DEGREES_OF_FREEDOM = 1000.0
-_TERMS = 60
+_CONTINUED_FRACTION_TERMS = 60
 _OUTLIER_FACTOR = 2
 # Drift is how much more the means of consecutive blocks of launches vary than chance explains.
-_BLOCKS, _BY_CHANCE = 10, 2
-# Without this limit, a kernel that slows down halfway through a run would excuse itself.
+_BLOCKS, _CHANCE_FACTOR = 10, 2
+# Without this limit, a slowdown that starts halfway through a run would be dismissed as drift.
 _MAX_DRIFT = 0.1
-# A few runs may agree by chance, so their spread is mixed with the one that is expected.
-_EXPECTED_AS_RUNS, _EXPECTED_SPREAD = 4, 0.02
+# A few runs may agree by chance, so their variance is mixed with a prior worth this many runs.
+_PRIOR_RUNS, _PRIOR_SPREAD = 4, 0.02
 
 Samples = Mapping[Shape, Sequence[float]]
 """The dispatches' values for each launch shape, in ascending order."""
@@ -77,7 +77,7 @@ def spread_statistics(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
         typical=(count * pl.col("median")).sum() / count.sum(),
         samples=pl.struct(*SHAPE, "values"),
     )
-    excess = pl.col("between") - _BY_CHANCE * pl.col("stddev") ** 2
+    excess = pl.col("between") - _CHANCE_FACTOR * pl.col("stddev") ** 2
     drift = (excess / pl.col("block_size")).clip(0).fill_null(0)
     rows = rows.join(_block_variances(values, keys), keys, "left").with_columns(drift=drift)
     return rows.with_columns(pl.col("variance") + pl.col("drift"))
@@ -104,19 +104,21 @@ def _block_variances(values: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
     return rows.filter(pl.col("block_size") >= 2)
 
 
-def new_run_p_value(runs: Sequence[float], new: float, expected: float | None, own: float) -> float:
+def new_run_p_value(
+    runs: Sequence[float], new: float, expected: float | None, within: float
+) -> float:
     """Return the two-sided p-value of a further run, given the spread between earlier ones.
 
-    `expected` is the variance that the runs' launches imply, and `own` that of the new run's.
+    `expected` is the variance that the runs' launches imply, and `within` that of the new run's.
     """
     count, mean, variance = len(runs), statistics.mean(runs), statistics.variance(runs)
     if expected is None:
-        expected = (_EXPECTED_SPREAD * mean) ** 2 if variance else 0
-    degrees = count - 1 + _EXPECTED_AS_RUNS
-    variance = max(variance, ((count - 1) * variance + _EXPECTED_AS_RUNS * expected) / degrees)
+        expected = (_PRIOR_SPREAD * mean) ** 2 if variance else 0
+    degrees = count - 1 + _PRIOR_RUNS
+    variance = max(variance, ((count - 1) * variance + _PRIOR_RUNS * expected) / degrees)
     if math.isclose(new, mean, rel_tol=1e-12):
         return 1.0
-    error = math.sqrt(variance / count + max(variance, own))
+    error = math.sqrt(variance / count + max(variance, within))
     return student_p_value((new - mean) / error, degrees) if error else 0.0
 
 
@@ -142,7 +144,7 @@ def _incomplete_beta(a: float, b: float, x: float) -> float:
     if x > (a + 1) / (a + b + 2):
         return 1 - _incomplete_beta(b, a, 1 - x)
     tail = 1.0
-    for m in range(_TERMS, -1, -1):
+    for m in range(_CONTINUED_FRACTION_TERMS, -1, -1):
         tail = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)) / tail
         if m:
             tail = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / tail

@@ -32,16 +32,16 @@ def is_total(name: str) -> bool:
 def total_rows(
     baselines: Sequence[Run], new: Run, names: Sequence[str], gates: Sequence[Gate]
 ) -> Iterator[Row]:
-    """Compare analysed runs. One run gives no noise for a total, so its threshold decides alone."""
+    """Compare the totals of analysed runs. With one baseline run, the threshold alone decides."""
     runs = [*baselines, new]
     for name in dict.fromkeys(names):
-        own = [gate for gate in gates if gate.metric == name]
-        for gate in own:
+        applied = [gate for gate in gates if gate.metric == name]
+        for gate in applied:
             gate.limit("ns")
         _check_name(name, runs)
         totals = [_totals(run, name) for run in runs]
         for metric, last in totals[-1].items():
-            row = judge([each[metric] for each in totals[:-1]], last, significance.LEVEL, own)
+            row = judge([each[metric] for each in totals[:-1]], last, significance.LEVEL, applied)
             if (
                 name != GPU_TIME
                 and not name.startswith(CATEGORY)
@@ -52,7 +52,7 @@ def total_rows(
 
 
 def _check_name(name: str, runs: Sequence[Run]) -> None:
-    """A misspelt name would otherwise be 0 in both runs, and pass."""
+    """Refuse an unknown category or range, which would be 0 in both runs and pass its gate."""
     for prefix, table, column in (
         (CATEGORY, CATEGORY_SUMMARY, "category"),
         (RANGE, RANGE_SUMMARY, "range"),
@@ -61,12 +61,12 @@ def _check_name(name: str, runs: Sequence[Run]) -> None:
             known = sorted(
                 {each for run in runs for each in run.read(table)[column]}, key=natural_order
             )
-            if not _fitting(name, known):
+            if not _matching_names(name, known):
                 has = f"they have {listing(map(clipped, known))}" if known else "they have none"
                 raise UsageError(f"{clipped(name)}: no run has that {column}; {has}")
 
 
-def _fitting(name: str, known: Sequence[str]) -> list[str]:
+def _matching_names(name: str, known: Sequence[str]) -> list[str]:
     text = name.partition(":")[2]
     if name.startswith(RANGE):
         return ranges_matching([text], known)
@@ -84,16 +84,18 @@ def _totals(run: Run, name: str) -> dict[str, Measure]:
     if not rows["total_ns"].sum():
         return {name: _time(None, UNTIMED)}
     if name != GPU_TIME:
-        rows = rows.filter(pl.col("category").is_in(_fitting(name, rows["category"].to_list())))
+        rows = rows.filter(
+            pl.col("category").is_in(_matching_names(name, rows["category"].to_list()))
+        )
     # A category that never ran took no time, but one that ran untimed has no value.
     is_untimed = rows.height and not rows["total_ns"].count()
     return {name: _time(None if is_untimed else float(rows["total_ns"].sum()), UNTIMED)}
 
 
 def _range_times(run: Run, name: str) -> dict[str, Measure]:
-    """Launches return at once, so a range's time on the host need not show slower kernels."""
+    """Return a range's mean time on the host and on the GPU, since launches are asynchronous."""
     rows = run.read(RANGE_SUMMARY)
-    rows = rows.filter(pl.col("range").is_in(_fitting(name, rows["range"].to_list())))
+    rows = rows.filter(pl.col("range").is_in(_matching_names(name, rows["range"].to_list())))
     times = {
         name: rows["total_ns"],
         f"{name} ({GPU_TIME})": rows["kernel_ns"] + rows["copy_ns"].fill_null(0),

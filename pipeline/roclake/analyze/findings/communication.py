@@ -27,9 +27,11 @@ def communication_finding(
         exposed = float(times["exposed_communication_ns"].sum()) / float(total)
         evidence.append(f"{exposed:.0%} of this GPU's communication is not hidden by compute")
         next_step = _EXPOSED if exposed >= _MAJOR_SHARE else _HIDDEN
-    own = tables.get(COLLECTIVES, COLLECTIVES.empty()).filter(kernel_name=kernel, agent=agent)
-    if own["wait_ns"].count():
-        waiting = float(own["wait_ns"].sum()) / float(own["duration_ns"].sum())
+    collectives = tables.get(COLLECTIVES, COLLECTIVES.empty()).filter(
+        kernel_name=kernel, agent=agent
+    )
+    if collectives["wait_ns"].count():
+        waiting = float(collectives["wait_ns"].sum()) / float(collectives["duration_ns"].sum())
         evidence.append(f"{waiting:.0%} of its time is spent waiting for another rank")
         next_step = _STRAGGLER if waiting >= _MAJOR_SHARE and next_step is _EXPOSED else next_step
     return {

@@ -16,7 +16,7 @@ from roclake.text import listing
 
 
 class _Obstacle(Enum):
-    """The reason that a metric is no evidence."""
+    """The reason that a metric cannot be used to test a rule."""
 
     PROPERTY = "too little known of the GPU"
     DURATION = "no duration"
@@ -46,10 +46,10 @@ class Gaps:
             if arch and not plan.answer and any(isinstance(n, nodes.Absent) for n in parts):
                 self._absent.add(name)
             # `collect` would not know a user's own metric, so its counters are asked for instead.
-            is_own = plan.definition and plan.definition.layer is not Layer.CATALOGUE
-            names = [n.name for n in parts if isinstance(n, nodes.Counter)] if is_own else [name]
+            is_users = plan.definition and plan.definition.layer is not Layer.CATALOGUE
+            names = [n.name for n in parts if isinstance(n, nodes.Counter)] if is_users else [name]
             self._to_collect[name] = [each for each in names if can_collect(each, arch)]
-            if arch and not plan.answer and not is_own and not self._to_collect[name]:
+            if arch and not plan.answer and not is_users and not self._to_collect[name]:
                 self._absent.update({name} - nodes.FACTS.keys())
 
     def command(self, outcomes: Outcomes) -> str | None:
@@ -106,7 +106,7 @@ class Gaps:
                 yield rule, None, _Obstacle.PROPERTY
 
     def _measures(self, unit: str, readings: Readings) -> list[str]:
-        """Return the one metric that would best tell a unit's load."""
+        """Return, as a list, the one metric that would best measure a unit's load."""
         measures, lower_bounds = UNITS[unit].measures, UNITS[unit].lower_bounds
         usable = [n for n in measures + lower_bounds if n not in self._absent and n not in readings]
         outside = [name for name in usable if name in readings.out_of_range]

@@ -16,7 +16,7 @@ class Unit:
     measures: tuple[str, ...]
     """Each is a percentage of a peak of this unit. The highest of them counts."""
     lower_bounds: tuple[str, ...] = ()
-    """These stand in for missing measures. They can show that it is busy, but never idle."""
+    """These replace missing measures. They can show that the unit is busy, but never idle."""
     attainable: float = 1
     """The share of its theoretical peak that a benchmark reaches."""
 

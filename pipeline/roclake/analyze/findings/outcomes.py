@@ -12,16 +12,18 @@ _Outcome = bool | None
 
 
 class Outcomes:
+    """The rules that hold for one kernel, and those that could not be tested."""
+
     def __init__(self, rules: Sequence[Rule], readings: Readings, arch: str | None) -> None:
         self.readings, self.loads = readings, ranked_loads(readings)
         outcomes: dict[str, _Outcome] = {}
-        own_tests_met = set()
+        conditions_met = set()
         for rule in rules:
             tests = [self._test(rule, condition) for condition in rule.when]
             if rule.role:
                 tests.append(_test_loads(rule.role, self.loads))
             if all(tests):
-                own_tests_met.add(rule.name)
+                conditions_met.add(rule.name)
             if rule.architectures and not arch:
                 tests.append(None)
             excluding = (outcomes[name] for name in rule.unless if name in outcomes)
@@ -30,13 +32,13 @@ class Outcomes:
         is_near = any(outcomes[rule.name] for rule in rules if rule.kind is Kind.UNIT)
         relevant = [rule for rule in rules if not (is_near and rule.kind is Kind.REMAINDER)]
         self.held = [rule for rule in relevant if outcomes[rule.name]]
-        # These are left out once a verdict stands, since they could not replace it.
+        # An untested rule is worth reporting only if it could change the verdict.
         is_short = any(rule.name in ("launch_overhead", "too_short") for rule in self.held)
         needless = {Kind.NOTE, *[Kind.IMBALANCE] * (is_near or is_short)}
         self.untested = [
             rule for rule in relevant if outcomes[rule.name] is None and rule.kind not in needless
         ]
-        self.suggested = [rule for rule in self.untested if rule.name in own_tests_met]
+        self.suggested = [rule for rule in self.untested if rule.name in conditions_met]
         """The untested rules whose own conditions are met."""
 
     def _test(self, rule: Rule, condition: Condition) -> _Outcome:
@@ -53,10 +55,10 @@ class Outcomes:
 
 
 def _test_loads(role: Role, loads: Mapping[str, Load]) -> _Outcome:
-    own = [loads[unit] for unit in role.units if unit in loads]
-    all_measured = len(own) == len(role.units) and not any(load.is_lower_bound for load in own)
-    least = NEAR if role.kind is Kind.UNIT else role.least_load
-    if not least or any(load.percent >= least for load in own):
+    known = [loads[unit] for unit in role.units if unit in loads]
+    all_measured = len(known) == len(role.units) and not any(load.is_lower_bound for load in known)
+    threshold = NEAR if role.kind is Kind.UNIT else role.least_load
+    if not threshold or any(load.percent >= threshold for load in known):
         return True
     if all_measured:
         return False

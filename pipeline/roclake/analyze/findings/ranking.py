@@ -11,11 +11,11 @@ from roclake.metrics import nodes
 LATENCY = "latency or occupancy"
 # Loads within this many points of each other, or of NEAR, do not settle the verdict.
 _CLOSE = 10
-# A waste is ranked before its unit if it makes up this much of the unit's load.
+# Wasted work replaces its unit's finding if it makes up this much of the unit's load.
 _MAJOR_WASTE = 1 / 3
 _SHORTEST_LAUNCH_NS = 1000
 # A larger bound only says that the other units are idle or were not measured.
-_LOOSE_SPEEDUP = 100
+_MAX_SPEEDUP = 100
 
 
 class CloseCall(NamedTuple):
@@ -80,9 +80,9 @@ def speedup(rule: Rule, outcomes: Outcomes) -> float | None:
         return None
     readings, loads = outcomes.readings, outcomes.loads.values()
     remaining = [load.of_peak for load in loads if load.unit not in rule.role.units]
-    own, wasted = busiest_load(rule, outcomes), _wasted(rule, outcomes)
-    if own and wasted is not None and not own.is_lower_bound:
-        remaining.append(own.of_peak - wasted)
+    busiest, wasted = busiest_load(rule, outcomes), _wasted(rule, outcomes)
+    if busiest and wasted is not None and not busiest.is_lower_bound:
+        remaining.append(busiest.of_peak - wasted)
     if rule.kind is Kind.IMBALANCE:
         remaining.append(100 / readings[rule.when[0].metric])
     has_duration = nodes.DURATION in readings and readings[nodes.DURATION] > 0
@@ -90,15 +90,15 @@ def speedup(rule: Rule, outcomes: Outcomes) -> float | None:
     if remaining and has_duration and rule.name != "launch_overhead":
         remaining.append(100 * _SHORTEST_LAUNCH_NS / readings[nodes.DURATION])
     longest = max(remaining, default=0)
-    return max(1, 100 / longest) if longest > 100 / _LOOSE_SPEEDUP else None
+    return max(1, 100 / longest) if longest > 100 / _MAX_SPEEDUP else None
 
 
 def close_call(verdict: Rule, rules: Sequence[Rule], outcomes: Outcomes) -> CloseCall | None:
     """Return the limiter that a small change in the loads would make the verdict instead."""
     if not verdict.role or verdict.kind is Kind.IMBALANCE:
         return None
-    own = busiest_load(verdict, outcomes)
-    to_beat = max(NEAR, own.percent if own else 0)
+    busiest = busiest_load(verdict, outcomes)
+    to_beat = max(NEAR, busiest.percent if busiest else 0)
     limiters = {r.role.units[0]: r.limiter for r in rules if r.role and r.kind is Kind.UNIT}
     for load in outcomes.loads.values():
         is_rival = load.unit in limiters and load.unit not in verdict.role.units

@@ -5,7 +5,7 @@ from typing import Any
 
 from roclake import units
 from roclake.metrics import nodes
-from roclake.metrics.inventory import Basis
+from roclake.metrics.inventory import weakest_basis
 
 EXCESS = "ActiveCycleExcess"
 # These are shares of the active cycles, which include the cycles that profiling adds to a launch.
@@ -16,7 +16,7 @@ _OF_ACTIVE_CYCLES = frozenset(
     }
 )
 # A share that the correction would raise above this shows that the extra cycles were real work.
-_MOST_CORRECTED = 110
+_MAX_CORRECTED = 110
 _NOTABLE_CORRECTION = 1.1
 
 Row = Mapping[str, Any]
@@ -24,6 +24,8 @@ Row = Mapping[str, Any]
 
 
 class Readings:
+    """One kernel's metric values. `name in readings` is true if that value is usable."""
+
     def __init__(
         self, rows: Mapping[str, Row], unit_names: Mapping[str, str | None], arch: str | None
     ) -> None:
@@ -47,7 +49,7 @@ class Readings:
         value = self[name]
         if name in self._correctable and EXCESS in self:
             scaled = value * max(1, self[EXCESS])
-            return min(scaled, 100) if scaled <= _MOST_CORRECTED else value
+            return min(scaled, 100) if scaled <= _MAX_CORRECTED else value
         return value
 
     def typical_duration(self) -> float:
@@ -57,8 +59,7 @@ class Readings:
         return float(row["max"] if is_skewed else row["value"])
 
     def weakest_basis(self, names: Iterable[str]) -> str | None:
-        bases = [Basis[self._rows[name]["basis"].upper()] for name in names if name in self]
-        return str(max(bases)) if bases else None
+        return weakest_basis(self._rows[name]["basis"] for name in names if name in self)
 
     def record(self, name: str) -> dict[str, Any]:
         """Return an entry of the `values` column of findings."""
@@ -78,7 +79,7 @@ class Readings:
         return f"mean {name}" if varies else name
 
     def few_launches(self, names: Iterable[str]) -> str | None:
-        """Say so if one of these values rests on less than half of the kernel's launches."""
+        """Return a remark if one of these values comes from under half of the kernel's launches."""
         total = self._rows[nodes.DURATION]["dispatches"] if nodes.DURATION in self else 0
         fewest = min((self._rows[n]["dispatches"] for n in names if n in self), default=total)
         return f"from {fewest:,} of {total:,} launches" if 2 * fewest < total else None

@@ -43,7 +43,7 @@ class Kind(StrEnum):
     UNIT = "unit"
     """A unit is near its limit."""
     WASTE = "waste"
-    """Some units do work that a better access pattern would spare them."""
+    """Some units do work that a better access pattern would avoid."""
     IMBALANCE = "imbalance"
     """A part of the GPU is idle. The first condition's metric is the busiest over the mean."""
     REMAINDER = "remainder"

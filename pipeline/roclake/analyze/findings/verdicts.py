@@ -58,8 +58,8 @@ def findings(
     def judge(kernel: str, agent: str, category: str) -> list[_Finding]:
         if category != COMMUNICATION:
             return judges[agent].findings(values[kernel, agent])
-        own = judges[agent].findings_of_users_rules(values[kernel, agent])
-        return [communication_finding(kernel, agent, summaries), *own]
+        by_user = judges[agent].user_findings(values[kernel, agent])
+        return [communication_finding(kernel, agent, summaries), *by_user]
 
     return FINDINGS.from_rows(
         {"kernel_name": kernel, "agent": agent, "rank": rank} | finding
@@ -90,7 +90,7 @@ class _Judge:
         self._gaps = Gaps(plans, arch, program)
 
     def findings(self, rows: Mapping[str, Row]) -> list[_Finding]:
-        """Return a finding for each rule that holds, after one that says why if none is a limit."""
+        """Return a finding for each rule that holds. If none is a limit, the first one says why."""
         outcomes = Outcomes(self._rules, Readings(rows, self._unit_names, self._arch), self._arch)
         limits = ranking.ranked(outcomes)
         found = [self._finding(rule, outcomes) for rule in limits] or [self._undetermined(outcomes)]
@@ -108,7 +108,7 @@ class _Judge:
         command = self._gaps.command(outcomes)
         return [finding | {"command": command} for finding in found]
 
-    def findings_of_users_rules(self, rows: Mapping[str, Row]) -> list[_Finding]:
+    def user_findings(self, rows: Mapping[str, Row]) -> list[_Finding]:
         outcomes = Outcomes(self._rules, Readings(rows, self._unit_names, self._arch), self._arch)
         return [self._finding(rule, outcomes) for rule in outcomes.held if not rule.role]
 
@@ -182,7 +182,7 @@ def _explain_latency(rule: Rule, outcomes: Outcomes) -> tuple[list[str], str]:
 
 
 def _unmeasured(outcomes: Outcomes) -> list[str]:
-    """Return what could be near its limit unseen, unless no unit at all was measured."""
+    """Return the units that were not measured and could be the limit, if any unit was measured."""
     units = [r.role.units[0] for r in outcomes.untested if r.role and r.kind is Kind.UNIT]
     if any(load.metric == "VectorIssuePercent" for load in outcomes.loads.values()):
         units.append("the extra cycles of FP64 and matrix instructions")

@@ -32,15 +32,15 @@ _SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("previous_run_id", "note"), pl.String),
 }
 # Small kernels drift for many runs on end, so one that costs little must change more to count.
-_LEAST_PERCENT, _LEAST_PERCENT_IF_NEGLIGIBLE = 3, 25
-_LEAST_SHARE = 0.0005
+_MIN_PERCENT, _MIN_PERCENT_IF_NEGLIGIBLE = 3, 25
+_MIN_SHARE = 0.0005
 
 
 @dataclass(frozen=True)
 class Point:
     run: Run
     kernel_name: str | None
-    """None for a total of the whole run."""
+    """This is None for a total of the whole run."""
     value: float
     kernel: KernelMeasures
 
@@ -83,19 +83,21 @@ def total_series(runs: Sequence[Run]) -> list[Series]:
         return Point(run, None, value, KernelMeasures({metric: Measure(value, "ns")}, value, archs))
 
     return [
-        Series(metric, [point(run, metric) for run in runs if run.id in own])
-        for metric, own in times.items()
-        if any(own.values())
+        Series(metric, [point(run, metric) for run in runs if run.id in by_run])
+        for metric, by_run in times.items()
+        if any(by_run.values())
     ]
 
 
 def find_changes(series: Sequence[Series], values: Values) -> pl.DataFrame:
-    """Fill in each series' changes, and return them by time lost, with those of totals last."""
-    names = pl.Series(list({name for own in values.values() for name in own}), dtype=pl.String)
+    """Fill in each series' change points, and return them by time lost, with the totals' last."""
+    names = pl.Series(
+        list({name for kernels in values.values() for name in kernels}), dtype=pl.String
+    )
     categories = categories_of(names, ())
     computing = {
-        run_id: sum(k.time_ns for name, k in own.items() if categories[name] != COMMUNICATION)
-        for run_id, own in values.items()
+        run_id: sum(k.time_ns for name, k in kernels.items() if categories[name] != COMMUNICATION)
+        for run_id, kernels in values.items()
     }
     for each in series:
         bounds = [0, *level_changes([p.value for p in each.points], len(series)), len(each.points)]
@@ -104,9 +106,9 @@ def find_changes(series: Sequence[Series], values: Values) -> pl.DataFrame:
             is_timing = each.metric in TIMINGS or row["kernel_name"] is None
             whole = computing.get(row["run_id"], 0)
             share = abs(row["time_lost_ns"]) / whole if is_timing and whole else 1
-            least = _LEAST_PERCENT_IF_NEGLIGIBLE if share < NEGLIGIBLE_SHARE else _LEAST_PERCENT
-            is_large = row["change_percent"] is None or abs(row["change_percent"]) >= least
-            if row["before"] != row["after"] and is_large and share >= _LEAST_SHARE:
+            threshold = _MIN_PERCENT_IF_NEGLIGIBLE if share < NEGLIGIBLE_SHARE else _MIN_PERCENT
+            is_large = row["change_percent"] is None or abs(row["change_percent"]) >= threshold
+            if row["before"] != row["after"] and is_large and share >= _MIN_SHARE:
                 each.changes.append(row)
     rows = pl.DataFrame([row for each in series for row in each.changes], _SCHEMA)
     return rows.sort(pl.col("kernel_name").is_null(), -pl.col("time_lost_ns"), maintain_order=True)

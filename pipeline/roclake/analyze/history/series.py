@@ -32,14 +32,14 @@ _SCHEMA: dict[str, Any] = {
 
 
 def name_chains(calls: Sequence[Calls]) -> list[frozenset[str]]:
-    """Group the names that one kernel has had in these runs, which are in the order of time."""
-    chains = {name: frozenset([name]) for own in calls for name in own}
-    present = [*{frozenset(own) for own in calls}]
+    """Return each kernel's chain: the set of names it has had. `calls` is in order of time."""
+    chains = {name: frozenset([name]) for names in calls for name in names}
+    present = [*{frozenset(names) for names in calls}]
     for before, after in pairwise(calls):
         for rename in () if before.keys() == after.keys() else find_renames(before, after):
             joined = chains[rename.base[0]] | chains[rename.new[0]]
-            # Two kernels that some run has side by side are not one.
-            if not rename.is_family and all(len(joined & own) < 2 for own in present):
+            # Two names that occur in the same run belong to different kernels.
+            if not rename.is_family and all(len(joined & names) < 2 for names in present):
                 chains |= dict.fromkeys(joined, joined)
     return sorted(set(chains.values()), key=sorted)
 
@@ -63,8 +63,8 @@ def appearances(
     runs: Sequence[Run], values: Values, names: Collection[str]
 ) -> Iterator[tuple[Run, str, KernelMeasures]]:
     for run in runs:
-        own = values.get(run.id, {})
-        yield from ((run, name, own[name]) for name in names if name in own)
+        kernels = values.get(run.id, {})
+        yield from ((run, name, kernels[name]) for name in names if name in kernels)
 
 
 def run_columns(run: Run) -> Mapping[str, Any]:

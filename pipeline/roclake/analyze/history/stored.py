@@ -82,12 +82,12 @@ def stored_values(runs: Sequence[Run], metric: str) -> Values:
         )
         is_usable = pl.col("passes") == 1
         if metric not in TIMINGS:
-            status = _of_metric(runs, METRIC_STATUS, metric).select(
+            status = _scan_metric(runs, METRIC_STATUS, metric).select(
                 "run_id", "agent", "metric", "unit", "reason"
             )
-            own = _of_metric(runs, KERNEL_METRICS, metric).drop("metric")
+            metric_rows = _scan_metric(runs, KERNEL_METRICS, metric).drop("metric")
             rows = rows.join(status, ["run_id", "agent"], "left").join(
-                own, [*_KERNEL, "agent"], "left"
+                metric_rows, [*_KERNEL, "agent"], "left"
             )
             is_usable = (pl.col("gpus") == 1) & pl.col("metric").is_not_null()
         found = rows.filter(is_usable.all().over("run_id")).collect()
@@ -104,7 +104,7 @@ def stored_values(runs: Sequence[Run], metric: str) -> Values:
     return dict(values)
 
 
-def _of_metric(runs: Sequence[Run], table: Table, metric: str) -> pl.LazyFrame:
+def _scan_metric(runs: Sequence[Run], table: Table, metric: str) -> pl.LazyFrame:
     return scan_stored(runs, table).filter(metric=metric)
 
 
@@ -132,14 +132,16 @@ def _metric(row: dict[str, Any], formula: str) -> Measure:
 def add_launch_details(
     values: Values, runs: Sequence[Run], metric: str, names: Collection[str]
 ) -> None:
-    """Add these kernels' standard deviations, and what a history's notes need."""
+    """Add the standard deviations, GPUs and launch shapes of these kernels to `values`."""
     launches = scan_stored(runs, DISPATCH_SUMMARY).filter(pl.col("kernel_name").is_in(list(names)))
     counted = launches.filter("counted")
     samples = counted.with_columns(value="duration_ns")
     if metric not in TIMINGS:
         is_possible = pl.col("value").is_finite() & (pl.col("basis") != str(Basis.IMPOSSIBLE))
-        own = _of_metric(runs, DISPATCH_METRICS, metric).filter(is_possible)
-        samples = launches.join(own.select("run_id", "dispatch", "value"), ["run_id", "dispatch"])
+        metric_rows = _scan_metric(runs, DISPATCH_METRICS, metric).filter(is_possible)
+        samples = launches.join(
+            metric_rows.select("run_id", "dispatch", "value"), ["run_id", "dispatch"]
+        )
     by_shape = (
         samples.drop_nulls("value")
         .group_by(*_KERNEL, *SHAPE)

@@ -30,14 +30,14 @@ def defined_names(options: AnalysisOptions) -> list[str]:
     older = [
         each.metric
         for each in options.formulas or ()
-        if each.expression != each.metric  # That only declares a counter.
+        if each.expression != each.metric  # A counter's expression is its own name.
         and any(is_from(each.source, file) for file in (*options.definition_files, PYTHON))
     ]
     return list(dict.fromkeys([*stored, *older]))
 
 
 def changed_files(options: AnalysisOptions) -> list[str]:
-    """Return the files that are still in their places, and no longer hold these definitions."""
+    """Return the files that still exist, but whose definitions differ from the stored ones."""
     stored = decode_definitions(options.definitions)
 
     def meaning(definitions: Iterable[Definition]) -> str:

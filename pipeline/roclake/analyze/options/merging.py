@@ -27,8 +27,12 @@ _FLAGS = {
     "properties": "--property",
     "prefer_pass": "--prefer-pass",
 }
-_GOES_WITH = {"metrics": "only", "definition_files": "definitions", "rule_files": "rule_texts"}
-EVERY_OPTION = frozenset({*_FLAGS, *_GOES_WITH.values()})
+_DEPENDENT_FIELDS = {
+    "metrics": "only",
+    "definition_files": "definitions",
+    "rule_files": "rule_texts",
+}
+EVERY_OPTION = frozenset({*_FLAGS, *_DEPENDENT_FIELDS.values()})
 
 
 def given_options(options: AnalysisOptions, also: Iterable[str]) -> frozenset[str]:
@@ -36,7 +40,7 @@ def given_options(options: AnalysisOptions, also: Iterable[str]) -> frozenset[st
     given = {name for name in _FLAGS if getattr(options, name)} | set(also)
     if options.only:
         given.add("rule_files")  # Rules of an earlier analysis would add metrics and findings.
-    return frozenset(given | {_GOES_WITH[name] for name in given & _GOES_WITH.keys()})
+    return frozenset(given | {_DEPENDENT_FIELDS[name] for name in given & _DEPENDENT_FIELDS.keys()})
 
 
 def merge_options(
@@ -53,14 +57,16 @@ def _still_defined(options: AnalysisOptions, earlier: Iterable[str]) -> tuple[st
     """Leave out each -m that needs a name which only the replaced definitions had."""
     stored = decode_definitions(options.definitions)
     texts = {text: read_metric_options([text]) for text in options.metrics}
-    inline = [each for _, own in texts.values() for each in own]
+    inline = [each for _, defined in texts.values() for each in defined]
     before = Resolver(Library(inline), None, elsewhere=list(earlier))
     while True:
-        now = Resolver(Library([*stored, *(d for _, own in texts.values() for d in own)]), None)
+        now = Resolver(
+            Library([*stored, *(d for _, defined in texts.values() for d in defined)]), None
+        )
         broken = [
             text
-            for text, (names, own) in texts.items()
-            if any(before.knows(n) and not now.knows(n) for n in (*names, *_names_used(own)))
+            for text, (names, defined) in texts.items()
+            if any(before.knows(n) and not now.knows(n) for n in (*names, *_names_used(defined)))
         ]
         if not broken:
             return tuple(texts)
@@ -117,6 +123,6 @@ def describe_dropped(merged: AnalysisOptions, earlier: AnalysisOptions) -> list[
 
 
 def _as_flags(options: AnalysisOptions, fields: Iterable[str]) -> list[str]:
-    """Write some options as they would be typed."""
+    """Return these options as they would be typed on the command line."""
     values = options.columns() | {"arch": [options.arch] if options.arch else []}
     return [f"{_FLAGS[name]} {shlex.quote(value)}" for name in fields for value in values[name]]

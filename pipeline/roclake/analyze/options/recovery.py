@@ -40,7 +40,7 @@ def recover_definitions(
 def _as_definitions(
     used: Sequence[UsedFormula], archs: Mapping[str, str | None]
 ) -> list[Definition]:
-    """A formula that only some architectures used is defined only for those."""
+    """Rebuild definitions from stored formulas, each for the architectures that used it."""
     users: dict[Definition, set[str | None]] = {}
     for each in used:
         bounds = each.range_min, each.range_max
@@ -57,8 +57,10 @@ def _as_definitions(
         )
         users.setdefault(definition, set()).add(archs.get(each.agent))
     definitions = []
-    for definition, own in users.items():
-        only_for = () if own == set(archs.values()) else tuple(sorted(filter(None, own)))
+    for definition, using_archs in users.items():
+        only_for = (
+            () if using_archs == set(archs.values()) else tuple(sorted(filter(None, using_archs)))
+        )
         definitions.append(replace(definition, architectures=only_for or ANY_ARCH))
     return definitions
 

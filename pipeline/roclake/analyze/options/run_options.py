@@ -39,7 +39,7 @@ class RunOptions:
         if merged.definitions is None:
             found, is_partial = recover_definitions(earlier, archs)
             if is_partial and "metrics" in given:
-                # Other metrics may need the missing ones, so half of a file is not kept.
+                # The new metrics may need the missing definitions, so drop the partial file.
                 found, is_partial = [], False
                 merged = msgspec.structs.replace(merged, definition_files=())
             merged = msgspec.structs.replace(merged, definitions=encode_definitions(found))
