@@ -31,7 +31,7 @@ def existing_runs(store: Store, runs: Texts) -> list[Run]:
 
 
 def newest_last(runs: Iterable[Run], is_chosen: bool) -> list[Run]:
-    """Order runs for a command that takes one. Left to itself, it takes the one stored last."""
+    """Sort runs by recording time if the user chose them, and else by when they were stored."""
     return oldest_first(runs) if is_chosen else sorted(runs, key=lambda run: run.row["created_ns"])
 
 

@@ -62,6 +62,6 @@ def _refuse_protected(target: Path) -> None:
     if not target.exists():
         return
     _refuse_lake_file(target.resolve(), target)
-    # A rename would replace a read-only file all the same.
+    # A rename would replace even a read-only file.
     if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
         raise UsageError(f"cannot write {target}: it is read-only")

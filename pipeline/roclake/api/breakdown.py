@@ -1,4 +1,4 @@
-"""Where the time of a run went."""
+"""Opens the analysed runs from which `roclake breakdown` shows where the time went."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from roclake.agents import checked_arch
+from roclake.analyze.options.definitions import PYTHON
 from roclake.analyze.plan.request import read_question
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.argument_types import type_checked
@@ -38,16 +39,17 @@ class Definitions:
                 name=name,
                 expression=None,
                 layer=Layer.INLINE,
-                source="Definitions",
+                source=PYTHON,
                 block=block_of(name),
             )
             for name in as_list(counters)
         )
-        self._library = self._checked(library_of(self._files, declared))
+        self._library = library_of(self._files, declared)
+        check_library(self._library)
 
     def __repr__(self) -> str:
-        own = listing(dict.fromkeys(each.name for each in self._library.added))
-        return f"<Definitions: the catalogue{f', and {own}' * bool(self._library.added)}>"
+        added = listing(dict.fromkeys(each.name for each in self._library.added))
+        return f"<Definitions: the catalogue{f', and {added}' * bool(self._library.added)}>"
 
     @type_checked
     def add(
@@ -70,13 +72,15 @@ class Definitions:
             name=name,
             expression=expression,
             layer=Layer.INLINE,
-            source="Definitions.add",
+            source=f"{PYTHON}.add",
             architectures=tuple(map(checked_arch, as_list(arch))) or ANY_ARCH,
             unit=unit,
             range=range,
             description=description,
         )
-        self._library = self._checked(self._library.extended([definition]))
+        library = self._library.extended([definition])
+        check_library(library)
+        self._library = library
         for message in division_comments(Library([definition]), self._library.names):
             warn(message)
 
@@ -99,10 +103,6 @@ class Definitions:
                 raise DefinitionError(node.reason)
         return resolved
 
-    def _checked(self, library: Library) -> Library:
-        check_library(library)
-        return library
-
 
 def library_of(definitions: Locations | Definitions, inline: Iterable[Definition] = ()) -> Library:
     if isinstance(definitions, Definitions):
@@ -112,8 +112,6 @@ def library_of(definitions: Locations | Definitions, inline: Iterable[Definition
 
 
 def files_of(definitions: Locations | Definitions) -> list[str]:
-    return (
-        definitions._files
-        if isinstance(definitions, Definitions)
-        else [str(f) for f in as_list(definitions)]
-    )
+    if isinstance(definitions, Definitions):
+        return definitions._files
+    return [str(file) for file in as_list(definitions)]

@@ -65,14 +65,10 @@ def table_batches(
 ) -> Iterable[pl.DataFrame]:
     """Return the rows of `read_table` in at least one batch."""
     declared, opened = table_named(table), existing_runs(Store(lake), runs)
-    # Live runs and those of older releases do not list their rows.
+    # Live runs and those of older releases have no row counts, so their raw tables count as large.
+    assumed = STREAMED_FROM if declared.stage == "raw" and not declared.is_rewritten else 0
     sizes = (file.rows for run in opened for file in run.files(declared))
-    is_large = declared.stage == "raw" and not declared.is_rewritten
-    if (
-        wide
-        or selection
-        or sum(STREAMED_FROM * is_large if n is None else n for n in sizes) < STREAMED_FROM
-    ):
+    if wide or selection or sum(assumed if n is None else n for n in sizes) < STREAMED_FROM:
         return [read_in_units(table, lake, runs, wide, display, selection)]
     warn_unanalysed(opened, [declared])
     batches = (

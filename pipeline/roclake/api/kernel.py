@@ -1,4 +1,4 @@
-"""One kernel in depth."""
+"""Builds the detailed view of one kernel, for `roclake kernel` and `describe_kernel`."""
 
 import re
 from collections.abc import Sequence
@@ -98,7 +98,7 @@ def kernel_view(
     if len(RunChoice.parse(names).ids) > 1:
         raise UsageError("a kernel is shown for one run, so give --run once, or use `compare`")
     runs = newest_last(existing_runs(Store(lake), names), is_chosen=bool(names))
-    *others, chosen = _candidates(runs, which, selection)
+    *others, chosen = _runs_with_kernel(runs, which, selection)
     # An analysis by an older release, or one with --only, lacks metrics that the view shows.
     job = AnalysisJob.of(metrics=asked, only=False)
     is_current = (chosen.analysis_row or {}).get("request_hash") == job.hash_for(chosen)
@@ -108,10 +108,10 @@ def kernel_view(
         analysed_selection([chosen], selection, None if is_current else job) as (analysed,),
     ):
         listed = listed_kernels(analysed.read(KERNEL_SUMMARY), analysed)
-        fitting = _fitting(listed, which, chosen.id)
+        matches = _matching_kernels(listed, which, chosen.id)
         reader = KernelReader(analysed, listed)
-        (data,) = reader.read(fitting.head(1), int(all_topics or CHANNELS in named))
-        notes = [*_alternatives(fitting, len(others)), *caveats(analysed, reader.warnings())]
+        (data,) = reader.read(matches.head(1), int(all_topics or CHANNELS in named))
+        notes = [*_alternatives(matches, len(others)), *caveats(analysed, reader.warnings())]
     values = Values(data, display)
     panels = panels_of.every_panel(values) if all_topics else []
     for topic in () if all_topics else named:
@@ -121,16 +121,15 @@ def kernel_view(
     return KernelView(values, listed.height, notes, panels or panels_of.first_screen(values))
 
 
-def _candidates(runs: Sequence[Run], which: int | str, selection: Selection) -> list[Run]:
+def _runs_with_kernel(runs: Sequence[Run], which: int | str, selection: Selection) -> list[Run]:
     """Return the runs that have the named kernel, or all runs if none does."""
-    ordered = list(runs)
     texts = [which] if isinstance(which, str) else selection.kernels
     if len(runs) == 1 or not texts:
-        return ordered
-    names = {each.id: _kernel_names(each) for each in ordered}
+        return list(runs)
+    names = {each.id: _kernel_names(each) for each in runs}
     every_name = list(set().union(*names.values()))
     wanted = {name for text in texts for name in names_matching(text, every_name)}
-    return [each for each in ordered if names[each.id] & wanted] or ordered
+    return [each for each in runs if names[each.id] & wanted] or list(runs)
 
 
 def _kernel_names(run: Run) -> set[str]:
@@ -140,7 +139,7 @@ def _kernel_names(run: Run) -> set[str]:
         return set(names.drop_nulls().collect()["kernel_name"])
 
 
-def _fitting(listed: pl.DataFrame, which: int | str, run_id: str) -> pl.DataFrame:
+def _matching_kernels(listed: pl.DataFrame, which: int | str, run_id: str) -> pl.DataFrame:
     if listed.is_empty():
         raise UsageError(f"{run_id} has no kernels; choose another run with --run")
     if isinstance(which, int):
@@ -158,11 +157,10 @@ def _fitting(listed: pl.DataFrame, which: int | str, run_id: str) -> pl.DataFram
     )
 
 
-def _alternatives(fitting: pl.DataFrame, other_runs: int) -> list[Text]:
+def _alternatives(matches: pl.DataFrame, other_runs: int) -> list[Text]:
     notes = []
-    if numbers := fitting.unique("kernel_name", keep="first", maintain_order=True)["number"][
-        1:
-    ].to_list():
+    distinct = matches.unique("kernel_name", keep="first", maintain_order=True)
+    if numbers := distinct["number"][1:].to_list():
         notes.append(
             Text(f"This is the longest kernel that fits. Others, by number: {listing(numbers)}.")
         )

@@ -48,8 +48,9 @@ def _full_id(store: Store, name: str, known: list[str]) -> str:
     matches = [run_id for run_id in known if is_id_without_hash(store, name, run_id)]
     if len(matches) == 1:
         return matches[0]
-    fitting = matches or [run_id for run_id in known if run_id.startswith(name)]
-    ids = listing(fitting or [resolve_run_id(store, name, known)])  # That raises, with a hint.
+    candidates = matches or [run_id for run_id in known if run_id.startswith(name)]
+    # For an unknown name, resolve_run_id raises an error with a hint.
+    ids = listing(candidates or [resolve_run_id(store, name, known)])
     raise UsageError(f"to remove {ids}, give its whole id, not just {name!r}")
 
 
@@ -74,7 +75,7 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
     chosen = list(dict.fromkeys(resolve_run_id(store, name, known) for name in names)) or known
     rows: list[tuple[str, str, str | None]] = []
     for run_id in chosen:
-        is_committed(store, run_id)
+        is_committed(store, run_id)  # This refuses a newer format, which is not damage.
         is_lost = run_id in survey.lost_runs
         problems = [lost_row_message(store, run_id)] if is_lost else _problems(store, run_id)
         rows += [(run_id, "damaged", each) for each in problems] or [(run_id, "ok", None)]
@@ -82,8 +83,8 @@ def verify_lake(*, lake: Location | None = None, runs: Texts = ()) -> pl.DataFra
     for each in survey.leftovers:
         if not names or each.run_id in chosen:
             sizes.setdefault(each.run_id, []).append(each.size)
-    for run_id, own in sizes.items():
-        files = f"{counted(len(own), 'uncommitted file')} ({format_value(sum(own), 'B')})"
+    for run_id, found in sizes.items():
+        files = f"{counted(len(found), 'uncommitted file')} ({format_value(sum(found), 'B')})"
         rows.append((run_id, "leftover", f"{files}: `roclake runs --clean` deletes what is left"))
     return pl.DataFrame(
         rows, dict.fromkeys(("run_id", "state", "message"), pl.String), orient="row"
@@ -100,7 +101,7 @@ def clean_lake(*, lake: Location | None = None) -> pl.DataFrame:
     """Delete what killed writers left, and return each `file` with its `run_id`.
 
     Committed data is kept, even that of a damaged run, and so is every file that roclake did not
-    write. If a writer is at work, this waits for it.
+    write. If a writer is active, this waits for it.
 
     >>> deleted = roclake.clean_lake()
     """

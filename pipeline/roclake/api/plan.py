@@ -131,18 +131,18 @@ def profiler_command(plan: CounterPlan, file: Location) -> list[str]:
 
 
 def _release_and_definitions(version: str | None) -> tuple[Release | None, list[Definition]]:
-    """The installed definitions are used unless the user named another release."""
+    """Return the release to plan for, and the installed definitions if they are that release's."""
     is_installed = installation.find_rocprofv3() or installation.rocm_version()
-    own = installed_release() if is_installed else None
+    installed = installed_release() if is_installed else None
     if version is None:
-        return own, installed_definitions(warn)
+        return installed, installed_definitions(warn)
     number = version.strip().lower().removeprefix("rocm").strip(" -")
     named = release_of(number if "." in number else f"{number}.0")
     if named is None:
         raise UsageError(
             f"--rocm {clipped(version)}: give a release from {OLDEST.name} on, such as 6.3 or 7.0"
         )
-    return named, installed_definitions(warn) if named == own else []
+    return named, installed_definitions(warn) if named == installed else []
 
 
 def _local_arch(gpus: Sequence[Agent]) -> str:
@@ -159,7 +159,7 @@ def _extra_file(file: Path) -> Path:
 
 def _refuse_other_file(file: Path) -> None:
     """The user did not choose this name, so only an earlier plan's file may be replaced."""
-    with suppress(OSError):  # It does not exist, or writing says what is wrong with it.
+    with suppress(OSError):  # It does not exist, or the write will report the error.
         text = file.read_bytes()
         if text and not 0 < text.count(b"expression: accumulate(") == text.count(b"expression:"):
             raise UsageError(f"{file} exists, and no plan wrote it: give another name to -o")

@@ -55,7 +55,7 @@ def publish_delta(
     gone = absent & replaced_ids(store, {run.id for run in opened})
     others = owners.claim(opened, due, force)
     if prune and absent:
-        # The published copy of a run that has lost its row may be the only whole one.
+        # If a run has lost its row in `runs`, the published copy may be the only complete one.
         pruned = absent - gone - set(survey_lake(store).lost_runs)
         others += [run_id for run_id in pruned if not force and owners.other_lake(run_id)]
         gone |= pruned.difference(others)

@@ -80,7 +80,7 @@ def evaluate(
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
     level = _level(by)
     opened = existing_runs(Store(lake), runs)
-    request = _question(expression, definitions, arch, properties, prefer_pass, opened)
+    request = _request(expression, definitions, arch, properties, prefer_pass, opened)
     compiled = select(compile_runs(opened, request), selection)
     query = _query(compiled, level, request, expression)
     with readable(opened, [COUNTER_SAMPLES, DISPATCHES]):
@@ -122,7 +122,7 @@ def metric_plan(
     selection = selection_of(kernel, dispatches, skip, agent, rank, range, between)
     level = _level(by)
     opened = existing_runs(Store(lake), runs)
-    request = _question(expression, definitions, arch, properties, prefer_pass, opened)
+    request = _request(expression, definitions, arch, properties, prefer_pass, opened)
     compiled = select(compile_runs(opened, request), selection)
     query = _query(compiled, level, request, expression)
     plan = query.plan()
@@ -142,7 +142,7 @@ def _query(compiled: Sequence[Compiled], by: Level | None, request: Request, ask
     return Query(compiled, by, named, is_list=not (named and isinstance(asked, str)))
 
 
-def _question(
+def _request(
     asked: Texts,
     definitions: Locations | Definitions,
     arch: str | None,
@@ -154,7 +154,7 @@ def _question(
         raise UsageError("name at least one metric or expression")
     overrides = AgentOverrides.checked(arch, properties)
     questions = {text: read_question(text) for text in texts}
-    library = library_of(definitions, [each for _, own in questions.values() for each in own])
+    library = library_of(definitions, [each for _, inline in questions.values() for each in inline])
     if globs := [text for text in texts if is_glob(text)]:
         recorded = set[str]().union(*(RunMetadata(run, overrides).names for run in runs))
         bare = [each for text in globs for each in questions[text][1]]
@@ -169,9 +169,8 @@ def _warn(runs: Sequence[Compiled]) -> None:
     has_several = len(runs) > 1
     for compiled in (run for run in runs if run.metadata.dispatch_index.height or not has_several):
         prefix = f"{compiled.metadata.run.id}: " if has_several else ""
-        for code, message, remedy in relevant_warnings(compiled)[
-            "code", "message", "remedy"
-        ].rows():
+        warnings = relevant_warnings(compiled).select("code", "message", "remedy")
+        for code, message, remedy in warnings.iter_rows():
             suffix = "" if code in ("metric_unavailable", "out_of_range") else f". {remedy}"
             warn(prefix + message + suffix)
 
@@ -198,7 +197,7 @@ def explain(
 ) -> str:
     """Describe a metric: its expansion, inputs, passes, constants, and the plan of `metric_plan`.
 
-    With no `runs` it takes the newest run, unless that is of another architecture than `arch`.
+    With no `runs` it takes the newest run, leaving out those of architectures other than `arch`.
     With no run at all it gives what follows from the definitions alone.
 
     >>> text = roclake.explain("L2CacheHit", by="kernel")
@@ -208,24 +207,24 @@ def explain(
     names, wanted = as_list(runs), AgentOverrides.checked(arch, properties).arch
     opened = existing_runs(Store(lake), names) if names else open_runs(Store(lake))
     if not names:
-        fitting = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
-        opened = newest_last(fitting, is_chosen=False)[-1:]
-    request = _question(metric, definitions, arch, properties, prefer_pass, opened)
+        same_arch = (run for run in opened if not wanted or wanted in (run.row["arch"] or wanted))
+        opened = newest_last(same_arch, is_chosen=False)[-1:]
+    request = _request(metric, definitions, arch, properties, prefer_pass, opened)
     for message in division_comments(request.library):
         warn(message)
     if not opened:
         if selection:
             raise UsageError(f"{selection}: there is no run to select dispatches from")
-        return _Text(_explain_definitions(request.metrics[0], request.library, wanted))
+        return _MultilineText(_explain_definitions(request.metrics[0], request.library, wanted))
     compiled = select(compile_runs(opened, request), selection)
     lines = [line for each in compiled for line in explain_run(each)]
     if any(plan.answer for each in compiled for group in each.groups for plan in group.plans):
         query = _query(compiled, level, request, metric)
         lines += [f"Polars plan, by {next(iter(query.levels.values()))}", query.plan().explain()]
-    return _Text("\n".join(lines))
+    return _MultilineText("\n".join(lines))
 
 
-class _Text(str):
+class _MultilineText(str):
     """A notebook shows a result's repr, in which a plain string's lines would run together."""
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:

@@ -29,7 +29,7 @@ from roclake.report.html.trends import trends_report
 from roclake.report.perfetto.events import select_events
 
 _EXTENSIONS = {"html": (".html", ".htm"), "perfetto": (".pftrace", ".perfetto-trace", ".perfetto")}
-_BEGINNINGS = {
+_FILE_SIGNATURES = {
     "html": "<!DOCTYPE html>\n.*· roclake</title>".encode(),
     "perfetto": b"\n\x04P\x01h\x01",  # The packet that starts the first sequence.
 }
@@ -107,8 +107,8 @@ def write_report(
 
 def _trends_page(runs: Sequence[Run], selection: Selection) -> str:
     store = runs[0].store
-    if not selection and (waiting := [run.id for run in runs if not run.is_analysed]):
-        analyze_runs(lake=store.storage.url(), runs=waiting)
+    if not selection and (unanalysed := [run.id for run in runs if not run.is_analysed]):
+        analyze_runs(lake=store.storage.url(), runs=unanalysed)
         runs = [Run(store, run.id) for run in runs]
     found = trends(runs, DURATION, request_for([], library_of(()), AgentOverrides()), selection)
     return trends_report(runs, found.series, found.changes)
@@ -116,12 +116,12 @@ def _trends_page(runs: Sequence[Run], selection: Selection) -> str:
 
 def _refuse_other_file(target: Path, kind: str) -> None:
     """The user did not choose this name, so only an earlier report may be replaced."""
-    with suppress(OSError):  # Writing says what is wrong with it.
+    with suppress(OSError):  # The write will report the error.
         if target.is_file() and target.stat().st_size:
             with target.open("rb") as file:
-                if not re.match(_BEGINNINGS[kind], file.read(4096)):
+                if not re.match(_FILE_SIGNATURES[kind], file.read(4096)):
                     raise UsageError(
-                        f"{target} exists, and is no report of roclake's: name a file with -o"
+                        f"{target} exists, and is not a roclake report: name a file with -o"
                     )
 
 

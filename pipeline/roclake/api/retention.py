@@ -52,12 +52,12 @@ def prune_runs(
     chosen = oldest_first(existing_runs(store, names))
     if inexact := set(RunChoice.parse(names).ids) - {run.id for run in chosen}:
         raise UsageError(f"to prune a run, give its whole id, not just {listing(inexact)}")
-    due = _beyond_last(chosen, keep_last, keys) if keep_last else chosen
-    due = [run for run in due if limit is None or run.time < limit]
+    pruned = _all_but_newest(chosen, keep_last, keys) if keep_last else chosen
+    pruned = [run for run in pruned if limit is None or run.time < limit]
     if raw_only:
-        due = _with_analysis(due)
+        pruned = _with_analysis(pruned)
     rows = []
-    for run in due:
+    for run in pruned:
         if tables := droppable_tables(run) if raw_only else list(TABLES.values()):
             rows.append((run.id, run.time, tags_text(run.tags), _size(run, tables)))
     for run_id, *_ in () if dry_run else rows:
@@ -65,7 +65,7 @@ def prune_runs(
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def _beyond_last(runs: Sequence[Run], count: int, keys: Sequence[str]) -> list[Run]:
+def _all_but_newest(runs: Sequence[Run], count: int, keys: Sequence[str]) -> list[Run]:
     known = {key for run in runs for key in run.tags}
     for key in keys:
         if key not in known:
@@ -81,7 +81,7 @@ def _beyond_last(runs: Sequence[Run], count: int, keys: Sequence[str]) -> list[R
 
 
 def _with_analysis(runs: Sequence[Run]) -> list[Run]:
-    """Without a final analysis, the raw tables are all that a run has."""
+    """Return the runs that have a final analysis. The others still need their raw tables."""
     ready = [
         run for run in runs if run.is_analysed and run.has_breakdown and not may_be_growing(run.row)
     ]

@@ -48,7 +48,7 @@ def _texts(value: Texts | None) -> tuple[str, ...]:
 def analysed_selection(
     runs: Sequence[Run], selection: Selection, job: AnalysisJob | None = None
 ) -> Iterator[list[Run]]:
-    """Give a view of each run whose analysed tables cover just the selected dispatches.
+    """Yield a view of each run whose analysed tables cover just the selected dispatches.
 
     A view is read like any run, but only within the `with` block. Nothing is written to the lake.
     The tables are computed with the options that the run keeps, apart from those that `job` gives.

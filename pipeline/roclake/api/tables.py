@@ -32,7 +32,7 @@ from roclake.report.wide import pivot_wide
 from roclake.text import listing
 
 # A selection applies to a table that has one of these columns.
-_OF_DISPATCHES = {
+_SELECTABLE_COLUMNS = {
     "dispatch",
     "kernel_name",
     "range",
@@ -163,7 +163,7 @@ def read_in_units(
     if not selection:
         warn_unanalysed(opened, [declared])
         return _read(opened, declared, wide, display)
-    if not _OF_DISPATCHES.intersection(declared.schema):
+    if not _SELECTABLE_COLUMNS.intersection(declared.schema):
         raise UsageError(f"{selection}: the rows of {table} do not depend on the dispatches")
     if declared.stage == "raw":
         return _read(raw_selection(opened, selection), declared, wide, display)
@@ -205,9 +205,9 @@ def warn_unanalysed(runs: Sequence[Run], tables: Sequence[Table]) -> None:
     wanted = [table.name for table in tables if table.stage == "analysed" and table is not ANALYSES]
     if not wanted:
         return
-    waiting = [run for run, done in zip(runs, _are_analysed(runs), strict=True) if not done]
+    unanalysed = [run for run, done in zip(runs, _are_analysed(runs), strict=True) if not done]
     for has_analysis, state in ((False, "has no rows yet"), (True, "is older than the data")):
-        if ids := [run.id for run in waiting if run.has_analysis is has_analysis]:
+        if ids := [run.id for run in unanalysed if run.has_analysis is has_analysis]:
             message = f"{listing(wanted)} {state} for {listing(ids, 3)}: run `roclake analyze`"
             warn(message)
     for table in _ADDED_LATER.intersection(tables):

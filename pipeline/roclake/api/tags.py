@@ -43,9 +43,9 @@ def tag_runs(
         if not any(key in run.tags for run in chosen):
             warn(f"none of these runs has the tag {key}")
 
-    def change(own: Description) -> Description:
-        kept = {key: value for key, value in own.tags.items() if key not in removed}
-        return replace(own, tags=kept).updated(given)
+    def change(stored: Description) -> Description:
+        kept = {key: value for key, value in stored.tags.items() if key not in removed}
+        return replace(stored, tags=kept).updated(given)
 
     for run in chosen:
         change_description(store, run.id, change)

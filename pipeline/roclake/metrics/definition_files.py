@@ -68,7 +68,7 @@ def _installed() -> Path:
 def read_definitions(
     data: bytes, source: str, layer: Layer, report: Callable[[str], None] | None = None
 ) -> list[Definition]:
-    """With `report`, faulty entries are passed over and reported to it, instead of being an error.
+    """Parse a file of definitions. With `report`, faulty entries are skipped and reported to it.
 
     That is for a file that came with ROCm, which the user did not write and may be unable to edit.
     """
@@ -87,7 +87,7 @@ class _Reader:
     source: str
     layer: Layer
     faults: list[DefinitionError] | None
-    """The errors that were passed over, or None if the first one is to be raised."""
+    """The errors of the skipped entries, or None if the first one is to be raised."""
 
     def read(self, document: Item) -> Iterator[Definition]:
         if document.kind == "text" and not document.text:
@@ -111,10 +111,10 @@ class _Reader:
                     yield from self._entry(name, fields)
 
     def without_duplicates(self, definitions: list[Definition]) -> Iterator[Definition]:
-        """Where faults are passed over, the first definition for each architecture holds."""
+        """Refuse duplicates or, if faults are skipped, keep the first for each architecture."""
         first: dict[tuple[str, str], Definition] = {}
         for definition in definitions:
-            own = []
+            first_for = []
             for arch in definition.architectures:
                 earlier = first.setdefault((definition.name, arch), definition)
                 is_same = (earlier.expression, earlier.block) == (
@@ -122,7 +122,7 @@ class _Reader:
                     definition.block,
                 )
                 if earlier is definition:
-                    own.append(arch)
+                    first_for.append(arch)
                 elif self.faults is None or not is_same:
                     scope = "" if arch == "*" else f" for {arch}"
                     with self._recoverable():
@@ -130,10 +130,10 @@ class _Reader:
                             f"{definition.place(None)}: duplicate: it is already defined{scope} "
                             f"at {earlier.source.rpartition(', ')[2]}"
                         )
-            if len(own) == len(definition.architectures):
+            if len(first_for) == len(definition.architectures):
                 yield definition
-            elif own:
-                yield replace(definition, architectures=tuple(own))
+            elif first_for:
+                yield replace(definition, architectures=tuple(first_for))
 
     @contextmanager
     def _recoverable(self) -> Iterator[None]:

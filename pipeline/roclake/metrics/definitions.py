@@ -12,7 +12,7 @@ Position = tuple[int, int]
 
 Range = tuple[float | None, float | None]
 ANY_ARCH = ("*",)
-_EXCERPT = 36
+_EXCERPT_RADIUS = 36
 
 
 class Layer(Enum):
@@ -81,6 +81,6 @@ class Definition:
         if fault.at is None:
             return DefinitionError(message)
         line = (self.expression or "").split("\n")[fault.at[0] - 1].replace("\t", " ")
-        start = max(0, fault.at[1] - 1 - _EXCERPT)
-        excerpt = line[start : start + 2 * _EXCERPT]
+        start = max(0, fault.at[1] - 1 - _EXCERPT_RADIUS)
+        excerpt = line[start : start + 2 * _EXCERPT_RADIUS]
         return DefinitionError(f"{message}\n    {excerpt}\n    {' ' * (fault.at[1] - 1 - start)}^")

@@ -61,7 +61,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Unlabelled:
-    """Values known only by position, which line up with others of their family."""
+    """Values known only by position. They line up with those of blocks in the same `family`."""
 
     family: str
     count: int | None

@@ -11,7 +11,7 @@ class DispatchSet:
     size: int
     checksum: int
     keys: Iterable[int] | None = field(compare=False, repr=False)
-    """None stands for all dispatches."""
+    """The dispatch keys, or None for all dispatches."""
 
 
 EVERY_DISPATCH = DispatchSet(-1, 0, None)

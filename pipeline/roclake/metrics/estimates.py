@@ -28,8 +28,8 @@ _ESTIMATES = {
         ),
     )
 }
-# Every release can read these, so they are estimated only for a recording that has the other.
-_ONLY_BESIDE = {"TCC_EA0_RDREQ_64B": "TCC_EA0_RDREQ_128B"}
+# Every release can record these, so each is estimated only if the counter beside it was recorded.
+_REQUIRED_COUNTER = {"TCC_EA0_RDREQ_64B": "TCC_EA0_RDREQ_128B"}
 
 # Most kernels have no unaligned accesses. That is good enough for a correction to LDSAccessCycles,
 # but must never be shown as a count of them.
@@ -47,7 +47,7 @@ _SHORTENED = {
 def other_name_of(counter: str, recorded: Collection[str]) -> Definition | None:
     """Return an alias for a counter that was recorded only under another name."""
     other = _SHORTENED.get(counter)
-    if other is None or other not in recorded or _is_in(recorded, counter):
+    if other is None or other not in recorded or _was_recorded(recorded, counter):
         return None
     return Definition(name=counter, expression=other, layer=Layer.CATALOGUE, source="built in")
 
@@ -55,9 +55,9 @@ def other_name_of(counter: str, recorded: Collection[str]) -> Definition | None:
 def estimate_of(counter: str, arch: str | None, recorded: Collection[str]) -> Definition | None:
     """Return the formula that stands in for a counter, unless the counter was recorded."""
     found = _ESTIMATES.get(counter)
-    if found is None or _is_in(recorded, counter):
+    if found is None or _was_recorded(recorded, counter):
         return None
-    if counter in _ONLY_BESIDE and not _is_in(recorded, _ONLY_BESIDE[counter]):
+    if counter in _REQUIRED_COUNTER and not _was_recorded(recorded, _REQUIRED_COUNTER[counter]):
         return None
     return found if found.applies_to(arch) else None
 
@@ -66,14 +66,21 @@ def estimate_within(metric: Definition, name: str, recorded: Collection[str]) ->
     """Return the formula that stands in for an unrecorded name in this one metric alone."""
     if (metric.name, metric.layer) != ("LDSAccessCycles", Layer.CATALOGUE):
         return None
-    lacks_stalls = not _is_in(recorded, "SQ_LDS_UNALIGNED_STALL")
-    if name == _NO_UNALIGNED_STALLS.name and lacks_stalls and _is_in(recorded, "SQ_LDS_IDX_ACTIVE"):
+    lacks_stalls = not _was_recorded(recorded, "SQ_LDS_UNALIGNED_STALL")
+    if (
+        name == _NO_UNALIGNED_STALLS.name
+        and lacks_stalls
+        and _was_recorded(recorded, "SQ_LDS_IDX_ACTIVE")
+    ):
         return _NO_UNALIGNED_STALLS
     return None
 
 
 def uses_estimate(resolved: nodes.Node, formula: nodes.Node) -> bool:
-    """`formula` is what is computed for `resolved`. A recorded value may replace the estimate."""
+    """Return whether `formula`, which is computed for `resolved`, contains an estimate.
+
+    It may not even if `resolved` does, since a recorded value can replace the estimate.
+    """
     return any(
         _counters(node) <= _counters(formula)
         for node in nodes.walk(resolved)
@@ -81,7 +88,7 @@ def uses_estimate(resolved: nodes.Node, formula: nodes.Node) -> bool:
     )
 
 
-def _is_in(recorded: Collection[str], counter: str) -> bool:
+def _was_recorded(recorded: Collection[str], counter: str) -> bool:
     return counter in recorded or f"{counter}_sum" in recorded
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class FaultyFormula:
     names: tuple[str, ...]
     arch_prefix: str
-    telltale: str
+    signature: str
     """This part of a formula, with its spaces removed, identifies the faulty one."""
     fault: str
 
@@ -38,7 +38,7 @@ _FAULTY = (
 def fault_of(name: str, arch: str | None, formula: str | None) -> str | None:
     """Say what is wrong with this formula of a metric, if it is a faulty one."""
     text = "".join((formula or "").split())
-    return next((f.fault for f in _FAULTY if f.may_be(name, arch) and f.telltale in text), None)
+    return next((f.fault for f in _FAULTY if f.may_be(name, arch) and f.signature in text), None)
 
 
 def possible_fault_of(name: str, arch: str | None) -> str | None:

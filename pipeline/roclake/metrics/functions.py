@@ -16,7 +16,7 @@ class Function:
     hint: str = ""
     """This follows the usage in the error for a wrong call."""
     is_step: bool = False
-    """This is true where the result jumps, so that it says little of a mean of operands."""
+    """This is true for a step function, whose value at the operands' means is misleading."""
 
 
 def _extreme(pick: Callable[..., pl.Expr], winner: float) -> Callable[..., pl.Expr]:
@@ -24,7 +24,7 @@ def _extreme(pick: Callable[..., pl.Expr], winner: float) -> Callable[..., pl.Ex
     return lambda *values: pick(value.fill_null(winner) for value in values).replace(winner, None)
 
 
-def _defined(value: pl.Expr) -> pl.Expr:
+def _nan_to_null(value: pl.Expr) -> pl.Expr:
     # Polars takes NaN for the greatest number, and fill_nan would use the operand three times.
     return value.replace(math.nan, None)
 
@@ -33,12 +33,12 @@ def _where(condition: pl.Expr, a: pl.Expr, b: pl.Expr) -> pl.Expr:
     # A null condition gives null. The struct lets both tests read it without repeating it.
     holds = pl.field("holds")
     chosen = pl.when(holds).then(pl.field("a")).when(~holds).then(pl.field("b"))
-    operands = pl.struct(holds=_defined(condition) != 0, a=a, b=b)
+    operands = pl.struct(holds=_nan_to_null(condition) != 0, a=a, b=b)
     return operands.struct.with_fields(chosen=chosen).struct.field("chosen")
 
 
 def _comparison(test: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., pl.Expr]:
-    return lambda a, b: test(_defined(a), _defined(b)).cast(pl.Float64)
+    return lambda a, b: test(_nan_to_null(a), _nan_to_null(b)).cast(pl.Float64)
 
 
 FUNCTIONS = {

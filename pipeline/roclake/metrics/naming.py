@@ -38,7 +38,7 @@ def by_convention(name: str) -> tuple[str, str] | None:
 
 
 def by_rule(name: str) -> tuple[str, str] | None:
-    """Do as `by_convention`, and also expand roclake's own suffixes, such as _per_wave."""
+    """Expand AMD's suffixes as `by_convention` does, and also roclake's, such as _per_wave."""
     if match := _PER.fullmatch(name):
         return match[1], f"ratio(reduce({match[1]}, sum), {_DIVISORS[match[2]][0]})"
     return by_convention(name)

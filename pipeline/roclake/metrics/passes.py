@@ -15,7 +15,7 @@ class PassOrder:
     """All the passes, best first: the preferred ones, and then the least disturbed."""
     preferred: frozenset[int] = frozenset()
     merged: frozenset[int] = frozenset()
-    """The passes that join several executions, which cannot be told apart."""
+    """The passes that merge several executions, without recording which gave each counter."""
 
 
 @dataclass(frozen=True)
@@ -69,39 +69,41 @@ def _until_all_are_served(choices: Iterator[PassChoice]) -> list[PassChoice]:
 
 def _possible_choices(candidates: Candidates, order: PassOrder) -> Iterator[PassChoice]:
     """Yield each pass that has every input, and then one choice that mixes passes."""
-    offers: dict[int, dict[nodes.Node, InputSource]] = {index: {} for index in order.ranking}
+    by_pass: dict[int, dict[nodes.Node, InputSource]] = {index: {} for index in order.ranking}
     for need, listed in candidates.items():
         for source in listed:
-            offers[source.pass_index][need] = source
+            by_pass[source.pass_index][need] = source
     whole = [
-        (index, _choice(offer, order))
-        for index, offer in offers.items()
-        if len(offer) == len(candidates)
+        (index, _choice(found, order))
+        for index, found in by_pass.items()
+        if len(found) == len(candidates)
     ]
     whole.sort(key=lambda pair: (pair[0] not in order.preferred, pair[1].basis))
     yield from (choice for _, choice in whole)
     if len(candidates) > 1:
-        partial = {index: offer for index, offer in offers.items() if len(offer) < len(candidates)}
-        ranked = [*_covering(partial, order), *offers]
+        partial = {index: found for index, found in by_pass.items() if len(found) < len(candidates)}
+        ranked = [*_covering(partial, order), *by_pass]
         sources = {
-            need: _first_of([offers[i][need] for i in dict.fromkeys(ranked) if need in offers[i]])
+            need: _first_of([by_pass[i][need] for i in dict.fromkeys(ranked) if need in by_pass[i]])
             for need in candidates
         }
-        # A rate of mixed passes takes the duration that kernel_summary shows.
+        # A rate that mixes passes uses the duration that kernel_summary shows.
         if (duration := nodes.Fact(nodes.DURATION)) in candidates:
-            sources[duration] = _first_of([o[duration] for o in offers.values() if duration in o])
+            sources[duration] = _first_of([o[duration] for o in by_pass.values() if duration in o])
         yield _choice(sources, order)
 
 
 def _covering(
-    offers: Mapping[int, Mapping[nodes.Node, InputSource]], order: PassOrder
+    by_pass: Mapping[int, Mapping[nodes.Node, InputSource]], order: PassOrder
 ) -> Iterator[int]:
     """Yield passes that each add as many inputs as possible, to keep inputs in one pass."""
-    fresh = {index: set(offer) for index, offer in offers.items() if offer}
-    while fresh:
-        best = max(fresh, key=lambda index: (index in order.preferred, len(fresh[index])))
+    uncovered = {index: set(found) for index, found in by_pass.items() if found}
+    while uncovered:
+        best = max(uncovered, key=lambda index: (index in order.preferred, len(uncovered[index])))
         yield best
-        fresh = {index: left for index, inputs in fresh.items() if (left := inputs - fresh[best])}
+        uncovered = {
+            index: left for index, inputs in uncovered.items() if (left := inputs - uncovered[best])
+        }
 
 
 def _first_of(candidates: Sequence[InputSource]) -> InputSource:

@@ -33,7 +33,7 @@ def is_glob(text: str) -> bool:
 
 
 def is_pattern(text: str, resolver: Resolver) -> bool:
-    """Return whether this is a glob or a topic. A name hides it, as does the product `A*B`."""
+    """Return whether this is a glob or a topic. A metric of that name, even `A*B`, comes first."""
     return (is_glob(text) or _split(text)[0] in topics()) and not resolver.knows(text)
 
 

@@ -16,11 +16,11 @@ def encode_record_id(counter: int, **coordinates: int) -> int:
     >>> hex(roclake.encode_record_id(7, xcc=1, instance=3))
     '0x7003000000001'
     """
-    record_id = _fitting("counter", counter, 64 - _COUNTER_SHIFT) << _COUNTER_SHIFT
+    record_id = _checked_width("counter", counter, 64 - _COUNTER_SHIFT) << _COUNTER_SHIFT
     for name, index in coordinates.items():
         if name not in _SHIFTS:
             raise UsageError(f"{name} is not a dimension{did_you_mean(name, _SHIFTS)}")
-        record_id |= _fitting(name, index, _BITS) << _SHIFTS[name]
+        record_id |= _checked_width(name, index, _BITS) << _SHIFTS[name]
     return record_id
 
 
@@ -32,12 +32,12 @@ def decode_record_id(record_id: int) -> tuple[int, dict[str, int]]:
     >>> counter, coordinates["xcc"], coordinates["instance"]
     (7, 1, 3)
     """
-    _fitting("record id", record_id, 64)
+    _checked_width("record id", record_id, 64)
     coordinates = {name: (record_id >> shift) % 2**_BITS for name, shift in _SHIFTS.items()}
     return record_id >> _COUNTER_SHIFT, coordinates
 
 
-def _fitting(name: str, value: int, bits: int) -> int:
+def _checked_width(name: str, value: int, bits: int) -> int:
     if not 0 <= value < 2**bits:
         raise UsageError(f"{name} {value} does not fit in {bits} bits (0 to {2**bits - 1})")
     return value

@@ -26,7 +26,7 @@ SHAPING_PROPERTIES = frozenset(
         "simd_arrays_per_engine",
     }
 )
-_MOST_DIES = 8
+_MAX_DIES = 8
 _PER_DIE = ("GRBM", "CPC", "CPF")
 _GFX9_FAMILY = {"SPI": "SQ", "TA": "TCP", "TD": "TCP"}
 _GFX9_DIMS = {
@@ -37,12 +37,12 @@ _GFX9_DIMS = {
 }
 
 
-class _Unknown(Exception):
-    pass
+class _UnknownExtents(Exception):
+    """A block's extents do not follow from the agent."""
 
 
-class _Unsupplied(_Unknown):
-    pass
+class _MissingProperty(_UnknownExtents):
+    """The extents would follow if --arch or --property supplied what is missing."""
 
 
 def in_record_order(extents: Mapping[Dim, int]) -> Extents:
@@ -66,28 +66,27 @@ def why_unknown(agent: Agent, name: str) -> str:
 
 def most_dies(arch: str | None) -> int:
     """Return the most dies that a GPU of this architecture has."""
-    return 1 if (arch or "").startswith(("gfx90", "gfx10", "gfx11", "gfx120")) else _MOST_DIES
+    return 1 if (arch or "").startswith(("gfx90", "gfx10", "gfx11", "gfx120")) else _MAX_DIES
 
 
 def block_extents(block: str, agent: Agent) -> Extents | None:
     """Return the extents that rocprofiler-sdk gives this block, if they follow from the agent."""
     try:
         return _extents(block, agent)
-    except _Unknown:
+    except _UnknownExtents:
         return None
 
 
 def block_shape(block: str, agent: Agent) -> Shape:
     try:
         return shape_of_extents(block, _extents(block, agent))
-    except _Unknown as unknown:
+    except _UnknownExtents as unknown:
         family = _GFX9_FAMILY.get(block, block) if _is_gfx9(agent) else block
         dims = _GFX9_DIMS.get(family) if _is_gfx9(agent) else None
         dims = (Dim.XCC,) if block in _PER_DIE else dims
         why = f"the number of {block} instances is unknown ({unknown})"
-        return Unlabelled(
-            family, None, frozenset(dims or COORDINATE_DIMS), why, isinstance(unknown, _Unsupplied)
-        )
+        can_be_supplied = isinstance(unknown, _MissingProperty)
+        return Unlabelled(family, None, frozenset(dims or COORDINATE_DIMS), why, can_be_supplied)
 
 
 def shape_of_extents(block: str, extents: Extents) -> Shape:
@@ -107,16 +106,16 @@ def _extents(block: str, agent: Agent) -> Extents:
 
     def known(name: str) -> int:
         if name not in properties:
-            raise _Unsupplied(why_unknown(agent, name))
+            raise _MissingProperty(why_unknown(agent, name))
         return properties[name]
 
     def per_die(name: str) -> int:
         if known(name) % dies:
-            raise _Unknown(f"{name} = {known(name)} does not divide among {dies} dies")
+            raise _UnknownExtents(f"{name} = {known(name)} does not divide among {dies} dies")
         return known(name) // dies
 
     if not arch and not (block in _PER_DIE and "num_xcc" in properties):
-        raise _Unsupplied("the GPU's architecture is not recorded: supply it with --arch")
+        raise _MissingProperty("the GPU's architecture is not recorded: supply it with --arch")
     dies = properties.get("num_xcc", 1) if most_dies(arch) == 1 else known("num_xcc")
     extents = {Dim.XCC: dies} if dies > 1 else {}
     family = _GFX9_FAMILY.get(block, block) if _is_gfx9(agent) else f"{block} of RDNA"
@@ -130,10 +129,8 @@ def _extents(block: str, agent: Agent) -> Extents:
         instances = min(16, math.ceil(known("cu_count") / (engines * dies)) + 1)
         extents |= {Dim.INSTANCE: instances, Dim.SHADER_ENGINE: engines}
     elif family == "TCC":
-        is_fixed = arch in ("gfx908", "gfx90a") and "l2_channels" not in {
-            *properties,
-            *agent.implied,
-        }
+        is_declared = "l2_channels" in properties or "l2_channels" in agent.implied
+        is_fixed = arch in ("gfx908", "gfx90a") and not is_declared
         extents[Dim.INSTANCE] = 32 if is_fixed else per_die("l2_channels")
     elif family == "TCA" and arch in ("gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"):
         extents[Dim.INSTANCE] = 32
@@ -144,5 +141,5 @@ def _extents(block: str, agent: Agent) -> Extents:
             Dim.SHADER_ARRAY: known("simd_arrays_per_engine"),
         }
     else:
-        raise _Unknown(f"on {arch} only a JSON recording gives them")
+        raise _UnknownExtents(f"on {arch} only a JSON recording gives them")
     return in_record_order(extents)

@@ -26,8 +26,8 @@ def formula_hash(node: nodes.Node) -> str:
 
 def _step(node: nodes.Node, recurse: Callable[[nodes.Node], _Text]) -> _Text:
     def text(child: nodes.Node, least_precedence: int = 0) -> str:
-        own, precedence = recurse(child)
-        return f"({own})" if precedence < least_precedence else own
+        written, precedence = recurse(child)
+        return f"({written})" if precedence < least_precedence else written
 
     match node:
         case nodes.Named(operand):

@@ -26,7 +26,7 @@ class Item:
     depth: int = 1
     """Its levels of nesting, with aliases expanded."""
     written: str | None = None
-    """The YAML of a text that spans lines and has `//`."""
+    """The scalar as written in the file, if it spans lines and contains `//`."""
 
     def code(self) -> str:
         """Return the text, with each `//` comment still ending where its line does in the file.
@@ -72,7 +72,7 @@ def read_documents(data: bytes, source: str) -> list[Item]:
                 kind = "list" if isinstance(event, yaml.SequenceStartEvent) else "mapping"
                 open_items.append((Item(line, kind), anchor))
                 if len(open_items) > limits.YAML_DEPTH:
-                    raise _beyond(source, line, _TOO_DEEP)
+                    raise _limit_error(source, line, _TOO_DEEP)
                 continue
             elif isinstance(event, yaml.CollectionEndEvent):
                 item, anchor = open_items.pop()
@@ -90,15 +90,17 @@ def read_documents(data: bytes, source: str) -> list[Item]:
             parent.size += item.size
             parent.depth = max(parent.depth, item.depth + 1)
             if parent.depth > limits.YAML_DEPTH:
-                raise _beyond(source, line, _TOO_DEEP)
+                raise _limit_error(source, line, _TOO_DEEP)
             if parent.size > limits.YAML_NODES:
-                raise _beyond(source, line, f"{limits.YAML_NODES:,} values, with aliases expanded")
+                raise _limit_error(
+                    source, line, f"{limits.YAML_NODES:,} values, with aliases expanded"
+                )
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         start = error.context_mark
         context = f" ({error.context} from line {start.line + 1})" if start else ""
-        hint = _invisible(encoded.splitlines()[mark.line :][:1]) if mark else ""
+        hint = _whitespace_hint(encoded.splitlines()[mark.line :][:1]) if mark else ""
         raise DefinitionError(
             f"{source}{place}: not valid YAML: {error.problem}{context}{hint}"
         ) from None
@@ -116,7 +118,7 @@ def _spanned_lines(lines: list[str], start: Any, end: Any) -> str | None:
     return "\n".join([lines[start.line][start.column :], *lines[start.line + 1 : end.line], last])
 
 
-def _invisible(lines: list[bytes]) -> str:
+def _whitespace_hint(lines: list[bytes]) -> str:
     """Return a hint about a character that looks like a space, but is not one to YAML."""
     for character, name in (("\t", "a tab"), ("\xa0", "a no-break space")):
         if any(character.encode() in line for line in lines):
@@ -124,5 +126,5 @@ def _invisible(lines: list[bytes]) -> str:
     return ""
 
 
-def _beyond(source: str, line: int, limit: str) -> DefinitionError:
+def _limit_error(source: str, line: int, limit: str) -> DefinitionError:
     return DefinitionError(f"{source}, line {line}: the file is beyond the limit of {limit}")

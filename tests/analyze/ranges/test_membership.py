@@ -80,7 +80,7 @@ def test_threads_with_steps_of_their_own_keep_them_apart(tmp_path):
 
 
 def test_ranges_left_open_keep_their_times_and_give_their_metrics_on_demand(tmp_path, monkeypatch):
-    monkeypatch.setattr(metrics, "MOST_PAIRS", 0)
+    monkeypatch.setattr(metrics, "MAX_PAIRS", 0)
     trace = Trace()
     for n in range(100):
         trace.annotation(f"request {n}", 10 * n, 2000).kernel("k", 10 * n + 5, 10 * n + 7, 10 * n)

@@ -13,7 +13,7 @@ from roclake.lake.tables.events import MARKERS
 
 
 class _Operands(NamedTuple):
-    """Where an operator has its operands among its inputs."""
+    """The positions of an operator's operands among its inputs."""
 
     left: int
     right: int
@@ -40,15 +40,19 @@ _PRODUCT = {
 def gemm_summary(
     membership: RangeMembership, instances: pl.DataFrame, launches: pl.DataFrame
 ) -> pl.DataFrame:
-    """`launches` has the `agent` and the innermost `instance` of each selected launch."""
+    """Return the table. `launches` has the `agent` and the innermost `instance` of each launch."""
     # A rate needs all of an operator's kernels, with their times.
-    own = instances.filter(pl.col("range").is_in(list(_OPERATORS)), pl.col("self_kernel_ns") > 0)
-    if own.is_empty():
+    operators = instances.filter(
+        pl.col("range").is_in(list(_OPERATORS)), pl.col("self_kernel_ns") > 0
+    )
+    if operators.is_empty():
         return GEMM_SUMMARY.empty()
     agents = launches.group_by("instance").agg(pl.first("agent"), is_whole=pl.all("is_counted"))
-    own = own.join(agents.filter("is_whole"), "instance").select("marker", "agent", "kernel_ns")
+    operators = operators.join(agents.filter("is_whole"), "instance").select(
+        "marker", "agent", "kernel_ns"
+    )
     shapes = membership.scan.filter(pl.col("range").is_in(list(_OPERATORS)))
-    rows = own.join(
+    rows = operators.join(
         membership.timeline.run.collect(shapes.select("marker", *_INPUTS), MARKERS), "marker"
     )
     distinct = rows.select(_INPUTS).unique().drop_nulls()

@@ -1,7 +1,8 @@
 """Finds the launches within each marker range, in time that grows with launches plus ranges.
 
 The launches are sorted by thread and time, so those that a range has on one thread are adjacent. A
-slice is such a stretch of rows, from `first` up to `end`. No pair of range and launch is listed.
+slice is such a run of rows, from `first` up to `end`, so no pair of range and launch is listed.
+An instance is one entry into a range, numbered by its row in `RangeMembership.ranges`.
 """
 
 from functools import cached_property
@@ -40,12 +41,12 @@ class RangeMembership:
     @property
     def ranges(self) -> pl.DataFrame:
         """The ranges that have any launch. Each comes before those that it contains."""
-        return self._found[0]
+        return self._ranges_and_slices[0]
 
     @property
     def slices(self) -> pl.DataFrame:
         """Each slice has its range's row in `instance`, and the `thread` of its launches."""
-        return self._found[1]
+        return self._ranges_and_slices[1]
 
     @cached_property
     def steps(self) -> pl.DataFrame:
@@ -86,16 +87,23 @@ class RangeMembership:
         self, threads: pl.DataFrame, place: pl.Series, end: pl.Series
     ) -> pl.Series:
         """Return the last range before `place` that lasts to `end`, preferring the thread's own."""
-        own = self.ranges.select(_THREAD).with_row_index("instance")
-        shared = self.slices.join(own, ["instance", *_THREAD], "anti").select(own.columns)
-        numbers = pl.concat([own, shared]).select(_THREAD).unique().with_row_index("number")
+        same_thread = self.ranges.select(_THREAD).with_row_index("instance")
+        other_threads = self.slices.join(same_thread, ["instance", *_THREAD], "anti").select(
+            same_thread.columns
+        )
+        numbers = (
+            pl.concat([same_thread, other_threads])
+            .select(_THREAD)
+            .unique()
+            .with_row_index("number")
+        )
 
         def keys(rows: pl.DataFrame, position: pl.Series) -> pl.Series:
             number = rows.join(numbers, _THREAD, "left", maintain_order="left")["number"]
             return number.cast(pl.Int64).fill_null(-1) * 2**32 + position
 
-        wanted, found = keys(threads, place), own["instance"].clear(threads.height)
-        for candidates in filter(len, (own, shared)):
+        wanted, found = keys(threads, place), same_thread["instance"].clear(threads.height)
+        for candidates in filter(len, (same_thread, other_threads)):
             known = keys(candidates, candidates["instance"]).sort()
             ends = self.ranges["end_ns"].gather(known % 2**32)
             key = known.gather(last_at_least(ends, known.search_sorted(wanted, "left"), end))
@@ -104,7 +112,7 @@ class RangeMembership:
         return found
 
     @cached_property
-    def _found(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _ranges_and_slices(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         columns = self.scan.select(
             *("marker", "process", "correlation_id", START, END),
             _NAME.cast(pl.Categorical),
@@ -131,13 +139,13 @@ class RangeMembership:
             | (pl.col("gets_annotations") & is_annotation)
             | (pl.col("gets_steps") & (pl.col("step_end") <= END))
         )
-        rows = rows.join(self._offers, _THREAD).filter(applies)
+        rows = rows.join(self._thread_rules, _THREAD).filter(applies)
         rows = rows.select("instance", "process", START, END, thread="launching")
-        marks = self.launches.select(*_THREAD, "time").with_row_index("row")
+        launches = self.launches.select(*_THREAD, "time").with_row_index("row")
         first = (
             rows.sort("start_ns")
             .join_asof(
-                marks,
+                launches,
                 left_on="start_ns",
                 right_on="time",
                 by=_THREAD,
@@ -151,7 +159,7 @@ class RangeMembership:
             first.drop_nulls("first")
             .sort("end_ns")
             .join_asof(
-                marks,
+                launches,
                 left_on="end_ns",
                 right_on="time",
                 by=_THREAD,
@@ -163,7 +171,7 @@ class RangeMembership:
         return slices.filter(pl.col("first") < pl.col("end"))
 
     @cached_property
-    def _offers(self) -> pl.DataFrame:
+    def _thread_rules(self) -> pl.DataFrame:
         """Say which ranges of each `thread` get the launches of each `launching` thread."""
         facts = self.scan.group_by("process", thread=pl.col("thread_id").fill_null(UNKNOWN_THREAD))
         threads = self.timeline.run.collect(
@@ -182,14 +190,15 @@ class RangeMembership:
         pairs = pairs.join(
             launching.rename({"thread": "launching"}), "process", suffix="_launching"
         )
-        # A thread that launches nothing only watches the others, and autograd works for its caller.
-        is_watching = ~pl.col("is_busy") & pl.col("by_call")
-        is_served = pl.col("is_autograd_launching") & ~pl.col("is_autograd")
+        # The annotations of a thread that launches nothing must be about other threads' launches.
+        # PyTorch's autograd thread launches on behalf of the thread that called backward().
+        is_observer = ~pl.col("is_busy") & pl.col("by_call")
+        calls_autograd = pl.col("is_autograd_launching") & ~pl.col("is_autograd")
         return pairs.select(
             *_THREAD,
             "launching",
             gets_all=(pl.col("launching") == UNKNOWN_THREAD)
             | (pl.col("launching") == pl.col("thread")),
-            gets_annotations=is_watching | is_served,
+            gets_annotations=is_observer | calls_autograd,
             gets_steps=pl.col("has_steps") & ~pl.col("has_steps_launching"),
         ).filter(pl.any_horizontal("^gets_.*$"))

@@ -16,8 +16,8 @@ from roclake.lake.reading import Run, readable
 from roclake.lake.tables.events import MARKERS
 from roclake.text import clipped, counted
 
-# A median needs each pair of a range and a kernel, and ranges that stay open make that a square.
-MOST_PAIRS, _MOST_DEPTH, _KEPT_DEPTH = 20_000_000, 32, 8
+# A median needs every pair of range and dispatch, whose number is quadratic if ranges stay open.
+MAX_PAIRS, _MAX_DEPTH, _KEPT_DEPTH = 20_000_000, 32, 8
 _PAIRS_AT_ONCE = 1_000_000
 
 
@@ -60,8 +60,8 @@ def dispatches_in(passes: Sequence[RangeMembership], names: pl.Series) -> pl.Ser
 def _members(passes: Sequence[RangeMembership], slices: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Return each `range` and `dispatch` of the slices, from the first pass with the dispatch."""
     found: list[pl.DataFrame] = []
-    for number, (membership, own) in enumerate(zip(passes, slices, strict=True)):
-        members, keys = membership.members(own), membership.timeline.operations["dispatch"]
+    for number, (membership, pass_slices) in enumerate(zip(passes, slices, strict=True)):
+        members, keys = membership.members(pass_slices), membership.timeline.operations["dispatch"]
         rows = members.select("range", keys.gather(members["operation"])).drop_nulls()
         for earlier in passes[:number]:
             rows = rows.join(earlier.timeline.operations, "dispatch", "anti")
@@ -96,7 +96,7 @@ def _batches(
     size = pl.col("size")
     lengths = (pl.col("end") - pl.col("first")).cast(pl.Int64)
     names = slices.group_by("range", maintain_order=True).agg(size=lengths.sum())
-    if names["size"].sum() > max(MOST_PAIRS, _MOST_DEPTH * launches):
+    if names["size"].sum() > max(MAX_PAIRS, _MAX_DEPTH * launches):
         is_asked = pl.col("range").cast(pl.String).is_in(asked)
         ascending = names.sort(~is_asked, "size", maintain_order=True)
         names = ascending.filter(size.cum_sum() <= _KEPT_DEPTH * launches)

@@ -14,7 +14,7 @@ from roclake.lake.tables.analysed import KERNEL_METRICS
 from roclake.products import rated_clock_mhz
 
 _CLOCK = "max_engine_clk_fcompute"
-# The metric that gives the peak for each of PyTorch's types.
+# These metrics give the peak for each of PyTorch's data types.
 _PEAKS = {
     "double": "MatrixF64RatePeak",
     "float": "MatrixF32RatePeak",

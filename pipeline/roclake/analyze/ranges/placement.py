@@ -43,7 +43,10 @@ def distinct_start(thread: str) -> pl.Expr:
 
 
 def _without_calls(rows: pl.DataFrame, timeline: Timeline, ranges: pl.LazyFrame) -> pl.DataFrame:
-    """If it traces no calls, rocprofv3 gives an operation the id of the innermost open range."""
+    """Place the operations that have no API call, by their correlation ids or else their starts.
+
+    If it traces no calls, rocprofv3 gives an operation the id of the innermost open range.
+    """
     ids = ("thread_id", "correlation_id")
     kernels = timeline.scan(DISPATCHES).select("dispatch", *ids)
     copies = timeline.scan(MEMORY_COPIES).select("process", "start_ns", *ids)
@@ -76,7 +79,7 @@ def _without_calls(rows: pl.DataFrame, timeline: Timeline, ranges: pl.LazyFrame)
 
 
 def _by_start(rows: pl.DataFrame, named: pl.DataFrame, sharing: pl.Series) -> pl.DataFrame:
-    """Place operations at their starts. The processes in `sharing` number them like ranges."""
+    """Place operations at their starts. In the `sharing` processes, ranges use the same ids."""
     shares_ids = pl.col("process").is_in(sharing.unique().implode())
     # Ids are given out in order, so a range with a higher one opened after the launch.
     later = named.filter(shares_ids).rename({"range_thread": "thread_id"}).sort("correlation_id")

@@ -10,7 +10,7 @@ from roclake.analyze.timeline.intervals import END, START
 from roclake.analyze.timeline.operations import IS_KERNEL
 from roclake.lake.tables.events import MARKERS
 
-_WAYS = ASSIGNMENTS.categories.to_list()
+_METHODS = ASSIGNMENTS.categories.to_list()
 _SELF_TIME = pl.col("self_kernel_ns") + pl.col("self_copy_ns")
 
 
@@ -37,7 +37,7 @@ class RangeSummaries:
 
     def by_name(self, is_selection: bool) -> pl.DataFrame:
         """Return range_summary. A launch counts for every name that has it, and once for each."""
-        membership, ways = self._membership, self._membership.launches["assigned_by"]
+        membership, methods = self._membership, self._membership.launches["assigned_by"]
         slices = membership.slices_by_name()
 
         def total(amounts: pl.Series) -> pl.Series:
@@ -45,19 +45,21 @@ class RangeSummaries:
             return (sums.gather(slices["end"]) - sums.gather(slices["first"])).alias(amounts.name)
 
         is_kernel = self.launches["dispatches"] > 0
-        placed = [total(((ways == way) & is_kernel).alias(way)) for way in _WAYS]
+        placed = [total(((methods == name) & is_kernel).alias(name)) for name in _METHODS]
         within = slices.select("range", *(total(self.launches[n]) for n in AMOUNTS), *placed)
-        own = self._instances.group_by("range").agg(pl.sum("self_kernel_ns", "self_copy_ns"))
-        kernels = within.group_by("range").sum().join(own, "range").cast({"range": pl.String})
+        self_times = self._instances.group_by("range").agg(pl.sum("self_kernel_ns", "self_copy_ns"))
+        kernels = (
+            within.group_by("range").sum().join(self_times, "range").cast({"range": pl.String})
+        )
         entered = membership.scan.group_by("range", "pass_index").agg(
             ranges=pl.len(), total_ns=(END - START).sum()
         )
         rows = membership.timeline.run.collect(entered, MARKERS).join(kernels, "range", "left")
         if is_selection:
             rows = rows.update(self._entries_with_work(), "range")
-        weakest = (pl.when(pl.col(way) > 0).then(pl.lit(way)) for way in reversed(_WAYS))
-        assigned_by = pl.coalesce(*weakest, pl.lit(ways.min() or "start"))
-        rows = rows.fill_null(0).with_columns(assigned_by=assigned_by).drop(_WAYS)
+        weakest = (pl.when(pl.col(name) > 0).then(pl.lit(name)) for name in reversed(_METHODS))
+        assigned_by = pl.coalesce(*weakest, pl.lit(methods.min() or "start"))
+        rows = rows.fill_null(0).with_columns(assigned_by=assigned_by).drop(_METHODS)
         return rows.sort(-pl.col("total_ns"), "range")
 
     def _entries_with_work(self) -> pl.DataFrame:
@@ -95,13 +97,13 @@ def step_starts(membership: RangeMembership) -> pl.DataFrame | None:
     launches = membership.launches.sort("time")
     operations = membership.timeline.operations.select("worker", START, END)[launches["operation"]]
     rows = launches.select("process", "thread", "time").hstack(operations).drop_nulls("end_ns")
-    # A thread with steps of its own keeps to those, and any other goes by its process's.
-    own = rows.join(steps, ["process", "thread"], "semi", maintain_order="left")
+    # A thread that marks steps uses its own, and any other thread uses those of its process.
+    marked = rows.join(steps, ["process", "thread"], "semi", maintain_order="left")
     others = rows.join(steps, ["process", "thread"], "anti", maintain_order="left")
     placed = pl.concat(
         each.join_asof(steps, left_on="time", right_on="opened", by=by, check_sortedness=False)
         .filter(pl.col("time") < pl.col("closed"))
         .select("worker", "process", "opened", START)
-        for each, by in ((own, ["process", "thread"]), (others, ["process"]))
+        for each, by in ((marked, ["process", "thread"]), (others, ["process"]))
     )
     return placed.group_by("worker", "process", "opened").agg(START.min())

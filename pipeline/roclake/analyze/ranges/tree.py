@@ -32,9 +32,9 @@ def range_instances(membership: RangeMembership, launches: pl.DataFrame) -> pl.D
     `launches` has each launch's amounts, and its innermost range in `instance`. Each round doubles
     the number of levels that are covered, so even thousands of nested ranges need few.
     """
-    own = launches.group_by("instance").agg(pl.sum(*AMOUNTS))
+    self_amounts = launches.group_by("instance").agg(pl.sum(*AMOUNTS))
     ranges = membership.ranges.select("marker", "range").with_row_index("instance")
-    rows = ranges.join(own, "instance", "left", maintain_order="left").fill_null(0)
+    rows = ranges.join(self_amounts, "instance", "left", maintain_order="left").fill_null(0)
     rows = rows.with_columns(SELF, operator_names(rows["range"]), parent=membership.parents)
     above, depth, path = pl.col("above"), pl.col("depth"), pl.col("path")
     rows = rows.with_columns(
@@ -60,7 +60,7 @@ def range_instances(membership: RangeMembership, launches: pl.DataFrame) -> pl.D
 
 
 def range_tree(instances: pl.DataFrame) -> pl.DataFrame:
-    """A parent has a lower number than its children. Paths with no selected work are left out."""
+    """Return a node for each path that has selected work. Parents come before their children."""
     used = instances.filter((pl.col("dispatches") > 0) | (pl.col("copy_ns") > 0))
     nodes = used.group_by("path", maintain_order=True).agg(
         pl.first("operator", "depth", "parent_path"),

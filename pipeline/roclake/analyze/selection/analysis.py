@@ -21,7 +21,7 @@ _ID, _FILE = "selection", "selection.parquet"
 
 @contextmanager
 def analyse_selected(compiled: Compiled, options: Mapping[str, Any]) -> Iterator[SelectedRun]:
-    """Give a view of the run with new analysed tables. `options` are columns of `analyses`."""
+    """Yield a view of the run with new analysed tables. `options` are columns of `analyses`."""
     run = compiled.metadata.run
     view = run if isinstance(run, SelectedRun) else SelectedRun(run, None, "")
     label = pl.lit(_ID).alias("analysis_id")

@@ -9,7 +9,7 @@ from roclake import units
 from roclake.errors import UsageError
 from roclake.text import clipped
 
-_LARGEST = 2**63 - 1
+_INT64_MAX = 2**63 - 1
 _INTERVAL = re.compile(r"([0-9]{1,30})(?:\s*(-)\s*([0-9]{0,30}))?")
 _TIMESTAMP = re.compile(r"[0-9]{1,19}")
 
@@ -24,7 +24,7 @@ class Interval:
     def __str__(self) -> str:
         if self.first == self.last:
             return str(self.first)
-        return f"{self.first}-{'' if self.last == _LARGEST else self.last}"
+        return f"{self.first}-{'' if self.last == _INT64_MAX else self.last}"
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Period:
             raise UsageError(f"{usage}. Only a timestamp in nanoseconds needs no unit")
         try:
             start, end = (
-                min(_LARGEST, _nanoseconds(end)) if end else default
-                for end, default in zip(ends, (0, _LARGEST), strict=True)
+                min(_INT64_MAX, _nanoseconds(end)) if end else default
+                for end, default in zip(ends, (0, _INT64_MAX), strict=True)
             )
         except (UsageError, OverflowError) as error:
             raise UsageError(f"--between {clipped(text)}: {error}") from None
@@ -64,7 +64,7 @@ def _nanoseconds(text: str) -> int:
 
 
 def ranges_matching(texts: Sequence[str], names: Sequence[str]) -> list[str]:
-    """A range's whole name fits only that range, so that `step 1` does not bring in `step 10`."""
+    """Match by substring, except that a whole name such as `step 1` does not match `step 10`."""
     # The tree of ranges prints numbered ones, such as ProfilerStep#15, as ProfilerStep#N.
     parts = [
         text.removesuffix("N") if text.endswith("#N") else text
@@ -81,10 +81,10 @@ def parse_intervals(flag: str, items: Iterable[int | str]) -> tuple[Interval, ..
         if not (match := _INTERVAL.fullmatch(part)):
             raise UsageError(f"{flag} {clipped(part)!r}: write a number, or a range such as 5-20")
         first = int(match[1])
-        last = int(match[3] or max(first, _LARGEST)) if match[2] else first
+        last = int(match[3] or max(first, _INT64_MAX)) if match[2] else first
         if last < first:
             raise UsageError(f"{flag} {part}: the lower number must come first")
-        found.append((min(first, _LARGEST), min(last, _LARGEST)))
+        found.append((min(first, _INT64_MAX), min(last, _INT64_MAX)))
     joined: list[Interval] = []
     for first, last in sorted(found):
         if joined and first <= joined[-1].last + 1:
@@ -95,7 +95,7 @@ def parse_intervals(flag: str, items: Iterable[int | str]) -> tuple[Interval, ..
 
 @dataclass(frozen=True)
 class Selection:
-    """A dispatch is selected if it fits every option that is given, by any one of its values."""
+    """A dispatch is selected if it matches at least one value of every option that is given."""
 
     kernels: tuple[str, ...] = ()
     dispatches: tuple[Interval, ...] = ()
@@ -126,5 +126,5 @@ class Selection:
             "--range": self.ranges,
             "--between": [period.text for period in self.periods],
         }
-        for flag, own in values.items():
-            yield from (f"{flag} {shlex.quote(str(value))}" for value in own)
+        for flag, given in values.items():
+            yield from (f"{flag} {shlex.quote(str(value))}" for value in given)

@@ -34,8 +34,8 @@ class Candidates:
     def agents(self) -> list[str]:
         return list(self._metadata.dispatch_counts)
 
-    def fitting(self, selection: Selection) -> dict[str, pl.Series]:
-        """Return, for each option that is given, which rows of the dispatch index fit it."""
+    def masks(self, selection: Selection) -> dict[str, pl.Series]:
+        """Return, for each option that is given, which rows of the dispatch index match it."""
         index, dispatch = self._metadata.dispatch_index, pl.col("dispatch")
         tests: dict[str, tuple[pl.DataFrame, pl.Expr]] = {}
         if selection.kernels:
@@ -102,13 +102,13 @@ def kernels_matching(texts: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 def agents_matching(texts: Sequence[str], keys: Sequence[str]) -> list[str]:
-    """`gpu0`, or just `0`, fits that GPU on every host. A host's name fits all of its GPUs."""
+    """`gpu0`, or just `0`, matches that GPU on every host. A host's name matches all its GPUs."""
     names = {*texts, *(f"gpu{text}" for text in texts)}
     return [key for key in keys if names.intersection((key, *key.rsplit("/", 1)))]
 
 
 def is_within(number: pl.Expr, intervals: Sequence[Interval]) -> pl.Expr:
-    """`intervals` ascend and do not overlap. There may be thousands, so they are searched."""
+    """Test by binary search, as there may be thousands of `intervals`, ascending and disjoint."""
     firsts = pl.lit(pl.Series([each.first for each in intervals], dtype=pl.Int64))
     lasts = pl.lit(pl.Series([-1, *(each.last for each in intervals)], dtype=pl.Int64))
     number = number.cast(pl.Int64)

@@ -29,11 +29,11 @@ def select(compiled: Sequence[Compiled], selection: Selection) -> list[Compiled]
         return list(compiled)
     runs = [Candidates(each) for each in compiled]
     for flag, text in _unmatched_texts(runs, selection):
-        raise UsageError(f"no dispatch fits {flag} {clipped(text)!r}; {_contents(runs, flag)}")
-    fits = [run.fitting(selection) for run in runs]
-    masks = [reduce(operator.and_, own.values()) for own in fits]
+        raise UsageError(f"no dispatch fits {flag} {clipped(text)!r}; {_choices_for(runs, flag)}")
+    by_flag = [run.masks(selection) for run in runs]
+    masks = [reduce(operator.and_, run_masks.values()) for run_masks in by_flag]
     if not any(mask.any() for mask in masks):
-        raise UsageError(_why_none(runs, selection, fits))
+        raise UsageError(_why_none(runs, selection, by_flag))
     narrowed = []
     for each, run, mask in zip(compiled, runs, masks, strict=True):
         metadata = each.metadata
@@ -51,7 +51,7 @@ def select(compiled: Sequence[Compiled], selection: Selection) -> list[Compiled]
 
 
 def _unmatched_texts(runs: Sequence[Candidates], selection: Selection) -> Iterator[tuple[str, str]]:
-    """Yield each name that fits nothing. It would otherwise hide behind another one that does."""
+    """Yield each name that matches nothing, so that a typo beside a valid name is noticed."""
     for text in selection.kernels:
         if not any(kernels_matching([text], run.kernel_names) for run in runs):
             yield "--kernel", text
@@ -64,18 +64,18 @@ def _unmatched_texts(runs: Sequence[Candidates], selection: Selection) -> Iterat
 
 
 def _why_none(
-    runs: Sequence[Candidates], selection: Selection, fits: Sequence[dict[str, pl.Series]]
+    runs: Sequence[Candidates], selection: Selection, by_flag: Sequence[dict[str, pl.Series]]
 ) -> str:
-    counts = {flag: sum(int(own[flag].sum()) for own in fits) for flag in fits[0]}
+    counts = {flag: sum(int(run_masks[flag].sum()) for run_masks in by_flag) for flag in by_flag[0]}
     start = f"no dispatch fits {selection.brief()}"
     if empty := [flag for flag, count in counts.items() if not count]:
-        return "; ".join([start, *(_contents(runs, flag) for flag in empty)])
+        return "; ".join([start, *(_choices_for(runs, flag) for flag in empty)])
     alone = listing((f"{flag} fits {count:,}" for flag, count in counts.items()), len(counts))
-    keys = [_contents(runs, "--dispatch")] * bool(selection.dispatches)
+    keys = [_choices_for(runs, "--dispatch")] * bool(selection.dispatches)
     return "; ".join([start, f"each on its own, {alone}", *keys])
 
 
-def _contents(runs: Sequence[Candidates], flag: str) -> str:
+def _choices_for(runs: Sequence[Candidates], flag: str) -> str:
     """Say what there is to choose from with this option."""
     if not any(run.kernel_names for run in runs):
         return "a selection needs a kernel trace or counters, and none were recorded"
@@ -94,11 +94,11 @@ def _contents(runs: Sequence[Candidates], flag: str) -> str:
             most = pl.concat(run.launch_numbers["number"] for run in runs).max()
             return f"no kernel has more than {counted(int(str(most)), 'launch')} on a GPU"
         case "--between":
-            return _period(pl.concat(run.starts for run in runs))
+            return _describe_starts(pl.concat(run.starts for run in runs))
         case "--rank":
-            ranks = _spans(run.summary["rank"] for run in runs)
+            ranks = _as_intervals(run.summary["rank"] for run in runs)
             return f"the ranks are {ranks}" if ranks else "no ranks were recorded"
-    return f"the dispatches are {_spans(run.summary['dispatch'] for run in runs)}"
+    return f"the dispatches are {_as_intervals(run.summary['dispatch'] for run in runs)}"
 
 
 def _quoted(names: Iterable[Sequence[str]]) -> str:
@@ -106,7 +106,7 @@ def _quoted(names: Iterable[Sequence[str]]) -> str:
     return listing((repr(clipped(name)) for name in distinct), 8)
 
 
-def _spans(columns: Iterable[pl.Series]) -> str:
+def _as_intervals(columns: Iterable[pl.Series]) -> str:
     """Write some numbers as ranges, such as `0-4, 7`."""
     numbers = pl.concat(columns).drop_nulls().unique().sort().to_frame("number")
     spans = numbers.group_by(span=pl.col("number") - pl.int_range(pl.len()), maintain_order=True)
@@ -114,7 +114,7 @@ def _spans(columns: Iterable[pl.Series]) -> str:
     return listing((Interval(*row) for row in ends.rows()), 8) if ends.height else ""
 
 
-def _period(starts: pl.DataFrame) -> str:
+def _describe_starts(starts: pl.DataFrame) -> str:
     first, last, span = starts.select(
         first=pl.min("start_ns"), last=pl.max("start_ns"), span=pl.max("offset_ns")
     ).row(0)

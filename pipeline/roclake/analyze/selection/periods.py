@@ -19,7 +19,7 @@ def selected_periods(
     """Return the periods of each worker, or None for all of the time.
 
     A period runs from the first selected kernel to the end of the last. Each `--between`, and each
-    time that a `--range` was entered, has its own, unless no other kernel lies between two.
+    entry into a `--range`, has its own period. Two are joined if no other kernel lies between them.
     """
     selection = compiled.metadata.selection
     if selection == Selection(agents=selection.agents, ranks=selection.ranks):
@@ -27,17 +27,17 @@ def selected_periods(
     rows = timeline.operations.with_row_index("operation").with_columns(
         is_selected=_has_dispatch(compiled.metadata.dispatch_index["dispatch"])
     )
-    if timeline.is_earlier is not None and not (selection.periods or selection.dispatches):
-        is_traced = pl.col("is_selected") & ~timeline.is_earlier
+    if timeline.predates_trace is not None and not (selection.periods or selection.dispatches):
+        is_traced = pl.col("is_selected") & ~timeline.predates_trace
         rows = rows.with_columns(pl.when(is_traced.any()).then(is_traced).otherwise("is_selected"))
-    keys, fits = [*_BY], IS_KERNEL
+    keys, is_between = [*_BY], IS_KERNEL
     if selection.periods:
         whole = compiled.whole
-        in_period = Candidates(whole).fitting(Selection(periods=selection.periods))["--between"]
-        fits = _has_dispatch(whole.metadata.dispatch_index["dispatch"].filter(in_period))
-        rows = rows.with_columns(period=(IS_KERNEL & ~fits).cum_sum().over(_BY))
+        in_period = Candidates(whole).masks(Selection(periods=selection.periods))["--between"]
+        is_between = _has_dispatch(whole.metadata.dispatch_index["dispatch"].filter(in_period))
+        rows = rows.with_columns(period=(IS_KERNEL & ~is_between).cum_sum().over(_BY))
         keys.append("period")
-    counts = pl.col("is_selected")
+    is_included = pl.col("is_selected")
     if selection.ranges and membership:
         names = ranges_matching(selection.ranges, range_names(compiled.metadata.run))
         rows = rows.join(_entries(membership, names), "operation", "left", maintain_order="left")
@@ -45,10 +45,10 @@ def selected_periods(
         if selection == Selection(
             ranges=selection.ranges, agents=selection.agents, ranks=selection.ranks
         ):
-            counts |= ~IS_KERNEL & pl.col("entry").is_not_null()
+            is_included |= ~IS_KERNEL & pl.col("entry").is_not_null()
     others = (IS_KERNEL & ~pl.col("is_selected")).cum_sum().over(_BY)
-    own = rows.with_columns(others=others).filter(counts).drop_nulls("end_ns")
-    periods = own.group_by(keys).agg(
+    included = rows.with_columns(others=others).filter(is_included).drop_nulls("end_ns")
+    periods = included.group_by(keys).agg(
         START.min(), END.max(), pl.any("is_selected"), first=pl.min("others"), last=pl.max("others")
     )
     periods = periods.filter("is_selected").sort("start_ns")
@@ -58,11 +58,11 @@ def selected_periods(
 
 
 def _whole_workers(compiled: Compiled, timeline: Timeline) -> pl.DataFrame | None:
-    if not compiled.metadata.selection and timeline.is_earlier is None:
+    if not compiled.metadata.selection and timeline.predates_trace is None:
         return None
     rows = timeline.operations.lazy()
-    if timeline.is_earlier is not None:
-        rows = rows.filter(~timeline.is_earlier)
+    if timeline.predates_trace is not None:
+        rows = rows.filter(~timeline.predates_trace)
     if compiled.metadata.selection:
         is_selected = _has_dispatch(compiled.metadata.dispatch_index["dispatch"])
         rows = rows.filter(is_selected.any().over(_BY))

@@ -41,14 +41,14 @@ def time_breakdown(
         first, last = clock(steady, "steady_start_ns", "steady_end_ns")
         steady = steady.filter(last - first == pl.col("steady_total_ns"))
         workers = workers.join(periods, "worker", "semi")
-        if timeline.is_earlier is not None:
-            earlier = timeline.operations.filter(timeline.is_earlier)
+        if timeline.predates_trace is not None:
+            earlier = timeline.operations.filter(timeline.predates_trace)
             outside = (
                 earlier.filter(clock(earlier, "end_ns")[0] == 0).group_by("worker").len("earlier")
             )
             workers = workers.update(outside, "worker")
     totals = placed.group_by("worker").agg(
-        **_shares(START, END, END.max() - START.min()),
+        **_time_parts(START, END, END.max() - START.min()),
         communication_ns=covered(_ACTIVITY == "communication"),
         copy_ns=covered(_ACTIVITY == "copy"),
     )
@@ -68,7 +68,7 @@ def time_breakdown(
 
 
 def _has_mean_times(timeline: Timeline) -> bool:
-    """Means over several executions are no timeline: they overlap and part at random."""
+    """Times that are means over several executions have false overlaps and gaps."""
     if timeline.operations["is_measured"].all():
         return False
     is_mean = timeline.scan(DISPATCHES).select((pl.col("timing") == "mean").any())
@@ -87,7 +87,9 @@ def _workers(operations: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(has_kernels | ~has_kernels.any().over("rank")).drop("has_kernels")
 
 
-def _shares(start: pl.Expr, end: pl.Expr, total: pl.Expr, prefix: str = "") -> dict[str, pl.Expr]:
+def _time_parts(
+    start: pl.Expr, end: pl.Expr, total: pl.Expr, prefix: str = ""
+) -> dict[str, pl.Expr]:
     """Return the total, and its four parts."""
     compute = covered(_ACTIVITY == "compute", start, end)
     kernels, busy = covered(_ACTIVITY != "copy", start, end), covered(None, start, end)
@@ -107,5 +109,5 @@ def _steady_state(operations: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame
         for name in ("steady_start_ns", "steady_end_ns")
     )
     clipped = operations.with_columns(START.clip(first, last), END.clip(first, last))
-    shares = _shares(START, END, END.max() - START.min(), "steady_")
-    return steps.join(clipped.group_by("worker").agg(**shares), "worker")
+    parts = _time_parts(START, END, END.max() - START.min(), "steady_")
+    return steps.join(clipped.group_by("worker").agg(**parts), "worker")

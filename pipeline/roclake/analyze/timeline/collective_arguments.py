@@ -70,8 +70,8 @@ def _element_size(name: pl.Expr) -> pl.Expr:
 
 
 def _annotations(timeline: Timeline) -> pl.LazyFrame:
-    """An older PyTorch only puts a range, such as nccl:all_reduce, around the launch."""
-    sides = pl.col("input_shapes").str.extract(r"^\[\[([\d,]*)\]\]$").str.extract_all(r"\d+")
+    """Return the ranges, such as nccl:all_reduce, that are all that an older PyTorch records."""
+    dimensions = pl.col("input_shapes").str.extract(r"^\[\[([\d,]*)\]\]$").str.extract_all(r"\d+")
     operation = _operation(pl.col("name"))
     is_whole = operation.is_in([*_SIZED_BY_INPUT, "all_to_all"])
     return (
@@ -81,7 +81,7 @@ def _annotations(timeline: Timeline) -> pl.LazyFrame:
             operation=operation,
             data_type=pl.col("input_types").str.extract(r'^\["([^"]+)"\]$'),
             elements=pl.when(is_whole).then(
-                sides.cast(pl.List(pl.Int64), strict=False).list.agg(pl.element().product())
+                dimensions.cast(pl.List(pl.Int64), strict=False).list.agg(pl.element().product())
             ),
         )
     )

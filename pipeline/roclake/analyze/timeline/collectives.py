@@ -12,7 +12,8 @@ from roclake.lake.tables.raw import DISPATCHES
 _POINT_TO_POINT = ["send", "recv"]
 # On real ranks, the kernels of one collective end within a few hundred microseconds.
 _SLACK_NS, _SLACK_SHARE = 1_000_000, 0.25
-_MOST = 0.9
+# Two workers' clocks agree if this share of their kernels can be paired.
+_MIN_PAIRED_SHARE = 0.9
 _SERIES, _CLOCKS = ["kind", "worker"], ["worker", "lead_worker"]
 _OPERATION, _DURATION = pl.col("operation"), pl.col("duration_ns")
 
@@ -21,12 +22,12 @@ def collectives(timeline: Timeline) -> pl.DataFrame:
     kernels = timeline.operations.filter(activity="communication")
     if kernels.is_empty():
         return COLLECTIVES.empty()
-    is_own = pl.col("dispatch").is_in(kernels["dispatch"].implode())
-    details = timeline.scan(DISPATCHES).filter(is_own).select("dispatch", "call", "host")
+    is_communication = pl.col("dispatch").is_in(kernels["dispatch"].implode())
+    details = timeline.scan(DISPATCHES).filter(is_communication).select("dispatch", "call", "host")
     rows = kernels.join(timeline.run.collect(details, DISPATCHES), "dispatch").with_columns(
         pl.col("agent", "kernel_name").cast(pl.String), duration_ns=END - START
     )
-    rows = _numbered(with_arguments(rows, timeline).sort("start_ns", "dispatch"))
+    rows = _with_collective_numbers(with_arguments(rows, timeline).sort("start_ns", "dispatch"))
     # A collective ends on all ranks together, so the last to arrive has the shortest kernel.
     is_shared = ((pl.len() > 1) & ~_DURATION.has_nulls()).over("collective")
     rows = rows.with_columns(
@@ -55,7 +56,7 @@ def _bus_factor() -> pl.Expr:
     )
 
 
-def _numbered(kernels: pl.DataFrame) -> pl.DataFrame:
+def _with_collective_numbers(kernels: pl.DataFrame) -> pl.DataFrame:
     """Add `collective`, which is the same for the kernels of one collective on different workers.
 
     Among kernels with the same arguments, each worker's are paired with those of the worker that
@@ -80,11 +81,11 @@ def _numbered(kernels: pl.DataFrame) -> pl.DataFrame:
         (pl.col("host") != pl.col("lead_host")).fill_null(True),
     )
     is_paired = pl.col("row").is_in(pairs["row"].implode())
-    unpaired = in_order.filter(is_paired.mean().over(_CLOCKS) < _MOST)
+    unpaired = in_order.filter(is_paired.mean().over(_CLOCKS) < _MIN_PAIRED_SHARE)
     offset = (pl.col("lead_end_ns") - END).median().over(_CLOCKS).cast(pl.Int64)
     shifted = unpaired.with_columns(START + offset, END + offset, count=pl.len().over(_CLOCKS))
     corrected = _ending_together(shifted.select(timed.columns), leaders)
-    corrected = corrected.filter(pl.len().over(_CLOCKS) >= _MOST * pl.col("count"))
+    corrected = corrected.filter(pl.len().over(_CLOCKS) >= _MIN_PAIRED_SHARE * pl.col("count"))
     pairs = pl.concat([pairs.join(corrected, _SERIES, "anti"), corrected]).select("row", "lead_row")
     first = pl.min("row").over(pl.coalesce("lead_row", "row"))
     return rows.join(pairs, "row", "left").with_columns(collective=first.rank("dense") - 1)

@@ -31,10 +31,9 @@ def idle_causes(gaps: pl.DataFrame, steps: pl.DataFrame, timeline: Timeline) -> 
     """Return each worker's idle time by cause. `steps` has the bounds of its steady state."""
     since, launched = pl.col("idle_since_ns"), pl.col("launch_end_ns")
     length = START - since
-    steady = {name: steps[name] for name in ("steady_start_ns", "steady_end_ns", "steps")}
     first, last, count = (
-        pl.col("worker").replace_strict(steps["worker"], own, default=None, return_dtype=pl.Int64)
-        for own in steady.values()
+        pl.col("worker").replace_strict(steps["worker"], each, default=None, return_dtype=pl.Int64)
+        for each in steps.select("steady_start_ns", "steady_end_ns", "steps")
     )
     # The first step is a warm-up if its idle time alone is longer than a later step.
     is_first_step = first >= START
@@ -62,7 +61,7 @@ def idle_causes(gaps: pl.DataFrame, steps: pl.DataFrame, timeline: Timeline) -> 
     late = rows.filter(launched > since)
     if late.is_empty():
         return totals
-    # What the calls show is surer than start-up, which is inferred.
+    # Start-up is only inferred, so time that the calls show as queued or blocking overrides it.
     queued = pl.when(START - launched >= _LOADING_NS).then(START - launched).otherwise(0)
     parts = late.select(
         "worker", "cause", queued=queued, blocking=_in_blocking_calls(late, timeline)

@@ -25,7 +25,7 @@ _LAUNCH = {"launch_ns": "start_ns", "launch_end_ns": "end_ns", "launch_thread": 
 
 
 class Timeline:
-    """Each frame is read when it is first needed. They cover the pass, whatever is selected."""
+    """All operations of one pass, whatever is selected. Each frame is read when first needed."""
 
     def __init__(self, compiled: Compiled, pass_index: int | None) -> None:
         self.compiled, self.pass_index = compiled.whole, pass_index
@@ -62,7 +62,7 @@ class Timeline:
         return rows.drop("call").hstack(call_columns(self.run, rows["call"], **_LAUNCH))
 
     @cached_property
-    def is_earlier(self) -> pl.Series | None:
+    def predates_trace(self) -> pl.Series | None:
         """Which operations were launched before a PyTorch trace began, if any were.
 
         Such a trace starts in the middle of the GPU's queue, with the end of an unrecorded step.
@@ -70,14 +70,14 @@ class Timeline:
         if PYTORCH_FORMAT not in self.run.row["source_format"]:
             return None
         has_call = pl.col("launch_ns").is_not_null()
-        is_earlier = ((has_call.cum_sum() == 0) & (has_call & IS_KERNEL).any()).over("worker")
-        found = self.operations.select(is_earlier & pl.col("end_ns").is_not_null()).to_series()
+        predates_trace = ((has_call.cum_sum() == 0) & (has_call & IS_KERNEL).any()).over("worker")
+        found = self.operations.select(predates_trace & pl.col("end_ns").is_not_null()).to_series()
         return found if found.any() else None
 
     def _kernels(self) -> pl.LazyFrame:
         names = pl.Series(list(self.categories), dtype=pl.String)
-        own = (_ACTIVITY_OF.get(each, "compute") for each in self.categories.values())
-        activities = pl.Series(list(own), dtype=ACTIVITIES)
+        by_kernel = (_ACTIVITY_OF.get(each, "compute") for each in self.categories.values())
+        activities = pl.Series(list(by_kernel), dtype=ACTIVITIES)
         name = pl.col("kernel_name").cast(pl.Enum(names))
         return self.scan(DISPATCHES).select(
             *("dispatch", "process", "rank", "call", "start_ns"),
@@ -89,14 +89,16 @@ class Timeline:
         )
 
     def _copies(self, kernels: pl.DataFrame) -> pl.LazyFrame:
-        """A copy between two GPUs belongs to one that its process runs kernels on."""
+        """Return the copies. One between two GPUs goes to a GPU that runs its process's kernels."""
         agents, run = self._metadata.agents, self._metadata.run
         gpus = [key for key, agent in agents.items() if agent.type is AgentType.GPU]
         ends = [pl.col(f"{end}_agent") for end in ("destination", "source")]
         use = pl.format("{} {}", "process", "agent")
         used = kernels.select("process", "agent").unique().select(use).to_series().implode()
-        own = (pl.when(pl.format("{} {}", "process", end).is_in(used)).then(end) for end in ends)
-        agent = pl.coalesce(*own, *(pl.when(end.is_in(gpus)).then(end) for end in ends))
+        used_ends = (
+            pl.when(pl.format("{} {}", "process", end).is_in(used)).then(end) for end in ends
+        )
+        agent = pl.coalesce(*used_ends, *(pl.when(end.is_in(gpus)).then(end) for end in ends))
         ranks = dict(run.read(PROCESSES, ["process", "rank"]).iter_rows())
         start, end = map(pl.col, _TIMES)
         return self.scan(MEMORY_COPIES).select(
