@@ -1,8 +1,9 @@
-"""A parallel `map` that keeps only a few items in memory."""
+"""Threads that overlap reading, computing and writing."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import polars as pl
@@ -11,6 +12,17 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 # Each thread holds an item, so this bounds the memory on a machine of any size.
 _MOST_THREADS = 3
+_WRITING_THREADS = 8
+
+
+@contextmanager
+def writing_threads() -> Iterator[ThreadPoolExecutor]:
+    """Give threads for files that wait for a disk or a bucket. None outlives the block."""
+    pool = ThreadPoolExecutor(_WRITING_THREADS)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

@@ -98,7 +98,7 @@ def _gap() -> pl.Expr:
 
 def check_telemetry(run: Run, notes: Diagnostics) -> None:
     with readable([run], [TELEMETRY]):
-        if run.scan(TELEMETRY).head(1).collect().is_empty():
+        if not run.may_have(TELEMETRY) or run.scan(TELEMETRY).head(1).collect().is_empty():
             return
         readings = checked_readings(run).with_columns(gpu=GPU).collect()
     _note_faults(readings, notes)

@@ -78,5 +78,12 @@ class CollectedInputs:
         )
 
     def reuse(self, plan: pl.LazyFrame, *, of_instances: bool = False) -> pl.LazyFrame:
-        must_stream = of_instances and self._bytes > BYTES_IN_MEMORY
+        if not of_instances:
+            return collect_in_memory(plan).lazy()
+        must_stream = self._bytes > BYTES_IN_MEMORY
         return plan.collect(engine="streaming" if must_stream else "in-memory").lazy()
+
+
+def collect_in_memory(plan: pl.LazyFrame) -> pl.DataFrame:
+    # The data is in memory already, and there are many small steps with nothing to optimise.
+    return plan.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())

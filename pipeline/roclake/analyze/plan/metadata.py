@@ -23,6 +23,8 @@ from roclake.metrics.inventory import PassDurations, RecordedCounter, measuremen
 from roclake.metrics.lower.dispatch_sets import dispatch_set, is_in
 from roclake.text import counted
 
+_SMALL_RUN_DISPATCHES = 1000
+
 
 class RunMetadata:
     """Each table is read when it is first needed."""
@@ -35,8 +37,8 @@ class RunMetadata:
         self.passes = run.read(raw.PASSES).sort("pass_index")
         # A live run may gain files, so every later read uses this one scan.
         self.dispatches = run.scan(raw.DISPATCHES)
-        self.checked_dispatches = self.dispatches
-        """The same rows, with no times where those cannot be true."""
+        rows = [file.rows for file in run.files(raw.DISPATCHES)]
+        self._is_small = None not in rows and sum(filter(None, rows)) <= _SMALL_RUN_DISPATCHES
         self._untimed = raw.DISPATCHES.schema.to_frame().select("dispatch", "pass_index")
         self._impossible_times: dict[int, DispatchSet] = {}
         self._whole: RunMetadata | None = None
@@ -59,7 +61,7 @@ class RunMetadata:
         description = f"{selection.brief()}: {len(keys):,} of {counted(index.height, 'dispatch')}"
         own._whole, own.run = self, SelectedRun(self.run, keys, description)
         own.selection, own.selection_filters = selection, (is_selected,)
-        own.checked_dispatches = self.checked_dispatches.filter(is_selected)
+        vars(own).pop("checked_dispatches", None)
         own.times, own.dispatch_index = self.times.filter(is_selected), index.filter(is_selected)
         return own
 
@@ -68,21 +70,29 @@ class RunMetadata:
         self._untimed = pl.concat([self._untimed, rows.select(self._untimed.columns)])
         for (index,), own in self._untimed.group_by("pass_index"):
             self._impossible_times[index] = dispatch_set(own["dispatch"])
-        is_impossible = pl.any_horizontal(
-            (pl.col("pass_index") == index) & is_in(own)
-            for index, own in self._impossible_times.items()
-        )
-        times = pl.col("start_ns", "end_ns", nodes.DURATION)
-        self.checked_dispatches = self.dispatches.with_columns(pl.when(~is_impossible).then(times))
-        for name in ("times", "timings"):
+        for name in ("checked_dispatches", "times", "timings"):
             vars(self).pop(name, None)
 
     def release(self) -> None:
         """Free the tables that grow with the run, and keep what planning needs of them."""
         _ = self.stored, self.timings
         self.aggregates.clear()
-        for name in ("times", "dispatch_index", "counters"):
+        for name in ("checked_dispatches", "times", "dispatch_index", "counters"):
             vars(self).pop(name, None)
+
+    @cached_property
+    def checked_dispatches(self) -> pl.LazyFrame:
+        """Return the selected dispatches, with no times where those cannot be true."""
+        # A dozen queries read them, and opening a small file would take most of their time.
+        rows = self.whole.run.read(raw.DISPATCHES).lazy() if self._is_small else self.dispatches
+        if self._impossible_times:
+            is_impossible = pl.any_horizontal(
+                (pl.col("pass_index") == index) & is_in(own)
+                for index, own in self._impossible_times.items()
+            )
+            times = pl.col("start_ns", "end_ns", nodes.DURATION)
+            rows = rows.with_columns(pl.when(~is_impossible).then(times))
+        return rows.filter(*self.selection_filters)
 
     @cached_property
     def counters(self) -> pl.DataFrame:
@@ -113,7 +123,8 @@ class RunMetadata:
 
     def read_dispatches(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
         with readable([self.run], [raw.DISPATCHES]):
-            return query(self.checked_dispatches).collect(engine="streaming").rechunk()
+            rows = query(self.checked_dispatches)
+            return rows.collect(engine="in-memory" if self._is_small else "streaming").rechunk()
 
     @cached_property
     def facts(self) -> LaunchFacts:

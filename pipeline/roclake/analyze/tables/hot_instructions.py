@@ -20,6 +20,8 @@ def hot_instructions(run: Run) -> pl.DataFrame:
 
     For a `SelectedRun`, only the samples and traces of its dispatches count.
     """
+    if not (run.may_have(PC_SAMPLES) or run.may_have(INSTRUCTION_STATS)):
+        return HOT_INSTRUCTIONS.empty()
     with readable([run], [PC_SAMPLES, INSTRUCTION_STATS]):
         samples, stats = run.scan(PC_SAMPLES), run.scan(INSTRUCTION_STATS)
         parts = [

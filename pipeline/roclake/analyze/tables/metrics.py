@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from roclake.analyze.inputs.collected import CollectedInputs
+from roclake.analyze.inputs.collected import CollectedInputs, collect_in_memory
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.pooling import Pooling
 from roclake.lake.tables.schema import Table
@@ -61,8 +61,8 @@ class MetricTables:
         with_kernels = only_pooled or not self._pooling.is_selective
 
         def compute(batch: ScalarMetrics) -> tuple[list[pl.DataFrame], pl.DataFrame]:
-            kernels = [_collect(batch.kernel_rows())] if with_kernels else []
-            return kernels, _collect(batch.dispatch_rows("dispatch"))
+            kernels = [collect_in_memory(batch.kernel_rows())] if with_kernels else []
+            return kernels, collect_in_memory(batch.dispatch_rows("dispatch"))
 
         kernel_rows = []
         batches = self._batches(self._pooled() if only_pooled else self._groups)
@@ -80,7 +80,7 @@ class MetricTables:
     def kernel_rows(self) -> Iterator[pl.DataFrame]:
         """Yield the table's rows in the order of the kernels' first dispatches."""
         batches = self._batches(self._pooled())
-        found = self._kernel_rows or [_collect(batch.kernel_rows()) for batch in batches]
+        found = self._kernel_rows or [collect_in_memory(batch.kernel_rows()) for batch in batches]
         self._kernel_rows = None
         if found:
             rows = pl.concat(found)
@@ -88,11 +88,6 @@ class MetricTables:
             for start in range(0, rows.height, ROWS_AT_ONCE):
                 part = rows[order.slice(start, ROWS_AT_ONCE)]
                 yield self._names[part["kernel"]].hstack(part.drop("kernel"))
-
-
-def _collect(plan: pl.LazyFrame) -> pl.DataFrame:
-    # The data is in memory already, and there are many small steps with nothing to optimise.
-    return plan.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 
 def concat_rows(table: Table, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -33,5 +33,5 @@ def category_summary(operations: pl.DataFrame, timeline: Timeline) -> pl.DataFra
         )
         .sort("rank", "worker", -total.fill_null(0), "category")
         .drop("worker")
-        .collect()
+        .collect(engine="in-memory")
     )

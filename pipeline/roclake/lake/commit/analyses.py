@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -10,14 +11,16 @@ import polars as pl
 from roclake import progress
 from roclake.errors import LakeError
 from roclake.lake.commit.deletion import delete_analyses
+from roclake.lake.commit.leases import Lease
 from roclake.lake.commit.write_lease import write_lease
 from roclake.lake.parquet import write_file
 from roclake.lake.reading import ANALYSIS_PREFIX, Run
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.analysed import ANALYSES
-from roclake.lake.tables.commit_rows import commit_columns
+from roclake.lake.tables.commit_rows import StoredFile, commit_columns
 from roclake.lake.tables.registry import ANALYSED_TABLES
 from roclake.lake.tables.schema import Table
+from roclake.lake.threads import writing_threads
 
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
 
@@ -33,14 +36,8 @@ def write_analysis(
     with write_lease(store, run_id) as lease:
         Run(store, run_id).check_unchanged()
         analysis_id = _next_analysis_id(store, run_id)
-        name, files = f"{ANALYSIS_PREFIX}{analysis_id}.parquet", []
-        id_column = pl.lit(analysis_id, pl.Enum([analysis_id])).alias("analysis_id")
-        for table, rows in frames.items():
-            batches = [rows] if isinstance(rows, pl.DataFrame) else rows
-            labelled = (batch.with_columns(id_column) for batch in batches if batch.height)
-            lease.check()
-            with progress.step(f"writing {table.name}"):
-                files.append(write_file(store, table, run_id, name, labelled))
+        name = f"{ANALYSIS_PREFIX}{analysis_id}.parquet"
+        files = _write_tables(lease, name, frames, analysis_id)
         lease.check()
         row = {**analysis, **commit_columns(files), "analysis_id": analysis_id}
         write_file(store, ANALYSES, run_id, name, [ANALYSES.from_rows([row])])
@@ -51,6 +48,29 @@ def write_analysis(
             raise
         delete_analyses(lease, run_id, keep=name)
     return analysis_id
+
+
+def _write_tables(
+    lease: Lease, name: str, frames: Mapping[Table, Rows], analysis_id: str
+) -> list[StoredFile]:
+    """Threads write the small tables, which is mostly waiting, while the next ones are computed."""
+    id_column = pl.lit(analysis_id, pl.Enum([analysis_id])).alias("analysis_id")
+
+    def write(table: Table, batches: Iterable[pl.DataFrame]) -> StoredFile:
+        lease.check()
+        return write_file(lease.store, table, lease.run_id, name, batches)
+
+    large, small = [], []
+    with writing_threads() as pool:
+        for table, rows in frames.items():
+            batches = [rows] if isinstance(rows, pl.DataFrame) else rows
+            labelled = (batch.with_columns(id_column) for batch in batches if batch.height)
+            with progress.step(f"writing {table.name}"):
+                if len(first := list(islice(labelled, 2))) < 2:
+                    small.append(pool.submit(write, table, first))
+                else:
+                    large.append(write(table, chain(first, labelled)))
+        return large + [each.result() for each in small]
 
 
 def amend_analysis(

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import polars as pl
@@ -32,7 +32,7 @@ class Verifier:
         """Return the row of `runs` or `analyses`, with None for the columns that it lacks."""
         data = self._store.read_bytes(table.name, self._run_id, name)
         if verify_checksum(io.BytesIO(data), None):
-            row = pl.read_parquet(data).row(-1, named=True)
+            row = _last_row(data)
         else:
             row = _page_checks().read_commit(io.BytesIO(data), table)
         return {name: row.get(name) for name in table.schema}
@@ -73,6 +73,12 @@ class Verifier:
         with self._pages_lock:
             ranges = [each for file in pages if file for each in file.key_ranges()]
         return all(ordered_counters(each for each in ranges if each[:2] in counters).values())
+
+
+@lru_cache(4)
+def _last_row(data: bytes) -> dict[str, Any]:
+    """A writer reads the same commit several times, to see that it has not changed."""
+    return pl.read_parquet(data).row(-1, named=True)
 
 
 def _page_checks() -> Any:

@@ -12,7 +12,11 @@ _ABANDONED_AFTER = 24 * 3600
 
 
 def current() -> str:
-    pid = os.getpid()
+    return _identity(os.getpid())
+
+
+@cache
+def _identity(pid: int) -> str:
     return f"{_machine()}.{pid}.{_started(pid) or 0}"
 
 

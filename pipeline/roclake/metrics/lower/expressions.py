@@ -1,6 +1,7 @@
 """Value-by-value arithmetic as Polars expressions."""
 
 from collections.abc import Callable, Container
+from functools import lru_cache
 
 import polars as pl
 
@@ -26,7 +27,7 @@ def expression(
 
     def step(node: nodes.Node, lower: Callable[[nodes.Node], pl.Expr]) -> pl.Expr:
         if isinstance(node, nodes.Number):
-            return pl.lit(node.value, pl.Float64)
+            return _literal(node)
         if has_column(node) or not isinstance(node, nodes.Apply):
             return operand(node)
         values = [lower(each) for each in node.operands]
@@ -35,6 +36,11 @@ def expression(
         return (OPERATORS.get(node.op) or FUNCTIONS[node.op].to_polars)(*values)
 
     return nodes.bottom_up(step, has_column)(formula)
+
+
+@lru_cache(1 << 10)
+def _literal(number: nodes.Number) -> pl.Expr:
+    return pl.lit(number.value, pl.Float64)
 
 
 def non_constant(value: pl.Expr, key: str) -> pl.Expr:
