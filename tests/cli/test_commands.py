@@ -275,3 +275,10 @@ def test_an_empty_result_is_explained(cli, path):
     cli("import", path)
     assert "run `roclake analyze`" in cli("export").err
     assert "nothing was converted" in cli("eval", "2 * WRITE_SIZE", "--memory-unit", "MB").err
+
+
+def test_a_warning_is_printed_when_the_command_sets_its_own_exit_status(cli, tmp_path):
+    options = "--run", "123", "--hip-api", "--hip-source", "log", "--sysfs", tmp_path
+    done = cli("collect", *options, "--", "sh", "-c", "exit 3")
+    assert done.status == 3
+    assert "read the run name 123 as a number" in done.err

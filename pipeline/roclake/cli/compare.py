@@ -84,8 +84,7 @@ def compare_command(
     asked = metrics or (), fail_on or (), pair or (), selection_of(**selected)
     question = Question(*asked, definitions or (), arch, given)
     base = ",".join([base, *options.period_items(since=since, until=until)])
-    # Warnings are caught here because the Markdown includes them, and because they must be printed
-    # even if a gate fails.
+    # Warnings are caught here because the Markdown includes them.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RoclakeWarning)
         result = compare(Store(lake), base, new, last, question, format in ("table", "markdown"))

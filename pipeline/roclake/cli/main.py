@@ -43,6 +43,7 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**options: object) -> None:
+        status = 0
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", RoclakeWarning)
@@ -50,6 +51,8 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
                     with progress.displayed_by(_show_step if sys.stderr.isatty() else None):
                         command(**options)
                     sys.stdout.flush()
+                except typer.Exit as ending:  # The warnings are printed whatever the status.
+                    status = ending.exit_code
                 finally:  # A replacement must be reported even if a later step fails.
                     for each in caught:
                         if each.category is RunReplaced:
@@ -67,8 +70,8 @@ def _with_error_handling(command: Callable[..., None]) -> Callable[..., None]:
             print_message("warning", message)
         if rest := len(messages[_MAX_WARNINGS:]):
             print_message("warning", f"and {rest} more; choose runs with --run")
-        if messages and options.get("strict"):
-            raise typer.Exit(1)
+        if status or (messages and options.get("strict")):
+            raise typer.Exit(status or 1)
 
     return run
 
