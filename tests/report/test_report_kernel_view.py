@@ -1,7 +1,13 @@
 """A kernel, opened in the HTML report."""
 
+import base64
+import json
+import re
+import zlib
+
 import pytest
 
+import roclake
 from roclake.report.html import kernel_views
 from support.synthetic import Launch, Process, write_json
 
@@ -51,3 +57,15 @@ def test_raw_counters_are_shown_and_what_is_left_out_is_said(show, tmp_path, mon
     assert "TCC_HIT" in search(page, "L2CacheHit")[0].partition("no value")[2]
     open_kernel(page, 2)
     assert page.each(".view .absent code")[0].startswith("roclake kernel 2 --run ")
+
+
+def test_no_limit_of_occupancy_is_named_unless_all_were_computed(sample, tmp_path):
+    # The second kernel's LDS allows 25 %, and its vector registers 37.5 %.
+    metrics = ["TheoreticalOccupancy", "OccupancyPercent", "OccupancyAllowedByVGPRs"]
+    roclake.analyze_runs(sample, metrics=metrics, only=True)
+    roclake.write_report(tmp_path / "report.html")
+    embedded = re.search(r'id="views"[^>]*>([^<]*)', (tmp_path / "report.html").read_text())[1]
+    view = json.loads(zlib.decompress(base64.b64decode(embedded)))["views"][1]
+    (blocks,) = (blocks for topic, _, blocks in view["panels"] if topic == "occupancy")
+    assert blocks[0]["rows"][0]["cells"][0][0] == "25.0%"
+    assert "vector registers" not in str(blocks[0])

@@ -49,7 +49,11 @@ def _is_notable(percent: float | None) -> bool:
 
 
 def _causes(values: Values) -> str:
-    lowest = min((each.value or 0 for each in values.each(_LIMITS)), default=None)
+    """Name the tightest limits, or none if one is missing, as it may be after `analyze --only`."""
+    limits = values.each(_LIMITS)
+    if len(limits) < len(_LIMITS):
+        return ""
+    lowest = min(each.value or 0 for each in limits)
     return " and ".join(label for name, label in _LIMITS.items() if values.number(name) == lowest)
 
 
@@ -59,8 +63,8 @@ def _theoretical(values: Values, reading: Reading) -> str:
         parts.append(f"{values.span(reading, '%')} by launch")
     elif slots := values.number("WaveSlotsPerSIMD"):
         parts.append(f"{percent * slots / 100:.3g} of {slots:.0f} waves a SIMD")
-    if percent < 100:
-        parts.append(f"limited by {_causes(values)}")
+    if percent < 100 and (cause := _causes(values)):
+        parts.append(f"limited by {cause}")
     return ", ".join(parts)
 
 
@@ -68,9 +72,9 @@ def _achieved(values: Values) -> str:
     achieved, theoretical, grid = map(
         values.number, ("OccupancyPercent", "TheoreticalOccupancy", _GRID)
     )
-    if achieved is None or theoretical is None:
+    if achieved is None or theoretical is None or not (cause := _causes(values)):
         return ""
-    ceiling, cause = theoretical, _causes(values)
+    ceiling = theoretical
     if grid is not None and grid < theoretical:
         ceiling, cause = grid, "the grid"
     if achieved >= _NEAR * ceiling:
