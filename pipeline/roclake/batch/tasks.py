@@ -4,7 +4,7 @@ import functools
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec
 
 import polars as pl
 
@@ -17,7 +17,7 @@ from roclake.batch.inbox import Delivery
 from roclake.batch.outcomes import Outcome
 from roclake.batch.staleness import why_stale
 from roclake.batch.superseding import is_contained, origin_name, shares_dispatches
-from roclake.batch.workers import Failure
+from roclake.batch.workers import Failure, Result
 from roclake.collect.committing import commit, replacements
 from roclake.collect.importer import ImportSettings, stage
 from roclake.collect.sources.description_files import DESCRIPTION_FILE, read_description
@@ -36,7 +36,6 @@ from roclake.text import listing
 from roclake.version import VERSION
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)

@@ -79,11 +79,11 @@ class Pool(Workers):
     def _new_executor(self) -> ProcessPoolExecutor:
         # Polars' threads do not survive a fork.
         context = multiprocessing.get_context("spawn")
-        threads = max(1, usable_cores() // self._jobs)
+        threads = max(1, _usable_cores() // self._jobs)
         return ProcessPoolExecutor(1, context, initializer=_start_worker, initargs=(threads,))
 
 
-def usable_cores() -> int:
+def _usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import roclake
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import screen_width, show
 from roclake.errors import UsageError
@@ -54,13 +54,7 @@ def analyze_command(
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        Option(
-            "-m",
-            "--metric",
-            metavar="NAME[=EXPR]",
-            autocompletion=completion.metric_names,
-            help="A metric, topic or glob to compute and show. May repeat.",
-        ),
+        options.metric_option("A metric, topic or glob to compute and show. May repeat."),
     ] = None,
     only: Annotated[
         bool | None, Option("--only/--no-only", help="Compute only the -m metrics.")

@@ -1,4 +1,4 @@
-"""Defines `roclake batch`."""
+"""The `batch` command."""
 
 import json
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.output import print_message, show
 from roclake.errors import UsageError
 from roclake.text import printable
@@ -48,14 +48,7 @@ def batch_command(
     ] = None,
     tags: options.Tags = None,
     metrics: Annotated[
-        list[str] | None,
-        Option(
-            "-m",
-            "--metric",
-            metavar="NAME[=EXPR]",
-            autocompletion=completion.metric_names,
-            help="A metric, topic or glob. May repeat.",
-        ),
+        list[str] | None, options.metric_option("A metric, topic or glob. May repeat.")
     ] = None,
     only: Annotated[
         bool | None, Option("--only/--no-only", help="Compute just the -m metrics.")

@@ -1,4 +1,4 @@
-"""Defines `roclake collect`."""
+"""The `collect` command."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import roclake
-from roclake.cli import completion, options
+from roclake.cli import options
+from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import print_message
 from roclake.text import counted
 
@@ -27,13 +28,7 @@ def collect_command(
     ],
     metrics: Annotated[
         list[str] | None,
-        Option(
-            "-m",
-            "--metric",
-            metavar="NAME[=EXPR]",
-            autocompletion=completion.metric_names,
-            help="A metric, counter, topic or glob to collect. May repeat.",
-        ),
+        options.metric_option("A metric, counter, topic or glob to collect. May repeat."),
     ] = None,
     sets: Annotated[
         list[str] | None,
@@ -89,10 +84,7 @@ def collect_command(
         Option("--profiler-arg", metavar="ARG", help="An option for rocprofv3. May repeat."),
     ] = None,
     definitions: options.DefinitionFiles = None,
-    arch: Annotated[
-        str | None,
-        Option(metavar="GFX", help="Such as gfx942 or MI300X. Default: the visible GPUs'."),
-    ] = None,
+    arch: options.TargetArch = None,
     slots: options.Slots = None,
     lake: options.Lake = None,
     run: Annotated[
@@ -101,15 +93,10 @@ def collect_command(
     ] = None,
     tags: options.Tags = None,
     recorded_at: options.RecordedAt = None,
-    sysfs: Annotated[
-        str | None,
-        Option(metavar="DIR", help="Where sysfs is. Default: $ROCLAKE_SYSFS, else /sys."),
-    ] = None,
+    sysfs: options.Sysfs = None,
     strict: options.Strict = False,
 ) -> None:
     """Run a program and record its counters, HIP calls and telemetry."""
-    from roclake.cli.diagnostics import show_diagnostics
-
     row = roclake.collect_run(
         command,
         lake=lake,

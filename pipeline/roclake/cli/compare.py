@@ -33,12 +33,8 @@ def compare_command(
     ] = None,
     metrics: Annotated[
         list[str] | None,
-        Option(
-            "--metric",
-            "-m",
-            metavar="NAME[=EXPR]",
-            autocompletion=completion.metric_names,
-            help="Compare this metric, topic or glob instead of the default ones. May repeat.",
+        options.metric_option(
+            "Compare this metric, topic or glob instead of the default ones. May repeat."
         ),
     ] = None,
     fail_on: Annotated[

@@ -1,4 +1,4 @@
-"""Defines `roclake dataflow`."""
+"""The `dataflow` command."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 import roclake
 from roclake.cli import options
+from roclake.cli.diagnostics import show_diagnostics
 from roclake.cli.output import drop_single_run_id, screen_width, show
 from roclake.errors import UsageError
 from roclake.text import counted, printable
@@ -127,7 +128,6 @@ def _trace_runs(
 ) -> None:
     import polars as pl
 
-    from roclake.cli.diagnostics import show_diagnostics
     from roclake.dataflow.programs.tables import OWN_ROWS
     from roclake.lake.tables.registry import table_named
     from roclake.report.dataflow import run_lines

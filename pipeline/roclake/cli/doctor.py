@@ -1,4 +1,4 @@
-"""Defines `roclake doctor`."""
+"""The `doctor` command."""
 
 import textwrap
 from typing import Annotated
@@ -11,10 +11,7 @@ from roclake.text import printable
 
 
 def doctor_command(
-    sysfs: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="Where sysfs is. Default: $ROCLAKE_SYSFS, else /sys."),
-    ] = None,
+    sysfs: options.Sysfs = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with status 1 if any check is not ok.")
     ] = False,

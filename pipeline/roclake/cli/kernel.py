@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.output import screen_width, show
 
 
@@ -25,14 +25,7 @@ def kernel_command(
     ] = None,
     all_topics: Annotated[bool, Option("--all", help="Show every topic.")] = False,
     metrics: Annotated[
-        list[str] | None,
-        Option(
-            "-m",
-            "--metric",
-            metavar="NAME[=EXPR]",
-            autocompletion=completion.metric_names,
-            help="A metric, a topic or a glob to show. May repeat.",
-        ),
+        list[str] | None, options.metric_option("A metric, a topic or a glob to show. May repeat.")
     ] = None,
     per: options.Per = None,
     *,

@@ -26,6 +26,11 @@ def run_option(help: str) -> Any:
     return Option("--run", metavar="RUN", autocompletion=completion.run_names, help=help)
 
 
+def metric_option(help: str, metavar: str = "NAME[=EXPR]") -> Any:
+    names = completion.metric_names
+    return Option("-m", "--metric", metavar=metavar, autocompletion=names, help=help)
+
+
 Per = Annotated[
     Literal["wave", "cycle", "second"] | None,
     Option("--per", help="Divide the named metrics by waves, active cycles or seconds."),
@@ -65,6 +70,14 @@ Arch = Annotated[
     Option(
         "--arch", metavar="GFX", help="Such as gfx942 or MI300X, for a recording that names none."
     ),
+]
+TargetArch = Annotated[
+    str | None,
+    Option("--arch", metavar="GFX", help="Such as gfx942 or MI300X. Default: the visible GPUs'."),
+]
+Sysfs = Annotated[
+    str | None,
+    Option("--sysfs", metavar="DIR", help="Where sysfs is. Default: $ROCLAKE_SYSFS, else /sys."),
 ]
 Slots = Annotated[
     list[str] | None,

@@ -1,4 +1,4 @@
-"""Defines `roclake plan`."""
+"""The `plan` command."""
 
 import shlex
 from itertools import groupby
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roclake.cli import completion, options
+from roclake.cli import options
 from roclake.cli.output import print_message, show
 from roclake.text import counted, listing, printable
 
@@ -17,13 +17,7 @@ if TYPE_CHECKING:
 def plan_command(
     metrics: Annotated[
         list[str] | None,
-        typer.Option(
-            "-m",
-            "--metric",
-            metavar="METRIC",
-            autocompletion=completion.metric_names,
-            help="A name, topic, glob or NAME=EXPR. May repeat.",
-        ),
+        options.metric_option("A name, topic, glob or NAME=EXPR. May repeat.", "METRIC"),
     ] = None,
     sets: Annotated[
         list[str] | None,
@@ -36,10 +30,7 @@ def plan_command(
             ),
         ),
     ] = None,
-    arch: Annotated[
-        str | None,
-        typer.Option(metavar="GFX", help="Such as gfx942 or MI300X. Default: the visible GPUs'."),
-    ] = None,
+    arch: options.TargetArch = None,
     rocm: Annotated[
         str | None,
         typer.Option(metavar="RELEASE", help="Such as 6.3. Default: the installed release."),

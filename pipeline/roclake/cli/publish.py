@@ -1,4 +1,4 @@
-"""Defines `roclake publish`."""
+"""The `publish` command."""
 
 from typing import Annotated
 

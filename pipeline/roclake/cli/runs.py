@@ -1,4 +1,4 @@
-"""Defines `roclake runs`."""
+"""The `runs`, `tag` and `prune` commands, which look after a lake's runs."""
 
 from typing import TYPE_CHECKING, Annotated
 

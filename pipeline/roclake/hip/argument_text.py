@@ -4,22 +4,18 @@ from string import ascii_letters
 
 import polars as pl
 
+from roclake.hip.enums import MEMCPY_KINDS
+
 # The runtime's log puts a label before some handles.
 _LABEL = r"(?:stream:|event:|context:|pitchPtr:|char array:)?"
 _NULL = r"0|<null>|\(null\)|nullptr"
 _LABEL_LETTERS = ascii_letters + ": "
 
 # hipMemcpyDefault is omitted, because it leaves the direction to the runtime.
-_KINDS = {
-    0: "HostToHost",
-    1: "HostToDevice",
-    2: "DeviceToHost",
-    3: "DeviceToDevice",
-    1024: "DeviceToDeviceNoCU",
-}
 _DIRECTIONS = {
     text: name.removesuffix("NoCU")
-    for number, name in _KINDS.items()
+    for number, name in MEMCPY_KINDS.items()
+    if name != "Default"
     for text in (str(number), name, f"hipMemcpy{name}")
 }
 

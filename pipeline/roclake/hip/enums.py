@@ -14,6 +14,7 @@ _RESULTS = (
     *("NodeOperationNotSupported", "MultipleDevicesNotSupported"),
 )
 _KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
+MEMCPY_KINDS = dict(enumerate(_KINDS)) | {1024: "DeviceToDeviceNoCU"}
 
 # Each enum has its prefix, and the members that the SDK names, by their numbers in HIP 6.3.
 ENUMS: dict[str, tuple[str, dict[int, str]]] = {
@@ -25,7 +26,7 @@ ENUMS: dict[str, tuple[str, dict[int, str]]] = {
         "hipMemHandleType",
         {0: "None", 1: "PosixFileDescriptor", 2: "Win32", 4: "Win32Kmt"},
     ),
-    "hipMemcpyKind": ("hipMemcpy", dict(enumerate(_KINDS)) | {1024: "DeviceToDeviceNoCU"}),
+    "hipMemcpyKind": ("hipMemcpy", MEMCPY_KINDS),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from roclake.report.findings import buffer_findings_lines
-from roclake.report.wrapping import wrap
+from roclake.report.wrapping import wrap_each
 from roclake.text import counted
 from roclake.units import format_value
 
@@ -57,5 +57,4 @@ def run_lines(
     yield from buffer_findings_lines(findings, top, width)
     if unknowns.len():
         yield "What could not be known"
-    for message in unknowns:
-        yield from wrap(message, width, "  ")
+    yield from wrap_each(unknowns, width, "  ")

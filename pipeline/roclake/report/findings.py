@@ -8,7 +8,7 @@ import polars as pl
 
 from roclake.kernel_labels import kernel_labels
 from roclake.report.qualifiers import QUALIFIERS, TEXT_QUALIFIERS, text_symbol
-from roclake.report.wrapping import wrap, wrap_command
+from roclake.report.wrapping import wrap, wrap_command, wrap_each
 from roclake.text import printable
 
 UNTESTED_RULES = "Some rules could not be tested. To test them, run:"
@@ -82,8 +82,7 @@ def buffer_findings_lines(findings: pl.DataFrame, top: int, width: int) -> Itera
     for rows in top_buffer_findings(findings, top).partition_by("rule", maintain_order=True):
         first = rows.row(0, named=True)
         yield printable(first["limiter"].capitalize())
-        for evidence in rows["evidence"]:
-            yield from wrap(evidence, width, "  ")
+        yield from wrap_each(rows["evidence"], width, "  ")
         if first["total"] > rows.height:
             yield f"  and {first['total'] - rows.height:,} more"
         yield from wrap(first["next_step"], width, "    ")

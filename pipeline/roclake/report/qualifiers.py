@@ -22,6 +22,11 @@ TEXT_QUALIFIERS = {k: each for k, each in QUALIFIERS.items() if k not in ("recor
 """The qualifiers that are also shown in a terminal and in Markdown."""
 
 
+def qualifier_for(key: str | None) -> Qualifier:
+    """Return a key's qualifier. A basis that this release does not know still gets a symbol."""
+    return QUALIFIERS.get(key or "", Qualifier("?", "not exact"))
+
+
 def text_symbol(key: str | None) -> str:
     """Return a qualifier's symbol, or else a space, which keeps a column's digits aligned."""
     return TEXT_QUALIFIERS[key].symbol if key in TEXT_QUALIFIERS else " "

@@ -26,7 +26,7 @@ from roclake.report.host_overhead import host_overhead_lines
 from roclake.report.main_pass import main_pass
 from roclake.report.qualifiers import TEXT_QUALIFIERS, text_symbol
 from roclake.report.tables import aligned, column_widths
-from roclake.report.wrapping import wrap, wrap_command
+from roclake.report.wrapping import wrap, wrap_command, wrap_each
 from roclake.text import clipped, counted, listing, printable
 
 HEADLINE_METRICS = {
@@ -111,8 +111,8 @@ class Summary:
 
     def _host_overhead(self) -> Iterator[str]:
         kernel_time = main_pass(self._kernels)["total_ns"].sum()
-        for line in host_overhead_lines(self._run, kernel_time, self._display):
-            yield from wrap(line, self._width)
+        lines = host_overhead_lines(self._run, kernel_time, self._display)
+        yield from wrap_each(lines, self._width)
 
     def _hottest_instruction(self) -> Iterator[str]:
         for row in self._run.scan(HOT_INSTRUCTIONS).head(1).collect().iter_rows(named=True):

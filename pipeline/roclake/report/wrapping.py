@@ -2,6 +2,7 @@
 
 import shlex
 import textwrap
+from collections.abc import Iterable
 
 from roclake.text import printable
 
@@ -15,6 +16,10 @@ def wrap(text: str, width: int, indent: str = "", hanging: str = "  ") -> list[s
         subsequent_indent=indent + hanging,
         break_on_hyphens=False,
     )
+
+
+def wrap_each(texts: Iterable[str], width: int, indent: str = "") -> list[str]:
+    return [line for text in texts for line in wrap(text, width, indent)]
 
 
 def wrap_command(command: str, width: int) -> list[str]:

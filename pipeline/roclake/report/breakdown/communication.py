@@ -1,20 +1,19 @@
 """The sections on collectives, and on the ranks that waited in them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
 from roclake.lake.tables.breakdown import COLLECTIVES
 from roclake.lake.tables.raw import PROCESSES
-from roclake.report.breakdown.section import Section, View, share
+from roclake.report.breakdown.section import GPUS_PER_NODE, Section, View, share
 from roclake.text import counted
 
-_WORKER = ["rank", "agent"]
+_GPU_KEY = ["rank", "agent"]
 _WAIT, _DURATION = pl.col("wait_ns"), pl.col("duration_ns")
 # A rank is named only if it causes most of the waiting, and that is a notable part of the span.
 _MAIN_CAUSE, _NOTABLE_SHARE = 0.6, 0.01
-_FEWEST_WORKERS, _FEWEST_COLLECTIVES = 8, 3
+_MIN_COLLECTIVES = 3
 
 
 def collectives(view: View) -> Iterator[Section]:
@@ -58,27 +57,26 @@ def waiting(view: View) -> Iterator[Section]:
     is_last = (_WAIT == 0) & (longest_wait > 0)
     # Ranks that arrive at the same moment share the blame.
     delay = pl.when(is_last).then(longest_wait / is_last.sum().over("collective"))
-    workers = (
+    gpus = (
         rows.with_columns(is_last=is_last, delay=delay)
-        .group_by(_WORKER)
+        .group_by(_GPU_KEY)
         .agg(pl.sum("is_last", "delay"), _WAIT.sum(), _DURATION.sum(), paired=_WAIT.count())
-        .join(view.times.select(*_WORKER, "compute_ns"), _WORKER, "left", nulls_equal=True)
-        .sort(-pl.col("delay"), *_WORKER)
+        .join(view.times.select(*_GPU_KEY, "compute_ns"), _GPU_KEY, "left", nulls_equal=True)
+        .sort(-pl.col("delay"), *_GPU_KEY)
     )
-    is_whole = rows.select((pl.len().over("collective") == pl.col("ranks")).all()).item()
+    has_all_ranks = rows.select((pl.len().over("collective") == pl.col("ranks")).all()).item()
     section = Section(["Rank", "compute", "in collectives", "waiting", "came last"])
-    shown = replace(view, top=max(view.top, _FEWEST_WORKERS))
-    for row in shown.first_rows(workers, section, "collectives"):
+    for row in view.first_rows(gpus, section, "collectives", GPUS_PER_NODE):
         times = (view.time(row[name]) for name in ("compute_ns", "duration_ns", "wait_ns"))
-        last = f"{row['is_last']:,} of {row['paired']:,}" if is_whole else "-"
-        section.rows.append([view.worker(row), *times, last])
+        last = f"{row['is_last']:,} of {row['paired']:,}" if has_all_ranks else "-"
+        section.rows.append([view.gpu_label(row), *times, last])
     paired = rows.drop_nulls("wait_ns")
-    if not is_whole:
+    if not has_all_ranks:
         section.notes.append("The selection leaves out some ranks, so no straggler is named.")
-    elif paired["collective"].n_unique() < min(_FEWEST_COLLECTIVES, rows["collective"].n_unique()):
+    elif paired["collective"].n_unique() < min(_MIN_COLLECTIVES, rows["collective"].n_unique()):
         section.notes.append("Too few collectives were found on several ranks to name a straggler.")
     else:
-        section.notes.append(_straggler(view, workers))
+        section.notes.append(_straggler(view, gpus))
     if unpaired := rows.height - paired.height:
         section.notes.append(f"{counted(unpaired, 'kernel')} could not be found on another rank.")
     section.notes += _missing_ranks(view, paired)
@@ -94,15 +92,15 @@ def _missing_ranks(view: View, paired: pl.DataFrame) -> Iterator[str]:
         yield "Some collectives were not found on all their ranks, so the waits may be longer."
 
 
-def _straggler(view: View, workers: pl.DataFrame) -> str:
-    last, delay = workers.row(0, named=True), float(workers["delay"].sum())
+def _straggler(view: View, gpus: pl.DataFrame) -> str:
+    last, delay = gpus.row(0, named=True), float(gpus["delay"].sum())
     if delay <= _NOTABLE_SHARE * (view.times.select(pl.max("total_ns")).item() or 0):
         return "The ranks arrive together: none is a straggler."
     if last["delay"] <= _MAIN_CAUSE * delay:
         return "The ranks take turns to come last: no single one is the straggler."
     late = view.time(last["delay"])
-    text = f"The straggler is {view.worker(last)}: it delayed its collectives by {late} in all"
-    usual = workers.slice(1).select(pl.median("compute_ns")).item()
+    text = f"The straggler is {view.gpu_label(last)}: it delayed its collectives by {late} in all"
+    usual = gpus.slice(1).select(pl.median("compute_ns")).item()
     if None not in (usual, last["compute_ns"]) and last["compute_ns"] - usual > last["delay"] / 10:
         extra = view.time(last["compute_ns"] - usual)
         return f"{text}, and it computes {extra} longer than the others."

@@ -1,14 +1,13 @@
 """The sections on what each GPU did, why it was idle, and which kinds of kernel it ran."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
 from roclake.kernel_labels import kernel_labels
 from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables.breakdown import CATEGORY_SUMMARY
-from roclake.report.breakdown.section import Row, Section, View, share
+from roclake.report.breakdown.section import GPUS_PER_NODE, Row, Section, View, share
 from roclake.text import counted
 
 PARTS = {
@@ -37,16 +36,15 @@ _CAUSES = {
         "A recording with HIP calls tells what the host was doing.",
     ),
 }
-_FEWEST_WORKERS, _NOTABLE_IDLE_SHARE = 8, 0.1
+_NOTABLE_IDLE_SHARE = 0.1
 
 
 def gpu_time(view: View) -> Iterator[Section]:
     if view.times.is_empty():
         return
     section = Section(["GPU time", "span", *PARTS.values()])
-    shown = replace(view, top=max(view.top, _FEWEST_WORKERS))
-    for row in shown.first_rows(view.times, section, "time_breakdown"):
-        section.rows.append([view.worker(row), *_parts(view, row, "")])
+    for row in view.first_rows(view.times, section, "time_breakdown", GPUS_PER_NODE):
+        section.rows.append([view.gpu_label(row), *_parts(view, row, "")])
         if row["steps"]:
             section.rows.append(["  steady state", *_parts(view, row, "steady_")])
     section.notes += _caveats(view)
@@ -91,7 +89,7 @@ def idle_time(view: View) -> Iterator[Section]:
         return
     times = {cause: view.times[f"idle_{cause}_ns"].sum() for cause in _CAUSES}
     causes = sorted(filter(times.__getitem__, times), key=times.__getitem__, reverse=True)
-    section = Section([f"Idle time{view.of_all}", "time", "share"])
+    section = Section([f"Idle time{view.sum_suffix}", "time", "share"])
     section.rows += [
         [_CAUSES[c][0], view.time(float(times[c])), share(float(times[c]), float(idle))]
         for c in causes
@@ -104,7 +102,7 @@ def idle_time(view: View) -> Iterator[Section]:
 def categories(view: View) -> Iterator[Section]:
     rows = view.run.read(CATEGORY_SUMMARY).group_by("category").agg(pl.sum("calls", "total_ns"))
     if total := float(rows["total_ns"].sum()):
-        section = Section([f"Category{view.of_all}", "calls", "time", "share"])
+        section = Section([f"Category{view.sum_suffix}", "calls", "time", "share"])
         for name, calls, time in rows.sort(-pl.col("total_ns"), "category").iter_rows():
             section.rows.append([name, f"{calls:,}", view.time(time), share(time, total)])
         yield section

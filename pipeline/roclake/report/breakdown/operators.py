@@ -1,7 +1,6 @@
 """The sections on steps, operators, their tree, and the rates of matrix products."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -43,7 +42,7 @@ def operators(view: View) -> Iterator[Section]:
     rows = view.run.read(OPERATOR_SUMMARY)
     if rows.is_empty():
         return
-    headings = [f"Operator{view.of_all}", "calls", "self time", "share", "category", _LIMITER]
+    headings = [f"Operator{view.sum_suffix}", "calls", "self time", "share", "category", _LIMITER]
     section = Section(headings, text_columns=frozenset(headings[-2:]))
     shown = view.first_rows(rows, section, "operator_summary")
     for row in shown:
@@ -72,12 +71,12 @@ def tree(view: View) -> Iterator[Section]:
     if not nodes["parent"].count():
         return
     section = Section(
-        [f"Range{view.of_all}", "calls", "kernels", "total time", "share", "self time"]
+        [f"Range{view.sum_suffix}", "calls", "kernels", "total time", "share", "self time"]
     )
     whole = nodes.filter(depth=0).select(_TIME.sum()).item()
     # No node has more time than its parent, so the longest ones form a tree too.
-    longest = replace(view, top=_NODES_FOR_EACH_ROW * view.top).first_rows(
-        nodes.sort(-_TIME, "depth", "node"), section, "range_tree"
+    longest = view.first_rows(
+        nodes.sort(-_TIME, "depth", "node"), section, "range_tree", _NODES_FOR_EACH_ROW * view.top
     )
     paths: dict[int | None, tuple[int, ...]] = {None: ()}
     for place, row in enumerate(longest):

@@ -12,6 +12,8 @@ from roclake.lake.tables.breakdown import TIME_BREAKDOWN
 from roclake.report.display_units import DisplayUnits
 
 Row = Mapping[str, Any]
+# A table of GPUs shows a whole node, however small --top is.
+GPUS_PER_NODE = 8
 
 
 @dataclass
@@ -46,25 +48,28 @@ class View:
         return self.display.text(nanoseconds, "ns")
 
     @property
-    def of_all(self) -> str:
+    def sum_suffix(self) -> str:
         """The end of a heading over figures that are summed over several GPUs or ranks."""
         return f", sum of {self.times.height:,} GPUs" * (self.times.height > 1)
 
-    def worker(self, row: Row) -> str:
+    def gpu_label(self, row: Row) -> str:
         """Name a rank's GPU, and its host only if there are several."""
-        place, _, gpu = row["agent"].rpartition("/")
+        host, _, gpu = row["agent"].rpartition("/")
         rank = None if row["rank"] is None else f"rank {row['rank']}"
-        is_needed = self._has_several_places and place != f"rank{row['rank']}"
+        is_needed = self._has_several_hosts and host != f"rank{row['rank']}"
         return ", ".join(filter(None, (rank, row["agent"] if is_needed else gpu)))
 
-    def first_rows(self, rows: pl.DataFrame, section: Section, table: str) -> list[dict[str, Any]]:
-        """Return the rows to show, and say where the others are."""
-        if (hidden := rows.height - self.top) > 0:
+    def first_rows(
+        self, rows: pl.DataFrame, section: Section, table: str, at_least: int = 0
+    ) -> list[dict[str, Any]]:
+        """Return the rows to show, and add a note that says where the others are."""
+        shown = max(self.top, at_least)
+        if (hidden := rows.height - shown) > 0:
             section.notes.append(f"and {hidden:,} more in the {table} table")
-        return rows.head(self.top).to_dicts()
+        return rows.head(shown).to_dicts()
 
     @cached_property
-    def _has_several_places(self) -> bool:
+    def _has_several_hosts(self) -> bool:
         return len({agent.rpartition("/")[0] for agent in self.times["agent"]}) > 1
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roclake.report.breakdown import communication, gpu_time, operators
 from roclake.report.breakdown.section import Section, View
 from roclake.report.tables import aligned, column_widths
-from roclake.report.wrapping import wrap
+from roclake.report.wrapping import wrap_each
 from roclake.text import clipped
 
 _BRIEF = (
@@ -17,7 +17,7 @@ _BRIEF = (
     operators.operators,
 )
 _WHOLE = (*_BRIEF[:-1], operators.steps, operators.operators, operators.tree, operators.gemms)
-_LEAST_NAME_WIDTH = 24
+_MIN_NAME_WIDTH = 24
 
 
 def sections(view: View, *, brief: bool = False) -> list[Section]:
@@ -27,12 +27,11 @@ def sections(view: View, *, brief: bool = False) -> list[Section]:
 
 def section_lines(section: Section, width: int) -> Iterator[str]:
     others = sum(column_widths([section.headings, *section.rows])[1:])
-    room = max(_LEAST_NAME_WIDTH, width - others)
+    room = max(_MIN_NAME_WIDTH, width - others)
     rows = [[_shortened(name, room), *rest] for name, *rest in section.rows]
     right = [n > 0 and text not in section.text_columns for n, text in enumerate(section.headings)]
     yield aligned(section.headings, rows, right)
-    for note in section.notes:
-        yield from wrap(note, width)
+    yield from wrap_each(section.notes, width)
 
 
 def _shortened(name: str, width: int) -> str:

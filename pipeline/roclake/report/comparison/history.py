@@ -16,11 +16,12 @@ from roclake.report.comparison.cells import (
 )
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import aligned, column_widths
-from roclake.report.wrapping import wrap
+from roclake.report.wrapping import wrap, wrap_each
 from roclake.text import clipped, counted, printable
 from roclake.times import format_time
 
-MEANING = "Values are medians over the runs on each side. The time lost is that of one run."
+CHANGES_LEGEND = "Values are medians over the runs on each side. The time lost is that of one run."
+NO_CHANGES = "No lasting change stands out from the noise between these runs."
 CHANGE_HEADINGS = ["before", "after", "change", "time lost"]
 
 
@@ -58,9 +59,8 @@ def _history_text(rows: pl.DataFrame, width: int) -> str:
             f"{line:<{len(top)}}  {tags}".rstrip() if len(top) + len(tags) + 2 <= width else line
         )
         below = [tags] * (not lines[-1].endswith(tags)) + split_notes(notes)
-        lines += [part for note in below for part in wrap(note, width, "  ")]
-    key = [part for line in legend(set(rows["basis"])) for part in wrap(line, width)]
-    return "\n".join([*lines, "", *key])
+        lines += wrap_each(below, width, "  ")
+    return "\n".join([*lines, "", *wrap_each(legend(set(rows["basis"])), width)])
 
 
 def _changing_tags(texts: Iterable[str | None]) -> list[str]:
@@ -80,12 +80,12 @@ def change_cells(row: Row) -> list[str]:
 def changes_text(rows: pl.DataFrame, width: int, top: int) -> str:
     """List the changes run by run, starting with the run whose worst change lost the most time."""
     if rows.is_empty():
-        return "No lasting change stands out from the noise between these runs."
+        return NO_CHANGES
     runs = rows.partition_by("run_id", maintain_order=True)
     lines = [line for own in runs[:top] for line in (*_run_lines(own, width, top), "")]
     if hidden := len(runs[top:]):
         lines.append(f"and changes at {counted(hidden, 'more run')}: see --top")
-    return "\n".join([*lines, *wrap(MEANING, width)])
+    return "\n".join([*lines, *wrap(CHANGES_LEGEND, width)])
 
 
 def _run_lines(rows: pl.DataFrame, width: int, top: int) -> Iterator[str]:
@@ -105,17 +105,14 @@ def _run_lines(rows: pl.DataFrame, width: int, top: int) -> Iterator[str]:
     ]
     title = clipped(heading(first), room) if first["kernel_name"] else ""
     body = [[f"  {name}", *own] for name, own in zip(names, cells, strict=True)]
-    header, *table = aligned([f"  {title}", *CHANGE_HEADINGS], body, [False] + [True] * 4).split(
-        "\n"
-    )
+    headings = [f"  {title}", *CHANGE_HEADINGS]
+    header, *table = aligned(headings, body, [False] + [True] * 4).split("\n")
     yield header
     notes = [split_notes(row["note"]) for row in shown]
     common = [note for note in notes[0] if all(note in own for own in notes)]
     for line, own in zip(table, notes, strict=True):
         yield line
-        yield from (
-            part for note in own if note not in common for part in wrap(note, width, "    ")
-        )
+        yield from wrap_each((note for note in own if note not in common), width, "    ")
     if hidden := kernels.height - min(top, kernels.height):
         yield f"  and {counted(hidden, 'more kernel')}: see --top"
-    yield from (part for note in common for part in wrap(f"note: {note}", width, "  "))
+    yield from wrap_each((f"note: {note}" for note in common), width, "  ")

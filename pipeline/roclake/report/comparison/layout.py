@@ -23,7 +23,7 @@ from roclake.report.comparison.cells import (
 from roclake.report.comparison.markdown import code, escaped, markdown_table
 from roclake.report.display_units import DisplayUnits
 from roclake.report.tables import aligned, column_widths
-from roclake.report.wrapping import wrap
+from roclake.report.wrapping import wrap_each
 from roclake.text import clipped, counted, listing, printable
 
 _MAX_KERNELS, _MAX_FAILED = 10, 30
@@ -44,7 +44,7 @@ class Comparison:
         explanations: Mapping[str, Explanation],
     ) -> None:
         self._rows, self._baselines = rows, baselines
-        self._explanations = {name: own for name, own in explanations.items() if _says_much(own)}
+        self._explanations = {name: own for name, own in explanations.items() if _has_content(own)}
         self._totals = [
             r
             for r in rows.filter(pl.col("kernel_name").is_null()).to_dicts()
@@ -68,26 +68,18 @@ class Comparison:
     def text(self, width: int) -> str:
         labels = self._labels(width - 30)
         lines = [f"{side:<4}  {clipped(run, width - 6)}" for side, run in self._runs.items()]
-        lines += [
-            *(part for line in self._baseline() for part in wrap(line, width)),
-            self._counts(),
-        ]
+        lines += [*wrap_each(self._baseline(), width), self._counts()]
         if self._shown or self._totals:
             header, *body = self._aligned(width)
             lines += ["", header]
             cells = iter(body)
             if self._totals:
                 lines += ["whole run", *(next(cells) for _ in self._totals)]
-                lines += [
-                    part
-                    for note in self._total_notes()
-                    for part in wrap(f"note: {note}", width, "  ")
-                ]
+                lines += wrap_each(_as_notes(self._total_notes()), width, "  ")
             for name, rows in self._shown.items():
                 lines.append(f"{labels[name]}  ({self._calls(name)})")
                 lines += [next(cells) for _ in rows]
-                for note in self._kernel_notes(name):
-                    lines += wrap(f"note: {note}", width, "  ")
+                lines += wrap_each(_as_notes(self._kernel_notes(name)), width, "  ")
             if self._hidden:
                 lines.append(f"and {counted(self._hidden, 'more kernel')}: {_SEE_CSV}")
         for kind, entries, more in self._unpaired():
@@ -95,13 +87,12 @@ class Comparison:
             lines += [f"  and {more:,} more: {_SEE_CSV}"] * bool(more)
         for name, explanation in self._explanations.items():
             lines += ["", f"why {labels[name]} is slower:"]
-            lines += [part for line in _verdicts(explanation) for part in wrap(line, width, "  ")]
+            lines += wrap_each(_verdicts(explanation), width, "  ")
             if differences := _differences(explanation):
                 own = [[f"  {clipped(first, width - 40)}", *rest] for first, *rest in differences]
                 lines.append(aligned(["", *_WHY_HEADER], own, [False, True, True, True]))
-        notes = [f"note: {note}" for note in self._common_notes]
-        for block in (notes, self._legend(), self._gates()):
-            lines += [""] * bool(block) + [part for line in block for part in wrap(line, width)]
+        for block in (_as_notes(self._common_notes), self._legend(), self._gates()):
+            lines += [""] * bool(block) + wrap_each(block, width)
         return "\n".join(lines)
 
     def markdown(self, warnings: Sequence[str]) -> str:
@@ -230,7 +221,11 @@ class Comparison:
         return lines
 
 
-def _says_much(explanation: Explanation) -> bool:
+def _as_notes(notes: Sequence[str]) -> list[str]:
+    return [f"note: {note}" for note in notes]
+
+
+def _has_content(explanation: Explanation) -> bool:
     return bool(explanation.metrics or explanation.launch or _verdicts(explanation))
 
 

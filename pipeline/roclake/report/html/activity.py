@@ -12,7 +12,7 @@ from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
 from roclake.lake.tables.summaries import AGENT_SUMMARY, API_SUMMARY, COPY_SUMMARY, RANGE_SUMMARY
 from roclake.report.html.gpu_colours import GpuColours
-from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
+from roclake.report.html.markup import Html, absent, bar, joined, table, tag, truncation_note
 from roclake.report.html.values import number_text, qualifier_tags
 from roclake.text import clipped
 
@@ -108,6 +108,6 @@ def _summary_table(
     where = [tag("span.quiet", f" in pass {passes[0]}")] if passes.n_unique() == 1 else []
     parts = [tag("h3", title, *where), table([headings[n] for n in names], body, text_columns)]
     if rows.height > _MAX_ROWS:
-        command = tag("code", f"roclake export {source.name} --run {run.id}")
-        parts.append(note(f"The first {_MAX_ROWS} of {rows.height:,}. For all, run ", command))
+        command = f"roclake export {source.name} --run {run.id}"
+        parts.append(truncation_note(_MAX_ROWS, rows.height, command))
     return parts

@@ -41,4 +41,4 @@ def _bar(view: View, row: Row) -> Html:
         tag(f"i.part{n}", style=f"width:{size}", title=f"{text} {size}")
         for n, (text, size) in enumerate(shares.items())
     )
-    return tag("div.stacked", tag("span", view.worker(row)), tag("span.parts", *parts))
+    return tag("div.stacked", tag("span", view.gpu_label(row)), tag("span.parts", *parts))

@@ -11,7 +11,7 @@ from roclake.lake.tables.events import API_CALLS
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.dataflow import first_pass, memory_label, peak_text
 from roclake.report.findings import top_buffer_findings
-from roclake.report.html.markup import Html, absent, joined, note, table, tag
+from roclake.report.html.markup import Html, absent, joined, note, table, tag, truncation_note
 from roclake.report.html.values import number_text
 
 _TOP, _MAX_PEAKS, _MAX_BUFFERS = 10, 32, 25
@@ -62,8 +62,7 @@ def _largest(run: Run) -> Iterator[Html]:
     yield table(["Buffer", "Memory", "Address", "Size", "Lifetime", "Reads", "Writes"], cells, 3)
     yield note("Reads and writes are those of copies and memsets. Kernels are not counted.")
     if count > _MAX_BUFFERS:
-        command = tag("code", f"roclake export buffers --run {run.id}")
-        yield note(f"The first {_MAX_BUFFERS} of {count:,}. For all, run ", command)
+        yield truncation_note(_MAX_BUFFERS, count, f"roclake export buffers --run {run.id}")
 
 
 def _peaks(run: Run) -> Iterator[Html]:

@@ -40,6 +40,10 @@ def note(*text: str) -> Html:
     return tag("p.note", *text)
 
 
+def truncation_note(shown: int, count: int, command: str) -> Html:
+    return note(f"The first {shown} of {count:,}. For all, run ", tag("code", command))
+
+
 def absent(why: str, command: str | None = None) -> Absent:
     """Return the line that explains why a section is empty, with a command that would fill it."""
     return Absent(tag("p.absent", why, *((" ", tag("code", command)) if command else ())))

@@ -13,7 +13,7 @@ from roclake.lake.tables.raw import AGENTS
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.report.findings import UNTESTED_RULES, advice_text, merged_commands
 from roclake.report.html.kernels import Kernel, Kernels
-from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag
+from roclake.report.html.markup import Html, absent, bar, joined, note, table, tag, truncation_note
 from roclake.report.html.values import Value, number_text, qualifier_tags, qualifiers_of
 from roclake.report.main_pass import main_pass
 from roclake.report.qualifiers import QUALIFIERS
@@ -116,5 +116,4 @@ def diagnostics(run: Run) -> Iterator[Html]:
     )
     yield table(["Severity", "Code", "What was seen, and what to do"], cells, 3)
     if rows.height > _MAX_DIAGNOSTICS:
-        command = tag("code", f"roclake diagnostics --run {run.id}")
-        yield note(f"The first {_MAX_DIAGNOSTICS} of {rows.height:,}. For all, run ", command)
+        yield truncation_note(_MAX_DIAGNOSTICS, rows.height, f"roclake diagnostics --run {run.id}")

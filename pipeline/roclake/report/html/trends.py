@@ -10,7 +10,12 @@ from roclake.kernel_labels import kernel_labels
 from roclake.lake.description import tags_text
 from roclake.lake.reading import Run
 from roclake.report.comparison.cells import split_notes
-from roclake.report.comparison.history import CHANGE_HEADINGS, MEANING, change_cells
+from roclake.report.comparison.history import (
+    CHANGE_HEADINGS,
+    CHANGES_LEGEND,
+    NO_CHANGES,
+    change_cells,
+)
 from roclake.report.html.markup import Html, chart, chart_text, note, table, tag
 from roclake.report.html.page import document
 from roclake.text import clipped, counted
@@ -57,7 +62,7 @@ def _weight(series: Series) -> tuple[float, float]:
 
 def _changes(changes: pl.DataFrame, labels: dict[str, str]) -> Iterator[Html]:
     if changes.is_empty():
-        yield tag("p", "No lasting change stands out from the noise between these runs.")
+        yield tag("p", NO_CHANGES)
         return
     rows = (
         [
@@ -74,7 +79,7 @@ def _changes(changes: pl.DataFrame, labels: dict[str, str]) -> Iterator[Html]:
     more = f" `roclake history duration` lists all {changes.height:,}." * (
         changes.height > _MOST_CHANGES
     )
-    yield note(MEANING, more)
+    yield note(CHANGES_LEGEND, more)
 
 
 def _card(title: str, series: Series) -> Html:

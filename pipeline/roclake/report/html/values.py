@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from roclake.report.display_units import DisplayUnits
 from roclake.report.html.markup import Html, joined, tag
-from roclake.report.qualifiers import QUALIFIERS, Qualifier
-
-_UNKNOWN_BASIS = Qualifier("?", "not exact")
+from roclake.report.qualifiers import qualifier_for
 
 
 def number_text(number: float | None, unit: str | None = None) -> str:
@@ -28,7 +26,7 @@ def qualifiers_of(basis: str | None, out_of_range: bool | None = False) -> tuple
 
 
 def qualifier_tags(qualifiers: tuple[str, ...]) -> Html:
-    described = (QUALIFIERS.get(key, _UNKNOWN_BASIS) for key in qualifiers)
+    described = map(qualifier_for, qualifiers)
     return joined(tag("b.qualifier", symbol, title=meaning) for symbol, meaning in described)
 
 
@@ -40,7 +38,7 @@ class Value:
 
     @property
     def symbols(self) -> str:
-        return "".join(QUALIFIERS.get(key, _UNKNOWN_BASIS).symbol for key in self.qualifiers)
+        return "".join(qualifier_for(key).symbol for key in self.qualifiers)
 
     @property
     def text(self) -> str:

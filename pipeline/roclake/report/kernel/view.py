@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from roclake.report.qualifiers import QUALIFIERS, Qualifier
+from roclake.report.qualifiers import QUALIFIERS, Qualifier, qualifier_for
 
 EXACT = "exact"
 LAUNCH, TIME, VERDICT = "launch", "time", "verdict"
-_UNKNOWN_QUALIFIER = Qualifier("?", "not exact")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +96,7 @@ class Marks:
         if reading is None or reading.value is None:
             return ""
         unmarked = (None, EXACT, self._common)
-        found = [] if reading.basis in unmarked else [_qualifier(reading.basis)]
+        found = [] if reading.basis in unmarked else [qualifier_for(reading.basis)]
         found += [QUALIFIERS["out_of_range"]] * reading.out_of_range
         self._used |= dict.fromkeys(found)
         return "".join(each.symbol for each in found)
@@ -107,9 +106,5 @@ class Marks:
         symbols = [f"{symbol} {meaning}" for symbol, meaning in self._used]
         if self._common == EXACT:
             return symbols
-        common = f"{self._common} ({_qualifier(self._common).meaning})"
+        common = f"{self._common} ({qualifier_for(self._common).meaning})"
         return [f"Unmarked values are {common}, or exact.", *symbols]
-
-
-def _qualifier(basis: str | None) -> Qualifier:
-    return QUALIFIERS.get(basis or "", _UNKNOWN_QUALIFIER)
