@@ -1,4 +1,4 @@
-"""Running a round's tasks on a Dask cluster."""
+"""Runs a round's tasks on a Dask cluster."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence

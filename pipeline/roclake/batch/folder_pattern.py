@@ -1,4 +1,4 @@
-"""Describing a delivery by its place in the inbox, with a pattern such as {model}/{date}."""
+"""Tags and dates a delivery by its path in the inbox, with a pattern such as {model}/{date}."""
 
 import re
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class FolderPattern:
         return self.text.count("/") + 1
 
     def describe(self, delivery: Delivery) -> Description:
-        """Raise UsageError if the delivery's path does not fit."""
+        """Return the tags and date in the delivery's path, which must fit the pattern."""
         path = name_as_text(delivery.paths[0])
         suffix = None if delivery.is_folder else RECORDING_SUFFIX.fullmatch(path)
         match = self.regex.fullmatch(path[: suffix.start(1) - 1] if suffix else "")

@@ -1,4 +1,4 @@
-"""Grouping the files of an inbox into deliveries, without opening any of them."""
+"""Groups the files of an inbox into deliveries, without opening any of them."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Deciding whether a delivery or a live run may still be being written."""
+"""Decides whether a delivery or a live run may still be being written."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from roclake.batch.inbox import RECORDING_SUFFIX, Delivery
 from roclake.collect.sources.file_names import has_recording_name
 
 _UNFINISHED = re.compile(r"(?is)(.*)\.(part|partial|filepart|tmp|crdownload|_copying_)")
-_FROM_RSYNC = re.compile(r"(?s)\.([^_].*)\.[A-Za-z0-9]{6}")
+_RSYNC_TEMPORARY = re.compile(r"(?s)\.([^_].*)\.[A-Za-z0-9]{6}")
 
 
 class Readiness:
@@ -29,14 +29,15 @@ class Readiness:
             if _has_temporary_name(key):
                 return f"the name of {key} says that it is unfinished"
         # A modification time in the future, from a wrong clock, must not delay it for ever.
-        quiet = self._quiet_since(min(unchanged_since, _newest(delivery)))
-        return quiet or self._held_open(delivery)
+        last_change = min(unchanged_since, _newest(delivery))
+        return self._reason_to_settle(last_change) or self._held_open(delivery)
 
     def reason_to_wait_for_live_run(self, last_written: float) -> str | None:
-        return self._quiet_since(last_written) if last_written < self._now + self._settle else None
+        is_in_future = last_written >= self._now + self._settle
+        return None if is_in_future else self._reason_to_settle(last_written)
 
-    def _quiet_since(self, moment: float) -> str | None:
-        quiet = max(0, self._now - moment)
+    def _reason_to_settle(self, last_change: float) -> str | None:
+        quiet = max(0, self._now - last_change)
         if quiet >= self._settle:
             return None
         return f"it changed {quiet:.0f} s ago, and --settle is {self._settle:g} s"
@@ -65,7 +66,7 @@ class Readiness:
 def _has_temporary_name(key: str) -> bool:
     """Return True if a recording's file, or a folder above it, has a temporary name."""
     *folders, name = key.split("/")
-    if temporary := _UNFINISHED.fullmatch(name) or _FROM_RSYNC.fullmatch(name):
+    if temporary := _UNFINISHED.fullmatch(name) or _RSYNC_TEMPORARY.fullmatch(name):
         return RECORDING_SUFFIX.fullmatch(temporary[1]) is not None
     is_staged = any(each.startswith(".") or _UNFINISHED.fullmatch(each) for each in folders)
     return is_staged and has_recording_name(name)

@@ -40,8 +40,8 @@ class SeenDelivery(msgspec.Struct, array_like=True):
     """When it was first seen with this fingerprint."""
     run_ids: list[str] | None = None
     """The runs that it holds, once it has been imported."""
-    reading: str = ""
-    """The release and the pattern that imported it. Others may make something else of it."""
+    imported_by: str = ""
+    """The release and the pattern that imported it. It is imported again if either changes."""
 
 
 class Round:
@@ -71,7 +71,7 @@ class Round:
         self._depth = settings.depth or (pattern.depth if pattern else 1)
         url = self._store.storage.url()
         self._context = tasks.Context(url, importing, pickle.dumps(job), pattern)
-        self._reading = f"{VERSION} {pattern.text}" if pattern else VERSION
+        self._importer = f"{VERSION} {pattern.text}" if pattern else VERSION
         self._removed: set[str] = set()
         self._workers = _workers_for(settings)
         self._readiness = Readiness(settings.settle, settings.done_file)
@@ -128,7 +128,7 @@ class Round:
                 self._outcomes.append(Outcome("failed", delivery.url, None, result.message))
                 continue
             self._outcomes += result.outcomes
-            seen.run_ids, seen.reading = result.run_ids, self._reading
+            seen.run_ids, seen.imported_by = result.run_ids, self._importer
             self._record_runs(delivery, seen)
             cache.save_periodically()
         for cache in caches:
@@ -145,7 +145,7 @@ class Round:
             if not seen or seen.fingerprint != delivery.fingerprint:
                 seen = SeenDelivery(delivery.fingerprint, time.time())
             cache.entries[name] = seen
-            is_imported = seen.run_ids is not None and seen.reading == self._reading
+            is_imported = seen.run_ids is not None and seen.imported_by == self._importer
             if is_imported and all(r in runs or r in self._removed for r in seen.run_ids or ()):
                 self._record_runs(delivery, seen)
             elif reason := self._readiness.reason_to_wait(delivery, seen.since):
@@ -176,10 +176,8 @@ class Round:
     def _analyse(self, stale: dict[str, Stale]) -> bool:
         due = []
         for run_id, each in stale.items():
-            reason = each.live_since and self._readiness.reason_to_wait_for_live_run(
-                each.live_since
-            )
-            if reason:
+            written = each.last_written
+            if written and (reason := self._readiness.reason_to_wait_for_live_run(written)):
                 self._outcomes.append(Outcome("waiting", None, run_id, reason))
             else:
                 due.append(run_id)

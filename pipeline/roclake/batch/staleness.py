@@ -1,4 +1,4 @@
-"""Finding the runs that need analysing, and why."""
+"""Finds the runs that need analysing, and why."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from roclake.version import VERSION
 
 @dataclass(frozen=True)
 class Stale:
-    live_since: float | None = None
+    last_written: float | None = None
     """When the run was last written, if it may still be recording."""
 
 

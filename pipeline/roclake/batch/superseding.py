@@ -1,4 +1,4 @@
-"""Deciding whether a complete delivery replaces a run that was imported from part of it.
+"""Decides whether a complete delivery replaces a run that was imported from part of it.
 
 Replacing deletes the earlier run, so the later runs must be shown to contain all of its data.
 """

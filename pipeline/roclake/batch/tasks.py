@@ -70,7 +70,10 @@ def _task(
         context: Context, /, *more: Arguments.args, **named: Arguments.kwargs
     ) -> Result | Failure:
         if context.version != VERSION:
-            raise RoclakeError(f"a worker has roclake {VERSION}, and the batch {context.version}")
+            raise RoclakeError(
+                f"a worker has roclake {VERSION}, and the batch {context.version}: install the "
+                "same release on both"
+            )
         try:
             return work(context, *more, **named)
         except StorageUnreachable:
@@ -145,7 +148,7 @@ def import_delivery(context: Context, delivery: Delivery, earlier: Sequence[str]
 
 
 def _settings_for(context: Context, delivery: Delivery) -> tuple[ImportSettings, list[str]]:
-    """Add what the delivery's path and the folders above it say of its runs, and any warning."""
+    """Return the settings with tags from the delivery's path and parent folders, and warnings."""
     description, warnings = context.importing.description, []
     try:
         if context.pattern:
@@ -166,7 +169,7 @@ class Split:
     """A large run, whose parts are reduced by several workers before one of them analyses it."""
 
     count: int
-    state: str
+    fingerprint: str
     """The run's fingerprint when it was split."""
     label: str
 
@@ -198,7 +201,7 @@ def analyse_run(
             if count > 1:
                 return Split(count, _fingerprint(run), may_split[1])
         reduced = None
-        if split and split.state == _fingerprint(run):
+        if split and split.fingerprint == _fingerprint(run):
             reduced = [read_part(run, split.part_name(index)) for index in range(split.count)]
         with readable([run], []):
             dropped = job.run(compiled, store, reduced)[1]

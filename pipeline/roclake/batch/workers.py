@@ -1,4 +1,4 @@
-"""Running a round's tasks in this process, or in a pool of processes.
+"""Runs a round's tasks in this process, or in a pool of processes.
 
 This module loads no Polars, so that a new process can set its number of threads first.
 """

@@ -14,7 +14,7 @@ from roclake.text import printable
 if TYPE_CHECKING:
     import polars as pl
 
-_MOST_NOTES = 5
+_MAX_NOTES = 5
 
 
 def batch_command(
@@ -128,7 +128,7 @@ def _report(outcomes: "pl.DataFrame", format: options.Format) -> None:
         print_message("warning", f"run {run_id}: {message}")
     for inbox in rows["ignored"].filter(message=EMPTY_BUCKET)["recording"]:
         print_message("note", f"{inbox}: {EMPTY_BUCKET}")
-    for recording, run_id, message in rows["waiting"].head(_MOST_NOTES).iter_rows():
+    for recording, run_id, message in rows["waiting"].head(_MAX_NOTES).iter_rows():
         print_message("note", f"{recording or run_id} waits: {message}")
     for recording, run_id, message in rows["failed"].iter_rows():
         name = f"run {run_id}" if run_id else recording

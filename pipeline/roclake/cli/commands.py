@@ -1,4 +1,4 @@
-"""Every command, by its job, with an example for its help."""
+"""The table of commands, grouped as `--help` lists them, with an example of each."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from roclake.cli import (
 class Command:
     run: Callable[..., None]
     example: str
-    """What follows the command's name."""
+    """The arguments of the example that ends the command's help."""
     settings: dict[str, Any] = field(default_factory=dict)
 
 
@@ -81,7 +81,7 @@ GROUPS: Mapping[str, Mapping[str, Command]] = {
 
 
 class GroupedCommands(TyperGroup):
-    """Typer's plain help has one list, and cuts each description to a line."""
+    """Lists the commands in groups. Typer's own help has one list, and truncates each line."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(len(name) for commands in GROUPS.values() for name in commands)

@@ -1,4 +1,4 @@
-"""What a shell offers for a run or a metric. A failure must offer nothing, and print nothing."""
+"""Shell completion of run, metric and table names. A failure offers nothing and prints nothing."""
 
 from contextlib import suppress
 

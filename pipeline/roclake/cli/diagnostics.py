@@ -68,7 +68,7 @@ def show_diagnostics(rows: "pl.DataFrame", strict: bool) -> None:
 
 
 def _show_options(rows: "pl.DataFrame") -> int:
-    """Print all that the analyses dropped and some of what they kept. Return the rows shown."""
+    """Say which earlier options each analysis dropped or kept. Return the number of rows shown."""
     several_runs, shown = rows["run_id"].n_unique() > 1, 0
     for code, most in (("options_dropped", None), ("options_kept", _MAX_PER_CODE)):
         groups = rows.filter(code=code).partition_by("message", maintain_order=True)[:most]

@@ -173,7 +173,7 @@ def _selection_options(
 
 
 def with_selection(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the selection options in place of a command's parameter `selected`, which gets them."""
+    """Add the selection options to a command, and pass their values as its `selected`."""
     shared = inspect.signature(_selection_options).parameters
 
     @functools.wraps(command)
@@ -201,7 +201,7 @@ def period_items(**times: str | None) -> list[str]:
 
 
 def with_period(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --since and --until to a command that chooses `runs`, as further items of those."""
+    """Add --since and --until to a command that has `runs`, and append them to that list."""
     if not (runs := inspect.signature(command).parameters.get("runs")):
         return command
     shared = inspect.signature(_period_options).parameters

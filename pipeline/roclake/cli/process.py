@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class _StandardStream(io.FileIO):
-    """Names itself in the first error, and discards the rest, which would fail again at exit."""
+    """Names itself in a write error, and then discards output, so that exit cannot fail again."""
 
     def write(self, data: "ReadableBuffer") -> int:
         try:

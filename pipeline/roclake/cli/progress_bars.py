@@ -1,4 +1,4 @@
-"""Showing a command's progress on a terminal."""
+"""Show a command's progress on a terminal."""
 
 import time
 from collections.abc import Iterator

@@ -97,7 +97,7 @@ def eval_command(
 
 
 def _without_options(arguments: list[str]) -> list[str]:
-    """An expression may start with a minus sign, so unknown options arrive among them."""
+    """Return the expressions. One may start with a minus, so Typer lets unknown options through."""
     texts = [text for text in arguments if text not in ("-m", "--metric")]
     if unknown := [text for text in texts if re.match(r"--[a-z]", text) and len(texts) > 1]:
         raise UsageError(f"no such option: {unknown[0]}; see `roclake eval --help`")

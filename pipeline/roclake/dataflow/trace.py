@@ -1,4 +1,4 @@
-"""Visits a control graph's operations in topological order, and puts their accesses in it."""
+"""Visits a control graph's operations in topological order, and sorts their accesses by it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar

@@ -12,9 +12,9 @@ from roclake.hip.layouts import FUNCTION, NODE_MEMBERS, POINTER, c_type, fields_
 _NODE = "hipGraphNodeParams"
 _NUMBERS = {c_uint8: pl.UInt8(), c_int32: pl.Int32(), c_uint32: pl.UInt32(), c_uint64: pl.UInt64()}
 
-# The SDK prints these through a C++ stream, and the others through fmt. A stream shows only these
-# fields, in reverse order, with enums as numbers, null as 0 and inner structs as {}.
-_STREAMED = {
+# The SDK prints these through a C++ ostream, and the others through fmt. An ostream shows only
+# these fields, in reverse order, with enums as numbers, null as 0 and inner structs as {}.
+_OSTREAM_FIELDS = {
     "dim3": "z y x",
     "rocprofiler_dim3_t": "z y x",
     "hipExtent": "depth height width",
@@ -38,7 +38,7 @@ def format_structs(type: str, data: pl.Series, full: bool = False) -> pl.Series:
     """
     if type != _NODE:
         return _text(type, data, full)
-    nodes = _scalars(data, fields_of(type)["type"], 0, streamed=False)
+    nodes = _scalars(data, fields_of(type)["type"], 0, via_ostream=False)
     variants = [
         pl.when(nodes == node).then(_text(f"{type}:{node}", data, full))
         for node in NODE_MEMBERS.keys() & set(nodes.unique())
@@ -49,9 +49,9 @@ def format_structs(type: str, data: pl.Series, full: bool = False) -> pl.Series:
 def hides_fields(type: str) -> bool:
     """Return whether the SDK's text can omit a field that the full text shows."""
     fields = fields_of(type)
-    if type not in _STREAMED:
+    if type not in _OSTREAM_FIELDS:
         return type == _NODE or any(map(hides_fields, fields.values()))
-    shown = _STREAMED[type].split()
+    shown = _OSTREAM_FIELDS[type].split()
     return any(name not in shown or fields_of(each) for name, each in fields.items())
 
 
@@ -66,26 +66,26 @@ def _text(type: str, data: pl.Series, full: bool) -> pl.Series:
 
 
 def _fragments(type: str, data: pl.Series, base: int, full: bool) -> Iterator[str | pl.Series]:
-    fields, streamed = fields_of(type), type in _STREAMED and not full
-    names = _STREAMED[type].split() if streamed else [n for n in fields if n != "reserved"]
+    fields, via_ostream = fields_of(type), type in _OSTREAM_FIELDS and not full
+    names = _OSTREAM_FIELDS[type].split() if via_ostream else [n for n in fields if n != "reserved"]
     for index, name in enumerate(names):
         offset = base + getattr(c_type(type), name).offset
         yield f"{', ' if index else '{'}{name}="
         if name == "reserved":
             yield "0"
         elif not fields_of(fields[name]):
-            yield _scalars(data, fields[name], offset, streamed)
-        elif streamed:
+            yield _scalars(data, fields[name], offset, via_ostream)
+        elif via_ostream:
             yield "{}"
         else:
             yield from _fragments(fields[name], data, offset, full)
     yield "}"
 
 
-def _scalars(data: pl.Series, type: str, offset: int, streamed: bool) -> pl.Series:
+def _scalars(data: pl.Series, type: str, offset: int, via_ostream: bool) -> pl.Series:
     numbers = data.bin.slice(offset, sizeof(c_type(type)))
     numbers = numbers.bin.reinterpret(dtype=_NUMBERS[c_type(type)], endianness="little")
-    formatter = _scalar_formatter(type, streamed)
+    formatter = _scalar_formatter(type, via_ostream)
     if formatter is None:
         return numbers.cast(pl.String)
     distinct = numbers.drop_nulls().unique()
@@ -93,11 +93,11 @@ def _scalars(data: pl.Series, type: str, offset: int, streamed: bool) -> pl.Seri
     return numbers.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
 
 
-def _scalar_formatter(type: str, streamed: bool) -> Callable[[int], str] | None:
-    if type == FUNCTION and streamed:
-        return lambda address: "1" if address else "0"  # A C++ stream prints it as a bool.
-    if type == POINTER and streamed:
+def _scalar_formatter(type: str, via_ostream: bool) -> Callable[[int], str] | None:
+    if type == FUNCTION and via_ostream:
+        return lambda address: "1" if address else "0"  # An ostream prints it as a bool.
+    if type == POINTER and via_ostream:
         return lambda address: hex(address) if address else "0"
     if type in (POINTER, FUNCTION):
         return hex
-    return partial(format_enum, type) if type in ENUMS and not streamed else None
+    return partial(format_enum, type) if type in ENUMS and not via_ostream else None

@@ -90,7 +90,7 @@ def availability_text(status: pl.DataFrame, width: int) -> str:
 
 
 def _available_lines(rows: pl.DataFrame, width: int) -> Iterator[str]:
-    """A recorded counter comes last, and has no unit."""
+    """Yield the metrics, and then the recorded counters, which are the rows without a unit."""
     for row in rows.sort(pl.col("unit").is_null(), maintain_order=True).iter_rows(named=True):
         facts = ", ".join(filter(None, (row["unit"], row["basis"] != "exact" and row["basis"])))
         yield printable(f"  {row['name']}" + f"  ({facts})" * bool(facts))

@@ -1,4 +1,4 @@
-"""The part of kernel_summary that a run's totals are taken from."""
+"""Choose the rows of kernel_summary that a run's totals are taken from."""
 
 import polars as pl
 

@@ -51,7 +51,7 @@ class Summary:
     def __init__(self, run: Run, display: DisplayUnits, top: int, width: int) -> None:
         self._run, self._display, self._width = as_analysed(run), display, width
         self._kernels = run.read(tables.KERNEL_SUMMARY)
-        self._rows = top
+        self._max_rows = top
         self._top = self._kernels.head(top)
         self._status = run.read(tables.METRIC_STATUS)
         verdicts = run.scan(FINDINGS).filter(rank=1).head(top).collect()
@@ -106,7 +106,7 @@ class Summary:
 
     def _breakdown(self) -> Iterator[str]:
         if not self._run.row["samples"]:
-            for section in sections(View(self._run, self._display, self._rows), brief=True):
+            for section in sections(View(self._run, self._display, self._max_rows), brief=True):
                 yield from (*section_lines(section, self._width), "")
 
     def _host_overhead(self) -> Iterator[str]:

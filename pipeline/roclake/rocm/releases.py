@@ -1,4 +1,4 @@
-"""What differs between the ROCm releases' rocprofv3. Each entry holds until the next one."""
+"""Lists how rocprofv3 differs between ROCm releases. Each entry holds until the next one."""
 
 import re
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class Release:
     other_flags: frozenset[str] = frozenset()
     """More such flags, which roclake only passes through and does not recognise a release by."""
 
-    def then(self, name: str, *new_options: str, other_flags: str = "") -> "Release":
+    def next_release(self, name: str, *new_options: str, other_flags: str = "") -> "Release":
         options, others = self.options.union(new_options), other_flags.split()
         return replace(self, name=name, options=options, other_flags=self.other_flags.union(others))
 
@@ -50,7 +50,7 @@ _6_2 = Release(
     options=frozenset(),
 )
 _6_3 = replace(
-    _6_2.then(
+    _6_2.next_release(
         "6.3",
         "--kernel-include-regex",
         "--kernel-exclude-regex",
@@ -68,7 +68,7 @@ _6_3 = replace(
     keeps_status=True,
 )
 _6_4 = replace(
-    _6_3.then(
+    _6_3.next_release(
         "6.4",
         "--extra-counters",
         "--memory-allocation-trace",
@@ -82,7 +82,7 @@ _6_4 = replace(
     record_limit=None,
 )
 _7_0 = replace(
-    _6_4.then(
+    _6_4.next_release(
         "7.0",
         "--version",
         "pmc_groups",
@@ -97,7 +97,7 @@ _7_0 = replace(
     period_limits_counters=False,
 )
 _7_13 = replace(
-    _7_0.then(
+    _7_0.next_release(
         "7.13",
         "--kfd-trace",
         other_flags="""
@@ -108,7 +108,7 @@ _7_13 = replace(
     deprecates_txt=True,
     definitions_file="config.yaml",
 )
-_10_0 = _7_13.then("10.0", "--replay-mode")
+_10_0 = _7_13.next_release("10.0", "--replay-mode")
 RELEASES = (_6_2, _6_3, _6_4, _7_0, _7_13, _10_0)
 OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
 

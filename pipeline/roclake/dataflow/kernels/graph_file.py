@@ -13,8 +13,8 @@ _METADATA = re.compile(r"^[ \t]*\.(end_)?amdgpu_metadata\b.*", re.MULTILINE)
 # The order table lists every pair of operations. It is most of a large file, and is not needed.
 _ORDER_TABLE = re.compile(r"^( +)orderTable: *\n(?:\1 +\S.*\n)*+", re.MULTILINE)
 _GRAPH = ".kernel_graph"
-# A YAML parser's work for each token grows with the depth, so only so much may lie deep.
-_DEEP_LEVEL, _MOST_DEEP_ITEMS = 100, 2_000
+# A YAML parser's work for each token grows with the depth, so deep items are limited.
+_DEEP_LEVEL, _MAX_DEEP_ITEMS = 100, 2_000
 _MANY_BRACKETS = re.compile(r"(?:[\[{]\s*+){100}")
 
 
@@ -100,8 +100,8 @@ def _documents(text: str, loader: Any = _LOADER) -> list[Any]:
                 anchors[event.anchor] = value
             elif isinstance(event, yaml.CollectionStartEvent):
                 deep_items += len(open_items) > _DEEP_LEVEL
-                if deep_items > _MOST_DEEP_ITEMS:
-                    limit = f"{_MOST_DEEP_ITEMS:,} lists and mappings below level {_DEEP_LEVEL}"
+                if deep_items > _MAX_DEEP_ITEMS:
+                    limit = f"{_MAX_DEEP_ITEMS:,} lists and mappings below level {_DEEP_LEVEL}"
                     raise LineError(line, f"nested too deeply: the limit is {limit}")
                 open_items.append(([], line, event.anchor))
                 continue

@@ -81,8 +81,8 @@ def _has_effect(functions: list[str], *effects: Effect) -> pl.Expr:
 def _outermost(calls: pl.DataFrame) -> pl.DataFrame:
     """Drop the calls that the runtime made from within other calls, recorded or not."""
     calls = calls.sort("call")
-    reach = pl.col("end_ns").cum_max().forward_fill().shift().over("thread_id")
-    is_inside = (pl.col("start_ns") < reach) & (pl.col("end_ns") <= reach)
+    latest_end = pl.col("end_ns").cum_max().forward_fill().shift().over("thread_id")
+    is_inside = (pl.col("start_ns") < latest_end) & (pl.col("end_ns") <= latest_end)
     is_inside &= pl.col("thread_id").is_not_null()
     has_parent = pl.col("parent").is_in(calls["call"].implode())
     return calls.remove(is_inside.fill_null(False) | has_parent.fill_null(False)).drop("parent")

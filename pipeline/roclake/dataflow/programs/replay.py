@@ -11,10 +11,10 @@ from roclake.dataflow.programs.effects import Effect, effect_of, takes_stream
 from roclake.dataflow.programs.memory.accesses import AccessLog
 from roclake.dataflow.programs.memory.address_space import AddressSpace, Buffer
 from roclake.dataflow.programs.memory.allocation_calls import AllocationCalls
-from roclake.dataflow.programs.streams.stream_table import NULL
+from roclake.dataflow.programs.streams.stream_table import NULL_STREAM
 from roclake.dataflow.programs.streams.sync_calls import SyncCalls
 
-_INVALID_POINTER = (1, 17)
+_INVALID_POINTER = (1, 17)  # These are hipErrorInvalidValue and hipErrorInvalidDevicePointer.
 
 
 class Replay:
@@ -39,7 +39,7 @@ class Replay:
         if effect is Effect.END_CAPTURE:
             self._end_capture(call)
         elif effect is Effect.FREE and call.status in _INVALID_POINTER:
-            self._allocations.is_second_free(call)
+            self._allocations.check_double_free(call)
         elif effect in (Effect.COPY, Effect.SET) and call.status in _INVALID_POINTER:
             self.accesses.record_rejected(call)
 
@@ -68,7 +68,7 @@ class Replay:
             Effect.CREATE_STREAM: streams.create,
             Effect.DESTROY_STREAM: sync.destroy_stream,
             Effect.RECORD_EVENT: sync.record_event,
-            Effect.AWAIT_EVENT: sync.await_event,
+            Effect.STREAM_WAIT_EVENT: sync.stream_wait_event,
             Effect.DESTROY_EVENT: sync.destroy_event,
             Effect.IMPORT_EVENT: sync.share_events,
             Effect.BEGIN_CAPTURE: lambda call: graphs.begin_capture(call, sync.stream(call)),
@@ -78,7 +78,7 @@ class Replay:
             Effect.DERIVE_GRAPH: graphs.create,
             Effect.DESTROY_GRAPH: lambda call: graphs.definitions.remove(call.first),
             Effect.ADD_NODE: self._add_node,
-            Effect.ADD_EDGES: graphs.add_edges,
+            Effect.ADD_DEPENDENCIES: graphs.add_dependencies,
             Effect.CHANGE_GRAPH: graphs.change_any,
             Effect.INSTANTIATE: graphs.instantiate,
             Effect.CHANGE_INSTANCE: graphs.change_instance,
@@ -112,7 +112,8 @@ class Replay:
     def _transfer(self, call: HipCall) -> None:
         if call.bytes == 0:
             return
-        stream = self.streams.find(call, call.stream if takes_stream(call.function) else NULL)
+        handle = call.stream if takes_stream(call.function) else NULL_STREAM
+        stream = self.streams.find(call, handle)
         if stream and (capture := self._sync.graphs.captures.get(stream)):
             capture.add(call)
             return

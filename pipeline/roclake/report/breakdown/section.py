@@ -1,4 +1,4 @@
-"""A part of the breakdown, and what it is built from."""
+"""The types that the breakdown's sections are built with."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -49,7 +49,7 @@ class View:
 
     @property
     def sum_suffix(self) -> str:
-        """The end of a heading over figures that are summed over several GPUs or ranks."""
+        """The words that a heading gets if its figures are summed over several GPUs."""
         return f", sum of {self.times.height:,} GPUs" * (self.times.height > 1)
 
     def gpu_label(self, row: Row) -> str:

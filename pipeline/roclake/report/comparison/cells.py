@@ -1,4 +1,4 @@
-"""The texts of the values in a comparison or a history."""
+"""Format the values in a comparison or a history."""
 
 from roclake.analyze.comparison.judgement import SEPARATOR, Row
 from roclake.report.display_units import DisplayUnits

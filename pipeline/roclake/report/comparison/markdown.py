@@ -1,4 +1,4 @@
-"""Keeping recorded text as text in Markdown."""
+"""Write Markdown tables, and escape recorded text so that it cannot become markup."""
 
 import re
 from collections.abc import Sequence

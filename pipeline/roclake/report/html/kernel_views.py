@@ -18,7 +18,7 @@ from roclake.report.kernel.data import COUNTERS_TOPIC, Gpu, KernelReader
 from roclake.report.kernel.heading import place_in_run
 from roclake.report.kernel.topics import brief_lists, drawn_panels
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import LAUNCH, Block, Cell, Marks, Row, Text
+from roclake.report.kernel.view import LAUNCH, Block, Cell, Row, Symbols, Text
 from roclake.text import clipped, printable
 
 _MAX_KERNELS, _MAX_WITH_CHANNELS, _MAX_VALUES, _MAX_BYTES = 500, 10, 60_000, 800_000
@@ -94,15 +94,15 @@ def _meaning(name: str, topic: str) -> str:
 def _view(values: Values, count: int) -> dict[str, Any]:
     panels = drawn_panels(values)
     panels += brief_lists(values, panels)
-    marks = Marks(panels)
-    drawn = [[each.topic, each.title, [_block(b, marks) for b in each.blocks]] for each in panels]
+    symbols = Symbols(panels)
+    drawn = [[each.topic, each.title, [_block(b, symbols) for b in each.blocks]] for each in panels]
     summary = _text(place_in_run(values, count)) + "."
     if values.kernel.summary["number"] > _MAX_WITH_CHANNELS and "ChannelImbalance" in values.known:
         summary += f" This file has the L2 channels of only the first {_MAX_WITH_CHANNELS} kernels."
     return {
         "summary": summary,
         "panels": drawn,
-        "legend": marks.legend(),
+        "legend": symbols.legend(),
         "values": dict(_values(values)),
     }
 
@@ -114,24 +114,24 @@ def _values(values: Values) -> Iterator[tuple[str, list[str]]]:
         yield _text(name), [values.words(each), basis, span]
 
 
-def _block(block: Block, marks: Marks) -> dict[str, Any]:
+def _block(block: Block, symbols: Symbols) -> dict[str, Any]:
     if isinstance(block, Text):
         return {"style": block.style, "text": _text(block.text)}
-    rows = [_row(row, marks) for row in block.rows]
+    rows = [_row(row, symbols) for row in block.rows]
     return {"style": block.style, "headings": block.headings, "rows": rows}
 
 
-def _row(row: Row, marks: Marks) -> dict[str, Any]:
+def _row(row: Row, symbols: Symbols) -> dict[str, Any]:
     return {
         "label": _text(row.label),
-        "cells": [_cell(cell, marks) for cell in row.cells],
+        "cells": [_cell(cell, symbols) for cell in row.cells],
         "remark": _text(row.remark),
         "bar": None if row.bar is None else round(min(100, max(0, row.bar)), 1),
         "detail": row.is_detail,
     }
 
 
-def _cell(cell: Cell, marks: Marks) -> list[Any]:
-    metric = _text(cell.reading.metric) if cell.reading else ""
+def _cell(cell: Cell, symbols: Symbols) -> list[Any]:
+    metric = _text(cell.measurement.metric) if cell.measurement else ""
     shade = [] if cell.shade is None else [round(cell.shade, 2)]
-    return [_text(cell.text), marks.of(cell.reading), metric, *shade]
+    return [_text(cell.text), symbols.of(cell.measurement), metric, *shade]

@@ -44,7 +44,7 @@ def html_report(run: Run, other_runs: Sequence[str] = ()) -> str:
         for key, (title, section) in _KERNEL_SECTIONS.items()
     }
     time = {"breakdown": ("Where the time went", list(breakdown(run)))}
-    # Without counters, this is the most that a run can tell.
+    # A run without counters has little to say about its kernels, so its breakdown comes first.
     sections = sections | time if run.row["samples"] else time | sections
     if hot := list(instructions(kernels)):
         sections["instructions"] = ("Hot instructions", hot)

@@ -21,20 +21,20 @@ from roclake.report.html.page import document
 from roclake.text import clipped, counted
 from roclake.times import format_time
 
-_MOST_CHANGES, _MOST_KERNELS, _MOST_LISTED_RUNS, _LABEL_WIDTH = 100, 12, 500, 60
+_MAX_CHANGES, _MAX_KERNELS, _MAX_LISTED_RUNS, _LABEL_WIDTH = 100, 12, 500, 60
 _UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1.0))
 
 
 def trends_report(runs: Sequence[Run], series: Sequence[Series], changes: pl.DataFrame) -> str:
     """Return the page for runs that are in the order of their recording."""
     kernels = [each for each in series if each.points[-1].kernel_name]
-    kernels.sort(key=_weight, reverse=True)
-    names = {each.points[-1].kernel_name or "" for each in kernels[:_MOST_KERNELS]}
+    kernels.sort(key=_importance, reverse=True)
+    names = {each.points[-1].kernel_name or "" for each in kernels[:_MAX_KERNELS]}
     labels = kernel_labels(
-        {*names, *changes["kernel_name"].head(_MOST_CHANGES).drop_nulls()}, _LABEL_WIDTH
+        {*names, *changes["kernel_name"].head(_MAX_CHANGES).drop_nulls()}, _LABEL_WIDTH
     )
     totals = [_card(each.metric, each) for each in series if not each.points[-1].kernel_name]
-    cards = [_card(labels[e.points[-1].kernel_name or ""], e) for e in kernels[:_MOST_KERNELS]]
+    cards = [_card(labels[e.points[-1].kernel_name or ""], e) for e in kernels[:_MAX_KERNELS]]
     shown = f"The mean duration of {len(cards)} of {counted(len(kernels), 'kernel')}"
     sections = {
         "changes": ("Changes", list(_changes(changes, labels))),
@@ -55,7 +55,7 @@ def trends_report(runs: Sequence[Run], series: Sequence[Series], changes: pl.Dat
     )
 
 
-def _weight(series: Series) -> tuple[float, float]:
+def _importance(series: Series) -> tuple[float, float]:
     lost = max((abs(change["time_lost_ns"]) for change in series.changes), default=0)
     return lost, series.points[-1].kernel.time_ns
 
@@ -71,13 +71,13 @@ def _changes(changes: pl.DataFrame, labels: dict[str, str]) -> Iterator[Html]:
             "; ".join(filter(None, [row["tags"], *split_notes(row["note"])])),
             *change_cells(row),
         ]
-        for row in changes.head(_MOST_CHANGES).iter_rows(named=True)
+        for row in changes.head(_MAX_CHANGES).iter_rows(named=True)
     )
     yield table(
         ["kernel", "from the run", "tags and notes", *CHANGE_HEADINGS], rows, text_columns=3
     )
     more = f" `roclake history duration` lists all {changes.height:,}." * (
-        changes.height > _MOST_CHANGES
+        changes.height > _MAX_CHANGES
     )
     yield note(CHANGES_LEGEND, more)
 
@@ -114,7 +114,7 @@ def _card(title: str, series: Series) -> Html:
 
 
 def _runs(runs: Sequence[Run]) -> Iterator[Html]:
-    newest = runs[::-1][:_MOST_LISTED_RUNS]
+    newest = runs[::-1][:_MAX_LISTED_RUNS]
     rows = (
         [run.id, format_time(run.time), run.row["arch"] or "", tags_text(run.tags)]
         for run in newest

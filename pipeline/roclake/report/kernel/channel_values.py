@@ -18,11 +18,11 @@ from roclake.lake.tables.raw import COUNTERS
 from roclake.metrics.library import Library
 
 
-class Quantity(NamedTuple):
+class ChannelMetric(NamedTuple):
     label: str
     unit: str | None
     expressions: Sequence[str]
-    """The same quantity in the counters of different GPUs."""
+    """These are alternatives, because GPUs name their counters differently."""
 
 
 def _at_memory(expression: str) -> list[str]:
@@ -33,24 +33,24 @@ def _in_cache(*expressions: str) -> list[str]:
     return [each.replace("@", prefix) for each in expressions for prefix in ("TCC", "GL2C")]
 
 
-REQUESTS = Quantity("Requests", None, _in_cache("@_REQ", "@_HIT + @_MISS"))
-HIT_RATE = Quantity("Hit rate", "%", _in_cache("100 * ratio(@_HIT, @_HIT + @_MISS)"))
-QUANTITIES = (
+REQUESTS = ChannelMetric("Requests", None, _in_cache("@_REQ", "@_HIT + @_MISS"))
+HIT_RATE = ChannelMetric("Hit rate", "%", _in_cache("100 * ratio(@_HIT, @_HIT + @_MISS)"))
+CHANNEL_METRICS = (
     REQUESTS,
     HIT_RATE,
-    Quantity("Hits", None, _in_cache("@_HIT")),
-    Quantity("Misses", None, _in_cache("@_MISS")),
-    Quantity("Reads", None, _in_cache("@_READ")),
-    Quantity("Writes", None, _in_cache("@_WRITE")),
-    Quantity("Atomics", None, _in_cache("@_ATOMIC")),
-    Quantity("Reads from memory", None, _at_memory("@_RDREQ")),
-    Quantity("128-byte reads from memory", None, ["TCC_BUBBLE"]),
-    Quantity("Writes to memory", None, _at_memory("@_WRREQ")),
-    Quantity("Atomics on memory", None, _at_memory("@_ATOMIC")),
-    Quantity("Read latency", "cycles", _at_memory("ratio(@_RDREQ_LEVEL, @_RDREQ)")),
-    Quantity("Write latency", "cycles", _at_memory("ratio(@_WRREQ_LEVEL, @_WRREQ)")),
-    Quantity("Atomic latency", "cycles", _at_memory("ratio(@_ATOMIC_LEVEL, @_ATOMIC)")),
-    Quantity("Stalled on too many writes", "cycles", ["TCC_TOO_MANY_EA_WRREQS_STALL"]),
+    ChannelMetric("Hits", None, _in_cache("@_HIT")),
+    ChannelMetric("Misses", None, _in_cache("@_MISS")),
+    ChannelMetric("Reads", None, _in_cache("@_READ")),
+    ChannelMetric("Writes", None, _in_cache("@_WRITE")),
+    ChannelMetric("Atomics", None, _in_cache("@_ATOMIC")),
+    ChannelMetric("Reads from memory", None, _at_memory("@_RDREQ")),
+    ChannelMetric("128-byte reads from memory", None, ["TCC_BUBBLE"]),
+    ChannelMetric("Writes to memory", None, _at_memory("@_WRREQ")),
+    ChannelMetric("Atomics on memory", None, _at_memory("@_ATOMIC")),
+    ChannelMetric("Read latency", "cycles", _at_memory("ratio(@_RDREQ_LEVEL, @_RDREQ)")),
+    ChannelMetric("Write latency", "cycles", _at_memory("ratio(@_WRREQ_LEVEL, @_WRREQ)")),
+    ChannelMetric("Atomic latency", "cycles", _at_memory("ratio(@_ATOMIC_LEVEL, @_ATOMIC)")),
+    ChannelMetric("Stalled on too many writes", "cycles", ["TCC_TOO_MANY_EA_WRREQS_STALL"]),
 )
 
 
@@ -61,8 +61,8 @@ def channel_values(
     recorded = set(run.read(COUNTERS).filter("has_coordinates", kind="instances")["counter"])
     texts = [
         text
-        for quantity in QUANTITIES
-        for text in quantity.expressions
+        for metric in CHANNEL_METRICS
+        for text in metric.expressions
         if recorded.issuperset(re.findall(r"[A-Z]\w+", text))
     ]
     if not texts or dispatches.is_empty():

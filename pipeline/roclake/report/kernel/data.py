@@ -22,7 +22,7 @@ from roclake.lake.tables.raw import AGENTS, COUNTERS, DISPATCHES
 from roclake.lake.tables.summaries import FINDINGS
 from roclake.metrics import nodes, patterns
 from roclake.report.kernel.channel_values import channel_values
-from roclake.report.kernel.view import LAUNCH, TIME, Reading
+from roclake.report.kernel.view import LAUNCH, TIME, Measurement
 
 COUNTERS_TOPIC, CUSTOM_TOPIC = "counters", "custom"
 _MAX_INSTRUCTIONS, _MAX_SHAPES = 30, 10
@@ -36,7 +36,7 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class Gpu:
-    """What the kernels of one agent share."""
+    """An agent's description and metric definitions, which all its kernels share."""
 
     name: str | None
     arch: str | None
@@ -50,7 +50,7 @@ class KernelData:
     summary: Record
     """The kernel's row of `listed_kernels`."""
     gpu: Gpu
-    values: Mapping[str, Reading]
+    values: Mapping[str, Measurement]
     findings: Sequence[Record]
     times: Record
     """The `median` duration, and the keys of the `first`, `fastest` and `slowest` launches."""
@@ -86,7 +86,7 @@ def topic_of(metric: str, source: str | None, is_recorded: bool) -> str:
 
 
 class KernelReader:
-    """Each table is read once for all the kernels that are asked for together."""
+    """Reads kernels' data, with one scan of each table for all the kernels of a call."""
 
     def __init__(self, run: Run, listed: pl.DataFrame) -> None:
         self._run, self._listed = run, listed
@@ -99,30 +99,32 @@ class KernelReader:
         self._gpus: dict[str | None, Gpu] = {}
 
     def read(self, kernels: pl.DataFrame, with_channels: int = 0) -> list[KernelData]:
-        """`kernels` are some of the listed rows. The first `with_channels` get their channels."""
+        """Read these rows of `listed_kernels`, with L2 channels for the first `with_channels`."""
         keys = kernels.lazy().select("number", *_KEYS)
         launches = self._launches(kernels)
         values = _by_number(self._run.scan(KERNEL_METRICS).join(keys, _KEYS).drop(_KEYS))
         findings = _by_number(self._run.scan(FINDINGS).join(keys, _KEYS).sort("rank"))
-        namesakes = self._listed.lazy().rename({"number": "own_number"})
+        same_name = self._listed.lazy().rename({"number": "own_number"})
         on_each_gpu = _by_number(
-            namesakes.join(keys.drop("agent"), "kernel_name").sort("own_number")
+            same_name.join(keys.drop("agent"), "kernel_name").sort("own_number")
         )
         hot = self._run.scan(HOT_INSTRUCTIONS)
         hot = hot.join(keys, "kernel_name", nulls_equal=True, maintain_order="left")
-        instructions, lines, stalls = (_by_number(each(hot)) for each in _OF_INSTRUCTIONS)
+        instructions, lines, stalls = (_by_number(each(hot)) for each in _INSTRUCTION_QUERIES)
         channels = self._channels(kernels.head(with_channels))
         times, shapes, facts = (_by_number(each(launches)) for each in (_times, _shapes, _facts))
         found = []
         for row in kernels.iter_rows(named=True):
             number, gpu = row["number"], self.gpu(row["agent"])
-            readings = {each["metric"]: _reading(each, gpu) for each in values.get(number, ())}
+            measurements = {
+                each["metric"]: _measurement(each, gpu) for each in values.get(number, ())
+            }
             found.append(
                 KernelData(
                     run_id=self._run.id,
                     summary=row,
                     gpu=gpu,
-                    values=_fact_readings(facts.get(number, ())) | readings,
+                    values=_fact_measurements(facts.get(number, ())) | measurements,
                     findings=findings.get(number, ()),
                     times=times.get(number, [{}])[0],
                     shapes=shapes.get(number, ()),
@@ -234,16 +236,16 @@ def _stall_reasons(hot: pl.LazyFrame) -> pl.LazyFrame:
     return reasons.agg(share=pl.sum("samples") / pl.first("total")).sort(-pl.col("share"), "reason")
 
 
-_OF_INSTRUCTIONS = (_hottest, _source_lines, _stall_reasons)
+_INSTRUCTION_QUERIES = (_hottest, _source_lines, _stall_reasons)
 
 
-def _fact_readings(rows: Sequence[Record]) -> dict[str, Reading]:
-    return {r["metric"]: Reading(LAUNCH, unit=nodes.FACTS[r["metric"]], **r) for r in rows}
+def _fact_measurements(rows: Sequence[Record]) -> dict[str, Measurement]:
+    return {r["metric"]: Measurement(LAUNCH, unit=nodes.FACTS[r["metric"]], **r) for r in rows}
 
 
-def _reading(row: Record, gpu: Gpu) -> Reading:
+def _measurement(row: Record, gpu: Gpu) -> Measurement:
     status = gpu.metrics[row["metric"]]
-    return Reading(
+    return Measurement(
         status["topic"],
         row["metric"],
         row["value"],

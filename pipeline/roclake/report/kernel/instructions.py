@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from roclake.lake.tables.instructions import THREAD_TRACE
 from roclake.report.kernel.data import Record
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import Block, Cell, Panel, Reading, Row, Table, Text
+from roclake.report.kernel.view import Block, Cell, Measurement, Panel, Row, Table, Text
 
 HOT_INSTRUCTIONS = "hot_instructions"
 _BRIEF_ROWS, _MAX_REASONS, _MAX_LINES = 5, 3, 10
@@ -46,9 +46,9 @@ def hot_instructions(values: Values, is_brief: bool) -> Iterator[Panel]:
         yield Panel(HOT_INSTRUCTIONS, title, blocks, stalls)
 
 
-def _share(name: str, row: Record, note: str | None = None) -> Reading:
+def _share(name: str, row: Record, note: str | None = None) -> Measurement:
     percent = None if row["share"] is None else 100 * row["share"]
-    return Reading(HOT_INSTRUCTIONS, name, percent, "%", note=note)
+    return Measurement(HOT_INSTRUCTIONS, name, percent, "%", note=note)
 
 
 def _instructions(values: Values, rows: Sequence[Record], is_brief: bool) -> Table:

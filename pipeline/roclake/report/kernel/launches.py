@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from roclake.metrics import nodes
 from roclake.report.kernel.data import Record
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import LAUNCH, TIME, Block, Cell, Panel, Reading, Row, Table, Text
+from roclake.report.kernel.view import (
+    LAUNCH,
+    TIME,
+    Block,
+    Cell,
+    Measurement,
+    Panel,
+    Row,
+    Table,
+    Text,
+)
 from roclake.text import counted
 
 _WIDE_SPREAD, _BRIEF_ROWS = 2, 3
@@ -23,8 +33,8 @@ def launch(values: Values, is_brief: bool) -> Iterator[Panel]:
         "Registers": _registers(values),
     }
     for name, (label, owner) in _MEMORY.items():
-        reading = values.get(name)
-        texts[label] = f"{values.span(reading, 'B')} {owner}" if reading else ""
+        measurement = values.get(name)
+        texts[label] = f"{values.span(measurement, 'B')} {owner}" if measurement else ""
     rows = [Row(label, [], text or "not recorded") for label, text in texts.items()]
     names = [*(nodes.FACTS.keys() - {nodes.DURATION}), "Wavefronts", "WavesPerWorkgroup"]
     yield Panel(LAUNCH, "Launch", [Table(rows)], values.each(sorted(names, key=str.casefold)))
@@ -47,7 +57,7 @@ def _size(values: Values, kind: str, waves_metric: str) -> str:
 
 
 def _workgroups(shape: Record) -> int | None:
-    """A partial workgroup at the end of any dimension counts as a whole one."""
+    """Count the workgroups. A partial one at the end of any dimension counts as a whole one."""
     for parts in ("xyz", ["size"]):
         pairs = [(shape[f"grid_{part}"], shape[f"workgroup_{part}"]) for part in parts]
         if all(grid and workgroup for grid, workgroup in pairs):
@@ -91,8 +101,8 @@ def time(values: Values, is_brief: bool) -> Iterator[Panel]:
         gpus = {row["agent"]: row for row in kernel.on_each_gpu[:limit]}
         blocks.append(_parts(values, _some_of("--agent", len(gpus), len(kernel.on_each_gpu)), gpus))
     totals = [
-        Reading(TIME, "calls", summary["calls"]),
-        Reading(TIME, "percent", summary["percent"], "%", summary["basis"]),
+        Measurement(TIME, "calls", summary["calls"]),
+        Measurement(TIME, "percent", summary["percent"], "%", summary["basis"]),
     ]
     yield Panel(TIME, "Time of a launch", blocks, totals)
 
@@ -101,9 +111,9 @@ def _durations(values: Values) -> Table:
     row: Record = values.kernel.summary | {"median_ns": values.kernel.times.get("median")}
     names = ["min", "median", "mean", "max", "stddev"] if row["timed_calls"] > 1 else ["mean"]
     names.append("total")
-    readings = (Reading(TIME, f"{n}_ns", row[f"{n}_ns"], "ns", row["basis"]) for n in names)
+    measurements = (Measurement(TIME, f"{n}_ns", row[f"{n}_ns"], "ns", row["basis"]) for n in names)
     label = counted(row["timed_calls"], "launch")
-    return Table([Row(label, list(map(values.cell, readings)))], ["", *names])
+    return Table([Row(label, list(map(values.cell, measurements)))], ["", *names])
 
 
 def _spread(values: Values) -> Iterator[Text]:

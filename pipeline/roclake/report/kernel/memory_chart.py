@@ -34,7 +34,7 @@ _LEGEND = (
 
 def memory_chart(values: Values, is_brief: bool) -> Iterator[Panel]:
     every = (Row(k, _cells(values, names), is_detail=k[0] in "↑↓") for k, names in _CHART.items())
-    if rows := [row for row in every if any(cell.reading for cell in row.cells)]:
+    if rows := [row for row in every if any(cell.measurement for cell in row.cells)]:
         yield Panel(MEMORY, "Memory chart", [Table(rows, _HEADINGS, "levels"), Text(_LEGEND)])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import Block, Panel, Reading, Row, Table, Text
+from roclake.report.kernel.view import Block, Measurement, Panel, Row, Table, Text
 
 OCCUPANCY = "occupancy"
 _LIMITS = {
@@ -13,7 +13,7 @@ _LIMITS = {
     "OccupancyAllowedByWorkgroup": "workgroup size",
 }
 _GRID = "OccupancyAllowedByGrid"
-_REFUSALS = {
+_LAUNCH_STALLS = {
     "LaunchStallWaveSlotsPercent": "wave slots",
     "LaunchStallVGPRsPercent": "vector registers",
     "LaunchStallSGPRsPercent": "scalar registers",
@@ -21,8 +21,8 @@ _REFUSALS = {
     "LaunchStallBarriersPercent": "barriers",
     "LaunchStallScratchPercent": "scratch memory",
 }
-_NEAR = 0.75
-_NOTABLE_REFUSAL_PERCENT = 5
+_NEAR_LIMIT_SHARE = 0.75
+_NOTABLE_STALL_PERCENT = 5
 
 
 def occupancy(values: Values, is_brief: bool) -> Iterator[Panel]:
@@ -36,16 +36,16 @@ def occupancy(values: Values, is_brief: bool) -> Iterator[Panel]:
     if limits := values.each(labels):
         allowed = (f"{labels[each.metric]} {values.span(each, '%')}" for each in limits)
         blocks.append(Text(f"Each alone allows: {', '.join(allowed).replace('.0%', '%')}."))
-    refusals = [r for r in values.each(_REFUSALS) if _is_notable(values.number(r.metric))]
-    if refusals:
-        lacking = (f"{_REFUSALS[each.metric]} ({values.words(each)})" for each in refusals)
+    stalls = [r for r in values.each(_LAUNCH_STALLS) if _is_notable(values.number(r.metric))]
+    if stalls:
+        lacking = (f"{_LAUNCH_STALLS[each.metric]} ({values.words(each)})" for each in stalls)
         blocks.append(Text(f"New waves were held back for lack of {', '.join(lacking)}."))
     if blocks:
-        yield Panel(OCCUPANCY, "Occupancy", blocks, [*limits, *refusals])
+        yield Panel(OCCUPANCY, "Occupancy", blocks, [*limits, *stalls])
 
 
 def _is_notable(percent: float | None) -> bool:
-    return (percent or 0) >= _NOTABLE_REFUSAL_PERCENT
+    return (percent or 0) >= _NOTABLE_STALL_PERCENT
 
 
 def _causes(values: Values) -> str:
@@ -57,10 +57,10 @@ def _causes(values: Values) -> str:
     return " and ".join(label for name, label in _LIMITS.items() if values.number(name) == lowest)
 
 
-def _theoretical(values: Values, reading: Reading) -> str:
-    percent, parts = reading.value or 0, []
-    if reading.min != reading.max:
-        parts.append(f"{values.span(reading, '%')} by launch")
+def _theoretical(values: Values, measurement: Measurement) -> str:
+    percent, parts = measurement.value or 0, []
+    if measurement.min != measurement.max:
+        parts.append(f"{values.span(measurement, '%')} by launch")
     elif slots := values.number("WaveSlotsPerSIMD"):
         parts.append(f"{percent * slots / 100:.3g} of {slots:.0f} waves a SIMD")
     if percent < 100 and (cause := _causes(values)):
@@ -77,7 +77,7 @@ def _achieved(values: Values) -> str:
     ceiling = theoretical
     if grid is not None and grid < theoretical:
         ceiling, cause = grid, "the grid"
-    if achieved >= _NEAR * ceiling:
+    if achieved >= _NEAR_LIMIT_SHARE * ceiling:
         return f"limited by {cause}" if ceiling < 100 else "near the most there can be"
     allowed = f"{values.text(ceiling, '%')} is the limit of {cause}; " * (ceiling < 100)
     return f"{allowed}the gap may be start-up, a tail, or short or uneven waves"

@@ -1,4 +1,4 @@
-"""The values of some panels as a table, for CSV, JSON and Python."""
+"""Turn the values of some panels into a table, for CSV, JSON and Python."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -26,9 +26,9 @@ def panel_rows(panels: Sequence[Panel], kernel: KernelData) -> pl.DataFrame:
     topics = {panel.topic for panel in panels}
     rows: dict[tuple[str, str | None], dict[str, object]] = {}
     for panel in panels:
-        for reading in panel.readings():
-            topic = reading.topic if reading.topic in topics else panel.topic or reading.topic
-            rows.setdefault((reading.metric, reading.note), asdict(reading) | {"topic": topic})
+        for each in panel.measurements():
+            topic = each.topic if each.topic in topics else panel.topic or each.topic
+            rows.setdefault((each.metric, each.note), asdict(each) | {"topic": topic})
     names = {key: kernel.summary[key] for key in ("kernel_name", "agent")}
     labels = {key: pl.lit(v, pl.String) for key, v in ({"run_id": kernel.run_id} | names).items()}
     return pl.DataFrame(list(rows.values()), _SCHEMA).with_columns(**labels)

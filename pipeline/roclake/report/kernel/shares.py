@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import Cell, Panel, Reading, Row, Table, Text
+from roclake.report.kernel.view import Cell, Measurement, Panel, Row, Table, Text
 
 INSTRUCTION_MIX, WAITS = "instruction_mix", "waits"
 # A label that starts with a space is a part of the row before it.
@@ -22,7 +22,7 @@ _KINDS = {
     "BranchInstructions": "Branches",
     "Instructions": "All",
 }
-_RATIOS = (
+_MIX_CAVEAT = (
     "Ratios here may divide values of different passes. Waits, barriers and no-ops have no row."
 )
 _STATES = {
@@ -39,7 +39,7 @@ _STATES = {
 def instruction_mix(values: Values, is_brief: bool) -> Iterator[Panel]:
     total, waves = values.number("Instructions"), values.number("Wavefronts")
 
-    def row(count: Reading) -> Row:
+    def row(count: Measurement) -> Row:
         label, number = _KINDS[count.metric], count.value or 0
         share = 100 * number / total if total else None
         cells = [Cell(values.text(share, "%"))] if total else []
@@ -50,7 +50,7 @@ def instruction_mix(values: Values, is_brief: bool) -> Iterator[Panel]:
     if rows := [row(each) for each in values.each(_KINDS)]:
         table = Table(rows, ["", *["share"] * bool(total), "a launch", *["a wave"] * bool(waves)])
         yield Panel(
-            INSTRUCTION_MIX, "Instruction mix", [table, *[Text(_RATIOS)] * bool(total or waves)]
+            INSTRUCTION_MIX, "Instruction mix", [table, *[Text(_MIX_CAVEAT)] * bool(total or waves)]
         )
 
 

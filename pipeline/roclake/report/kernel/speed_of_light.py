@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import Cell, Panel, Reading, Row, Table
+from roclake.report.kernel.view import Cell, Measurement, Panel, Row, Table
 
 SPEED_OF_LIGHT = "speed_of_light"
 _MATRIX_RATES = "Matrix*RatePercent"
-_UNITS = {
+_PEAK_LABELS = {
     "MemoryBandwidthPercent": "Memory bandwidth",
     "MemoryArbiterBusyPercent": "Memory arbiter busy",
     "L2BandwidthPercent": "L2 bandwidth",
@@ -51,17 +51,17 @@ def efficiency(values: Values, is_brief: bool) -> Iterator[Panel]:
 
 def speed_of_light(values: Values, is_brief: bool) -> Iterator[Panel]:
     labels = dict(_labels(values))
-    if not is_brief:  # Every metric of the catalogue that has a peak.
+    if not is_brief:  # Add every other metric of the catalogue that has a peak.
         peaks = (name.removesuffix("Peak") for name in values.known if name.endswith("Peak"))
         used = (name for name in sorted(peaks) if values.number(name))
         labels |= {f"{name}Percent": name for name in used if f"{name}Percent" not in labels}
     rows: list[Row] = []
-    in_words: list[Reading] = []
+    in_words: list[Measurement] = []
     if (rate := values.get("MemoryBandwidth")) and not values.get("MemoryBandwidthPercent"):
         remark = f"{values.words(rate)}; this GPU's peak is unknown"
         if rated := values.get("RatedMemoryBandwidth"):
             remark += f", but at most {values.words(rated)} without a cache's help"
-        rows.append(Row(_UNITS["MemoryBandwidthPercent"], [Cell("-")], remark))
+        rows.append(Row(_PEAK_LABELS["MemoryBandwidthPercent"], [Cell("-")], remark))
         in_words.append(rate)
     for share in values.each(labels):
         stem = share.metric.removesuffix("Percent")
@@ -73,14 +73,14 @@ def speed_of_light(values: Values, is_brief: bool) -> Iterator[Panel]:
         yield Panel(SPEED_OF_LIGHT, "Speed of light: share of each peak", [Table(rows)], in_words)
 
 
-def _is_contradicted(values: Values, share: Reading) -> bool:
-    """Waves can fill no larger share of the GPU than the CUs that hold any."""
+def _is_contradicted(values: Values, share: Measurement) -> bool:
+    """Return whether occupancy exceeds the share of active CUs, which one pass cannot give."""
     occupancy = values.number("OccupancyPercent") or 0
     return share.metric == "ActiveCUsPercent" and occupancy > _TOLERANCE * (share.value or 0)
 
 
 def _labels(values: Values) -> Iterator[tuple[str, str]]:
-    for name, label in _UNITS.items():
+    for name, label in _PEAK_LABELS.items():
         if name != _MATRIX_RATES:
             yield name, label
             continue
@@ -89,7 +89,7 @@ def _labels(values: Values) -> Iterator[tuple[str, str]]:
                 yield rate, f"Matrix {rate.removeprefix('Matrix').removesuffix('RatePercent')}"
 
 
-def _of_peak(values: Values, pair: list[Reading]) -> str:
+def _of_peak(values: Values, pair: list[Measurement]) -> str:
     if len(pair) < 2:
         return ""
     achieved, peak = map(values.words, pair)

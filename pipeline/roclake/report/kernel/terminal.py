@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from roclake.report.kernel.heading import kernel_name, place_in_run
 from roclake.report.kernel.topics import topics_with_values
 from roclake.report.kernel.values import Values
-from roclake.report.kernel.view import Marks, Panel, Row, Table, Text
+from roclake.report.kernel.view import Panel, Row, Symbols, Table, Text
 from roclake.report.wrapping import wrap, wrap_command
 from roclake.text import clipped, printable
 
@@ -32,15 +32,15 @@ def more_lines(values: Values, width: int) -> list[str]:
 
 def panel_lines(panels: Sequence[Panel], width: int) -> Iterator[str]:
     """Yield the panels, each after an empty line, and then the legend of their symbols."""
-    marks = Marks(panels)
+    symbols = Symbols(panels)
     for panel in panels:
         yield from ("", *wrap(panel.title, width))
         for block in panel.blocks:
             if isinstance(block, Text):
                 yield from text_lines(block, width)
             else:
-                yield from _table(block, marks, width)
-    if legend := marks.legend():
+                yield from _table(block, symbols, width)
+    if legend := symbols.legend():
         # No-break spaces keep each symbol beside its meaning.
         entries = (each if each.endswith(".") else each.replace(" ", "\u00a0") for each in legend)
         yield ""
@@ -58,11 +58,11 @@ def text_lines(block: Text, width: int) -> list[str]:
     return wrap(block.text, width, _INDENT, _INDENT if block.style == "strong" else "")
 
 
-def _table(table: Table, marks: Marks, width: int) -> Iterator[str]:
+def _table(table: Table, symbols: Symbols, width: int) -> Iterator[str]:
     gap = "" if table.style == "map" else " "
     labels = [_label(row, table) for row in table.rows]
     columns = [
-        _column(table, at, marks, gap) for at in range(max(len(r.cells) for r in table.rows))
+        _column(table, at, symbols, gap) for at in range(max(len(r.cells) for r in table.rows))
     ]
     rows = list(table.rows)
     if table.headings:
@@ -91,13 +91,13 @@ def _label(row: Row, table: Table) -> str:
     return prefix * row.is_detail + printable(row.label)
 
 
-def _column(table: Table, at: int, marks: Marks, gap: str) -> list[str]:
-    """Return a column's cells at one width. The symbols hang past the digits."""
+def _column(table: Table, at: int, symbols: Symbols, gap: str) -> list[str]:
+    """Return a column's cells at one width. Symbols follow the aligned digits."""
     cells = [row.cells[at] if at < len(row.cells) else None for row in table.rows]
-    pairs = [(printable(c.text), marks.of(c.reading)) if c else ("", "") for c in cells]
+    pairs = [(printable(c.text), symbols.of(c.measurement)) if c else ("", "") for c in cells]
     pairs = [(heading, "") for heading in table.headings[at + 1 : at + 2]] + pairs
     widths = [max(map(len, part)) for part in zip(*pairs, strict=True)]
-    return [f" {gap}{text:>{widths[0]}}{symbols:{widths[1]}}" for text, symbols in pairs]
+    return [f" {gap}{text:>{widths[0]}}{suffix:{widths[1]}}" for text, suffix in pairs]
 
 
 def _bar(percent: float | None) -> str:

@@ -1,4 +1,4 @@
-"""Which panels make up the first screen, and each topic."""
+"""Choose the panels of the first screen, and of each topic."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,13 +22,13 @@ from roclake.report.kernel.speed_of_light import (
 )
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.verdict import verdict
-from roclake.report.kernel.view import LAUNCH, TIME, VERDICT, Panel, Reading, Text
+from roclake.report.kernel.view import LAUNCH, TIME, VERDICT, Measurement, Panel, Text
 from roclake.text import clipped, counted, listing
 
-_Drawing = Callable[[Values, bool], Iterator[Panel]]
-"""It takes a kernel's values and whether to be brief, and yields nothing if it has no data."""
+_PanelBuilder = Callable[[Values, bool], Iterator[Panel]]
+"""A builder takes a kernel's values and whether to be brief. Without data, it yields nothing."""
 
-_FIRST_SCREEN: dict[str, _Drawing] = {
+_FIRST_SCREEN: dict[str, _PanelBuilder] = {
     VERDICT: verdict,
     LAUNCH: launch,
     TIME: time,
@@ -37,13 +37,13 @@ _FIRST_SCREEN: dict[str, _Drawing] = {
     EFFICIENCY: efficiency,
     HOT_INSTRUCTIONS: hot_instructions,
 }
-_DRAWINGS = _FIRST_SCREEN | {
+_PANEL_BUILDERS = _FIRST_SCREEN | {
     INSTRUCTION_MIX: instruction_mix,
     WAITS: waits,
     MEMORY: memory_chart,
     CHANNELS: channels,
 }
-# What a reader expects under a topic, though the catalogue files it under another.
+# A reader expects these metrics under a topic, though the catalogue files them under another.
 _RELATED = {
     "lds": ["*LDS*", "Lds*"],
     "l0": ["L0*"],
@@ -53,7 +53,7 @@ _RELATED = {
     CHANNELS: ["*Imbalance"],
 }
 _ALIASES = {"sol": SPEED_OF_LIGHT, "mix": INSTRUCTION_MIX, "hbm": MEMORY, "stalls": WAITS}
-_HOW_TO_RECORD = {
+_WHY_EMPTY = {
     HOT_INSTRUCTIONS: "No PC samples or thread trace of these launches were imported.",
     CHANNELS: "No L2 counter was recorded for each channel.",
     CUSTOM_TOPIC: "The run has no metrics from -m or --definitions.",
@@ -64,7 +64,7 @@ _FEW_PEAKS, _MAX_BRIEF_METRICS, _MAX_BRIEF_REQUESTED = 6, 16, 6
 
 
 def all_topics() -> list[str]:
-    return list(dict.fromkeys([*_DRAWINGS, *patterns.topics(), CUSTOM_TOPIC, COUNTERS_TOPIC]))
+    return list(dict.fromkeys([*_PANEL_BUILDERS, *patterns.topics(), CUSTOM_TOPIC, COUNTERS_TOPIC]))
 
 
 def topics_named(texts: Iterable[str]) -> list[str]:
@@ -92,14 +92,16 @@ def topics_with_values(values: Values) -> list[str]:
 
 
 def first_screen(values: Values) -> list[Panel]:
-    panels = [panel for draw in _FIRST_SCREEN.values() for panel in draw(values, True)]
+    panels = [panel for build in _FIRST_SCREEN.values() for panel in build(values, True)]
     return panels + brief_lists(values, panels)
 
 
 def brief_lists(values: Values, drawn: Sequence[Panel]) -> list[Panel]:
     """List the metrics that the analysis was asked for, and the values of a run that has few."""
     panels = _first_few(values, "Asked for with -m", _requested(values), _MAX_BRIEF_REQUESTED)
-    peaks = [r for panel in drawn if panel.topic == SPEED_OF_LIGHT for r in panel.cell_readings()]
+    peaks = [
+        r for panel in drawn if panel.topic == SPEED_OF_LIGHT for r in panel.cell_measurements()
+    ]
     if len(peaks) < _FEW_PEAKS:  # The run has few counters, so there is room for what it has.
         shown = _shown([*drawn, *panels])
         rest = [each for each in _measured(values) if each.metric not in shown]
@@ -110,25 +112,25 @@ def brief_lists(values: Values, drawn: Sequence[Panel]) -> list[Panel]:
 
 def drawn_panels(values: Values) -> list[Panel]:
     """Return every panel that is more than a list of metrics."""
-    return [panel for draw in _DRAWINGS.values() for panel in draw(values, False)]
+    return [panel for build in _PANEL_BUILDERS.values() for panel in build(values, False)]
 
 
 def every_panel(values: Values) -> list[Panel]:
-    """Return the drawings, and then every value under its own topic."""
+    """Return the drawn panels, and then every value under its own topic."""
     panels = drawn_panels(values)
     for topic in (each for each in all_topics() if each not in (LAUNCH, TIME)):
-        readings = _of_topic(values, topic, ())
-        panels += metric_list(values, topic, f"Topic {topic}", readings, explained=False)
+        measurements = _of_topic(values, topic, ())
+        panels += metric_list(values, topic, f"Topic {topic}", measurements, explained=False)
     return panels
 
 
 def topic_panels(values: Values, topic: str) -> list[Panel]:
-    panels = list(_DRAWINGS[topic](values, False)) if topic in _DRAWINGS else []
-    if not panels and topic in _HOW_TO_RECORD and not _of_topic(values, topic, ()):
-        panels.append(Panel(topic, f"Topic {topic}", [Text(_HOW_TO_RECORD[topic])]))
-    readings = [] if topic in (LAUNCH, TIME) else _of_topic(values, topic, _RELATED.get(topic, ()))
+    panels = list(_PANEL_BUILDERS[topic](values, False)) if topic in _PANEL_BUILDERS else []
+    if not panels and topic in _WHY_EMPTY and not _of_topic(values, topic, ()):
+        panels.append(Panel(topic, f"Topic {topic}", [Text(_WHY_EMPTY[topic])]))
+    listed = [] if topic in (LAUNCH, TIME) else _of_topic(values, topic, _RELATED.get(topic, ()))
     title = f"Metrics of the topic {topic}"
-    panels += metric_list(values, topic, title, readings, *_lacking(values, topic), explained=True)
+    panels += metric_list(values, topic, title, listed, *_lacking(values, topic), explained=True)
     run = shlex.quote(values.kernel.run_id)
     nothing = Text(f"These launches have no values for it. `roclake metrics --run {run}` says why.")
     return panels or [Panel(topic, f"Topic {topic}", [nothing])]
@@ -146,11 +148,11 @@ def requested_panels(values: Values) -> list[Panel]:
     return list(metric_list(values, "", "Metrics", _requested(values), *reasons, explained=True))
 
 
-def _requested(values: Values) -> list[Reading]:
+def _requested(values: Values) -> list[Measurement]:
     return values.each(name for name, row in values.kernel.gpu.metrics.items() if row["requested"])
 
 
-def _of_topic(values: Values, topic: str, related: Sequence[str]) -> list[Reading]:
+def _of_topic(values: Values, topic: str, related: Sequence[str]) -> list[Measurement]:
     """Return a topic's values in the catalogue's order, and then the related ones."""
     statuses = values.kernel.gpu.metrics
     own = [name for name, row in statuses.items() if row["topic"] == topic]
@@ -159,7 +161,7 @@ def _of_topic(values: Values, topic: str, related: Sequence[str]) -> list[Readin
     return values.each(dict.fromkeys([*own, *others]))
 
 
-def _measured(values: Values) -> list[Reading]:
+def _measured(values: Values) -> list[Measurement]:
     statuses = values.kernel.gpu.metrics
     return values.each(
         name
@@ -179,9 +181,12 @@ def _lacking(values: Values, topic: str) -> Iterator[str]:
 
 
 def _shown(panels: Iterable[Panel]) -> set[str]:
-    return {each.metric for panel in panels for each in panel.readings()}
+    return {each.metric for panel in panels for each in panel.measurements()}
 
 
-def _first_few(values: Values, title: str, readings: Sequence[Reading], most: int) -> list[Panel]:
-    more = [f"The topics have {counted(n, 'more value')}." for n in [len(readings) - most] if n > 0]
-    return list(metric_list(values, "", title, readings[:most], *more, explained=False))
+def _first_few(
+    values: Values, title: str, measurements: Sequence[Measurement], most: int
+) -> list[Panel]:
+    hidden = len(measurements[most:])
+    more = [f"The topics have {counted(hidden, 'more value')}."] if hidden else []
+    return list(metric_list(values, "", title, measurements[:most], *more, explained=False))

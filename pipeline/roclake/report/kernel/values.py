@@ -6,54 +6,58 @@ from collections.abc import Iterable
 from roclake import units
 from roclake.report.display_units import DisplayUnits
 from roclake.report.kernel.data import COUNTERS_TOPIC, KernelData
-from roclake.report.kernel.view import Cell, Reading, Row
+from roclake.report.kernel.view import Cell, Measurement, Row
 
 
 class Values:
+    """A kernel's finite measurements by metric name, with ways to format them."""
+
     def __init__(self, kernel: KernelData, display: DisplayUnits) -> None:
         self.kernel, self._display = kernel, display
         self.known = {name: each for name, each in kernel.values.items() if _is_finite(each.value)}
         counters = (each for each in self.known.values() if each.topic == COUNTERS_TOPIC)
         self._counted_launches = max((each.launches or 0 for each in counters), default=0)
 
-    def get(self, *names: str) -> Reading | None:
+    def get(self, *names: str) -> Measurement | None:
         """Return the first of these metrics that has a value."""
         return next((self.known[name] for name in names if name in self.known), None)
 
-    def each(self, names: Iterable[str]) -> list[Reading]:
+    def each(self, names: Iterable[str]) -> list[Measurement]:
         return [self.known[name] for name in names if name in self.known]
 
     def number(self, name: str) -> float | None:
-        """Return a value that a conclusion can rest on."""
-        reading = self.get(name)
-        return reading.value if reading and not reading.out_of_range else None
+        """Return a metric's value, or None if it is missing or out of range."""
+        measurement = self.get(name)
+        return measurement.value if measurement and not measurement.out_of_range else None
 
     def text(self, value: float | None, unit: str | None = None) -> str:
         if value is None or not math.isfinite(value):
             return "-"
         return "<0.1%" if unit == "%" and 0 < value < 0.05 else self._display.text(value, unit)
 
-    def words(self, reading: Reading) -> str:
-        return self.text(reading.value, reading.unit) + "!" * reading.out_of_range
+    def words(self, measurement: Measurement) -> str:
+        return self.text(measurement.value, measurement.unit) + "!" * measurement.out_of_range
 
-    def cell(self, reading: Reading | None, *, is_bare: bool = False) -> Cell:
-        """A bare cell leaves out a unit that is just a word, such as `instructions`."""
-        if reading is None:
+    def cell(self, measurement: Measurement | None, *, is_bare: bool = False) -> Cell:
+        """Return a cell. `is_bare` omits a unit that is just a word, such as `instructions`."""
+        if measurement is None:
             return Cell("")
-        unit = short_unit(reading.unit) if is_bare else reading.unit
-        return Cell(self.text(reading.value, unit), reading)
+        unit = short_unit(measurement.unit) if is_bare else measurement.unit
+        return Cell(self.text(measurement.value, unit), measurement)
 
     def bar(
-        self, label: str, reading: Reading, remark: str = "", *, is_detail: bool = False
+        self, label: str, measurement: Measurement, remark: str = "", *, is_detail: bool = False
     ) -> Row:
-        if reading.launches and 2 * reading.launches < self._counted_launches:
-            few = f"from {reading.launches:,} of {self._counted_launches:,} launches"
+        if measurement.launches and 2 * measurement.launches < self._counted_launches:
+            few = f"from {measurement.launches:,} of {self._counted_launches:,} launches"
             remark = f"{few}; {remark}" if remark else few
-        return Row(label, [self.cell(reading)], remark, reading.value, is_detail)
+        return Row(label, [self.cell(measurement)], remark, measurement.value, is_detail)
 
-    def span(self, reading: Reading, unit: str | None = None) -> str:
-        """Give a fact about the launches: one value if they agree, and otherwise their range."""
-        ends = (reading.value,) if reading.min is None else (reading.min, reading.max)
+    def span(self, measurement: Measurement, unit: str | None = None) -> str:
+        """Format the range over the launches, or one value if they all agree."""
+        ends = (
+            (measurement.value,) if measurement.min is None else (measurement.min, measurement.max)
+        )
         return " to ".join(dict.fromkeys(self.text(end, unit) for end in ends))
 
     def description(self, metric: str) -> str:
@@ -61,6 +65,7 @@ class Values:
 
 
 def short_unit(unit: str | None) -> str | None:
+    """Return a unit that has a symbol, or None for one that is just a word."""
     return unit if unit in ("%", "x") or units.find_unit(unit) else None
 
 

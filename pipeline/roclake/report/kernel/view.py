@@ -12,8 +12,8 @@ LAUNCH, TIME, VERDICT = "launch", "time", "verdict"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """This is one value of a kernel, and one row of the CSV output."""
+class Measurement:
+    """One metric's value for a kernel, which is also one row of the CSV output."""
 
     topic: str
     metric: str
@@ -25,13 +25,13 @@ class Reading:
     max: float | None = None
     note: str | None = None
     launches: int | None = None
-    """The value is computed from this many launches."""
+    """The number of launches that the value is computed from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Cell:
     text: str
-    reading: Reading | None = None
+    measurement: Measurement | None = None
     shade: float | None = None
     """How strongly to colour a cell of a map, from 0 to 1."""
 
@@ -45,7 +45,7 @@ class Row:
     """The length of a bar that follows the first cell, in percent."""
     is_detail: bool = False
     meaning: str = ""
-    """This is a sentence that goes below the row."""
+    """A sentence that goes below the row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,38 +71,38 @@ class Panel:
     topic: str
     title: str
     blocks: Sequence[Block]
-    in_words: Sequence[Reading] = ()
+    in_words: Sequence[Measurement] = ()
     """The values that the panel gives in sentences, and not in cells."""
 
-    def cell_readings(self) -> Iterator[Reading]:
+    def cell_measurements(self) -> Iterator[Measurement]:
         rows = (row for block in self.blocks if isinstance(block, Table) for row in block.rows)
-        return (cell.reading for row in rows for cell in row.cells if cell.reading)
+        return (cell.measurement for row in rows for cell in row.cells if cell.measurement)
 
-    def readings(self) -> list[Reading]:
-        return [*self.cell_readings(), *self.in_words]
+    def measurements(self) -> list[Measurement]:
+        return [*self.cell_measurements(), *self.in_words]
 
 
-class Marks:
-    """The symbols after the values. A basis that most values share is stated once instead."""
+class Symbols:
+    """Gives values their qualifier symbols. A basis that most share goes in the legend instead."""
 
     def __init__(self, panels: Iterable[Panel]) -> None:
-        readings = [each for panel in panels for each in panel.cell_readings()]
-        bases = Counter(each.basis for each in readings if each.basis not in (None, EXACT))
-        common = (basis for basis, count in bases.items() if 2 * count > len(readings))
+        measurements = [each for panel in panels for each in panel.cell_measurements()]
+        bases = Counter(each.basis for each in measurements if each.basis not in (None, EXACT))
+        common = (basis for basis, count in bases.items() if 2 * count > len(measurements))
         self._common = next(common, None) or EXACT
         self._used: dict[Qualifier, None] = {}
 
-    def of(self, reading: Reading | None) -> str:
-        if reading is None or reading.value is None:
+    def of(self, measurement: Measurement | None) -> str:
+        if measurement is None or measurement.value is None:
             return ""
         unmarked = (None, EXACT, self._common)
-        found = [] if reading.basis in unmarked else [qualifier_for(reading.basis)]
-        found += [QUALIFIERS["out_of_range"]] * reading.out_of_range
+        found = [] if measurement.basis in unmarked else [qualifier_for(measurement.basis)]
+        found += [QUALIFIERS["out_of_range"]] * measurement.out_of_range
         self._used |= dict.fromkeys(found)
         return "".join(each.symbol for each in found)
 
     def legend(self) -> list[str]:
-        """Explain the common basis, and the symbols that were handed out."""
+        """Explain the common basis, and the symbols that `of` has returned."""
         symbols = [f"{symbol} {meaning}" for symbol, meaning in self._used]
         if self._common == EXACT:
             return symbols

@@ -1,4 +1,4 @@
-"""Reads the slices of a timeline a window of time at once, however many there are.
+"""Reads a timeline's slices one window of time after another, so that memory stays bounded.
 
 A slice is Perfetto's word for an event with a duration. A flow is an arrow from a call to an event
 that it caused. Each such event gets a flow of its own, because one call may launch many kernels.
@@ -23,7 +23,7 @@ _ANNOTATIONS = {
     "kernels": ("dispatch", "pass_index", "grid_size", "workgroup_size", "timing"),
     "copies": ("bytes",),
 }
-_CAUSED = {
+_FLOW_IDS = {
     "kernels": pl.col("dispatch").cast(pl.UInt64) + 1,
     # A copy has no key. The highest bit keeps its flow apart from those of kernels.
     "copies": pl.struct("call", "start_ns", "end_ns", "stream_id").hash()
@@ -93,7 +93,7 @@ class Slices:
             # An event whose end is unknown becomes an instant, so that no length is invented.
             pl.max_horizontal(_END, _START),
             (pl.lit(None, pl.Int64) if kind == "markers" else _CALL).alias("call"),
-            _CAUSED.get(kind, pl.lit(None, pl.UInt64)).alias("incoming_flow"),
+            _FLOW_IDS.get(kind, pl.lit(None, pl.UInt64)).alias("incoming_flow"),
             *map(pl.col, _ANNOTATIONS[kind]),
         ]
 
@@ -101,17 +101,17 @@ class Slices:
     def _queue(self) -> pl.Expr:
         queue = pl.coalesce(_numbered("Stream", "stream_id"), _numbered("Queue", "queue_id"))
         processes = self.scan("kernels").select(pl.n_unique("process"))
-        owners = [_numbered("process", "process")] * (
+        process_labels = [_numbered("process", "process")] * (
             self._run.collect(processes, DISPATCHES).item() > 1
         )
-        return _comma_separated(queue.fill_null("Kernels"), *owners)
+        return _comma_separated(queue.fill_null("Kernels"), *process_labels)
 
     @cached_property
     def _flows(self) -> pl.DataFrame:
-        """Each `flow` and its `call`. An arrow cannot point back in time."""
+        """Each `flow` with its `call`, except those whose arrow would point back in time."""
         caused = (
             self.scan(kind).drop_nulls("call").select(_CALL, _START, flow=flow)
-            for kind, flow in _CAUSED.items()
+            for kind, flow in _FLOW_IDS.items()
         )
         rows = self._run.collect(pl.concat(caused), DISPATCHES, MEMORY_COPIES)
         called = call_columns(self._run, rows["call"], called="start_ns")["called"]

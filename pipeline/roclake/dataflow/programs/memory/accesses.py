@@ -38,10 +38,10 @@ class AccessLog:
             return None, None
         source, spaces, is_set = None, _spaces(call), effect_of(call.function) is Effect.SET
         if is_in_place := call.source_address == call.destination_address and not call.third:
-            destination = self._record_end(node, call, row, Access.READWRITE, spaces[1])
+            destination = self._record_side(node, call, row, Access.READWRITE, spaces[1])
         else:
-            source = None if is_set else self._record_end(node, call, row, Access.READ, spaces[0])
-            destination = self._record_end(node, call, row, Access.WRITE, spaces[1])
+            source = None if is_set else self._record_side(node, call, row, Access.READ, spaces[0])
+            destination = self._record_side(node, call, row, Access.WRITE, spaces[1])
         if not destination or not (source or is_set or is_in_place):
             self.unknown_transfers += 1
             self.wildcards.append(node)
@@ -49,15 +49,15 @@ class AccessLog:
 
     def record_rejected(self, call: HipCall) -> None:
         """Note a failed transfer with a freed pointer. The runtime rejects most such pointers."""
-        for address, space in _ends(call):
+        for address, space in _sides(call):
             if space == "device" and self._memory.freed_device_buffer(address or 0):
                 self.rejected_as_freed.append(f"{call.function} at {address:#x}")
 
     def may_involve_other_gpu(self, device: int, call: HipCall) -> bool:
-        """Return whether either end of the copy may be on a GPU other than this one."""
+        """Return whether either side of the copy may be on a GPU other than this one."""
         return not all(
             space == "host" or self._memory.is_local_to(device, address)
-            for address, space in _ends(call)
+            for address, space in _sides(call)
         )
 
     def record_pool_call(
@@ -68,7 +68,7 @@ class AccessLog:
             MemoryAccess(node, buffer.number, Access.WRITE, row, row, 0, ADDRESS_LIMIT, action)
         )
 
-    def _record_end(
+    def _record_side(
         self, node: int, call: HipCall, row: int, access: Access, space: str | None
     ) -> Buffer | None:
         is_read, size = access is Access.READ, call.bytes
@@ -111,5 +111,5 @@ def _spaces(call: HipCall) -> tuple[str | None, str | None]:
     return _SPACES.get(call.direction, (None, None))
 
 
-def _ends(call: HipCall) -> Iterable[tuple[int | None, str | None]]:
+def _sides(call: HipCall) -> Iterable[tuple[int | None, str | None]]:
     return zip((call.source_address, call.destination_address), _spaces(call), strict=True)

@@ -59,7 +59,7 @@ class AllocationCalls:
     def allocate_outside(self, call: HipCall) -> None:
         self._memory.reuse(call.address or 0, (call.address or 0) + (call.bytes or 1))
 
-    def is_second_free(self, call: HipCall) -> bool:
+    def check_double_free(self, call: HipCall) -> bool:
         """Return whether the call frees a buffer again, and record the defect if it does."""
         address = call.address or call.first
         buffer = address and self._memory.freed_at(address, is_invalid=bool(call.status))
@@ -80,7 +80,7 @@ class AllocationCalls:
     def free(self, call: HipCall) -> None:
         address = call.first if is_registration(call.function) else call.address
         stream = self._sync.stream(call) if takes_stream(call.function) else None
-        if self._is_captured(stream) or address == 0 or self.is_second_free(call):
+        if self._is_captured(stream) or address == 0 or self.check_double_free(call):
             return
         buffer = self._memory.live_at(address, call.row) if address else None
         if not buffer:

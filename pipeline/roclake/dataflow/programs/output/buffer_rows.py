@@ -6,7 +6,7 @@ from roclake.dataflow.graph import Access
 from roclake.dataflow.programs.memory.accesses import ACCESS_CODES
 from roclake.dataflow.programs.memory.address_space import Buffer
 from roclake.dataflow.programs.process_trace import ProcessTrace
-from roclake.dataflow.programs.streams.stream_table import NULL, PER_THREAD
+from roclake.dataflow.programs.streams.stream_table import NULL_STREAM, PER_THREAD_STREAM
 from roclake.lake.tables.schema import INT64, TEXT
 
 _FIELDS = ("row", "node_row", "number", "code", "address", "bytes")
@@ -25,11 +25,13 @@ def access_rows(process: ProcessTrace, first_key: int) -> pl.DataFrame:
     keys = pl.Series([first_key + each.number for each in roots], dtype=INT64)
     starts = pl.Series([each.start for each in roots], dtype=INT64)
     calls = process.calls.select("call", "function", "start_ns", "stream")
-    stream = pl.col("stream").fill_null(NULL)
-    is_per_thread = pl.col("function").str.ends_with("_spt") & (stream == NULL)
+    stream = pl.col("stream").fill_null(NULL_STREAM)
+    is_per_thread = pl.col("function").str.ends_with("_spt") & (stream == NULL_STREAM)
     is_known = pl.col("stream").is_not_null() | ~pl.col("function").str.contains("Async|WithStream")
     return calls[seen["row"]].with_columns(
-        stream=pl.when(is_known).then(pl.when(is_per_thread).then(PER_THREAD).otherwise(stream)),
+        stream=pl.when(is_known).then(
+            pl.when(is_per_thread).then(PER_THREAD_STREAM).otherwise(stream)
+        ),
         node_call=pl.when(seen["row"] != seen["node_row"]).then(calls["call"][seen["node_row"]]),
         buffer=keys[seen["number"]],
         access=pl.Series([each.value for each in ACCESS_CODES])[seen["code"]],

@@ -7,7 +7,7 @@ from roclake.dataflow.programs.checks.defects import Defect, DefectKind, MemoryA
 from roclake.dataflow.programs.effects import Effect, effect_of, takes_stream
 from roclake.dataflow.programs.memory.address_space import Buffer
 from roclake.dataflow.programs.process_trace import ProcessTrace
-from roclake.dataflow.programs.streams.stream_table import NULL, PER_THREAD
+from roclake.dataflow.programs.streams.stream_table import NULL_STREAM, PER_THREAD_STREAM
 from roclake.text import counted
 from roclake.units import format_number
 
@@ -96,7 +96,7 @@ class FindingFormatter:
         function, stream = self._functions[row], self._streams[row]
         in_stream = ""
         if takes_stream(function) or effect_of(function) is Effect.LAUNCH_GRAPH:
-            if stream == PER_THREAD or (stream == NULL and function.endswith("_spt")):
+            if stream == PER_THREAD_STREAM or (stream == NULL_STREAM and function.endswith("_spt")):
                 in_stream = ", the thread's stream"
             elif stream is not None:
                 in_stream = f", stream {stream:#x}" if stream else ", null stream"

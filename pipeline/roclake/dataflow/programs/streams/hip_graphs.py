@@ -71,7 +71,7 @@ class HipGraphs:
         capture.ends_in_kernels = False
         self.captured_events[event] = replace(capture)
 
-    def await_event(self, event: int, stream: Stream) -> None:
+    def stream_wait_event(self, event: int, stream: Stream) -> None:
         """Make the stream join the capture in which the event was recorded."""
         recorded = self.captured_events[event]
         capture = self.captures.setdefault(stream, StreamCapture(recorded.graph))
@@ -110,7 +110,7 @@ class HipGraphs:
             graph.is_opaque |= not any(kind in name for kind in _WITHOUT_EVENTS)
         graph.nodes.append(node)
 
-    def add_edges(self, call: HipCall) -> None:
+    def add_dependencies(self, call: HipCall) -> None:
         if graph := self._graph(call.first):
             graph.has_unknown_edges = True
         else:

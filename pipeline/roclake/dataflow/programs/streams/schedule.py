@@ -22,6 +22,7 @@ class Stream:
     """Whether it synchronises with the null stream, or None if that is not known."""
     is_null: bool = False
     tail: int = NO_NODE
+    """Its latest operation. The fields below hold what it already follows, to avoid more edges."""
     host_seen: int = NO_NODE
     any_host_seen: int = NO_NODE
     nulls_seen: dict["Device", int] = field(default_factory=dict)
@@ -35,7 +36,9 @@ class Device:
     def __init__(self) -> None:
         self.null = Stream([self], is_blocking=True, is_null=True)
         self.since_null: dict[Stream, None] = {}
+        """The streams that may be blocking and were given work after the null stream last was."""
         self.since_idle: dict[Stream, None] = {}
+        """The streams that were given work after `idle`, the latest wait for the whole device."""
         self.idle = NO_NODE
 
 

@@ -5,7 +5,7 @@ from roclake.dataflow.programs.effects import bare_name
 from roclake.dataflow.programs.streams.handles import HandleTable
 from roclake.dataflow.programs.streams.schedule import Device, Stream, Thread
 
-NULL, _LEGACY, PER_THREAD = 0, 1, 2
+NULL_STREAM, _LEGACY_STREAM, PER_THREAD_STREAM = 0, 1, 2
 _NON_BLOCKING = 1
 
 
@@ -44,7 +44,7 @@ class StreamTable:
 
     def destroy(self, call: HipCall) -> Stream | None:
         self.handles.remove(call.stream)
-        return self._created.pop(call.stream or NULL, None)
+        return self._created.pop(call.stream or NULL_STREAM, None)
 
     def reset(self, device: Device) -> None:
         """Forget the device's streams, whose handles may now be reused."""
@@ -55,12 +55,12 @@ class StreamTable:
     def find(self, call: HipCall, handle: int | None) -> Stream | None:
         if handle is None:
             return None
-        if handle > PER_THREAD:
+        if handle > PER_THREAD_STREAM:
             return self._created.get(handle) or self._first_use(handle)
         is_per_thread = call.function.endswith("_spt")
-        if handle == _LEGACY and is_per_thread:
+        if handle == _LEGACY_STREAM and is_per_thread:
             return None  # Releases of the runtime differ on this.
-        if handle == PER_THREAD or is_per_thread:
+        if handle == PER_THREAD_STREAM or is_per_thread:
             return self._thread_stream(call, is_blocking=True)
         return self.device(call).null
 

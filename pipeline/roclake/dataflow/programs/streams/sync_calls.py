@@ -93,10 +93,10 @@ class SyncCalls:
             self.graphs.captured_events.pop(event, None)
             self._events[event] = node
 
-    def await_event(self, call: HipCall) -> None:
+    def stream_wait_event(self, call: HipCall) -> None:
         stream, event = self.stream(call), call.event or 0
         if stream and event in self.graphs.captured_events and not call.first:
-            self.graphs.await_event(event, stream)
+            self.graphs.stream_wait_event(event, stream)
         elif stream in self.graphs.captures:
             self.graphs.mark_captures_opaque()
         elif call.event is None or self._has_shared_events:

@@ -28,16 +28,16 @@ class Roof:
     """A sentence that says where the ceilings come from."""
 
     @property
-    def slopes(self) -> dict[str, Value]:
+    def bandwidths(self) -> dict[str, Value]:
         return {name: value for name, value in self.ceilings.items() if value.unit == "GB/s"}
 
     @property
-    def plateaus(self) -> dict[str, Value]:
+    def compute_rates(self) -> dict[str, Value]:
         return {name: value for name, value in self.ceilings.items() if value.unit != "GB/s"}
 
     @property
     def is_complete(self) -> bool:
-        return bool(self.slopes and self.plateaus)
+        return bool(self.bandwidths and self.compute_rates)
 
 
 def roof_of(kernels: Kernels, on_gpu: Sequence[Kernel]) -> Roof:

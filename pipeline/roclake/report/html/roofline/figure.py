@@ -20,8 +20,8 @@ _Trace = dict[str, Any]
 
 def figure(roof: Roof, points: Sequence[Point], gpu_colour: str | None) -> Html:
     """Draw the points in `gpu_colour` or, without one, in the colour of their memory level."""
-    highest = max(value.number for value in roof.plateaus.values())
-    slowest = min(value.number for value in roof.slopes.values())
+    highest = max(value.number for value in roof.compute_rates.values())
+    slowest = min(value.number for value in roof.bandwidths.values())
     xs = [x.number for point in points for x in point.intensities.values()]
     ys = [point.rate.number for point in points]
     left, right = min([0.1, *xs]) / 3, max([highest / slowest, *xs]) * 6
@@ -42,18 +42,19 @@ def figure(roof: Roof, points: Sequence[Point], gpu_colour: str | None) -> Html:
 
 
 def _lines(roof: Roof, left: float, right: float) -> Iterator[_Trace]:
-    plateaus: dict[Value, list[str]] = {}
-    for name, value in sorted(roof.plateaus.items(), key=lambda each: (-each[1].number, each[0])):
-        plateaus.setdefault(value, []).append(name)
-    highest = next(iter(plateaus)).number
-    for name, value in roof.slopes.items():
+    rates = roof.compute_rates
+    by_rate: dict[Value, list[str]] = {}
+    for name, value in sorted(rates.items(), key=lambda each: (-each[1].number, each[0])):
+        by_rate.setdefault(value, []).append(name)
+    highest = next(iter(by_rate)).number
+    for name, value in roof.bandwidths.items():
         # The LDS line is dashed, because it often coincides with the L1 line and would hide it.
         style = {"color": _COLOURS[name], "dash": "dash" if name == "LDS" else "solid"}
         ends = {"x": [left, highest / value.number], "y": [left * value.number, highest]}
         yield _line([name], value, style) | ends
-    fastest = max(value.number for value in roof.slopes.values())
+    fastest = max(value.number for value in roof.bandwidths.values())
     dashes = {"Vector": cycle(DASHES), "Matrix": cycle(DASHES)}
-    for value, names in plateaus.items():
+    for value, names in by_rate.items():
         unit = "Vector" if names[0].startswith("Vector") else "Matrix"
         style = {"color": _COLOURS[unit], "dash": next(dashes[unit])}
         ends = {"x": [value.number / fastest, right], "y": [value.number] * 2}

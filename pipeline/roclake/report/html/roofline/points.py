@@ -23,32 +23,33 @@ class Point:
     kernel: Kernel
     rate: Value
     intensities: dict[str, Value]
-    """These are by memory level."""
+    """The arithmetic intensity at each memory level."""
     kind: str | None
     """The unit and precision of most of the kernel's operations, if that is known."""
     uncounted: tuple[str, ...]
     """The kinds of operation that were not recorded, and that the rate therefore leaves out."""
 
-    def plateau(self, roof: Roof) -> str | None:
+    def compute_ceiling(self, roof: Roof) -> str | None:
         """Return the compute ceiling for the kernel's operations, if the roof has it."""
         if self.kind is None:
-            return max(roof.plateaus, key=lambda name: roof.plateaus[name].number)
+            return max(roof.compute_rates, key=lambda name: roof.compute_rates[name].number)
+        # Without a ceiling for the precision, use that of the unit: "Vector" or "Matrix".
         names = (self.kind, self.kind[:6], *["MatrixF4"] * (self.kind == "MatrixF6F4"))
-        return next((name for name in names if name in roof.plateaus), None)
+        return next((name for name in names if name in roof.compute_rates), None)
 
     def limits(self, roof: Roof) -> dict[str, float]:
         """Return the highest FLOP rate that each ceiling allows the kernel."""
         limits = {
-            level: intensity.number * roof.slopes[level].number
+            level: intensity.number * roof.bandwidths[level].number
             for level, intensity in self.intensities.items()
-            if level in roof.slopes
+            if level in roof.bandwidths
         }
         # Traffic that leaves L2 can beat the memory's rate only by hitting the Infinity Cache.
-        if "MALL" in roof.slopes and limits.get("Memory", self.rate.number) < self.rate.number:
+        if "MALL" in roof.bandwidths and limits.get("Memory", self.rate.number) < self.rate.number:
             del limits["Memory"]
-            limits["MALL"] = self.intensities["Memory"].number * roof.slopes["MALL"].number
-        if plateau := self.plateau(roof):
-            limits[plateau] = roof.plateaus[plateau].number
+            limits["MALL"] = self.intensities["Memory"].number * roof.bandwidths["MALL"].number
+        if compute_ceiling := self.compute_ceiling(roof):
+            limits[compute_ceiling] = roof.compute_rates[compute_ceiling].number
         return limits
 
 
@@ -61,7 +62,7 @@ def points_of(kernels: Kernels, on_gpu: Sequence[Kernel], roof: Roof) -> Iterato
     """Yield a point for each kernel whose FLOP rate is known, even if that is 0."""
     values = kernels.values(on_gpu, _METRICS)
     defined = set(kernels.status.filter(agent=on_gpu[0].agent)["metric"])
-    halves_l1 = roof.is_measured and has_long_l1_lines(kernels, on_gpu[0].agent)
+    halves_l1_bytes = roof.is_measured and has_long_l1_lines(kernels, on_gpu[0].agent)
     for kernel in on_gpu:
         own = {metric: value for (n, metric), value in values.items() if n == kernel.number}
         rates = {kind: own[f"{kind}Rate"] for kind in _KINDS if f"{kind}Rate" in own}
@@ -74,7 +75,7 @@ def points_of(kernels: Kernels, on_gpu: Sequence[Kernel], roof: Roof) -> Iterato
         found = {
             level: x for level in LEVELS if (x := own.get(f"Intensity{level}")) and x.number > 0
         }
-        if halves_l1 and "L1" in found:
+        if halves_l1_bytes and "L1" in found:
             found["L1"] = replace(found["L1"], number=2 * found["L1"].number)
         used = [kind for kind in rates if rates[kind].number > 0]
         kind = max(used, key=lambda each: rates[each].number, default=None)
@@ -82,7 +83,7 @@ def points_of(kernels: Kernels, on_gpu: Sequence[Kernel], roof: Roof) -> Iterato
 
 
 def _from_recorded_kinds(own: Mapping[str, Value], rates: Mapping[str, Value]) -> dict[str, Value]:
-    """Stand in for the totals, which a recording lacks if it misses even one precision."""
+    """Sum the recorded precisions, because the FLOP totals are missing if even one of them is."""
     counts = [own[f"{kind}Flops"] for kind in rates if f"{kind}Flops" in own]
     rate = sum(each.number for each in rates.values())
     totals = {"FlopRate": Value(rate, "GFLOP/s", joint_qualifiers(*rates.values()))}

@@ -48,7 +48,7 @@ def _on_gpu(kernels: Kernels, on_gpu: Sequence[Kernel]) -> Iterator[Html]:
     rows = (_row(point, roof, points[0]) for point in points)
     parts = _level_choice(points), figure(roof, points, colour), table(_HEADINGS, rows, 2)
     yield tag("div.roofline", *parts)
-    if "Memory" not in roof.slopes:
+    if "Memory" not in roof.bandwidths:
         yield kernels.why_missing("memory ceiling", ["MemoryBandwidthPeak"])
     elif not any("Memory" in point.intensities for point in points):
         yield kernels.why_missing("points for memory", ["MemoryBytes"])
@@ -100,15 +100,15 @@ def _level_choice(points: Sequence[Point]) -> Html:
 
 
 def _row(point: Point, roof: Roof, first: Point) -> list[str]:
-    kernel, limits, plateau = point.kernel, point.limits(roof), point.plateau(roof)
+    kernel, limits, compute_ceiling = point.kernel, point.limits(roof), point.compute_ceiling(roof)
     lowest = min(limits, key=limits.__getitem__, default=None)
     level = "Memory" if lowest == "MALL" else lowest if lowest in LEVELS else ""
-    marks = {"data-ceilings": json.dumps([plateau, lowest]), "data-level": level}
-    choice = _radio(f"kernel-{first.kernel.number}", str(kernel.number), point is first, **marks)
+    data = {"data-ceilings": json.dumps([compute_ceiling, lowest]), "data-level": level}
+    choice = _radio(f"kernel-{first.kernel.number}", str(kernel.number), point is first, **data)
     name = tag("span.kernel", kernel.label, title=kernel.name or "")
     ceiling, share = "No ceiling for its operations", number_text(None)
     # Without its compute ceiling, the lowest of the others may not be the kernel's limit.
-    if lowest and plateau:
+    if lowest and compute_ceiling:
         ceiling = f"{ceiling_label(lowest)}: {roof.ceilings[lowest].text}"
         qualifiers = joint_qualifiers(point.rate, point.intensities.get(level, point.rate))
         share = Value(100 * point.rate.number / limits[lowest], "%", qualifiers).html
