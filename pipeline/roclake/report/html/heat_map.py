@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -110,7 +111,7 @@ def _plot(counter: _Counter, means: pl.DataFrame) -> list[Html]:
     if means.is_empty():
         return [absent(f"No dispatch has {name} for every channel.")]
     cells = {(die, channel): n for die, channel, n in means["xcc", "instance", "value"].rows()}
-    mean = sum(cells.values()) / len(cells)
+    mean = fmean(cells.values())
     if mean <= 0:
         return [absent(f"{name} is 0 in every channel.")]
     dies, channels = (_extents(counter).get(dimension, 1) for dimension in ("xcc", "instance"))

@@ -214,7 +214,7 @@ def _shapes(launches: pl.LazyFrame) -> pl.LazyFrame:
 
 def _facts(launches: pl.LazyFrame) -> pl.LazyFrame:
     rows = launches.unpivot(_FACTS, index="number", variable_name="metric").drop_nulls("value")
-    return rows.group_by("number", "metric").agg(
+    return rows.group_by("number", "metric", maintain_order=True).agg(
         pl.mean("value"), min=pl.min("value"), max=pl.max("value")
     )
 
