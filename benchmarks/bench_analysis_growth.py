@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench_metrics import OPTIONS, metrics_lake
 from harness import MEMORY_LIMIT_MIB, Bench, roclake
-from wide_workload import write_workload
+from synthetic_workload import write_workload
 
 _DISK_NEEDED = 10e9
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from harness import MEMORY_LIMIT_MIB, Bench, roclake
 from sdk_recordings import SIZES
-from wide_workload import write_workload
+from synthetic_workload import write_workload
 
 # The largest input, and the import's scratch files.
 _DISK_NEEDED = 20e9

@@ -6,23 +6,27 @@ from pathlib import Path
 import polars as pl
 
 from harness import Bench, Job, roclake
-from wide_workload import write_workload
+from synthetic_workload import write_workload
 
 _READ_CSV = "import polars, sys; polars.read_csv(sys.argv[1])"
 
 
-def run(bench: Bench) -> None:
+def workload_folder(bench: Bench) -> Path:
     dispatches = round(10_000 * bench.scale)
-    folder = bench.generated(f"workload-{dispatches}", lambda f: write_workload(f, dispatches))
+    return bench.generated(f"workload-{dispatches}", lambda f: write_workload(f, dispatches))
+
+
+def run(bench: Bench) -> None:
+    folder = workload_folder(bench)
     table, lake = folder / "pmc_perf.csv", bench.folder / "workload-lake"
     read, imported, whole, again = bench.compare(
-        f"A workload folder of {dispatches:,} dispatches ({table.stat().st_size / 1e6:.0f} MB)",
+        f"The folder {folder.name} ({table.stat().st_size / 1e6:.0f} MB)",
         Job("polars.read_csv", ("-c", _READ_CSV, table)),
         roclake("import", "import", folder, "--lake", lake, clears=lake),
         roclake("import and analyse", "analyze", folder, "--lake", lake, clears=lake),
         roclake("analyse again", "analyze", "--lake", lake),
     )
-    _check(table, lake)
+    check_totals(table, lake)
     bench.at_most("import and analysis over read_csv", whole.seconds / read.seconds, 4.5)
     bench.at_most("analysing again over read_csv", again.seconds / read.seconds, 1.5)
     peak = max(each.peak_mib for each in (imported, whole, again))
@@ -37,7 +41,7 @@ def run(bench: Bench) -> None:
     bench.at_most("a question over importing Polars", slowest / bare.seconds, 4)
 
 
-def _check(table: Path, lake: Path) -> None:
+def check_totals(table: Path, lake: Path) -> None:
     """Every channel's total, and that of each block's sum, is the table's."""
     totals = pl.scan_csv(table).select(pl.col(r"^.*(\[\d+\]|_sum)$").sum()).collect()
     name = pl.when(pl.col("counter").str.ends_with("_sum")).then("counter")

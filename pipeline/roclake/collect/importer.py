@@ -6,7 +6,9 @@ lake only after all of them have been read.
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time
@@ -77,7 +79,7 @@ def stage(
 ) -> Iterator[list[Staged]]:
     """Read the recordings and yield their runs, which must be committed inside the block."""
     name = None if settings.run is None else checked_run_id(settings.run)
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, ThreadPoolExecutor(1) as cleaner:
         mirror = Mirror(scratch)
         with mirror.naming_errors(), progress.step("finding the recordings"):
             local = [mirror.local(path) for path in paths]
@@ -85,9 +87,12 @@ def stage(
         def read(
             folder: str, stored: Mapping[str, AgentOverrides]
         ) -> tuple[list[Staged], set[str]]:
-            (scratch / folder).mkdir()
+            staging, work = Store.scratch(scratch / folder), scratch / f"{folder}-work"
+            work.mkdir()
             with mirror.naming_errors():
-                staged, seen = _stage(local, store, name, settings, scratch / folder, stored)
+                staged, seen = _stage(local, store, name, settings, staging, work, stored)
+            # Deleting large spill files is slow, so it overlaps the commit.
+            cleaner.submit(shutil.rmtree, work, ignore_errors=True)
             for each in staged:
                 if each.is_new:
                     mirror.relabel(each.run)
@@ -128,6 +133,7 @@ def _stage(
     store: Store,
     name: str | None,
     settings: ImportSettings,
+    staging: Store,
     scratch: Path,
     stored_overrides: Mapping[str, AgentOverrides],
 ) -> tuple[list[Staged], set[str]]:
@@ -147,7 +153,6 @@ def _stage(
     unused = discovery.unused_sources({source for each in recordings for source in each.sources})
     captures = [capture for each in recordings for capture in each.captures]
     mark_unread_records(unused, discovery.recognised, captures)
-    staging = Store.scratch(scratch / "lake")
     staged: dict[str, Staged] = {}
     for recording, near in zip(recordings, assign_to_nearest_runs(unused, recordings), strict=True):
         digest = recording.content_hash

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -114,13 +114,14 @@ def _write_with_pyarrow(file: BinaryIO, table: Table, frames: Iterator[pl.DataFr
     """Start a row group with each frame."""
     import pyarrow.parquet as pq
 
-    batches = map(as_arrow, frames)
-    first = next(batches)
+    rows = next(frames)
+    repeated = [c.name for c in table.columns if c.is_dictionary and _repeats(rows[c.name])]
+    first, batches = as_arrow(rows), map(as_arrow, frames)
     with pq.ParquetWriter(
         file,
         first.schema,
         compression="zstd",
-        use_dictionary=[column.name for column in table.columns if column.is_dictionary],
+        use_dictionary=repeated,
         store_schema=False,
         write_page_checksum=True,
         write_batch_size=32_768,
@@ -129,6 +130,11 @@ def _write_with_pyarrow(file: BinaryIO, table: Table, frames: Iterator[pl.DataFr
         for batch in chain([first], batches):
             writer.write_table(batch)
         writer.add_key_value_metadata(_footer_metadata(table))
+
+
+def _repeats(column: pl.Series) -> bool:
+    """Counts that seldom repeat are smaller, and quicker to write, without a dictionary."""
+    return not column.dtype.is_float() or 8 * cast(int, column.approx_n_unique()) <= len(column)
 
 
 @cache

@@ -1,5 +1,6 @@
 """A synthetic rocprof-compute folder of any length, in the shape of a real MI300X recording."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,11 @@ import polars as pl
 
 TEMPLATE = Path(__file__).resolve().parents[2] / "shared" / "recordings" / "workload-mi300x"
 _ROWS_AT_ONCE = 5_000
+_LONG_COLUMNS = (
+    *("GPU_ID", "GUID", "Correlation_Id", "Dispatch_ID", "Grid_Size", "Workgroup_Size"),
+    *("LDS_Per_Workgroup", "Scratch_Per_Workitem", "Arch_VGPR", "Accum_VGPR", "SGPR"),
+    *("Kernel_Name", "Start_Timestamp", "End_Timestamp", "Kernel_ID"),
+)
 
 
 def write_workload(folder: Path, dispatches: int, kernels: int = 50) -> None:
@@ -56,3 +62,28 @@ def _noisy(
     ]
     launches = launches.with_columns(pl.col("Dispatch_ID") + template["Dispatch_ID"][0])
     return rows.with_columns(*noisy, *(each for each in launches if each.name in rows.columns))
+
+
+def write_long_workload(wide: Path, folder: Path) -> None:
+    """Write a wide folder's values as rocprof-compute 3.6 does: a long file for each pass."""
+    (folder / "perfmon").mkdir()
+    shutil.copyfile(wide / "sysinfo.csv", folder / "sysinfo.csv")
+    launches = pl.read_csv(wide / "timestamps.csv").with_columns(Kernel_ID=0, Correlation_Id=0)
+    for number, listed in enumerate(sorted(wide.glob("perfmon/*.txt"))):
+        own = wide / f"{listed.stem}.csv"
+        rows = pl.scan_csv(own if own.exists() else wide / "pmc_perf.csv")
+        wanted = {name.partition("[")[0] for name in listed.read_text().split()}
+        names = [name for name in rows.collect_schema() if name.partition("[")[0] in wanted]
+        if not names:
+            continue
+        values = rows.select(names).cast(pl.Float64).collect()
+        values = values.rename({"SQ_ACCUM_PREV_HIRES": f"{listed.stem}_ACCUM"}, strict=False)
+        name = f"pmc_perf_{listed.stem}_ACCUM" if own.exists() else listed.stem
+        jobs = {"jobs": [{"pmc": values.columns}]}
+        (folder / "perfmon" / f"{name}.yaml").write_text(json.dumps(jobs))
+        guid = pl.lit(f"0001fa7a-e847-7847-a3ce-{number:012}")
+        records = launches.with_columns(GUID=guid).select(_LONG_COLUMNS)
+        records.lazy().with_columns(
+            Counter_Name=pl.lit(values.columns),
+            Counter_Value=values.select(pl.concat_list(pl.all())).to_series(),
+        ).explode("Counter_Name", "Counter_Value").sink_csv(folder / f"results_{name}.csv")
