@@ -11,7 +11,7 @@ from harness import Bench
 
 _ROOT = Path(__file__).resolve().parents[1]
 _RECORDINGS = _ROOT.parent / "shared/recordings"
-_STEPS, _MOST_WINDOWS = 44, 8
+_STEPS, _MAX_WINDOWS = 44, 8
 # These are an attention kernel, a GEMM, a reduction, and an elementwise kernel of 4 µs.
 _SLOWED = ("bwd_kernel_fuse", "Cijk_Ailk_Bljk_BBS", "reduce_kernel<128", "bfloat16_copy_kernel")
 
@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
     steps = training_steps(_RECORDINGS)
     print("\nFailures of duration>5%, with one baseline run and with all the other windows")
     for size in (2, 3, 5, 10):
-        windows = range(min(_MOST_WINDOWS, _STEPS // size))
+        windows = range(min(_MAX_WINDOWS, _STEPS // size))
         with tempfile.TemporaryDirectory() as lake:
             for n in windows:
                 store_window(steps, size, n, f"w{n}", lake=lake, tags={"window": n})

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 
 from hip import hip
-from roclake.api.record import record
+from roclake.api.recording.record import record
 
 BASE = 0x7F00_0000_0000
 

@@ -51,52 +51,52 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from roclake.api.analyze import analyze_runs
-    from roclake.api.collect import collect_run
-    from roclake.api.compare import compare_runs
-    from roclake.api.dataflow import trace_graph, trace_runs
+    from roclake.api.analysis.analyze import analyze_runs
+    from roclake.api.analysis.dataflow import trace_graph, trace_runs
     from roclake.api.definitions import Definitions
-    from roclake.api.doctor import check_machine
-    from roclake.api.export import export_table
-    from roclake.api.history import metric_history
-    from roclake.api.importing import import_recordings
-    from roclake.api.kernel import describe_kernel
-    from roclake.api.maintenance import clean_lake, remove_runs, verify_lake
-    from roclake.api.plan import plan_passes
-    from roclake.api.publish import publish_delta
-    from roclake.api.query import evaluate, explain, list_metrics, metric_plan
-    from roclake.api.record import record
-    from roclake.api.report import write_report
-    from roclake.api.retention import prune_runs
-    from roclake.api.tables import list_agents, list_runs, read_table, scan_table, sql
-    from roclake.api.tags import tag_runs
+    from roclake.api.output.export import export_table
+    from roclake.api.output.publish import publish_delta
+    from roclake.api.output.report import write_report
+    from roclake.api.output.tables import list_agents, list_runs, read_table, scan_table, sql
+    from roclake.api.questions.compare import compare_runs
+    from roclake.api.questions.history import metric_history
+    from roclake.api.questions.kernel import describe_kernel
+    from roclake.api.questions.query import evaluate, explain, list_metrics, metric_plan
+    from roclake.api.recording.collect import collect_run
+    from roclake.api.recording.doctor import check_machine
+    from roclake.api.recording.importing import import_recordings
+    from roclake.api.recording.plan import plan_passes
+    from roclake.api.recording.record import record
+    from roclake.api.runs.maintenance import clean_lake, remove_runs, verify_lake
+    from roclake.api.runs.retention import prune_runs
+    from roclake.api.runs.tags import tag_runs
     from roclake.batch.run_batch import run_batch
     from roclake.errors import RoclakeError
-    from roclake.metrics.record_id import decode_record_id, encode_record_id
+    from roclake.metrics.hardware.record_id import decode_record_id, encode_record_id
 else:
     _NAMES_BY_MODULE = {
-        "api.analyze": "analyze_runs",
-        "api.query": "evaluate explain list_metrics metric_plan",
-        "api.collect": "collect_run",
-        "api.compare": "compare_runs",
-        "api.history": "metric_history",
-        "api.dataflow": "trace_graph trace_runs",
+        "api.analysis.analyze": "analyze_runs",
+        "api.questions.query": "evaluate explain list_metrics metric_plan",
+        "api.recording.collect": "collect_run",
+        "api.questions.compare": "compare_runs",
+        "api.questions.history": "metric_history",
+        "api.analysis.dataflow": "trace_graph trace_runs",
         "api.definitions": "Definitions",
-        "api.doctor": "check_machine",
-        "api.export": "export_table",
-        "api.importing": "import_recordings",
-        "api.kernel": "describe_kernel",
-        "api.plan": "plan_passes",
-        "api.publish": "publish_delta",
-        "api.record": "record",
-        "api.report": "write_report",
-        "api.retention": "prune_runs",
-        "api.tags": "tag_runs",
-        "api.tables": "list_agents list_runs read_table scan_table sql",
-        "api.maintenance": "clean_lake remove_runs verify_lake",
+        "api.recording.doctor": "check_machine",
+        "api.output.export": "export_table",
+        "api.recording.importing": "import_recordings",
+        "api.questions.kernel": "describe_kernel",
+        "api.recording.plan": "plan_passes",
+        "api.output.publish": "publish_delta",
+        "api.recording.record": "record",
+        "api.output.report": "write_report",
+        "api.runs.retention": "prune_runs",
+        "api.runs.tags": "tag_runs",
+        "api.output.tables": "list_agents list_runs read_table scan_table sql",
+        "api.runs.maintenance": "clean_lake remove_runs verify_lake",
         "batch.run_batch": "run_batch",
         "errors": "RoclakeError",
-        "metrics.record_id": "decode_record_id encode_record_id",
+        "metrics.hardware.record_id": "decode_record_id encode_record_id",
     }
 
     def __getattr__(name: str) -> object:

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 import roclake
-from roclake.cli.commands import GROUPS
+from roclake.cli.commands.groups import GROUPS
 from roclake.cli.main import app
 from support.batches import job
 

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 import pytest
 
 import roclake
-from roclake.collect.assemble import grouping, process_groups, run_agents
+from roclake.collect.assemble.grouping import process_groups
+from roclake.collect.assemble.grouping import runs as grouping
+from roclake.collect.assemble.tables import run_agents
 from roclake.errors import LakeError, RoclakeWarning
 from roclake.lake.tables import commit_rows
 from support.readers import HEADER, T0, column, one, rows, save

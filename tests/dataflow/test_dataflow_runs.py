@@ -142,6 +142,6 @@ def test_an_analysis_committed_before_the_lease_is_taken_is_kept(sample, monkeyp
         roclake.analyze_runs(metrics="Twice=2*SQ_WAVES", only=True)
         return runs
 
-    monkeypatch.setattr("roclake.api.dataflow.existing_runs", listed_before_another_writer)
+    monkeypatch.setattr("roclake.api.analysis.dataflow.existing_runs", listed_before_another_writer)
     roclake.trace_runs()
     assert table("analyses", "dataflow", "metrics") == [(True, ["Twice=2*SQ_WAVES"])]

@@ -16,7 +16,7 @@ GOOD = [(0, 0, 1.0), (0, 1, 2.0), (5, 0, 3.0), (5, 1, 4.0)]
 
 @pytest.fixture(autouse=True)
 def small_files(monkeypatch):
-    monkeypatch.setattr(samples, "_LEAST_FILE_ROWS", 4)
+    monkeypatch.setattr(samples, "_MIN_FILE_ROWS", 4)
 
 
 def frame(counter, rows, pass_index=0):

@@ -5,8 +5,8 @@ import random
 import polars as pl
 
 from roclake.lake.samples import SampleScan
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import COORDINATE_DIMS, Unlabelled
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import COORDINATE_DIMS, Unlabelled
 from roclake.metrics.lower.inputs import lower_inputs
 
 SCHEMA = {"dispatch": pl.Int64, "position": pl.Int32, "value": pl.Float64}

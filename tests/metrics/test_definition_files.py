@@ -2,7 +2,7 @@ import pytest
 
 from roclake import Definitions, list_metrics
 from roclake.errors import DefinitionError
-from roclake.metrics import limits
+from roclake.metrics.language import limits
 
 BY_NAME = """\
 Twice:

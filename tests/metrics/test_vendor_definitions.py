@@ -5,9 +5,9 @@ import pytest
 
 import roclake
 from roclake.metrics.catalogue import catalogue
-from roclake.metrics.definition_files import read_definition_file
-from roclake.metrics.definitions import Layer
-from roclake.metrics.library import Library
+from roclake.metrics.definitions.definition import Layer
+from roclake.metrics.definitions.files import read_definition_file
+from roclake.metrics.definitions.library import Library
 from support.compiler_harness import analyse, assert_same, random_workload, read_definitions
 from support.synthetic import Gpu
 

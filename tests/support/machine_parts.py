@@ -2,7 +2,7 @@
 
 import pytest
 
-from roclake.collect.assemble import job
+from roclake.collect.assemble.grouping import job
 from roclake.rocm import installation
 
 CPU = {"type": "CPU"}

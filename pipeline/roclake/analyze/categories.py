@@ -8,7 +8,7 @@ from importlib.resources import files
 import polars as pl
 
 from roclake.errors import DefinitionError, did_you_mean
-from roclake.metrics.yaml_tree import Item, read_documents
+from roclake.metrics.definitions.yaml_tree import Item, read_documents
 from roclake.text import clipped
 
 COMMUNICATION, COPY_OR_FILL, OTHER = "communication", "copy or fill", "other"

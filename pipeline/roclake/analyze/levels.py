@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from roclake.errors import UsageError
-from roclake.metrics.definition_files import NAME
-from roclake.metrics.plan import Answer, MetricPlan
+from roclake.metrics.compiler.plan import Answer, MetricPlan
+from roclake.metrics.definitions.files import NAME
 from roclake.text import clipped
 
 NO_TOTAL = "it keeps dimensions and has no total; reduce it, or use --by instance"

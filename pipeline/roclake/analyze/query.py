@@ -19,7 +19,8 @@ from roclake.lake.diagnostics import Code
 from roclake.lake.tables.analysed import DISPATCH_METRICS, DISPATCH_SUMMARY, KERNEL_METRICS
 from roclake.lake.tables.raw import COORDINATES, MULTIPLEXED, POSITION
 from roclake.lake.tables.schema import INT32, TEXT
-from roclake.metrics import nodes
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.dimensions import coordinates
 from roclake.metrics.lower.kernel_instances import kernel_instance_inputs, kernel_instance_rows
 from roclake.metrics.lower.tables import (
@@ -28,7 +29,6 @@ from roclake.metrics.lower.tables import (
     instance_rows,
     scalar_inputs,
 )
-from roclake.metrics.plan import MetricPlan
 from roclake.text import clipped, counted
 
 _KERNEL, _SHAPE = ["kernel_name", "agent"], ["grid_size", "workgroup_size"]

@@ -8,14 +8,14 @@ from roclake.analyze.plan.request import read_question
 from roclake.api.arguments import Location, Locations, Texts, as_list
 from roclake.argument_types import type_checked
 from roclake.errors import DefinitionError, warn
-from roclake.metrics import nodes
-from roclake.metrics.comments import division_comments
-from roclake.metrics.definition_files import NAME, read_definition_file
-from roclake.metrics.definitions import ANY_ARCH, Definition, Layer
-from roclake.metrics.library import Library
-from roclake.metrics.naming import block_of
-from roclake.metrics.resolve import Resolver, check_library, required_counters
-from roclake.metrics.unparse import unparse
+from roclake.metrics.compiler.resolve import Resolver, check_library, required_counters
+from roclake.metrics.definitions.definition import ANY_ARCH, Definition, Layer
+from roclake.metrics.definitions.files import NAME, read_definition_file
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.hardware.naming import block_of
+from roclake.metrics.language import nodes
+from roclake.metrics.language.comments import division_comments
+from roclake.metrics.language.unparse import unparse
 from roclake.text import listing
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_ISDIR
 
-from roclake.collect.assemble.processes import PASS_FOLDER
+from roclake.collect.assemble.grouping.processes import PASS_FOLDER
 from roclake.collect.sources.description_files import DESCRIPTION_FILE
 from roclake.collect.sources.file_names import (
     ROCPROFV3_CSV_NAME,

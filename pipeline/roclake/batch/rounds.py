@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from roclake import progress
-from roclake.api.analysis_job import AnalysisJob
+from roclake.api.analysis.analysis_job import AnalysisJob
 from roclake.api.arguments import unpack_limit
 from roclake.batch import tasks
 from roclake.batch.cache import Cache, short_hash

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from roclake.api.analysis_job import AnalysisJob
+from roclake.api.analysis.analysis_job import AnalysisJob
 from roclake.batch.cache import Cache, short_hash
 from roclake.errors import DefinitionError, UsageError
 from roclake.lake.commit.writer_manifests import may_be_growing

@@ -10,7 +10,7 @@ import polars as pl
 
 from roclake.analyze.inputs import parts
 from roclake.analyze.plan.compilation import Compiled
-from roclake.api.analysis_job import AnalysisJob
+from roclake.api.analysis.analysis_job import AnalysisJob
 from roclake.batch.cache import short_hash
 from roclake.batch.folder_pattern import FolderPattern
 from roclake.batch.inbox import Delivery

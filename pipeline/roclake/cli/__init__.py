@@ -1,1 +1,1 @@
-"""The commands. Each imports the API only when it runs, so that `--help` does not load Polars."""
+"""The command line: the commands, and the options and output that they share."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roclake import progress
-from roclake.cli.commands import GROUPS, GroupedCommands
+from roclake.cli.commands.groups import GROUPS, GroupedCommands
 from roclake.cli.options import with_period
 from roclake.cli.output import print_message
 from roclake.cli.process import quiet_interrupts, reopened

@@ -18,11 +18,11 @@ import polars as pl
 
 from roclake import progress
 from roclake.agents import AgentOverrides
-from roclake.collect.assemble.grouping import Recording, as_one_run, group_runs
+from roclake.collect.assemble.grouping.recording_time import recording_time
+from roclake.collect.assemble.grouping.runs import Recording, as_one_run, group_runs
 from roclake.collect.assemble.matching import number_processes
-from roclake.collect.assemble.recording_time import recording_time
-from roclake.collect.assemble.run_agents import RunAgents
-from roclake.collect.assemble.run_tables import write_recording
+from roclake.collect.assemble.tables.run_agents import RunAgents
+from roclake.collect.assemble.tables.run_tables import write_recording
 from roclake.collect.model import Capture
 from roclake.collect.readers.pass_lists import pass_lists
 from roclake.collect.reimport.comparison import has_same_tables

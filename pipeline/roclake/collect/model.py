@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.assemble.pc_samples import PcSamples
-from roclake.collect.assemble.samples import SpilledSamples
-from roclake.collect.assemble.spilled_rows import Span, SpilledRows, hull, span_of
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.pc_samples import PcSamples
+from roclake.collect.spill.rows import Span, SpilledRows, hull, span_of
+from roclake.collect.spill.samples import SpilledSamples
 from roclake.lake.tables.instructions import INSTRUCTION_STATS
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.tables.schema import Table
-from roclake.metrics.definitions import Definition
-from roclake.metrics.dimensions import Extents
+from roclake.metrics.definitions.definition import Definition
+from roclake.metrics.language.dimensions import Extents
 
 AGENT_COLUMNS = ("agent", "source_agent", "destination_agent")
 

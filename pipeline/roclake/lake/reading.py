@@ -30,7 +30,7 @@ READ_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErro
 _FETCHED_BYTES = 2**18
 _BATCH_ROWS = 1_000_000
 _STREAMED_ROWS = 250_000
-_MOST_RETRIES = 8
+_MAX_RETRIES = 8
 OTHER_RELEASES: dict[str, Any] = {"missing_columns": "insert", "extra_columns": "ignore"}
 """These options let a scan read files that have fewer or more columns than today's."""
 
@@ -306,7 +306,7 @@ def retry_on_conflict(read: Callable[Arguments, Result]) -> Callable[Arguments, 
         # An iterator can be consumed only once, so keep its items for the retries.
         listed: Any = [list(each) if isinstance(each, Iterator) else each for each in arguments]
         kept: Any = {k: list(v) if isinstance(v, Iterator) else v for k, v in named.items()}
-        for _ in range(_MOST_RETRIES):
+        for _ in range(_MAX_RETRIES):
             with suppress(RunChanged):
                 return read(*listed, **kept)
         return read(*listed, **kept)

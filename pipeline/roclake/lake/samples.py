@@ -17,7 +17,7 @@ from roclake.lake.tables.raw import COUNTER_SAMPLES
 from roclake.lake.threads import overlapped
 
 # Smaller frames share a file until it has this many rows.
-_LEAST_FILE_ROWS = 250_000
+_MIN_FILE_ROWS = 250_000
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ def write_samples(store: Store, run_id: str, frames: Iterable[pl.DataFrame]) -> 
 def _frames_by_file(frames: Iterable[pl.DataFrame]) -> Iterator[list[pl.DataFrame]]:
     waiting: list[pl.DataFrame] = []
     for frame in (frame for frame in frames if frame.height):
-        if waiting and frame.height >= _LEAST_FILE_ROWS:
+        if waiting and frame.height >= _MIN_FILE_ROWS:
             yield waiting
             waiting = []
         waiting.append(frame)
-        if sum(each.height for each in waiting) >= _LEAST_FILE_ROWS:
+        if sum(each.height for each in waiting) >= _MIN_FILE_ROWS:
             yield waiting
             waiting = []
     if waiting:

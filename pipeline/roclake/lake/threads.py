@@ -11,7 +11,7 @@ import polars as pl
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 # Each thread holds an item, so this bounds the memory on a machine of any size.
-_MOST_THREADS = 3
+_MAX_THREADS = 3
 _WRITING_THREADS = 8
 
 
@@ -27,7 +27,7 @@ def writing_threads() -> Iterator[ThreadPoolExecutor]:
 
 def overlapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Yield `work(item)` in order, while threads work on the next few items."""
-    threads = min(pl.thread_pool_size(), _MOST_THREADS)
+    threads = min(pl.thread_pool_size(), _MAX_THREADS)
     pending: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import roclake
-from roclake.collect.assemble import run_tables
+from roclake.collect.assemble.tables import run_tables
 from support.lake_rows import analysis_warnings
 from support.synthetic import Gpu, Launch, Process, write_csv, write_json, write_rows
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import roclake
-from roclake.collect.assemble import pass_samples
+from roclake.collect.assemble.tables import pass_samples
 from roclake.collect.readers.rocpd import reader as rocpd_reader
 from roclake.errors import RoclakeWarning
 from support.lake_rows import analysis_warnings

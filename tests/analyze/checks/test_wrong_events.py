@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import roclake
-from roclake.metrics.faulty_events import wrong_events
+from roclake.metrics.hardware.faulty_events import wrong_events
 from support.collecting_machine import codes
 from support.synthetic import Gpu, Launch, Process, json_document
 

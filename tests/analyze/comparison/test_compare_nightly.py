@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 import roclake
-from roclake.api import selection
+from roclake.api.questions import selection
 from support.comparisons import row_of, store, timed
 from support.step_windows import store_window, training_steps
 from support.synthetic import Gpu, Launch

@@ -19,7 +19,7 @@ from roclake.lake.run_choice import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.storage.work_files import read_part, write_part
 from roclake.lake.tables.analysed import DIAGNOSTICS
-from roclake.metrics.library import Library
+from roclake.metrics.definitions.library import Library
 from support.compiler_harness import random_workload
 
 pytestmark = pytest.mark.usefixtures("made_up_counts")

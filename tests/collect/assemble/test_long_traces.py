@@ -7,9 +7,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import roclake
-from roclake.api import export
-from roclake.collect.assemble import spilled_rows
+from roclake.api.output import export
 from roclake.collect.readers.rocpd import database
+from roclake.collect.spill import rows as spilled_rows
 from roclake.lake import reading, windows
 from support.readers import FORMATS, T0, write_traced
 from support.synthetic import Launch, Process

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import roclake
-from roclake.collect.assemble.job import Job
+from roclake.collect.assemble.grouping.job import Job
 from support.readers import T0, column, one, rows
 from support.synthetic import Process, json_document, write_csv
 from support.synthetic_rocpd import write_rocpd

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pytest
 
 import roclake
-from roclake.collect.assemble import partitions, spill
-from roclake.collect.assemble.row_numbers import repeat_indices
+from roclake.collect.spill import partitions
+from roclake.collect.spill import values as spill
+from roclake.collect.spill.row_numbers import repeat_indices
 from roclake.errors import LakeError
 from support.readers import CLEAN, HEADER, column, rows, save
 from support.synthetic import Launch, Process, write_json
@@ -18,8 +19,8 @@ from support.synthetic import Launch, Process, write_json
 
 @pytest.fixture(params=[(2, 1), (1000, 1000)], ids=["tiny partitions", "one partition"])
 def any_partitions(request, monkeypatch):
-    monkeypatch.setattr(partitions, "MOST_VALUES", request.param[0])
-    monkeypatch.setattr(partitions, "LEAST_VALUES", request.param[1])
+    monkeypatch.setattr(partitions, "MAX_VALUES", request.param[0])
+    monkeypatch.setattr(partitions, "MIN_VALUES", request.param[1])
 
 
 def samples():

@@ -3,7 +3,7 @@
 import pytest
 
 import roclake
-from roclake.collect.assemble import run_agents
+from roclake.collect.assemble.tables import run_agents
 from roclake.errors import RoclakeWarning
 from support.readers import T0, column, one, records, rows, waves
 from support.synthetic import Gpu, Launch, Process, write_csv, write_rows

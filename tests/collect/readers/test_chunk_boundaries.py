@@ -25,12 +25,12 @@ def shrink(monkeypatch):
     def to(size, rows=3):
         for name, value in {
             "collect.sources.source.CHUNK_BYTES": size,
-            "collect.readers.json_cursor._LEAST_BATCH": size,
+            "collect.readers.json_cursor._MIN_BATCH": size,
             "collect.readers.rocpd.counters.ROWS_AT_ONCE": rows,
             "collect.readers.dispatch_frames._FEW_ROWS": 1,
-            "collect.assemble.partitions.MOST_VALUES": rows,
-            "collect.assemble.partitions.LEAST_VALUES": min(rows, 5),
-            "lake.samples._LEAST_FILE_ROWS": min(rows, 5),
+            "collect.spill.partitions.MAX_VALUES": rows,
+            "collect.spill.partitions.MIN_VALUES": min(rows, 5),
+            "lake.samples._MIN_FILE_ROWS": min(rows, 5),
         }.items():
             monkeypatch.setattr(f"roclake.{name}", value)
 

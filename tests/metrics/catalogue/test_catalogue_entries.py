@@ -7,9 +7,9 @@ import pytest
 import roclake
 from roclake.agents import Agent, AgentType
 from roclake.metrics.catalogue import catalogue
-from roclake.metrics.definition_files import read_definition_file
-from roclake.metrics.library import Library
-from roclake.metrics.resolve import Resolver, required_counters
+from roclake.metrics.compiler.resolve import Resolver, required_counters
+from roclake.metrics.definitions.files import read_definition_file
+from roclake.metrics.definitions.library import Library
 
 pytestmark = pytest.mark.usefixtures("made_up_counts")
 

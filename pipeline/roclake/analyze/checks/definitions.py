@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics import nodes
 from roclake.metrics.catalogue import hardware_counters
-from roclake.metrics.definitions import Layer
-from roclake.metrics.faulty_events import wrong_events
-from roclake.metrics.faulty_formulas import fault_of, possible_fault_of
+from roclake.metrics.definitions.definition import Layer
+from roclake.metrics.hardware.faulty_events import wrong_events
+from roclake.metrics.hardware.faulty_formulas import fault_of, possible_fault_of
+from roclake.metrics.language import nodes
 from roclake.text import listing
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
 from roclake.text import counted
 from roclake.units import format_number
 

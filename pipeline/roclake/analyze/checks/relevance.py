@@ -7,8 +7,8 @@ import polars as pl
 from roclake.analyze.plan.compilation import Compiled
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.analysed import DIAGNOSTICS
-from roclake.metrics import nodes
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
+from roclake.metrics.language import nodes
 
 _OF_NAMED_COUNTERS = (Code.DEAD_COUNTERS, Code.IMPLAUSIBLE_COUNTS, Code.COUNTER_ABSENT)
 _OF_PASSES = (Code.PASSES_DIFFER, Code.UNMATCHED_DISPATCHES)

@@ -32,7 +32,7 @@ _BOUNDS = (
     ("J", "", 0, 10**13, "0 to 10 TJ"),
 )
 # A busy machine delays a fast sampler by many intervals, so a gap also has a least length.
-_GAP_INTERVALS, _LEAST_GAP_NS = 10, 2 * 10**9
+_GAP_INTERVALS, _MIN_GAP_NS = 10, 2 * 10**9
 
 
 def checked_readings(run: Run) -> pl.LazyFrame:
@@ -93,7 +93,7 @@ def _gap() -> pl.Expr:
     usual = pl.max_horizontal(step.quantile(0.5, "lower"), nearby)
     read_at = pl.when(_VALUE.is_not_null()).then(_TIME)
     silence = read_at - read_at.forward_fill().shift()
-    return pl.when(silence > _GAP_INTERVALS * usual, silence > _LEAST_GAP_NS).then(silence)
+    return pl.when(silence > _GAP_INTERVALS * usual, silence > _MIN_GAP_NS).then(silence)
 
 
 def check_telemetry(run: Run, notes: Diagnostics) -> None:

@@ -8,7 +8,7 @@ from roclake import units
 from roclake.analyze.comparison.changes import Change
 from roclake.analyze.comparison.measures import metric_named
 from roclake.errors import UsageError
-from roclake.metrics.definition_files import NAME
+from roclake.metrics.definitions.files import NAME
 from roclake.text import clipped
 
 _NUMBER = r"[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?"

@@ -17,11 +17,11 @@ from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
 from roclake.analyze.tables.metrics import MetricTables, concat_rows
 from roclake.lake.tables.analysed import DISPATCH_METRICS, KERNEL_METRICS
-from roclake.metrics import nodes
-from roclake.metrics.definitions import Layer
-from roclake.metrics.inventory import Basis, weakest_basis
+from roclake.metrics.compiler.inventory import Basis, weakest_basis
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.definitions.definition import Layer
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.tables import scalar_inputs
-from roclake.metrics.plan import MetricPlan
 from roclake.products import rated_clock_mhz
 
 DURATION, CALLS, TOTAL = "duration", "calls", "total_duration"

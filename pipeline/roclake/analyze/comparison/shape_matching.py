@@ -14,7 +14,7 @@ from roclake.analyze.comparison.dispatches import SHAPE, Shape, proportions, sha
 from roclake.analyze.comparison.measures import CALLS, TOTAL, KernelMeasures, Measure, measure
 from roclake.analyze.comparison.significance import Noise
 from roclake.analyze.plan.compilation import Compiled
-from roclake.metrics.inventory import weakest_basis
+from roclake.metrics.compiler.inventory import weakest_basis
 
 _POOLED_NOTE = "all launches are pooled, because most time is in shapes that only one run has"
 

@@ -8,10 +8,10 @@ from roclake.analyze.findings.loads import UNITS
 from roclake.analyze.findings.outcomes import Outcomes
 from roclake.analyze.findings.readings import Readings
 from roclake.analyze.findings.rules import Kind, Rule
-from roclake.metrics import nodes
-from roclake.metrics.collectable import can_collect
-from roclake.metrics.definitions import Layer
-from roclake.metrics.plan import MetricPlan
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.definitions.collectable import can_collect
+from roclake.metrics.definitions.definition import Layer
+from roclake.metrics.language import nodes
 from roclake.text import listing
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from roclake.analyze.findings.readings import EXCESS, Readings
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 
 NEAR = 50
 """A unit with this load or more is near its limit."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from roclake.analyze.findings.loads import NEAR, Load, ranked_loads
 from roclake.analyze.findings.readings import Readings
 from roclake.analyze.findings.rules import Condition, Kind, Role, Rule
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 
 _Outcome = bool | None
 """None means that it could not be tested."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from roclake.analyze.findings.loads import NEAR, Load
 from roclake.analyze.findings.outcomes import Outcomes
 from roclake.analyze.findings.rules import Kind, Rule
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 
 LATENCY = "latency or occupancy"
 # Loads within this many points of each other, or of NEAR, do not settle the verdict.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from roclake import units
-from roclake.metrics import nodes
-from roclake.metrics.inventory import weakest_basis
+from roclake.metrics.compiler.inventory import weakest_basis
+from roclake.metrics.language import nodes
 
 EXCESS = "ActiveCycleExcess"
 # These are shares of the active cycles, which include the cycles that profiling adds to a launch.

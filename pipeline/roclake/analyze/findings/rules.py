@@ -12,9 +12,9 @@ from pathlib import Path
 from roclake.analyze.categories import is_category_rule
 from roclake.analyze.findings import loads, occupancy
 from roclake.errors import DefinitionError, did_you_mean
-from roclake.metrics.definition_files import NAME
-from roclake.metrics.resolve import Resolver
-from roclake.metrics.yaml_tree import Item, read_documents
+from roclake.metrics.compiler.resolve import Resolver
+from roclake.metrics.definitions.files import NAME
+from roclake.metrics.definitions.yaml_tree import Item, read_documents
 from roclake.text import clipped, decode_text
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -20,7 +20,7 @@ from roclake.lake.reading import Run
 from roclake.lake.tables.raw import PROCESSES
 from roclake.lake.tables.schema import Table
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.metrics.plan import MetricPlan
+from roclake.metrics.compiler.plan import MetricPlan
 
 UNDETERMINED_RULE = "undetermined"
 """The `rule` of a kernel for which no rule holds."""

@@ -33,7 +33,7 @@ from roclake.lake.tables.analysed import (
 )
 from roclake.lake.tables.raw import AGENTS, COUNTERS
 from roclake.lake.tables.schema import Table
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
 from roclake.version import VERSION
 
 Values = dict[str, dict[str, KernelMeasures]]

@@ -10,7 +10,7 @@ import polars as pl
 from roclake.analyze.inputs.queries import Result, aligned
 from roclake.errors import RoclakeError
 from roclake.lake.storage.scratch import scratch_folder
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.inputs import column_name
 
 # The results beyond this many bytes go to Arrow files in a scratch folder.

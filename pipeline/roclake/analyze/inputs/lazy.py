@@ -6,7 +6,7 @@ import polars as pl
 
 from roclake.analyze.inputs.queries import bounds_of, lower_query
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.inputs import column_name
 
 

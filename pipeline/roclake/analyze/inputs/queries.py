@@ -13,8 +13,8 @@ from roclake.lake.reading import readable
 from roclake.lake.samples import SampleScan, scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
 from roclake.lake.threads import overlapped
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR
 from roclake.metrics.lower.dimensions import coordinates
 from roclake.metrics.lower.dispatch_sets import is_in
 from roclake.metrics.lower.inputs import (

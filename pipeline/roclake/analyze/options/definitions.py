@@ -9,8 +9,8 @@ import msgspec
 
 from roclake.errors import DefinitionError
 from roclake.lake.commit.analysis_options import AnalysisOptions
-from roclake.metrics.definition_files import read_definition_file
-from roclake.metrics.definitions import Definition
+from roclake.metrics.definitions.definition import Definition
+from roclake.metrics.definitions.files import read_definition_file
 
 PYTHON = "Definitions"
 """This stands in for a file's name where a program made the definition."""

@@ -12,11 +12,11 @@ from roclake.analyze.findings.rules import load_rules
 from roclake.analyze.options.definitions import decode_definitions, defined_names
 from roclake.analyze.plan.request import Request, read_metric_options
 from roclake.lake.commit.analysis_options import AnalysisOptions
-from roclake.metrics import nodes
-from roclake.metrics.definitions import Definition, ExpressionError, Layer
-from roclake.metrics.library import Library
-from roclake.metrics.parse import parse
-from roclake.metrics.resolve import Resolver
+from roclake.metrics.compiler.resolve import Resolver
+from roclake.metrics.definitions.definition import Definition, ExpressionError, Layer
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.language import nodes
+from roclake.metrics.language.parse import parse
 from roclake.text import listing
 
 _FLAGS = {

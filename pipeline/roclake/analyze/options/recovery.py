@@ -10,8 +10,8 @@ from roclake.analyze.options.definitions import PYTHON, is_from, read_again
 from roclake.analyze.plan.compilation import Compiled
 from roclake.errors import DefinitionError
 from roclake.lake.commit.analysis_options import AnalysisOptions, UsedFormula
-from roclake.metrics.definitions import ANY_ARCH, Definition, Layer
-from roclake.metrics.naming import block_of
+from roclake.metrics.definitions.definition import ANY_ARCH, Definition, Layer
+from roclake.metrics.hardware.naming import block_of
 from roclake.text import listing
 
 

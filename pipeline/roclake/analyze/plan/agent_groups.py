@@ -7,15 +7,15 @@ from functools import cached_property, lru_cache
 from roclake.agents import PROPERTIES, Agent
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.plan.request import Request
-from roclake.metrics import nodes
-from roclake.metrics.definitions import Definition, Layer
-from roclake.metrics.dispatch_set import EVERY_DISPATCH
-from roclake.metrics.inventory import Inventory, PassDurations, RecordedCounter
-from roclake.metrics.library import Library
-from roclake.metrics.passes import PassOrder
-from roclake.metrics.plan import MetricPlan, Planner
-from roclake.metrics.resolve import Resolver
-from roclake.metrics.topology import SHAPING_PROPERTIES
+from roclake.metrics.compiler.inventory import Inventory, PassDurations, RecordedCounter
+from roclake.metrics.compiler.passes import PassOrder
+from roclake.metrics.compiler.plan import MetricPlan, Planner
+from roclake.metrics.compiler.resolve import Resolver
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.hardware.topology import SHAPING_PROPERTIES
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dispatch_set import EVERY_DISPATCH
 
 _CACHED_PLANS = 32
 # A placeholder for the file of a recording's definitions lets runs share their plans.

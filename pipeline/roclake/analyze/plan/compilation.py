@@ -13,12 +13,12 @@ from roclake.analyze.plan.pass_order import order_passes
 from roclake.analyze.plan.request import Request
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.reading import Run
-from roclake.metrics import nodes
-from roclake.metrics.comments import division_comments
-from roclake.metrics.definitions import Layer
-from roclake.metrics.passes import PassOrder
-from roclake.metrics.patterns import is_pattern, matching, without_patterns
-from roclake.metrics.resolve import Resolver, check_names
+from roclake.metrics.compiler.passes import PassOrder
+from roclake.metrics.compiler.resolve import Resolver, check_names
+from roclake.metrics.definitions.definition import Layer
+from roclake.metrics.definitions.patterns import is_pattern, matching, without_patterns
+from roclake.metrics.language import nodes
+from roclake.metrics.language.comments import division_comments
 
 
 @dataclass(frozen=True)

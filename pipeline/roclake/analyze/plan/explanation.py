@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.selected_runs import SelectedRun
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.inventory import Basis, InputSource
-from roclake.metrics.plan import Answer, MetricPlan
-from roclake.metrics.resolve import required_counters
-from roclake.metrics.topology import why_unknown
-from roclake.metrics.unparse import formula_hash, unparse
+from roclake.metrics.compiler.inventory import Basis, InputSource
+from roclake.metrics.compiler.plan import Answer, MetricPlan
+from roclake.metrics.compiler.resolve import required_counters
+from roclake.metrics.hardware.topology import why_unknown
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR
+from roclake.metrics.language.unparse import formula_hash, unparse
 from roclake.text import listing
 
 

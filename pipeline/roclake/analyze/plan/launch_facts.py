@@ -9,7 +9,7 @@ import polars as pl
 
 from roclake.agents import Agent
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 
 _VECTOR, _ACCUMULATION = pl.col("vgprs"), pl.col("accum_vgprs")
 _REGISTER_FILE = 512

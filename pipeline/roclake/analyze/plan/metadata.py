@@ -14,12 +14,12 @@ from roclake.lake.selected_runs import SelectedRun
 from roclake.lake.tables import raw
 from roclake.lake.tables.agent_rows import agents_of
 from roclake.lake.unknown_hosts import with_separate_gpus
-from roclake.metrics import nodes
-from roclake.metrics.definition_files import NAME
-from roclake.metrics.definitions import Definition, Layer
-from roclake.metrics.dimensions import Dim
-from roclake.metrics.dispatch_set import DispatchSet
-from roclake.metrics.inventory import PassDurations, RecordedCounter, measurement_of
+from roclake.metrics.compiler.inventory import PassDurations, RecordedCounter, measurement_of
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.files import NAME
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import Dim
+from roclake.metrics.language.dispatch_set import DispatchSet
 from roclake.metrics.lower.dispatch_sets import dispatch_set, is_in
 from roclake.text import counted
 

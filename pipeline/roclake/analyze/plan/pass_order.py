@@ -10,7 +10,7 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.reading import readable
 from roclake.lake.samples import scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES
-from roclake.metrics.passes import PassOrder
+from roclake.metrics.compiler.passes import PassOrder
 from roclake.text import listing
 
 # The best measure of a pass's length comes last.

@@ -8,10 +8,10 @@ from roclake.agents import AgentOverrides
 from roclake.analyze.categories import CategoryRule
 from roclake.analyze.findings.rules import Rule
 from roclake.errors import UsageError
-from roclake.metrics.definition_files import NAME
-from roclake.metrics.definitions import Definition, Layer
-from roclake.metrics.library import Library
-from roclake.metrics.patterns import is_glob
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.files import NAME
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.definitions.patterns import is_glob
 from roclake.text import clipped
 
 _ASSIGNMENT = re.compile(rf"\s*({NAME.pattern})\s*=(?!=)(.*)", re.DOTALL)

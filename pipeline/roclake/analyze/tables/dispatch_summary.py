@@ -7,7 +7,7 @@ import polars as pl
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.tables.launches import best_timed_rows, is_counted, timing_order
 from roclake.lake.tables.raw import DISPATCHES
-from roclake.metrics.passes import PassOrder
+from roclake.metrics.compiler.passes import PassOrder
 
 _RECORDED = ("rank", "duration_ns", "timing", "pass_index", "grid_size", "workgroup_size")
 _START = pl.when(pl.col("start_ns") > 0).then("start_ns")

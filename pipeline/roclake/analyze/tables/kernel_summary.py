@@ -8,8 +8,8 @@ from roclake.analyze.plan.metadata import RunMetadata
 from roclake.analyze.tables.launches import best_timed_rows, is_counted, timing_order
 from roclake.analyze.tables.metrics import number_kernels
 from roclake.kernel_labels import kernel_labels
-from roclake.metrics.inventory import Basis
-from roclake.metrics.passes import PassOrder
+from roclake.metrics.compiler.inventory import Basis
+from roclake.metrics.compiler.passes import PassOrder
 
 _SHORT_NAME_WIDTH = 60
 

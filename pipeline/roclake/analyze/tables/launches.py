@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.metrics.passes import PassOrder
+from roclake.metrics.compiler.passes import PassOrder
 
 _IS_UNTIMED = pl.col("duration_ns").is_null()
 _IS_DERIVED = (pl.col("timing") != "measured").fill_null(False)

@@ -10,8 +10,8 @@ from roclake.agents import PROPERTIES
 from roclake.analyze.plan.compilation import Compiled
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.tables.analysed import METRIC_STATUS
-from roclake.metrics import nodes
-from roclake.metrics.plan import MetricPlan
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.language import nodes
 from roclake.text import listing
 
 _NEVER_TOGETHER = "no kernel has all of its inputs: collect them in one pass"

@@ -13,9 +13,9 @@ from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.pooling import Pooling
 from roclake.lake.tables.schema import Table
 from roclake.lake.threads import overlapped
+from roclake.metrics.compiler.plan import MetricPlan
 from roclake.metrics.lower.labels import label_types
 from roclake.metrics.lower.tables import ScalarMetrics, instance_rows
-from roclake.metrics.plan import MetricPlan
 
 ROWS_AT_ONCE = 500_000
 _KERNEL = ("kernel_name", "agent")

@@ -10,8 +10,8 @@ import polars as pl
 
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.launches import is_counted, place_in, timing_order
-from roclake.metrics import nodes
-from roclake.metrics.plan import MetricPlan
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.language import nodes
 
 _KERNEL = ("kernel_name", "agent")
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 
 from roclake.agents import Agent
-from roclake.collect.assemble.counter_layout import CounterLayout, measured_block
-from roclake.collect.assemble.pass_samples import PassSamples
+from roclake.collect.assemble.tables.counter_layout import CounterLayout, measured_block
+from roclake.collect.assemble.tables.pass_samples import PassSamples
 from roclake.collect.checks.plausibility import impossible_counts, mark_dead_counters
 from roclake.collect.readers.counter_names import ACCUMULATOR, base_name
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.dimensions import value_count
-from roclake.metrics.topology import block_extents
+from roclake.metrics.hardware.topology import block_extents
+from roclake.metrics.language.dimensions import value_count
 from roclake.text import counted, listing
 
 _UNUSED = "values of {}, so no metric uses those values"

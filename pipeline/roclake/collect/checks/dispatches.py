@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.grouping import Pass
+from roclake.collect.assemble.grouping.runs import Pass
 from roclake.collect.model import distinct
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.text import clipped, counted, listing

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from roclake.agents import Agent, rdna_generation
-from roclake.collect.assemble.counter_layout import CounterLayout
-from roclake.metrics.physics import ALWAYS_COUNT
+from roclake.collect.assemble.tables.counter_layout import CounterLayout
+from roclake.metrics.hardware.physics import ALWAYS_COUNT
 
 _INSTRUCTIONS = {"SQ_INSTS", "SQ_INSTS_VALU", "VALUInsts"}
 _SMALLER_READS = {"GL2C_EA_RDREQ_32B", "GL2C_EA_RDREQ_64B", "GL2C_EA_RDREQ_128B"}

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import polars as pl
 
 from roclake.agents import channels_per_die
-from roclake.collect.assemble.counter_layout import CounterLayout
-from roclake.collect.assemble.partitions import flatten, partitions
-from roclake.collect.assemble.pass_samples import PassSamples
-from roclake.collect.assemble.run_agents import RunAgents
+from roclake.collect.assemble.tables.counter_layout import CounterLayout
+from roclake.collect.assemble.tables.pass_samples import PassSamples
+from roclake.collect.assemble.tables.run_agents import RunAgents
+from roclake.collect.spill.partitions import flatten, partitions
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.definition_files import CHANNEL_NAME
-from roclake.metrics.dimensions import Dim
-from roclake.metrics.naming import block_of
+from roclake.metrics.definitions.files import CHANNEL_NAME
+from roclake.metrics.hardware.naming import block_of
+from roclake.metrics.language.dimensions import Dim
 from roclake.text import counted
 
 # A channel that counts less than this is too noisy to estimate the number of channels from.
-_LEAST_CHANNEL_COUNT = 1000
+_MIN_CHANNEL_COUNT = 1000
 
 
 def check_topology(passes: Sequence[PassSamples], agents: RunAgents, notes: Diagnostics) -> None:
@@ -77,7 +77,7 @@ def _has_no_more_channels(
     ratios = []
     for each in with_channels:
         typical = _typical_channel(passes[each.pass_index], each)
-        if typical >= _LEAST_CHANNEL_COUNT and f"{each.counter}_sum" in means:
+        if typical >= _MIN_CHANNEL_COUNT and f"{each.counter}_sum" in means:
             ratios.append(means[f"{each.counter}_sum"] / typical)
     return sum(abs(ratio / implied - 1) < 0.05 for ratio in ratios) > len(ratios) / 2
 

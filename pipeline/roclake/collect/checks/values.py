@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import polars as pl
 
-from roclake.collect.assemble.partitions import RECORDED_NAME, Partition, partitions
-from roclake.collect.assemble.samples import SpilledSamples, ValueKind
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.partitions import RECORDED_NAME, Partition, partitions
+from roclake.collect.spill.samples import SpilledSamples, ValueKind
 from roclake.lake.diagnostics import Code
 from roclake.lake.threads import overlapped
 from roclake.text import counted, listing

@@ -25,7 +25,7 @@ from roclake.errors import RoclakeError
 from roclake.lake.description import Description
 from roclake.lake.diagnostics import Code
 from roclake.lake.storage.scratch import keep_folder, scratch_folder
-from roclake.metrics.library import Library
+from roclake.metrics.definitions.library import Library
 from roclake.progress import step
 
 _SIGNAL_BASE = 128

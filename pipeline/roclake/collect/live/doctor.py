@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from roclake.agents import Agent, AgentType, rdna_generation
-from roclake.collect.assemble.job import Job
+from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.live.rocprofv3.slots import find_family, has_no_counters
 from roclake.collect.live.system import kfd, probes, rocm
 from roclake.collect.live.system.sensors import Sensors

@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from roclake.agents import Agent, AgentType
-from roclake.collect.assemble.job import MOST_RANKS, Job
+from roclake.collect.assemble.grouping.job import MAX_RANKS, Job
 from roclake.collect.live.system import kfd
 from roclake.collect.live.worker_ranks import own_job
 from roclake.errors import LakeError
@@ -242,7 +242,7 @@ class LiveRun:
             if key not in self._processes:
                 ordinal = sum(index == pass_index for index, _ in self._processes)
                 owner = f"{self.manifest.slot}/{ordinal}"
-                free = (n for n in itertools.count(MOST_RANKS) if self.claim(f"process-{n}", owner))
+                free = (n for n in itertools.count(MAX_RANKS) if self.claim(f"process-{n}", owner))
                 self._processes[key] = number = next(free) if ordinal else self.manifest.slot
                 self.manifest.dispatches.setdefault(number, 0)
                 job = job or self.job

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from roclake.agents import Agent
-from roclake.collect.assemble.job import Job
+from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.live.collector import CollectOptions, Collector
 from roclake.collect.live.doctor import performance_level
 from roclake.collect.live.live_run import LiveRun
@@ -23,10 +23,10 @@ from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.parquet import write_file
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import DEFINITIONS
-from roclake.metrics.comments import division_comments
-from roclake.metrics.definitions import Definition
-from roclake.metrics.patterns import without_patterns
-from roclake.metrics.resolve import Resolver, check_names
+from roclake.metrics.compiler.resolve import Resolver, check_names
+from roclake.metrics.definitions.definition import Definition
+from roclake.metrics.definitions.patterns import without_patterns
+from roclake.metrics.language.comments import division_comments
 from roclake.rocm import installation
 from roclake.text import listing
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from roclake.collect.assemble.job import RANK_VARIABLES, Job
-from roclake.collect.assemble.ranks import Worker, choose_rank_source
+from roclake.collect.assemble.grouping.job import RANK_VARIABLES, Job
+from roclake.collect.assemble.grouping.ranks import Worker, choose_rank_source
 from roclake.collect.live.system.process_tree import running_pids
 
 POLL_SECONDS = 0.1

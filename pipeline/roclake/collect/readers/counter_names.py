@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from roclake.collect.assemble.samples import CounterKey
 from roclake.collect.readers.csv.header import column_key
+from roclake.collect.spill.samples import CounterKey
 from roclake.metrics.catalogue import catalogue
-from roclake.metrics.definition_files import CHANNEL_NAME
-from roclake.metrics.naming import block_of, by_convention
+from roclake.metrics.definitions.files import CHANNEL_NAME
+from roclake.metrics.hardware.naming import block_of, by_convention
 
 ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"
 """This counter sums its pass's level counter, such as SQ_LEVEL_WAVES, over all cycles."""

@@ -24,7 +24,7 @@ _FIRST_KEY = re.compile(r'\{\s*"\w+"')
 _STRUCTURE = re.compile(r'[]\[{},:"]')
 # The standard parser is slower than msgspec, but accepts NaN and says where it stopped.
 _STANDARD_DECODER = json.JSONDecoder(strict=False)
-_LEAST_BATCH, _MAX_BATCH = 2**15, 2**22
+_MIN_BATCH, _MAX_BATCH = 2**15, 2**22
 
 
 class TruncatedError(Exception):
@@ -107,15 +107,15 @@ class Cursor:
         """
         read = self._item_as_written if as_written else self._item
         self._at += 1
-        count, size, has_more = 0, _LEAST_BATCH, not self._accept("]")
+        count, size, has_more = 0, _MIN_BATCH, not self._accept("]")
         while has_more:
             self.peek()
-            if len(self._text) - self._at < _LEAST_BATCH:
+            if len(self._text) - self._at < _MIN_BATCH:
                 self._read_more()
             end = self._likely_item_end(size)
             batch, size = self._decode_batch(model, end), min(4 * size, _MAX_BATCH)
             if not batch:  # Parsing item by item finds the error, or gets past a NaN.
-                end = self._characters + max(end, self._at + _LEAST_BATCH)
+                end = self._characters + max(end, self._at + _MIN_BATCH)
                 try:
                     while has_more and (not batch or self._characters + self._at < end):
                         batch.append(read(model, f"{path}[{count + len(batch)}]"))

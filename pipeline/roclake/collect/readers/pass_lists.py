@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from roclake.collect.readers.counter_names import usual_spelling
 from roclake.collect.sources.source import Source
 from roclake.errors import DefinitionError
-from roclake.metrics.yaml_tree import Item, read_documents
+from roclake.metrics.definitions.yaml_tree import Item, read_documents
 from roclake.text import decode_text, natural_order
 
 YAML_SUFFIXES = (".yaml", ".yml")

@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.model import AGENT_COLUMNS, Capture, distinct, time_between
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.readers.csv.dispatch_columns import (
@@ -28,6 +27,7 @@ from roclake.collect.readers.sdk.pc_samples import sample_rows, spill_samples
 from roclake.collect.readers.sdk.replay import replay_numbers, split_replays, with_replays
 from roclake.collect.sources.file_names import ROCPROFV3_CSV_NAME
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.pc_samples import PcSamples
 from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePath
 
-from roclake.collect.assemble.grouping import Recording
+from roclake.collect.assemble.grouping.runs import Recording
 from roclake.collect.sources.source import Source
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.text import counted, listing

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
-from roclake.metrics.definition_files import read_definitions
-from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.files import read_definitions
 
 _HARDWARE = "hardware_counters.txt"
 _ALIKE = {

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import polars as pl
 
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import Shape, Unlabelled
+from roclake.metrics.hardware.topology import RECORD_ORDER
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import Shape, Unlabelled
+from roclake.metrics.language.traversal import BottomUp
 from roclake.metrics.lower.expressions import VALUE, expression, non_constant
-from roclake.metrics.topology import RECORD_ORDER
-from roclake.metrics.traversal import BottomUp
 
 Lower = Callable[[nodes.Node], pl.LazyFrame]
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from roclake.metrics.dispatch_set import DispatchSet
+from roclake.metrics.language.dispatch_set import DispatchSet
 
 
 def dispatch_set(dispatches: pl.Series) -> DispatchSet:

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from roclake.metrics import nodes
-from roclake.metrics.functions import FUNCTIONS, OPERATORS
+from roclake.metrics.language import nodes
+from roclake.metrics.language.functions import FUNCTIONS, OPERATORS
 
 VALUE = pl.col("value")
 

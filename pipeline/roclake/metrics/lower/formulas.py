@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import polars as pl
 
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.functions import STEPS
+from roclake.metrics.compiler.plan import Answer
+from roclake.metrics.compiler.simplify import is_linear
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR
+from roclake.metrics.language.functions import STEPS
 from roclake.metrics.lower.expressions import expression
 from roclake.metrics.lower.inputs import column_name, is_aggregate
-from roclake.metrics.plan import Answer
-from roclake.metrics.simplify import is_linear
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,12 @@ from functools import lru_cache
 import polars as pl
 
 from roclake.lake.samples import SampleScan
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR, Unlabelled, strides
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR, Unlabelled, strides
+from roclake.metrics.language.unparse import unparse
 from roclake.metrics.lower.dimensions import REDUCTIONS, coordinates, lower_dimensions
 from roclake.metrics.lower.dispatch_sets import is_in
 from roclake.metrics.lower.expressions import VALUE
-from roclake.metrics.unparse import unparse
 from roclake.text import clipped
 
 CounterKey = tuple[str, int]

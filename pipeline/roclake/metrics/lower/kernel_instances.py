@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
+from roclake.metrics.compiler.plan import Answer, MetricPlan
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR
 from roclake.metrics.lower.dimensions import coordinates, first_available, lower_dimensions
 from roclake.metrics.lower.expressions import VALUE, for_output
 from roclake.metrics.lower.formulas import averaged_inputs, dispatch_value, input_columns
 from roclake.metrics.lower.labels import Labels
 from roclake.metrics.lower.tables import Inputs, instance_inputs, instance_values
-from roclake.metrics.plan import Answer, MetricPlan
 
 
 def kernel_instance_inputs(plan: MetricPlan) -> list[nodes.Node]:

@@ -9,9 +9,9 @@ from itertools import accumulate
 
 import polars as pl
 
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
+from roclake.metrics.compiler.plan import Answer, MetricPlan
 from roclake.metrics.lower.expressions import VALUE
-from roclake.metrics.plan import Answer, MetricPlan
 
 _ROUNDING = 1e-9
 # Two executions never count quite alike. This share of a range is allowed for that.

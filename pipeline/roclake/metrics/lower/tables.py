@@ -6,14 +6,14 @@ from typing import Protocol
 
 import polars as pl
 
-from roclake.metrics import nodes
-from roclake.metrics.dimensions import SCALAR
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
+from roclake.metrics.compiler.plan import MetricPlan
+from roclake.metrics.language import nodes
+from roclake.metrics.language.dimensions import SCALAR
 from roclake.metrics.lower.dimensions import coordinates, first_available, lower_dimensions
 from roclake.metrics.lower.expressions import VALUE, for_output
 from roclake.metrics.lower.formulas import Choice, Formula, Mean, lower_formula
 from roclake.metrics.lower.labels import Labels, LabelTypes
-from roclake.metrics.plan import MetricPlan
 
 _SPREAD = ("min", "median", "max")
 

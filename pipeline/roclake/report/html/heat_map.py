@@ -10,7 +10,7 @@ import polars as pl
 from roclake.lake.samples import scan_samples
 from roclake.lake.tables.analysed import DISPATCH_METRICS
 from roclake.lake.tables.raw import COUNTERS, DISPATCHES
-from roclake.metrics.inventory import Basis
+from roclake.metrics.compiler.inventory import Basis
 from roclake.report.html.kernels import Kernel, Kernels
 from roclake.report.html.markup import Html, absent, chart, note, tag
 from roclake.text import counted

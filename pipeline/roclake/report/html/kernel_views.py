@@ -12,7 +12,7 @@ import polars as pl
 from roclake.lake.reading import Run
 from roclake.lake.tables.analysed import KERNEL_METRICS
 from roclake.lake.tables.raw import DISPATCHES
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 from roclake.report.display_units import DisplayUnits
 from roclake.report.kernel.data import COUNTERS_TOPIC, Gpu, KernelReader
 from roclake.report.kernel.heading import place_in_run

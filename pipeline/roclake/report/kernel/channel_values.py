@@ -15,7 +15,7 @@ from roclake.analyze.query import Query
 from roclake.analyze.selection.criteria import Selection
 from roclake.lake.reading import Run
 from roclake.lake.tables.raw import COUNTERS
-from roclake.metrics.library import Library
+from roclake.metrics.definitions.library import Library
 
 
 class ChannelMetric(NamedTuple):

@@ -20,7 +20,8 @@ from roclake.lake.tables.analysed import (
 from roclake.lake.tables.instructions import HOT_INSTRUCTIONS
 from roclake.lake.tables.raw import AGENTS, COUNTERS, DISPATCHES
 from roclake.lake.tables.summaries import FINDINGS
-from roclake.metrics import nodes, patterns
+from roclake.metrics.definitions import patterns
+from roclake.metrics.language import nodes
 from roclake.report.kernel.channel_values import channel_values
 from roclake.report.kernel.view import LAUNCH, TIME, Measurement
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from roclake.metrics import nodes
+from roclake.metrics.language import nodes
 from roclake.report.kernel.data import Record
 from roclake.report.kernel.values import Values
 from roclake.report.kernel.view import (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from roclake.errors import UsageError, did_you_mean
-from roclake.metrics import patterns
+from roclake.metrics.definitions import patterns
 from roclake.report.kernel.channels import CHANNELS, channels
 from roclake.report.kernel.data import COUNTERS_TOPIC, CUSTOM_TOPIC
 from roclake.report.kernel.instructions import HOT_INSTRUCTIONS, hot_instructions

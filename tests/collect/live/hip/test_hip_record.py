@@ -9,7 +9,7 @@ import types
 import pytest
 
 import roclake
-from roclake.api.record import record
+from roclake.api.recording.record import record
 from roclake.collect.live.hip.hip_python import backlog, tracer
 from roclake.collect.live.live_run import LiveRun
 from roclake.collect.live.system import probes
@@ -22,7 +22,7 @@ SUCCESS = hip.hipError_t.hipSuccess
 START = """
         import os, threading
         from hip import hip
-        from roclake.api.record import record
+        from roclake.api.recording.record import record
 """
 
 

@@ -75,7 +75,7 @@ CALLS = [
 PROGRAM = """
 import ctypes
 from hip import hip
-from roclake.api.record import record
+from roclake.api.recording.record import record
 Kind = hip.hipMemcpyKind
 with record():
 """

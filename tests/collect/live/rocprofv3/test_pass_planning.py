@@ -22,8 +22,8 @@ from roclake.collect.live.rocprofv3.pass_plan import make_plan
 from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError, RoclakeWarning
 from roclake.metrics.catalogue import counters_of
-from roclake.metrics.definition_files import read_definition_file
-from roclake.metrics.library import Library
+from roclake.metrics.definitions.files import read_definition_file
+from roclake.metrics.definitions.library import Library
 from roclake.rocm import installation
 from support.machine_parts import CPU, DEFINITIONS, bare, install  # noqa: F401
 from support.sysfs_tree import write_tree

@@ -8,11 +8,11 @@ import time
 import pytest
 
 from roclake.agents import PROPERTIES
-from roclake.collect.assemble.job import Job
+from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.sensors import Sensors
 from roclake.lake.tables.events import TELEMETRY
-from roclake.metrics.definitions import Layer
+from roclake.metrics.definitions.definition import Layer
 from roclake.rocm import installation
 from support.machine_parts import CPU, bare, install  # noqa: F401
 from support.sysfs_tree import write_tree

@@ -12,11 +12,11 @@ from roclake.lake.diagnostics import Code
 from roclake.lake.reading import readable
 from roclake.lake.samples import scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES
-from roclake.metrics.dimensions import value_count
-from roclake.metrics.inventory import RecordedCounter
-from roclake.metrics.topology import block_extents
+from roclake.metrics.compiler.inventory import RecordedCounter
+from roclake.metrics.hardware.topology import block_extents
+from roclake.metrics.language.dimensions import value_count
 
-_MOST_32_BITS = 2**32 - 1
+_MAX_32_BITS = 2**32 - 1
 # No count comes near this in a year. An unsigned difference that went below zero is above it.
 _WRAPPED = 2.0**60
 # Where a total is this near to its ceiling, its busiest instances have reached theirs.
@@ -36,9 +36,9 @@ def check_ceilings(
     suspects = scan_samples(metadata.run, keys).rows.filter(
         pl.col("counter").is_in(list(names)),
         pl.col("pass_index").is_in(list(passes)),
-        _VALUE.is_between(_NEARLY_FULL * _MOST_32_BITS, math.inf) | (_VALUE < 0),
+        _VALUE.is_between(_NEARLY_FULL * _MAX_32_BITS, math.inf) | (_VALUE < 0),
     )
-    is_full = (_VALUE > 0) & (_VALUE < 2.0**48) & (_VALUE % _MOST_32_BITS == 0)
+    is_full = (_VALUE > 0) & (_VALUE < 2.0**48) & (_VALUE % _MAX_32_BITS == 0)
     is_no_count = ~_VALUE.is_between(0, _WRAPPED)
     ceilings = {
         (item.name, ceiling)
@@ -57,7 +57,7 @@ def check_ceilings(
         yield Fault(
             Code.SATURATED_COUNTER,
             f"{name} is saturated",
-            rows.remove(is_no_count).with_columns(times=_VALUE / _MOST_32_BITS),
+            rows.remove(is_no_count).with_columns(times=_VALUE / _MAX_32_BITS),
             "{value:,.0f} is {times:.4g} x the most that a 32-bit counter holds",
             (hardware[name],),
         )
@@ -72,4 +72,4 @@ def _ceiling(metadata: RunMetadata, key: str, name: str, item: RecordedCounter) 
     if not (is_total and name.startswith("SQ_") and (agent.arch or "").startswith("gfx11")):
         return None
     extents = block_extents("SQ", agent)
-    return (extents and value_count(extents) * _MOST_32_BITS) or None
+    return (extents and value_count(extents) * _MAX_32_BITS) or None

@@ -10,10 +10,10 @@ from roclake.agents import channels_per_die
 from roclake.analyze.checks.physics.dies import is_one_die_of_channels
 from roclake.analyze.checks.physics.totals import read_sums, sum_of
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.metrics.inventory import RecordedCounter
+from roclake.metrics.compiler.inventory import RecordedCounter
 
 # A counter that counts less than this on a dispatch differs too much from pass to pass.
-_LEAST_COUNT = 1000
+_MIN_COUNT = 1000
 # A few counters settle it for all, since one profiler wrote them.
 _COMPARED = 5
 
@@ -54,5 +54,5 @@ def _are_of_one_die(
     ][:_COMPARED]
     sums = read_sums(metadata, [node for pair in pairs for node in pair])
     means = ([sums[node].select(pl.mean("value")).item() or 0 for node in pair] for pair in pairs)
-    shares = [columns / total for columns, total in means if total >= _LEAST_COUNT]
+    shares = [columns / total for columns, total in means if total >= _MIN_COUNT]
     return bool(shares) and statistics.median(shares) < (1 + 1 / (dies or 2)) / 2

@@ -9,8 +9,8 @@ from roclake.analyze.checks.physics.faults import Fault
 from roclake.analyze.checks.physics.totals import CYCLE_COUNTERS, KEYS, most_cycles, read_totals
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics import nodes
-from roclake.metrics.physics import ALWAYS_COUNT, LONG_DISPATCH_NS
+from roclake.metrics.hardware.physics import ALWAYS_COUNT, LONG_DISPATCH_NS
+from roclake.metrics.language import nodes
 
 EVERY_COUNTER = "*"
 """In `Fault.counters`, this stands for all the counters of the pass."""

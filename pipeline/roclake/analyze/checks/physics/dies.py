@@ -11,13 +11,13 @@ from roclake.agents import Agent, channels_per_die
 from roclake.analyze.checks.physics.totals import CYCLE_COUNTERS, most_cycles, read_totals
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.inventory import RecordedCounter
+from roclake.metrics.compiler.inventory import RecordedCounter
 
 # A partition of an MI300 or MI350 has one of these numbers of dies.
 _DIE_COUNTS = (1, 2, 4, 6, 8)
 # A die has 38 active compute units on most MI300s, and 20 or 16 on an MI308X. It has 40 in all.
 _CUS_OF_A_DIE = {"gfx940": (38,), "gfx941": (38,), "gfx942": (38, 20, 16), "gfx950": (32,)}
-_MOST_CUS_OF_A_DIE = 40
+_MAX_CUS_OF_A_DIE = 40
 # A GPU under load runs at this share of its top clock, or more.
 SLOWEST_CLOCK = 0.4
 
@@ -43,7 +43,7 @@ def correct_dies(metadata: RunMetadata, notes: Diagnostics) -> None:
                     f"mean {dies} dies, so num_xcc = {dies} is used"
                 )
                 notes.add(Code.DIES_INFERRED, message)
-            elif declared and (cus % declared or cus / declared > _MOST_CUS_OF_A_DIE):
+            elif declared and (cus % declared or cus / declared > _MAX_CUS_OF_A_DIE):
                 agent = replace(agent, implied=_following(agent, dies) | dict(agent.implied))
         metadata.agents[key] = agent
 

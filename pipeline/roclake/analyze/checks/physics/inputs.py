@@ -18,8 +18,8 @@ from roclake.analyze.checks.physics.times import check_times
 from roclake.analyze.plan.agent_groups import AgentGroup
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Diagnostics
-from roclake.metrics import nodes
-from roclake.metrics.inventory import RecordedCounter, measurement_of
+from roclake.metrics.compiler.inventory import RecordedCounter, measurement_of
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.dispatch_sets import dispatch_set
 from roclake.metrics.lower.inputs import is_aggregate
 

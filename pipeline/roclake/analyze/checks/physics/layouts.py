@@ -9,12 +9,12 @@ import polars as pl
 from roclake.agents import Agent
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.diagnostics import Code, Diagnostics
-from roclake.metrics.dimensions import value_count
-from roclake.metrics.faulty_formulas import fault_of
-from roclake.metrics.inventory import RecordedCounter
-from roclake.metrics.naming import block_of
-from roclake.metrics.physics import RECORD_LIMITS
-from roclake.metrics.topology import block_extents
+from roclake.metrics.compiler.inventory import RecordedCounter
+from roclake.metrics.hardware.faulty_formulas import fault_of
+from roclake.metrics.hardware.naming import block_of
+from roclake.metrics.hardware.physics import RECORD_LIMITS
+from roclake.metrics.hardware.topology import block_extents
+from roclake.metrics.language.dimensions import value_count
 from roclake.text import listing
 
 

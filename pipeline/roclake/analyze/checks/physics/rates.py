@@ -13,7 +13,7 @@ from roclake.lake.diagnostics import Code
 from roclake.lake.reading import readable
 from roclake.lake.samples import scan_samples
 from roclake.lake.tables.raw import COUNTER_SAMPLES
-from roclake.metrics.inventory import RecordedCounter
+from roclake.metrics.compiler.inventory import RecordedCounter
 
 # The most that each kind of counter can count in one cycle. A compute unit has up to four SIMDs,
 # and no GPU has four L2 channels for each compute unit.

@@ -7,10 +7,10 @@ import polars as pl
 from roclake.agents import Agent
 from roclake.analyze.inputs.queries import aligned, plan_queries, run_queries
 from roclake.analyze.plan.metadata import RunMetadata
-from roclake.metrics import nodes
-from roclake.metrics.inventory import RecordedCounter
+from roclake.metrics.compiler.inventory import RecordedCounter
+from roclake.metrics.hardware.topology import most_dies
+from roclake.metrics.language import nodes
 from roclake.metrics.lower.inputs import column_name, counter_key, samples_in
-from roclake.metrics.topology import most_dies
 
 KEYS = ("dispatch", "pass_index")
 CYCLE_COUNTERS = ("GRBM_GUI_ACTIVE", "GRBM_COUNT")

@@ -1,10 +1,10 @@
 """Defines the named sets of metrics that `--set` accepts."""
 
 from roclake.errors import UsageError, did_you_mean
-from roclake.metrics import nodes
 from roclake.metrics.catalogue import catalogue
-from roclake.metrics.library import Library
-from roclake.metrics.resolve import Resolver
+from roclake.metrics.compiler.resolve import Resolver
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.language import nodes
 from roclake.text import clipped
 
 _ALL, _FULL = "all", "full"

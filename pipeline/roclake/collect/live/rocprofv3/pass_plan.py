@@ -10,14 +10,14 @@ from roclake.collect.live.rocprofv3.packing import PackedCounter, pack
 from roclake.collect.live.rocprofv3.slots import ACCUMULATOR_SLOTS, CONSERVATIVE
 from roclake.collect.live.rocprofv3.target import Target
 from roclake.errors import DefinitionError
-from roclake.metrics import nodes
-from roclake.metrics.definitions import Definition, ExpressionError
-from roclake.metrics.library import Library
-from roclake.metrics.naming import block_of
-from roclake.metrics.parse import parse
-from roclake.metrics.patterns import matching, without_patterns
-from roclake.metrics.resolve import Resolver, check_library, required_counters
-from roclake.metrics.unparse import unparse
+from roclake.metrics.compiler.resolve import Resolver, check_library, required_counters
+from roclake.metrics.definitions.definition import Definition, ExpressionError
+from roclake.metrics.definitions.library import Library
+from roclake.metrics.definitions.patterns import matching, without_patterns
+from roclake.metrics.hardware.naming import block_of
+from roclake.metrics.language import nodes
+from roclake.metrics.language.parse import parse
+from roclake.metrics.language.unparse import unparse
 from roclake.rocm.releases import RELEASES, first_release_with
 from roclake.text import listing
 

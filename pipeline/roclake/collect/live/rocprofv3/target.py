@@ -14,12 +14,12 @@ from roclake.collect.live.rocprofv3.slots import (
 from roclake.collect.live.rocprofv3.value_counts import most_values
 from roclake.errors import UsageError, did_you_mean
 from roclake.metrics.catalogue import counters_of
-from roclake.metrics.definitions import Definition
-from roclake.metrics.naming import BLOCKS
+from roclake.metrics.definitions.definition import Definition
+from roclake.metrics.hardware.naming import BLOCKS
 from roclake.rocm.releases import Release, version_numbers
 from roclake.text import clipped
 
-_MOST_SLOTS = 64
+_MAX_SLOTS = 64
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def checked_slots(given: Mapping[str, int | str], declared: Sequence[Definition]
         option = f"--slots {clipped(name)}={clipped(text)}"
         if block not in blocks:
             raise UsageError(f"{option}: there is no such block{did_you_mean(block, blocks)}")
-        if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= _MOST_SLOTS):
-            raise UsageError(f"{option}: give a whole number from 1 to {_MOST_SLOTS}")
+        if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= _MAX_SLOTS):
+            raise UsageError(f"{option}: give a whole number from 1 to {_MAX_SLOTS}")
         slots["SQ" if block == "SQC" else block] = int(text)
     return slots

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from roclake.agents import Agent, AgentType
-from roclake.metrics.dimensions import value_count
-from roclake.metrics.topology import block_extents
+from roclake.metrics.hardware.topology import block_extents
+from roclake.metrics.language.dimensions import value_count
 
 _SIZES = ("num_xcc", "num_shader_banks", "simd_arrays_per_engine", "cu_count", "l2_channels")
 # These are the `_SIZES` of each architecture's largest GPU. The last entry is for unknown ones.
@@ -23,7 +23,7 @@ _LARGEST = {
     r".*": (8, 32, 1, 304, 128),
 }
 _IN_EACH_ARRAY = frozenset({"SQ", "SQG", "SPI", "TA", "TD", "TCP", "GL1A", "GL1C"})
-_MOST_IN_AN_ARRAY, _MOST_ON_A_DIE = 16, 32
+_MAX_IN_AN_ARRAY, _MAX_ON_A_DIE = 16, 32
 
 
 def most_values(block: str, arch: str, gpus: Sequence[Agent]) -> int:
@@ -41,5 +41,5 @@ def _values(block: str, gpu: Agent) -> int:
     if (extents := block_extents(block, gpu)) is not None:
         return value_count(extents)
     if block in _IN_EACH_ARRAY:
-        return _MOST_IN_AN_ARRAY * gpu.properties["array_count"]
-    return _MOST_ON_A_DIE * gpu.properties["num_xcc"]
+        return _MAX_IN_AN_ARRAY * gpu.properties["array_count"]
+    return _MAX_ON_A_DIE * gpu.properties["num_xcc"]

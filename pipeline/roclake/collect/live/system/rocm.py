@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from roclake.collect.live.system import probes
 from roclake.errors import DefinitionError
-from roclake.metrics.definition_files import file_contents, read_definitions
-from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.files import file_contents, read_definitions
 from roclake.rocm import installation
 from roclake.rocm.releases import NEWEST, Release, release_of, release_with_help
 

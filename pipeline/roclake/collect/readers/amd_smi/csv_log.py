@@ -8,7 +8,7 @@ from roclake.collect.readers.csv.numbers import clean_fields
 from roclake.lake.tables.events import TELEMETRY
 
 _ONLY_IN_MONITOR = ("gfx", "powerusage", "memorytemperature", "memclock", "vramused", "xcp")
-_LEAST_VRAM_MB = 512
+_MIN_VRAM_MB = 512
 
 
 def readings(batch: CsvBatch) -> pl.DataFrame:
@@ -36,7 +36,7 @@ def _has_vram_in_gb(batch: CsvBatch) -> bool:
     index = batch.index_of("vramtotal")
     if index is None or batch.header.has("vramfree") or not batch.is_numeric(index):
         return False
-    return (batch.numbers([index], are_whole=True) < _LEAST_VRAM_MB).all()
+    return (batch.numbers([index], are_whole=True) < _MIN_VRAM_MB).all()
 
 
 def _times(batch: CsvBatch) -> pl.Series:

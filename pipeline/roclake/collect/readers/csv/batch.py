@@ -18,7 +18,7 @@ from roclake.errors import RecordingError
 from roclake.text import clipped
 
 # From here on, a spreadsheet shows a number in exponent notation, and saves only six digits.
-_LEAST_ROUNDED = 1e11
+_MIN_ROUNDED = 1e11
 
 
 @dataclass(frozen=True)
@@ -120,11 +120,11 @@ class CsvBatch:
             values = fields.cast(pl.Float64, strict=False)
             is_invalid = fields.is_not_null() & ~values.is_finite().fill_null(False)
             self._refuse(is_invalid, indices, "is not a number")
-        elif (values >= _LEAST_ROUNDED).any():
+        elif (values >= _MIN_ROUNDED).any():
             fields = pl.Series("", written)
         else:
             return values
-        large = fields.filter(values >= _LEAST_ROUNDED)
+        large = fields.filter(values >= _MIN_ROUNDED)
         if count := int(large.str.contains(r"^\d(\.\d{1,5})?E\+\d+$").sum()):
             self.roundings.append(Rounding(tuple(indices), count))
         return values

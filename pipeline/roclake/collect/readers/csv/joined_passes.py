@@ -7,7 +7,7 @@ from itertools import groupby
 from roclake.collect.readers.counter_names import ACCUMULATOR, base_name
 from roclake.collect.readers.csv.wide_table import CounterColumn
 from roclake.collect.readers.pass_lists import PassList
-from roclake.metrics.naming import block_of
+from roclake.metrics.hardware.naming import block_of
 
 UNLISTED = "unlisted"
 """The name of the pass that gets the counters whose real pass is unknown."""

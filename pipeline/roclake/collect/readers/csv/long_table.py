@@ -7,8 +7,6 @@ from itertools import chain
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
-from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import group_channels, usual_spelling
 from roclake.collect.readers.csv.batch import CsvBatch
@@ -20,6 +18,8 @@ from roclake.collect.readers.csv.dispatch_columns import (
 from roclake.collect.readers.csv.file import CsvFile
 from roclake.collect.readers.dispatch_frames import compact, has_duplicate_ids
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
+from roclake.collect.spill.values import spill_rows
 from roclake.lake.tables.raw import DISPATCHES
 
 _RECORD_HEADINGS = {*DISPATCH_HEADINGS, "agentid", "guid", "replaypass"}

@@ -12,7 +12,7 @@ from roclake.lake.diagnostics import Code
 from roclake.text import clipped
 
 LONGEST_LINE = 8 * 2**20
-_MOST_LOG_LINES = 100_000
+_MAX_LOG_LINES = 100_000
 _LOG_LINE = re.compile(r"""(?!")\s*+(#|```|\W*+[A-Za-z][\w:.\]']* )""")
 
 
@@ -47,8 +47,8 @@ def repair_rows(
             if _is_log_line(line, header):
                 message = f"{location} is not a row: {clipped(line.strip())!r}"
                 source.note(Code.IGNORED_TEXT, message)
-                if len(source.notes.counts) > _MOST_LOG_LINES:
-                    message = f"more than the limit of {_MOST_LOG_LINES:,} lines are not rows"
+                if len(source.notes.counts) > _MAX_LOG_LINES:
+                    message = f"more than the limit of {_MAX_LOG_LINES:,} lines are not rows"
                     raise source.error(message, location)
             elif match["end"] or is_long:
                 raise source.error(f"the row has {problem}", location)

@@ -18,7 +18,7 @@ _ROWS_COMPARED = 50
 # pyarrow accepts a quote that is still open at the end. After these line breaks, it costs a row.
 _PADDING = b"\r\n\r\n"
 # A spreadsheet may save all of a sheet's empty rows. Each costs memory for every column.
-_MOST_EMPTY_LINES, _MOST_EMPTY_FIELDS = 2**20, 2**25
+_MAX_EMPTY_LINES, _MAX_EMPTY_FIELDS = 2**20, 2**25
 
 
 class Rows(NamedTuple):
@@ -80,7 +80,7 @@ def _refuse_mostly_empty(
 ) -> None:
     """Refuse a file with far more lines than rows. A small gzip can hold millions of them."""
     width = len(header.names)
-    allowed = min(_MOST_EMPTY_LINES, _MOST_EMPTY_FIELDS // width)
+    allowed = min(_MAX_EMPTY_LINES, _MAX_EMPTY_FIELDS // width)
     # Two more lines for each row allow for doubled line ends, and for names with line breaks.
     excess = next_line - header.line - 1 - 3 * rows - allowed
     if excess > 0 and excess > 3 * unparsed.count(header.delimiter.encode()) // max(1, width - 1):

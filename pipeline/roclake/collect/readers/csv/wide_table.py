@@ -11,8 +11,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from roclake.collect.assemble.samples import CounterSlice, SpilledSamples, ValueKind
-from roclake.collect.assemble.spill import spill_runs
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.counter_names import (
     ACCUMULATOR,
@@ -38,9 +36,11 @@ from roclake.collect.readers.csv.host_times import (
 )
 from roclake.collect.readers.dispatch_frames import compact, distinct_dispatches, has_duplicate_ids
 from roclake.collect.readers.pass_lists import PassList
+from roclake.collect.spill.samples import CounterSlice, SpilledSamples, ValueKind
+from roclake.collect.spill.values import spill_runs
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
-from roclake.metrics.definition_files import NAME
+from roclake.metrics.definitions.files import NAME
 from roclake.text import listing
 
 # A join of passes repeats these columns for each pass, with a number appended.

@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from roclake.collect.assemble.job import Job
-from roclake.collect.assemble.spilled_rows import SpilledRows
+from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.readers.json_cursor import Cursor
 from roclake.collect.readers.pytorch import schema
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.rows import SpilledRows
 from roclake.text import clipped
 
 KINDS = {
@@ -41,7 +41,7 @@ _FIELDS = {
 _EVENTS = "traceEvents"
 _DOCUMENT_START = re.compile(r"^[ \t]*(\[\s*)?\{\s*\"", re.MULTILINE)
 _ENVIRONMENT_KEYS = ("env", "environ", "environment")
-_MOST_LEVELS = 4
+_MAX_LEVELS = 4
 
 
 @dataclass
@@ -69,7 +69,7 @@ def parse_trace(source: Source) -> Trace:
         trace.header = msgspec.convert(members, schema.Header, strict=False)
     except msgspec.ValidationError as error:
         raise cursor.schema_error(error) from None
-    trace.job = Job.of(_environment(members, _MOST_LEVELS))
+    trace.job = Job.of(_environment(members, _MAX_LEVELS))
     return trace
 
 

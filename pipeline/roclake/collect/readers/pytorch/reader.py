@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.job import MOST_RANKS
+from roclake.collect.assemble.grouping.job import MAX_RANKS
 from roclake.collect.model import AGENT_COLUMNS, Capture
 from roclake.collect.readers.dispatch_frames import compact, numbered_by_start
 from roclake.collect.readers.interface import Probe, RecognisedFile
@@ -48,7 +48,7 @@ def _new_capture(trace: Trace, source: Source) -> Capture:
     header, job = trace.header, trace.job
     distributed, version = header.distributed or Distributed(), header.hip_runtime_version
     rank = distributed.rank
-    own = {"distributedInfo": rank} if rank is not None and 0 <= rank < MOST_RANKS else {}
+    own = {"distributedInfo": rank} if rank is not None and 0 <= rank < MAX_RANKS else {}
     return Capture(
         format=PYTORCH_FORMAT,
         sources=[source],
@@ -57,7 +57,7 @@ def _new_capture(trace: Trace, source: Source) -> Capture:
         pid=_pid(trace, source),
         rank_variables=own or job.rank_variables or None,
         is_one_of_several_ranks=bool(own) and distributed.world_size != 1,
-        world_size=size if 0 < (size := distributed.world_size or 0) <= MOST_RANKS else None,
+        world_size=size if 0 < (size := distributed.world_size or 0) <= MAX_RANKS else None,
         job_id=job.job_id,
         visible_devices=job.visible_devices,
         rocm_version=f"{version // 10**7}.{version // 10**5 % 100}" if version else None,

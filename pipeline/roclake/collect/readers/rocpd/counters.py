@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
-from roclake.collect.assemble.spill import spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.readers.rocpd.database import Database
 from roclake.collect.readers.rocpd.repeated_rows import RowCounts, combine_counts
+from roclake.collect.spill.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
+from roclake.collect.spill.values import spill_rows
 from roclake.lake.diagnostics import Code
 from roclake.lake.threads import overlapped
 from roclake.text import counted

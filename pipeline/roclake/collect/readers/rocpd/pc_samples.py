@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.readers.rocpd.database import Database
 from roclake.collect.readers.sdk.pc_samples import spill_samples
+from roclake.collect.spill.pc_samples import PcSamples
 
 _PROGRAM_COUNTER = "code_object_id AS code_object, code_object_offset AS address"
 _SAMPLE = (

@@ -8,8 +8,7 @@ from typing import Any
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.assemble.job import Job
-from roclake.collect.assemble.spilled_rows import SpilledRows
+from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers.dispatch_frames import compact
 from roclake.collect.readers.interface import Probe, RecognisedFile
@@ -24,6 +23,7 @@ from roclake.collect.readers.sdk.replay import split_replays, with_replays
 from roclake.collect.readers.sdk.results import add_definition, results_prefix
 from roclake.collect.readers.sqlite_file import SIGNATURE
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.rows import SpilledRows
 from roclake.lake.tables.events import API_CALLS, MEMORY_ALLOCATIONS, MEMORY_COPIES
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.lake.windows import Window

@@ -12,17 +12,17 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.collect.assemble.counter_layout import measured_block
-from roclake.collect.assemble.partitions import partitions
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
-from roclake.collect.assemble.spill import spill_rows
+from roclake.collect.assemble.tables.counter_layout import measured_block
 from roclake.collect.model import Capture, CounterInfo
+from roclake.collect.spill.partitions import partitions
+from roclake.collect.spill.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
+from roclake.collect.spill.values import spill_rows
 from roclake.lake.diagnostics import Code
-from roclake.metrics.dimensions import value_count
-from roclake.metrics.topology import block_extents, order_is_known
+from roclake.metrics.hardware.topology import block_extents, order_is_known
+from roclake.metrics.language.dimensions import value_count
 from roclake.text import listing
 
-_MOST_DIES = 8
+_MAX_DIES = 8
 _REDUCTIONS = ("_sum", "_avr", "_min", "_max")
 _KEYS = ("record", "counter")
 
@@ -124,7 +124,7 @@ def _describe(
 
 def _may_have_more_dies(gpu: Agent, factor: int) -> bool:
     has_dies = (gpu.arch or "gfx94").startswith(("gfx94", "gfx95"))
-    return has_dies and gpu.properties.get("num_xcc", 1) * factor <= _MOST_DIES
+    return has_dies and gpu.properties.get("num_xcc", 1) * factor <= _MAX_DIES
 
 
 def _pass_size(counter: _CounterRows, counters: Iterable[_CounterRows]) -> int:

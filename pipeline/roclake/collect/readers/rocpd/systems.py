@@ -26,7 +26,7 @@ _SENSORS = {
     "device_mem_clock": ("mem_0_clk", "Hz", 1e6),
     "device_memory_usage": ("used_vram", "B", 1e6),
 }
-_MOST_MEGABYTES = 2**22
+_MAX_MEGABYTES = 2**22
 
 
 def with_sdk_domains(regions: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
@@ -67,7 +67,7 @@ def add_telemetry(capture: Capture, database: Database) -> int:
         )
 
     # Early releases store bytes, although they give the unit as MB.
-    is_bytes = (name == "device_memory_usage") & (value.median().over(name) > _MOST_MEGABYTES)
+    is_bytes = (name == "device_memory_usage") & (value.median().over(name) > _MAX_MEGABYTES)
     devices = {key: each.logical_node_type_id for key, each in capture.agents.items()}
     readings = rows.select(
         "time_ns",

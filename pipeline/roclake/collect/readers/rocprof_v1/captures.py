@@ -9,7 +9,7 @@ import polars as pl
 
 from roclake.agents import Agent, AgentType
 from roclake.collect.model import AGENT_COLUMNS, Capture
-from roclake.collect.readers import rocprof_legacy
+from roclake.collect.readers import rocprof_csv
 from roclake.collect.readers.csv.header import Header
 from roclake.collect.readers.dispatch_frames import LAUNCH_SIZES, numbered_by_start
 from roclake.collect.readers.interface import RecognisedFile
@@ -67,7 +67,7 @@ def _kernel_captures(rows: pl.DataFrame, source: Source, nearby: Sequence[Source
     file = RecognisedFile(dump, "wide", Header(1, ",", tuple(rows.columns)))
     return [
         replace(capture, sources=[source, *capture.sources[1:]])
-        for capture in rocprof_legacy.read(file, nearby)
+        for capture in rocprof_csv.read(file, nearby)
     ]
 
 

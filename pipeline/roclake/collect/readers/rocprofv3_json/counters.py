@@ -9,10 +9,6 @@ import polars as pl
 import pyarrow as pa
 
 from roclake.agents import AgentType
-from roclake.collect.assemble.partitions import partitions
-from roclake.collect.assemble.row_numbers import repeat_indices
-from roclake.collect.assemble.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
-from roclake.collect.assemble.spill import SpillSlice, read_slices, spill_rows
 from roclake.collect.checks.values import check_values
 from roclake.collect.model import Capture
 from roclake.collect.readers.dispatch_frames import compact
@@ -20,6 +16,10 @@ from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.rocprofv3_json.events import event_columns, handle_of
 from roclake.collect.readers.sdk.replay import replay_numbers
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.partitions import partitions
+from roclake.collect.spill.row_numbers import repeat_indices
+from roclake.collect.spill.samples import CounterKey, CounterSlice, SpilledSamples, ValueKind
+from roclake.collect.spill.values import SpillSlice, read_slices, spill_rows
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted

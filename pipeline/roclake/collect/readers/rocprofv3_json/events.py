@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from roclake.collect.assemble.spilled_rows import SpilledRows
 from roclake.collect.model import Capture
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.sdk import events as sdk_events
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.rows import SpilledRows
 from roclake.lake.tables.events import MEMORY_ALLOCATIONS, MEMORY_COPIES
 
 # These return a pointer, a number or a struct where the others return a status.

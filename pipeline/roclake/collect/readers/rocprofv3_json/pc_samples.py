@@ -4,11 +4,11 @@ from operator import attrgetter
 
 import polars as pl
 
-from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.model import Capture
 from roclake.collect.readers.rocprofv3_json import schema
 from roclake.collect.readers.sdk.pc_samples import spill_samples
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.pc_samples import PcSamples
 
 _FIELDS: dict[str, tuple[str, type[pl.DataType]]] = {
     "inst_index": ("inst_index", pl.Int64),

@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.model import Capture, CounterInfo
 from roclake.collect.readers import dispatch_frames
 from roclake.collect.readers.interface import Probe, RecognisedFile
@@ -20,8 +19,9 @@ from roclake.collect.readers.sdk.agents import read_agents
 from roclake.collect.readers.sdk.replay import split_replays
 from roclake.collect.readers.sdk.results import add_definition, results_prefix
 from roclake.collect.sources.source import Source
-from roclake.metrics.dimensions import DIMENSIONS, Dim
-from roclake.metrics.topology import in_record_order
+from roclake.collect.spill.pc_samples import PcSamples
+from roclake.metrics.hardware.topology import in_record_order
+from roclake.metrics.language.dimensions import DIMENSIONS, Dim
 
 _ROOT_KEY = re.compile(r'"rocprofiler-sdk-tool"\s*(:\s*([{[]|$)|$)')
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from roclake.collect.assemble.pc_samples import PcSamples
 from roclake.collect.readers.csv.batch import CsvBatch
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.pc_samples import PcSamples
 
 # rocpd has the numbers of these enumerations, and the other formats have their names.
 _INSTRUCTION_TYPES = (

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from roclake.collect.assemble.partitions import partitions
-from roclake.collect.assemble.pc_samples import PcSamples
-from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.collect.readers.dispatch_frames import has_duplicate_ids
+from roclake.collect.spill.partitions import partitions
+from roclake.collect.spill.pc_samples import PcSamples
+from roclake.collect.spill.samples import SpilledSamples
 
 
 def replay_numbers(rows: pl.DataFrame, *process: str, are_distinct: bool = False) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 from roclake.collect.model import Capture
 from roclake.collect.sources.source import Source
-from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.definitions.definition import Definition, Layer
 
 
 def results_prefix(source: Source) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.model import Capture
 from roclake.collect.readers.counter_names import base_name, listed_spellings
 from roclake.collect.readers.csv.joined_passes import UNLISTED, rename_accumulators, split_columns
@@ -17,6 +16,7 @@ from roclake.collect.readers.pass_lists import PassList
 from roclake.collect.readers.workload.stacked_passes import is_one_execution, split_rows
 from roclake.collect.sources.file_names import WORKLOAD_PASS
 from roclake.collect.sources.source import Source
+from roclake.collect.spill.samples import SpilledSamples
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import MULTIPLEXED
 

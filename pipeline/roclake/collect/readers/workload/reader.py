@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from roclake.collect.model import Capture, distinct
-from roclake.collect.readers import dispatch_frames, rocprof_legacy
+from roclake.collect.readers import dispatch_frames, rocprof_csv
 from roclake.collect.readers.csv.wide_table import is_dispatch_table
 from roclake.collect.readers.interface import Probe, RecognisedFile
 from roclake.collect.readers.pass_lists import YAML_SUFFIXES, PassList, perfmon_lists
@@ -19,8 +19,8 @@ from roclake.collect.sources.source import Source
 from roclake.errors import DefinitionError
 from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import MULTIPLEXED
-from roclake.metrics.definition_files import read_definitions
-from roclake.metrics.definitions import Definition, Layer
+from roclake.metrics.definitions.definition import Definition, Layer
+from roclake.metrics.definitions.files import read_definitions
 from roclake.text import counted, listing
 
 _MULTIPLEXING = re.compile(r"(?m)^\s*iteration_multiplexing\s*:[ \t'\"]*(kernel)?")
@@ -47,7 +47,7 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
     for file in empty:
         check_empty(file)
     if not (machines or lists or any(map(_is_only_in_workloads, tables))):
-        return [capture for file in tables for capture in rocprof_legacy.read(file, nearby)] or [
+        return [capture for file in tables for capture in rocprof_csv.read(file, nearby)] or [
             Capture(format="rocprof v1", sources=[file.source for file in empty])
         ]
     if not (tables or empty or lists):
@@ -67,7 +67,7 @@ def read(files: Sequence[RecognisedFile], nearby: Sequence[Source]) -> list[Capt
         capture.host, capture.command = machine.host, machine.command
         capture.rocm_version, capture.recorded_at = machine.rocm_version, machine.time
         capture.pid = dispatch_frames.only_value(distinct(capture.dispatches, "pid"))
-        capture.agents = rocprof_legacy.gpus_of(capture, machine.gpu)
+        capture.agents = rocprof_csv.gpus_of(capture, machine.gpu)
         capture.definitions = definitions
     _add_requested(captures, lists)
     roofline.add_ceilings(captures[0], nearby, any(map(_numbers_devices, tables)))

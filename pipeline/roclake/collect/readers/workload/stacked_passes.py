@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.partitions import RECORDED_NAME, partitions
-from roclake.collect.assemble.samples import SpilledSamples
 from roclake.collect.readers.csv.joined_passes import UNLISTED, passes_of_counters
 from roclake.collect.readers.csv.long_table import LongTable
 from roclake.collect.readers.dispatch_frames import has_duplicate_ids
 from roclake.collect.readers.pass_lists import PassList
+from roclake.collect.spill.partitions import RECORDED_NAME, partitions
+from roclake.collect.spill.samples import SpilledSamples
 
 _EXECUTION = ["agent", "dispatch_id", "start_ns", "end_ns"]
 

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 
 from roclake.agents import rdna_generation
-from roclake.metrics.definition_files import NAME
-from roclake.metrics.yaml_tree import read_documents
+from roclake.metrics.definitions.files import NAME
+from roclake.metrics.definitions.yaml_tree import read_documents
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The functions that give out tables and reports."""

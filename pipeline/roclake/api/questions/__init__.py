@@ -1,0 +1,1 @@
+"""The functions that answer a question on demand, and write nothing."""

@@ -1,0 +1,1 @@
+"""Sorts the captures that readers return into runs, passes and processes."""

@@ -1,0 +1,1 @@
+"""Builds one run's raw tables from its captures."""

@@ -1,0 +1,1 @@
+"""The passes between parsing and lowering: resolve, infer shapes, simplify and plan."""

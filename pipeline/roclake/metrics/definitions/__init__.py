@@ -1,0 +1,1 @@
+"""Where definitions come from, and which of them is in force."""

@@ -1,0 +1,1 @@
+"""Facts about GPUs, their counters and their profilers."""

@@ -1,0 +1,1 @@
+"""The expression language: its grammar, its tree, and its functions."""
