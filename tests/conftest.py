@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,9 @@ def lake(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home") / "lake"
     monkeypatch.setenv("ROCLAKE_LAKE", str(folder))
     monkeypatch.setenv("COLUMNS", "80")
+    # In a shared folder, `runs --clean` would find the scratch files of other tests' processes.
+    (scratch := folder.with_name("scratch")).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     return folder
 
 

@@ -16,6 +16,7 @@ from roclake.collect.sources.file_names import (
     WORKLOAD_FILE_NAME,
     WORKLOAD_SUBFOLDER,
 )
+from roclake.collect.sources.source import normalised_name
 from roclake.errors import UsageError
 from roclake.lake.storage import Entry, Storage, open_storage
 from roclake.lake.storage.folder import entry_of
@@ -118,7 +119,7 @@ def _split(whole: Delivery, depth: int) -> Iterator[Delivery]:
 
 def _group_key(name: str) -> str:
     """Return a key shared by the files of one process, and by those that differ only in rank."""
-    if WORKLOAD_FILE_NAME.fullmatch(name.lower().removesuffix(".gz")):
+    if WORKLOAD_FILE_NAME.fullmatch(normalised_name(name)):
         return _WORKLOAD
     found = ROCPROFV3_CSV_NAME.fullmatch(name) or _PROCESS_FILE.fullmatch(name)
     return f"{_RANK.sub('rank', found[1])}*" if found else name

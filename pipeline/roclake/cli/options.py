@@ -113,7 +113,7 @@ MaxUnpacked = Annotated[
     Option(
         "--max-unpacked",
         metavar="SIZE",
-        help="The largest size to which one compressed file may expand. Default: 8GiB.",
+        help="The most that a gzip file, or all archives together, may expand to. Default: 8GiB.",
     ),
 ]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 1 if there is a warning.")]

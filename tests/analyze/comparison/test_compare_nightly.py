@@ -110,6 +110,16 @@ def test_a_category_without_times_is_missing_and_not_faster():
     assert (row["status"], row["new"], row["gate_passed"]) == ("missing", None, False)
 
 
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+@pytest.mark.parametrize(("untimed", "total"), [(1, 99_000), (2, None)])
+def test_a_total_says_what_it_leaves_out_and_is_missing_if_that_is_much(untimed, total):
+    store("base", timed(*[1000] * 100))
+    store("new", timed(*[1000] * (100 - untimed), *[0] * untimed))
+    row = row_of("gpu_time", fail_on="gpu_time>5%")
+    assert (row["new"], row["gate_passed"]) == (total, total is not None)
+    assert f"new has no time for {untimed} launch" in row["note"]
+
+
 def test_a_step_is_gated_on_the_host_and_on_the_gpu(shared):
     path, gate = shared / "more-recordings/torch-mi300x-resnet", "range:ProfilerStep#15"
     with pytest.warns(roclake.errors.RoclakeWarning, match="compared with itself"):

@@ -83,6 +83,25 @@ def test_a_run_without_times_is_not_taken_for_a_faster_one():
     assert rows.select("before", "after", "time_lost_ns").rows() == [(50, 75, 0)]
 
 
+def test_a_category_that_appears_is_a_change():
+    store("day1", timed(1000))
+    store("day2", timed(1000) + timed(400, kernel="gemm"))
+    roclake.analyze_runs()
+    rows = roclake.metric_history("category:GEMM")
+    assert rows.select("run_id", "before", "after").rows() == [("day2", 0, 400)]
+
+
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+def test_a_lake_that_is_half_analysed_gives_no_false_note_or_verdict():
+    store("day1", [cached(1, 1, duration=1000)] * 2)
+    store("day2", [cached(1, 1, duration=2000)] * 2)
+    roclake.analyze_runs(runs="day2")
+    (note,) = roclake.metric_history("duration")["note"]
+    assert "counters were read" not in (note or "")
+    with pytest.raises(roclake.errors.UsageError, match="only day2 has a value of gpu_time"):
+        roclake.metric_history("gpu_time")
+
+
 def test_stored_values_are_those_that_would_be_computed(sample):
     roclake.import_recordings(sample)
     names = ["duration", "total_duration", "calls", "L2CacheHit", "FETCH_SIZE", "LdsLatency"]

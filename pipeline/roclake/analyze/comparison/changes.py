@@ -50,5 +50,6 @@ def caveats(base: KernelMeasures, new: KernelMeasures) -> Iterator[str]:
     if before and after and proportions(before) != proportions(after):
         is_same_set = base.shapes.keys() == new.shapes.keys()
         yield "the launch shapes differ" + (" in their proportions" if is_same_set else "")
-    if base.time_ns and new.time_ns and base.timed_with_counters != new.timed_with_counters:
+    is_mixed = {base.timed_with_counters, new.timed_with_counters} == {True, False}
+    if base.time_ns and new.time_ns and is_mixed:
         yield "only one run was timed while counters were read, which slows a kernel"

@@ -63,7 +63,8 @@ class KernelMeasures:
     models: frozenset[str] = frozenset()
     shapes: Mapping[Shape, int] = field(default_factory=dict)
     """The number of launches of each shape."""
-    timed_with_counters: bool = False
+    timed_with_counters: bool | None = None
+    """This is None where it was not looked up."""
 
     @property
     def calls(self) -> int:

@@ -13,12 +13,17 @@ from roclake.errors import UsageError
 from roclake.lake.reading import Run
 from roclake.lake.tables.breakdown import CATEGORY_SUMMARY, TIME_BREAKDOWN
 from roclake.lake.tables.summaries import RANGE_SUMMARY
-from roclake.text import clipped, listing, natural_order
+from roclake.text import clipped, counted, listing, natural_order
 
 SPAN, GPU_TIME, EXPOSED = "span", "gpu_time", "exposed_communication"
 TOTALS = (SPAN, GPU_TIME, EXPOSED)
 CATEGORY, RANGE = "category:", "range:"
 OF_TIMELINE = {SPAN: pl.max("total_ns"), EXPOSED: pl.sum("exposed_communication_ns")}
+# Release 0.4 did not count a category's timed calls.
+_TIMED = pl.coalesce("timed_calls", pl.col("calls") * pl.col("total_ns").is_not_null())
+_UNTIMED_CALLS = (pl.col("calls") - _TIMED).sum()
+TIME_OF_CATEGORIES = pl.when(pl.sum("calls") >= 100 * _UNTIMED_CALLS).then(pl.sum("total_ns"))
+"""This adds up rows of category_summary. It is null if over 1 % of their calls are untimed."""
 _NO_TIMELINE = "the run has no kernel with times of its own"
 _WITH_COUNTERS = (
     "collecting counters slows the host and prevents overlap, so this is not the program's own"
@@ -48,7 +53,22 @@ def total_rows(
                 and any(r.row["samples"] for r in runs)
             ):
                 row["note"].append(_WITH_COUNTERS)
+            if name not in OF_TIMELINE:
+                row["note"] += _untimed_notes(runs, GPU_TIME if name.startswith(RANGE) else name)
             yield row | {"metric": metric}
+
+
+def _untimed_notes(runs: Sequence[Run], name: str) -> Iterator[str]:
+    for run in runs:
+        if count := _categories(run, name).select(_UNTIMED_CALLS).item():
+            yield f"{run.id} has no time for {counted(count, 'launch')}"
+
+
+def _categories(run: Run, name: str) -> pl.DataFrame:
+    rows = run.read(CATEGORY_SUMMARY)
+    if name == GPU_TIME:
+        return rows
+    return rows.filter(pl.col("category").is_in(_matching_names(name, rows["category"].to_list())))
 
 
 def _check_name(name: str, runs: Sequence[Run]) -> None:
@@ -80,16 +100,11 @@ def _totals(run: Run, name: str) -> dict[str, Measure]:
         rows = run.read(TIME_BREAKDOWN)
         value = rows.select(OF_TIMELINE[name]).item() if rows.height else None
         return {name: _time(value, _NO_TIMELINE)}
-    rows = run.read(CATEGORY_SUMMARY)
-    if not rows["total_ns"].sum():
+    if not run.read(CATEGORY_SUMMARY)["total_ns"].sum():
         return {name: _time(None, UNTIMED)}
-    if name != GPU_TIME:
-        rows = rows.filter(
-            pl.col("category").is_in(_matching_names(name, rows["category"].to_list()))
-        )
     # A category that never ran took no time, but one that ran untimed has no value.
-    is_untimed = rows.height and not rows["total_ns"].count()
-    return {name: _time(None if is_untimed else float(rows["total_ns"].sum()), UNTIMED)}
+    value = _categories(run, name).select(TIME_OF_CATEGORIES.cast(pl.Float64)).item()
+    return {name: _time(value, f"some of {UNTIMED}")}
 
 
 def _range_times(run: Run, name: str) -> dict[str, Measure]:

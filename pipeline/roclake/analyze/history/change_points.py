@@ -1,7 +1,6 @@
 """Find the runs at which kernels, or the totals of the whole run, changed."""
 
 import statistics
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,7 @@ from roclake.analyze.comparison.levels import level_changes
 from roclake.analyze.comparison.measures import CALLS, DURATION, TIMINGS, KernelMeasures, Measure
 from roclake.analyze.comparison.renames import Rename
 from roclake.analyze.comparison.time_lost import NEGLIGIBLE_SHARE
-from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE
+from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE, TIME_OF_CATEGORIES
 from roclake.analyze.history.series import appearances, run_columns
 from roclake.analyze.history.stored import Values
 from roclake.lake.bulk_scan import scan_stored
@@ -69,24 +68,26 @@ def total_series(runs: Sequence[Run]) -> list[Series]:
     """Return the GPU time, the timeline's totals and each category's time, of analysed runs."""
     with readable(runs, [CATEGORY_SUMMARY, TIME_BREAKDOWN]):
         timeline = scan_stored(runs, TIME_BREAKDOWN).group_by("run_id").agg(**OF_TIMELINE).collect()
-        timed = scan_stored(runs, CATEGORY_SUMMARY).drop_nulls("total_ns")
-        named = timed.group_by("run_id", variable=CATEGORY + pl.col("category"))
-        categories = named.agg(value=pl.sum("total_ns")).sort("variable").collect()
-    busy = categories.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=pl.sum("value"))
-    times: dict[str, dict[str, float]] = defaultdict(dict)
-    for rows in (busy, timeline.unpivot(index="run_id"), categories):
+        summaries = scan_stored(runs, CATEGORY_SUMMARY).collect()
+    timed = summaries.filter(pl.sum("total_ns").over("run_id") > 0)
+    busy = timed.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=TIME_OF_CATEGORIES)
+    named = timed.group_by("run_id", variable=CATEGORY + pl.col("category"))
+    categories = named.agg(value=TIME_OF_CATEGORIES).sort("variable")
+    times: dict[str, dict[str, float | None]] = {}
+    # A category that did not run took no time.
+    absent = dict.fromkeys(busy["run_id"], 0.0)
+    for rows, default in ((busy, {}), (timeline.unpivot(index="run_id"), {}), (categories, absent)):
         for run_id, metric, value in rows.iter_rows():
-            times[metric][run_id] = value
+            times.setdefault(metric, dict(default))[run_id] = value
 
-    def point(run: Run, metric: str) -> Point:
-        value, archs = times[metric][run.id], frozenset(filter(None, [run.row["arch"]]))
-        return Point(run, None, value, KernelMeasures({metric: Measure(value, "ns")}, value, archs))
+    def points(metric: str) -> Iterator[Point]:
+        for run in runs:
+            if (value := times[metric].get(run.id)) is not None:
+                archs = frozenset(filter(None, [run.row["arch"]]))
+                measures = KernelMeasures({metric: Measure(value, "ns")}, value, archs)
+                yield Point(run, None, value, measures)
 
-    return [
-        Series(metric, [point(run, metric) for run in runs if run.id in by_run])
-        for metric, by_run in times.items()
-        if any(by_run.values())
-    ]
+    return [Series(name, list(points(name))) for name, own in times.items() if any(own.values())]
 
 
 def find_changes(series: Sequence[Series], values: Values) -> pl.DataFrame:

@@ -93,15 +93,24 @@ def stored_values(runs: Sequence[Run], metric: str) -> Values:
         found = rows.filter(is_usable.all().over("run_id")).collect()
     values: Values = defaultdict(dict)
     archs = {run.id: run.row["arch"] or "" for run in runs}
+    slowed = {run.id: _is_timed_with_counters(run) for run in runs}
     for row in found.iter_rows(named=True):
         arch = archs[row["run_id"]]
         measures = _timings(row)
         if metric not in TIMINGS:
             measures[metric] = _metric(row, f"{metric} on {arch}")
         values[row["run_id"]][row["kernel_name"]] = KernelMeasures(
-            measures, row["total_ns"] or 0, frozenset(filter(None, arch.split(", ")))
+            measures,
+            row["total_ns"] or 0,
+            frozenset(filter(None, arch.split(", "))),
+            timed_with_counters=slowed[row["run_id"]],
         )
     return dict(values)
+
+
+def _is_timed_with_counters(run: Run) -> bool | None:
+    """Of several passes, the one that gives the times may have no counters."""
+    return None if run.row["samples"] and run.row["passes"] > 1 else bool(run.row["samples"])
 
 
 def _scan_metric(runs: Sequence[Run], table: Table, metric: str) -> pl.LazyFrame:

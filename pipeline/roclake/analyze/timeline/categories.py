@@ -24,6 +24,7 @@ def category_summary(operations: pl.DataFrame, timeline: Timeline) -> pl.DataFra
         .agg(
             pl.first(*WORKER),
             pl.sum("calls"),
+            timed_calls=pl.sum("timed"),
             total_ns=pl.when(pl.sum("timed") > 0).then(total.sum()),
         )
         .with_columns(

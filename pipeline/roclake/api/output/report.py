@@ -52,7 +52,7 @@ def write_report(
     range: Texts | None = None,
     between: Texts | None = None,
 ) -> Path | str:
-    """Write a report of one run, by default the newest, and return the path of the file.
+    """Write a report of one run, by default the one stored last, and return the file's path.
 
     If `run` chooses several runs, as a list or a tag does, the page shows their trends.
     `output` may be an s3:// URL, which is then returned as text.

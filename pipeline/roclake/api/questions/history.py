@@ -127,6 +127,11 @@ def _total_changes(runs: Sequence[Run], metric: str, selection: Selection) -> pl
     if not (series := [each for each in known if each.metric.casefold() == metric.casefold()]):
         totals = listing((each.metric for each in known), 15) or "none, until `roclake analyze`"
         raise UsageError(f"there is no history of {metric}; the totals of these runs are: {totals}")
+    if len(series[0].points) < 2:
+        raise UsageError(
+            f"finding changes needs several runs, and only {series[0].points[0].run.id} has a "
+            f"value of {metric}; a run needs times, and `roclake analyze`"
+        )
     return find_changes(series, {})
 
 

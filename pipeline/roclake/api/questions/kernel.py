@@ -61,7 +61,7 @@ def describe_kernel(
     """Return what `roclake kernel` shows, with a row for each value.
 
     `which` is a part of the kernel's name, or its place by total time. The run is by default the
-    newest one that has such a kernel. The rows are those of the first screen, unless `topics`,
+    last stored that has such a kernel. The rows are those of the first screen, unless `topics`,
     `all_topics` or `metrics` ask for others. The arguments from `kernel` on select dispatches, as
     in `evaluate`. The lake is not changed.
 
@@ -165,5 +165,6 @@ def _alternatives(matches: pl.DataFrame, other_runs: int) -> list[Text]:
             Text(f"This is the longest kernel that fits. Others, by number: {listing(numbers)}.")
         )
     if other_runs:
-        notes.append(Text(f"This is the newest of {other_runs + 1:,} runs; --run chooses another."))
+        runs = counted(other_runs + 1, "run")
+        notes.append(Text(f"This is the last stored of {runs}; --run chooses another."))
     return notes

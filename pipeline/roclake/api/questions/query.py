@@ -34,6 +34,7 @@ from roclake.lake.run_choice import open_runs
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.raw import COUNTER_SAMPLES, DISPATCHES
 from roclake.metrics.compiler.resolve import Resolver, check_library, check_names, required_counters
+from roclake.metrics.definitions.definition import Layer
 from roclake.metrics.definitions.library import Library
 from roclake.metrics.definitions.patterns import (
     is_glob,
@@ -42,6 +43,7 @@ from roclake.metrics.definitions.patterns import (
     matching,
     without_patterns,
 )
+from roclake.metrics.language import nodes
 from roclake.metrics.language.comments import division_comments
 from roclake.metrics.language.unparse import unparse
 
@@ -203,7 +205,7 @@ def explain(
 ) -> str:
     """Describe a metric: its expansion, inputs, passes, constants, and the plan of `metric_plan`.
 
-    With no `runs` it takes the newest run, leaving out those of architectures other than `arch`.
+    With no `runs` it takes the run stored last, of those whose architecture is `arch`.
     With no run at all it gives what follows from the definitions alone.
 
     >>> text = roclake.explain("L2CacheHit", by="kernel")
@@ -284,7 +286,11 @@ def list_metrics(
     for definition in library.in_force(overrides.arch):
         counters = None
         if overrides.arch:
-            counters = list(map(unparse, required_counters(resolver.metric(definition.name))))
+            tree = resolver.metric(definition.name)
+            rests_on_undefined = any(isinstance(part, nodes.Absent) for part in nodes.walk(tree))
+            if rests_on_undefined and definition.layer is Layer.CATALOGUE:
+                continue
+            counters = list(map(unparse, required_counters(tree)))
         texts = {
             key: getattr(definition, key) for key in ("unit", "description", "expression", "source")
         }

@@ -44,8 +44,8 @@ def import_recordings(
 
     `arch` and `properties` describe GPUs that the recording does not describe, and are stored with
     the run. `salvage` keeps the complete records of a truncated file. `max_unpacked` limits the
-    size to which one compressed file may expand. `tags` and `recorded_at` describe the runs, even
-    those that the lake already has, and override a roclake.toml.
+    size to which a gzip file, or all archives together, may expand. `tags` and `recorded_at`
+    describe the runs, even those that the lake already has, and override a roclake.toml.
 
     >>> runs = roclake.import_recordings("sample_traces/synthetic-mi300x", run="demo")
     >>> runs.select("run_id", "arch", "new").rows()

@@ -35,7 +35,7 @@ def breakdown_command(
     runs: Annotated[
         list[str] | None,
         options.run_option(
-            f"{options.RUN_HELP} May repeat. Default: the newest. With PATH, the "
+            f"{options.RUN_HELP} May repeat. Default: the one stored last. With PATH, the "
             "name to import it as."
         ),
     ] = None,
@@ -64,7 +64,8 @@ def breakdown_command(
         runs = [newest.id]
         if others:
             print_message(
-                "note", f"this is the newest of {len(others) + 1:,} runs; --run chooses another"
+                "note",
+                f"this is the last stored of {len(others) + 1:,} runs; --run chooses another",
             )
     request = lake, runs, rules or (), selection
     if format is options.Format.TABLE:

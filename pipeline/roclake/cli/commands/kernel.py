@@ -33,7 +33,7 @@ def kernel_command(
     lake: options.Lake = None,
     runs: Annotated[
         list[str] | None,
-        options.run_option(f"{options.RUN_HELP} Default: the newest that has the kernel."),
+        options.run_option(f"{options.RUN_HELP} Default: the last stored that has the kernel."),
     ] = None,
     time_unit: options.TimeUnit = None,
     memory_unit: options.MemoryUnit = None,

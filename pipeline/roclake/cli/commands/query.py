@@ -92,8 +92,7 @@ def eval_command(
     if rows.height or not is_table:
         show(drop_single_run_id(rows, format).head(limit or rows.height), format)
     if 0 < limit < rows.height:
-        advice = "use --limit 0, --kernel or --by kernel"
-        print_message("note", f"showing {limit:,} of {rows.height:,} rows: {advice}")
+        print_message("note", f"showing {limit:,} of {rows.height:,} rows: --limit 0 shows all")
 
 
 def _without_options(arguments: list[str]) -> list[str]:
@@ -126,7 +125,7 @@ def explain_command(
     definitions: options.DefinitionFiles = None,
     lake: options.Lake = None,
     runs: Annotated[
-        list[str] | None, options.run_option(f"{options.RUN_HELP} Default: the newest.")
+        list[str] | None, options.run_option(f"{options.RUN_HELP} Default: the one stored last.")
     ] = None,
     arch: options.Arch = None,
     properties: options.Properties = None,

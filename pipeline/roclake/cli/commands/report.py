@@ -65,6 +65,8 @@ def findings_command(
     if format is not options.Format.TABLE:
         show(rows, format)
         return
+    if rows.is_empty():
+        print_message("note", "there are no findings; an analysis with --only makes none")
     for run in rows.partition_by("run_id"):
         print(f"Run {run['run_id'][0]}", *findings_lines(run, top, screen_width()), sep="\n")
 
@@ -83,7 +85,7 @@ def report_command(
     runs: Annotated[
         list[str] | None,
         options.run_option(
-            f"{options.RUN_HELP} Default: the newest. Several runs give their trends."
+            f"{options.RUN_HELP} Default: the one stored last. Several runs give their trends."
         ),
     ] = None,
     format: Annotated[

@@ -1,6 +1,6 @@
 """Groups files into runs, passes and processes, and builds each run's raw tables.
 
-Counter values are never all in memory. A reader writes them to scratch files (`spill`), and returns
-a handle on those (`samples`). They are read back in parts (`partitions`), to be summarised
-(`counter_statistics`) and then stored (`sample_rows`). `run_tables` does these steps in order.
+Counter values are never all in memory. A reader writes them to scratch files, and returns a handle
+on those (see `collect.spill`). `tables.run_tables` reads them back in partitions twice: to
+summarise them, and to store them.
 """

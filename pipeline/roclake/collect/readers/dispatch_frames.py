@@ -10,7 +10,6 @@ from roclake.lake.diagnostics import Code
 from roclake.lake.tables.raw import DISPATCHES
 from roclake.text import counted
 
-LAUNCH_SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _FEW_ROWS = 100
 
 

@@ -58,6 +58,7 @@ CATEGORY_SUMMARY = declare_table(
         Column("calls", INT64, "Its kernels, and for copy or fill the rows of memory_copies too"),
         Column("total_ns", INT64, "Sum of their durations", "ns"),
         Column("percent", FLOAT, "Its share of that sum over all categories", "%"),
+        Column("timed_calls", INT64, "Those of its calls whose duration is known"),
         ANALYSIS,
     ),
 )

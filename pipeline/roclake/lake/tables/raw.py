@@ -153,6 +153,7 @@ AGENTS = declare_table(
     is_rewritten=True,
 )
 
+LAUNCH_SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 DISPATCHES = declare_table(
     "dispatches",
     "raw",

@@ -7,6 +7,7 @@ import polars as pl
 from roclake.agents import Agent
 from roclake.analyze.inputs.queries import aligned, plan_queries, run_queries
 from roclake.analyze.plan.metadata import RunMetadata
+from roclake.lake.tables.raw import LAUNCH_SIZES
 from roclake.metrics.compiler.inventory import RecordedCounter
 from roclake.metrics.hardware.topology import most_dies
 from roclake.metrics.language import nodes
@@ -15,7 +16,6 @@ from roclake.metrics.lower.inputs import column_name, counter_key, samples_in
 KEYS = ("dispatch", "pass_index")
 CYCLE_COUNTERS = ("GRBM_GUI_ACTIVE", "GRBM_COUNT")
 _FACTS = ("agent", "duration_ns", "timing", "grid_size", "workgroup_size")
-_AXES = tuple(f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz")
 _GPU = {
     "agent": pl.String,
     "is_cdna": pl.Boolean,
@@ -80,7 +80,7 @@ def read_totals(
     sums, is_measured = read_sums(metadata, names, planned), {node.pass_index for node in names}
     facts = metadata.read_dispatches(
         lambda rows: rows.filter(pl.col("pass_index").is_in(list(is_measured))).select(
-            *KEYS, *_FACTS, *_AXES
+            *KEYS, *_FACTS, *LAUNCH_SIZES
         )
     )
     frames = [facts.clear().hstack(pl.DataFrame(schema=dict.fromkeys(counters, pl.Float64)))]

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from roclake.collect.readers.dispatch_frames import LAUNCH_SIZES
 from roclake.collect.sources.source import Source
 from roclake.hip.argument_text import direction, pointer
+from roclake.lake.tables.raw import LAUNCH_SIZES
 from roclake.text import clipped
 
 _NAME = pl.col("name")

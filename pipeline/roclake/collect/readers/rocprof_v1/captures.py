@@ -11,7 +11,7 @@ from roclake.agents import Agent, AgentType
 from roclake.collect.model import AGENT_COLUMNS, Capture
 from roclake.collect.readers import rocprof_csv
 from roclake.collect.readers.csv.header import Header
-from roclake.collect.readers.dispatch_frames import LAUNCH_SIZES, numbered_by_start
+from roclake.collect.readers.dispatch_frames import numbered_by_start
 from roclake.collect.readers.interface import RecognisedFile
 from roclake.collect.readers.rocprof_v1 import tables
 from roclake.collect.readers.rocprof_v1.calls import api_calls
@@ -19,6 +19,7 @@ from roclake.collect.readers.rocprof_v1.rocminfo import described_gpu
 from roclake.collect.sources.source import Source
 from roclake.hip.columns import with_typed_columns
 from roclake.lake.tables.events import API_CALLS, MARKERS, MEMORY_COPIES
+from roclake.lake.tables.raw import LAUNCH_SIZES
 from roclake.text import natural_order
 
 _COMMON = ("pid", "start_ns", "end_ns", "correlation_id", "stream_id")
