@@ -14,6 +14,8 @@ import pytest
 import roclake
 from roclake.errors import RoclakeWarning
 from roclake.lake.commit import leases
+from roclake.lake.reading import find_run
+from roclake.lake.storage.folder import Folder
 from roclake.lake.storage.store import Store
 from support.batches import (
     QUICK,
@@ -164,6 +166,22 @@ def test_batches_at_once_end_as_one_does(tmp_path, request, place):
     if place == "s3":
         lake = request.getfixturevalue("s3").download(lake, tmp_path / "lake")
     assert (plain_rows(lake), strays(lake)) == (plain_rows(tmp_path / "alone"), [])
+
+
+def test_a_run_that_is_committed_while_it_is_looked_for_is_not_damaged(tmp_path, lake, monkeypatch):
+    roclake.import_recordings(job(tmp_path, "a", 1), run="a")
+    row, read = lake / "runs/run_id=a/part-00000.parquet", Folder.read
+    waiting = row.rename(tmp_path / "row")
+
+    def commit_afterwards(storage, key):
+        try:
+            return read(storage, key)
+        finally:
+            if waiting.exists():
+                waiting.rename(row)
+
+    monkeypatch.setattr(Folder, "read", commit_afterwards)
+    assert find_run(Store(lake), "a").row["dispatches"] == 2
 
 
 def analyse_again_and_again(lake):

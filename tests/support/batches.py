@@ -110,4 +110,4 @@ def batch_that_dies(inbox, lake, settings, point, log=None, sign=signal.SIGKILL)
     outcomes = roclake.run_batch(inbox, lake=lake, **settings)
     if log:
         log.write_text("\n".join(seen))
-    sys.exit(int("failed" in outcomes["status"]))
+    sys.exit("\n".join(outcomes.filter(status="failed")["message"]) or None)

@@ -62,6 +62,12 @@ class Run:
 
     @cached_property
     def row(self) -> dict[str, Any]:
+        # A row that a writer commits just after it was found missing looks like a damaged one.
+        with suppress(DamagedFile):
+            return self._read_row()
+        return self._read_row()
+
+    def _read_row(self) -> dict[str, Any]:
         with self._report_damage(RUNS, FIRST_PART):
             row = self.verifier.read_commit(RUNS, FIRST_PART)
         if not isinstance(version := row["format_version"], int) or version > FORMAT_VERSION:
