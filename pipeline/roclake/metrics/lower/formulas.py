@@ -89,6 +89,11 @@ def lower_formula(metric: str, answer: Answer) -> Formula:
         )
         choice = _choice(needs, len(trusted))
         column, value = choice.name, _chosen(bound, choice.name)
+    kernel = _on_means(name, formula, sources, column)
+    if isinstance(formula, nodes.Apply) and formula in sources and not choice:
+        # The whole formula is averaged, and such formulas are too long to compute twice.
+        mean = Mean(f"to average: {name}", sources[formula], None, pl.col(name))
+        kernel = KernelFormula({formula: mean}, {}, pl.col(mean.name))
     cross_dispatch = None
     if not any(choice.in_every_dispatch for choice in trusted):
         cross_dispatch = _on_means(f"cross-dispatch {name}", formula, sources, None)
@@ -98,7 +103,7 @@ def lower_formula(metric: str, answer: Answer) -> Formula:
         choice,
         input_columns(bound),
         input_columns([node for alternatives in sources.values() for node in alternatives]),
-        _on_means(name, formula, sources, column),
+        kernel,
         cross_dispatch,
         answer.uses_recorded,
     )
