@@ -146,7 +146,7 @@ def test_a_query_for_each_dispatch_and_inputs_on_disk_give_the_same_tables(tmp_p
     folder, metrics = workload.write(tmp_path / "run"), random_metrics(rng, workload, 30)
     file = write_definitions(tmp_path / "random.yaml", metrics)
     monkeypatch.setattr("roclake.analyze.inputs.queries.INSTANCE_QUERY_SAMPLES", 1)
-    monkeypatch.setattr("roclake.analyze.inputs.queries.SMALL_QUERY_SAMPLES", 0)
+    monkeypatch.setattr("roclake.analyze.inputs.running.SMALL_QUERY_SAMPLES", 0)
     monkeypatch.setattr("roclake.analyze.inputs.collected.BYTES_IN_MEMORY", 160)
     monkeypatch.setattr("roclake.analyze.tables.metrics.ROWS_AT_ONCE", 20)
 

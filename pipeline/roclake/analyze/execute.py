@@ -18,7 +18,7 @@ from roclake.analyze.checks.telemetry import check_telemetry
 from roclake.analyze.findings.verdicts import findings
 from roclake.analyze.inputs.collected import CollectedInputs, collect_inputs
 from roclake.analyze.inputs.parts import Part, queries_of, results_of
-from roclake.analyze.inputs.queries import run_queries
+from roclake.analyze.inputs.running import run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.api_summary import api_summary
 from roclake.analyze.tables.copy_summary import copy_summary

@@ -111,6 +111,7 @@ _7_13 = replace(
 _10_0 = _7_13.next_release("10.0", "--replay-mode")
 RELEASES = (_6_2, _6_3, _6_4, _7_0, _7_13, _10_0)
 OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
+FIRST_WITHOUT_RECORD_LIMIT = next(each for each in RELEASES if each.record_limit is None)
 
 
 def version_numbers(version: str) -> tuple[int, ...]:

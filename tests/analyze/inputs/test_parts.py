@@ -10,7 +10,7 @@ import pytest
 import roclake
 from roclake.analyze.execute import analyse
 from roclake.analyze.findings.rules import load_rules
-from roclake.analyze.inputs import queries
+from roclake.analyze.inputs import queries, running
 from roclake.analyze.inputs.parts import count_parts, reduce_part
 from roclake.analyze.plan.compilation import compile_runs
 from roclake.analyze.plan.request import Request, read_metric_options
@@ -72,7 +72,8 @@ def test_parts_give_the_same_bits_and_the_samples_are_not_read_again(
     assert count == expected and all(whole.values())
     parts = [stored_part(index, count) for index in range(count)]
 
-    monkeypatch.setattr(queries, "scan_samples", None)
+    for module in (queries, running):
+        monkeypatch.setattr(module, "scan_samples", None)
     analyse(compiled(), Store(), {}, parts)
 
     assert tables() == whole

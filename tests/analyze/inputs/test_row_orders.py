@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import roclake
-from roclake.analyze.inputs import queries
+from roclake.analyze.inputs import queries, running
 from support.compiler_harness import analyse, assert_same, evaluate, lay_out, random_workload
 
 TCC = {"XCC": 2, "INSTANCE": 3}
@@ -52,8 +52,8 @@ def workload(tmp_path):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_gives_the_oracles_tables(workload, lake, monkeypatch, layout):
-    for size, statistics in ((queries.SMALL_QUERY_SAMPLES, False), (0, True)):
-        monkeypatch.setattr(queries, "SMALL_QUERY_SAMPLES", size)
+    for size, statistics in ((running.SMALL_QUERY_SAMPLES, False), (0, True)):
+        monkeypatch.setattr(running, "SMALL_QUERY_SAMPLES", size)
         monkeypatch.setattr(queries, "INSTANCE_QUERY_SAMPLES", size or 50)
         lay_out(lake, LAYOUTS[layout], write_statistics=statistics)
         found = analyse(None, METRICS)

@@ -8,7 +8,7 @@ import pytest
 from polars.io.plugins import register_io_source
 
 import roclake
-from roclake.analyze.inputs import queries
+from roclake.analyze.inputs import queries, running
 from roclake.lake.samples import SampleScan, scan_samples
 from roclake.metrics.lower.dimensions import REDUCTIONS
 from support.compiler_harness import SMALL, analyse, launches, lay_out
@@ -32,7 +32,7 @@ METRICS = {
 def stored(request, tmp_path, monkeypatch, lake):
     """A row group for each counter."""
     if request.param != "one scan":
-        monkeypatch.setattr(queries, "SMALL_QUERY_SAMPLES", 0)
+        monkeypatch.setattr(running, "SMALL_QUERY_SAMPLES", 0)
         monkeypatch.setattr(queries, "INSTANCE_QUERY_SAMPLES", 1)
     counters = COUNTERS | {"SQ_INSTS_LDS": [0] * 4}
     roclake.import_recordings(write_json(tmp_path, Process(launches(counters, counters), (SMALL,))))
@@ -54,7 +54,8 @@ def scanned(stored, monkeypatch):
 
         return SampleScan(register_io_source(source, schema=rows.schema), is_ordered=False)
 
-    monkeypatch.setattr(queries, "scan_samples", noting)
+    for module in (queries, running):
+        monkeypatch.setattr(module, "scan_samples", noting)
     return read
 
 

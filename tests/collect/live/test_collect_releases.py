@@ -23,7 +23,7 @@ def release_row(machine):
 
 @pytest.fixture(autouse=True)
 def no_hip_python(monkeypatch):
-    monkeypatch.setattr("roclake.collect.live.system.probes.hip_python_version", lambda: None)
+    monkeypatch.setattr("roclake.collect.live.system.tools.hip_python_version", lambda: None)
 
 
 @pytest.mark.parametrize("version", [*VERSIONS, "11.2.0"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import roclake
-from roclake.collect.live.system import probes
+from roclake.collect.live.system import tools
 from roclake.rocm import installation
 from support.machine_parts import CPU, bare, install  # noqa: F401
 from support.sysfs_tree import write_devices, write_tree
@@ -20,8 +20,8 @@ def machine(tmp_path, monkeypatch):
         root = write_tree(tmp_path / "sys", [CPU, *({"name": a} for a in archs)], **options)
         write_devices(root)
         install(installation.DEFAULT_ROOT)
-        monkeypatch.setattr(probes, "hip_python_version", lambda: "7.0")
-        monkeypatch.setattr(probes, "load_hip", lambda: ("7.0.1", len(archs)))
+        monkeypatch.setattr(tools, "hip_python_version", lambda: "7.0")
+        monkeypatch.setattr(tools, "load_hip", lambda: ("7.0.1", len(archs)))
         return root
 
     return make
@@ -38,7 +38,7 @@ def closing(done):
 
 
 def test_a_bare_machine(cli, monkeypatch):
-    monkeypatch.setattr(probes, "hip_python_version", lambda: None)
+    monkeypatch.setattr(tools, "hip_python_version", lambda: None)
     assert list(faults()) == ["driver", "devices", "ROCm", "rocprofv3", "hip-python"]
     done = cli("doctor")
     assert (done.status, cli("doctor", "--strict").status) == (0, 1)
@@ -120,7 +120,7 @@ def test_a_faulty_rocm(machine, options, check, text):
 def test_a_tool_that_hangs_times_out(machine, monkeypatch):
     machine("gfx942")
     install(installation.DEFAULT_ROOT, script="exec /bin/sleep 60")
-    monkeypatch.setattr(probes, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(tools, "TIMEOUT_SECONDS", 0.2)
     assert "no answer in 0.2 s" in faults()["rocprofv3"]
 
 
@@ -142,5 +142,5 @@ def test_a_runtime_that_fails_to_load_gives_its_cause(tmp_path, monkeypatch):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/hip.py").write_text("raise RuntimeError('failed to dlopen')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    monkeypatch.setattr(probes, "hip_python_version", lambda: "7.0")
+    monkeypatch.setattr(tools, "hip_python_version", lambda: "7.0")
     assert "RuntimeError: failed to dlopen" in faults()["HIP runtime"]

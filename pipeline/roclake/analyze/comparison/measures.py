@@ -12,7 +12,8 @@ from roclake.agents import Agent
 from roclake.analyze.comparison.dispatches import SHAPE, Shape, shape_counts, warm_launches
 from roclake.analyze.comparison.significance import Noise, Samples, spread_statistics
 from roclake.analyze.inputs.collected import collect_inputs
-from roclake.analyze.inputs.queries import plan_queries, run_queries
+from roclake.analyze.inputs.queries import plan_queries
+from roclake.analyze.inputs.running import run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.analyze.tables.metric_status import unit_of
 from roclake.analyze.tables.metrics import MetricTables, concat_rows

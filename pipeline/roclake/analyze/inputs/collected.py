@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from roclake.analyze.inputs.queries import Result, aligned
+from roclake.analyze.inputs.running import Result, aligned
 from roclake.errors import RoclakeError
 from roclake.lake.storage.scratch import scratch_folder
 from roclake.metrics.language import nodes

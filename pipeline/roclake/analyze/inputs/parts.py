@@ -18,7 +18,8 @@ from itertools import accumulate
 
 import polars as pl
 
-from roclake.analyze.inputs.queries import Query, Result, plan_queries, run_queries
+from roclake.analyze.inputs.queries import Query, plan_queries
+from roclake.analyze.inputs.running import Result, run_queries
 from roclake.analyze.plan.compilation import Compiled
 from roclake.errors import LakeError
 from roclake.metrics.lower.inputs import column_name

@@ -15,7 +15,7 @@ from roclake.collect.live.hip.hip_python.backlog import Backlog
 from roclake.collect.live.hip.hip_python.markers import MarkerBuffer
 from roclake.collect.live.hip.hip_python.tracer import HipPythonTracer
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.system.probes import hip_ordinals
+from roclake.collect.live.system.tools import hip_ordinals
 from roclake.errors import LakeError, RoclakeWarning, UsageError
 from roclake.lake.storage.store import Store
 from roclake.lake.tables.events import MARKERS

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.grouping.kernel_names import plain_names
 from roclake.collect.assemble.grouping.runs import Pass
+from roclake.collect.assemble.kernel_names import plain_names
 from roclake.collect.assemble.tables.run_agents import RunAgents
 from roclake.collect.model import Capture, distinct, is_increasing
 from roclake.lake.diagnostics import Diagnostics

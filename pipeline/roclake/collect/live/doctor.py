@@ -10,10 +10,10 @@ from typing import Literal
 from roclake.agents import Agent, AgentType, rdna_generation
 from roclake.collect.assemble.grouping.job import Job
 from roclake.collect.live.rocprofv3.slots import find_family, has_no_counters
-from roclake.collect.live.system import kfd, probes, rocm
+from roclake.collect.live.system import kfd, rocm, tools
 from roclake.collect.live.system.sensors import Sensors
 from roclake.rocm import installation
-from roclake.rocm.releases import NEWEST, OLDEST, RELEASES, version_numbers
+from roclake.rocm.releases import FIRST_WITHOUT_RECORD_LIMIT, NEWEST, OLDEST, version_numbers
 from roclake.text import counted, listing
 
 # This is sysfs's name for the performance level that amd-smi calls stable_std.
@@ -205,8 +205,8 @@ def _rocprofv3() -> Check:
     if program is None:
         return Check("rocprofv3", "missing", "not on PATH or in ROCm's bin folder", _INSTALL)
     try:
-        version = probes.profiler_versions(program).get("version")
-    except probes.ProbeFailed as failure:
+        version = tools.profiler_versions(program).get("version")
+    except tools.ToolFailed as failure:
         remedy = "It is a Python script: see that python3 runs, or reinstall rocprofiler-sdk"
         return Check("rocprofv3", "missing", f"{program} does not run: {failure}", remedy)
     version_text = f"version {version}" if version else "which gives no version, as before ROCm 7.0"
@@ -233,8 +233,8 @@ def _release() -> Check:
     if lacking := [what for option, what in _FEATURES.items() if option not in release.options]:
         detail += f"; no {listing(lacking, len(lacking))}"
     if release.record_limit:
-        enough = next(each for each in RELEASES if not each.record_limit)
-        return Check("release", "warning", detail, f"Upgrade to ROCm {enough.name} or later")
+        remedy = f"Upgrade to ROCm {FIRST_WITHOUT_RECORD_LIMIT.name} or later"
+        return Check("release", "warning", detail, remedy)
     return Check("release", "ok", detail)
 
 
@@ -258,15 +258,15 @@ def _definitions(gpus: Sequence[Agent]) -> Check:
 
 
 def _hip(gpus: Sequence[Agent]) -> Iterator[Check]:
-    version = probes.hip_python_version()
+    version = tools.hip_python_version()
     if version is None:
         remedy = "pip install hip-python (Linux on x86-64 only)"
         yield Check("hip-python", "missing", "not installed", remedy)
         return
     yield Check("hip-python", "ok", version)
     try:
-        runtime, devices = probes.load_hip()
-    except probes.ProbeFailed as failure:
+        runtime, devices = tools.load_hip()
+    except tools.ToolFailed as failure:
         remedy = "Set ROCM_PATH to a ROCm that has lib/libamdhip64.so, or add to LD_LIBRARY_PATH"
         yield Check("HIP runtime", "missing", f"hip-python cannot load it: {failure}", remedy)
         return

@@ -17,7 +17,7 @@ from roclake.collect.live.rocprofv3.passes import Pass, arrange_passes
 from roclake.collect.live.rocprofv3.target import Target, checked_slots
 from roclake.collect.live.system import kfd, rocm
 from roclake.collect.live.system.launcher import check_program
-from roclake.collect.live.system.probes import hip_ordinals
+from roclake.collect.live.system.tools import hip_ordinals
 from roclake.errors import UsageError
 from roclake.lake.diagnostics import Code, Diagnostics
 from roclake.lake.parquet import write_file

@@ -12,7 +12,7 @@ import roclake
 from roclake.api.recording.record import record
 from roclake.collect.live.hip.hip_python import backlog, tracer
 from roclake.collect.live.live_run import LiveRun
-from roclake.collect.live.system import probes
+from roclake.collect.live.system import tools
 from roclake.errors import LakeError, RoclakeWarning, UsageError
 from support.hip_calls import python_command, run_python, texts, typed
 
@@ -234,10 +234,10 @@ def test_without_hip_python(monkeypatch, lake):
 
 
 def test_ordinals(hip_runtime, monkeypatch, tmp_path):
-    monkeypatch.setattr(probes, "KFD", tmp_path)
+    monkeypatch.setattr(tools, "KFD", tmp_path)
     for name, value in (hip_runtime | {"HIP_VISIBLE_DEVICES": "-1"}).items():
         monkeypatch.setenv(name, value)
-    assert probes.hip_ordinals() == {}
+    assert tools.hip_ordinals() == {}
     (tmp_path / "hip.py").write_text(
         "class hip:\n"
         "    ids = [b'0000:c1:00.0', b'0001:05:1f.0', b'0000:09:00.0', b'0000:09:00.1']\n"
@@ -245,4 +245,4 @@ def test_ordinals(hip_runtime, monkeypatch, tmp_path):
         "    hipDeviceGetPCIBusId = lambda len, device: (0, hip.ids[device] + bytes(9))\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert probes.hip_ordinals() == {(0, 0xC1, 0): 0, (1, 5, 31): 1}
+    assert tools.hip_ordinals() == {(0, 0xC1, 0): 0, (1, 5, 31): 1}

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import polars as pl
 
 from roclake.agents import Agent
-from roclake.analyze.inputs.queries import aligned, plan_queries, run_queries
+from roclake.analyze.inputs.queries import plan_queries
+from roclake.analyze.inputs.running import aligned, run_queries
 from roclake.analyze.plan.metadata import RunMetadata
 from roclake.lake.tables.raw import LAUNCH_SIZES
 from roclake.metrics.compiler.inventory import RecordedCounter

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from roclake.collect.assemble.grouping.kernel_names import plain_names
+from roclake.collect.assemble.kernel_names import plain_names
 from roclake.collect.model import Capture, distinct
 from roclake.lake.diagnostics import Diagnostics
 from roclake.lake.tables.instructions import INSTRUCTION_STATS, PC_SAMPLES

@@ -12,7 +12,7 @@ from roclake.collect.live.rocprofv3.input_files import input_text, jobs_text
 from roclake.collect.live.rocprofv3.multiplexing import rotation
 from roclake.collect.live.rocprofv3.pass_plan import CounterPlan
 from roclake.collect.live.rocprofv3.passes import Pass
-from roclake.collect.live.system import probes, rocm
+from roclake.collect.live.system import rocm, tools
 from roclake.errors import UsageError
 from roclake.rocm import installation
 from roclake.rocm.releases import NEWEST, Release, first_release_with
@@ -151,8 +151,8 @@ class Rocprofv3:
                 yield "--profiler-arg", flag
 
     def _help_lists(self, flag: str) -> bool:
-        with suppress(probes.ProbeFailed):
-            return flag in probes.profiler_help(self.path)
+        with suppress(tools.ToolFailed):
+            return flag in tools.profiler_help(self.path)
         return False
 
     def command(self, planned: Pass, output: Path, *, trace_calls: bool) -> list[str]:

@@ -18,7 +18,7 @@ from roclake.metrics.hardware.naming import block_of
 from roclake.metrics.language import nodes
 from roclake.metrics.language.parse import parse
 from roclake.metrics.language.unparse import unparse
-from roclake.rocm.releases import RELEASES, first_release_with
+from roclake.rocm.releases import FIRST_WITHOUT_RECORD_LIMIT, first_release_with
 from roclake.text import listing
 
 _E_OPTION = "--extra-counters"
@@ -257,11 +257,10 @@ class _CounterFinder:
             return 1
         if (values := target.values(block)) > target.record_limit:
             gpu = "this GPU" if target.own_gpus else f"the largest {target.arch}"
-            unlimited = next(each for each in RELEASES if each.record_limit is None)
             raise _BeyondRelease(
                 f"{counter} alone has {values} values a dispatch on {gpu}, and ROCm "
                 f"{target.release.name} keeps only {target.record_limit}: use ROCm "
-                f"{unlimited.name} or later"
+                f"{FIRST_WITHOUT_RECORD_LIMIT.name} or later"
             )
         return values
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from roclake.collect.live.system import probes
+from roclake.collect.live.system import tools
 from roclake.errors import DefinitionError
 from roclake.metrics.definitions.definition import Definition, Layer
 from roclake.metrics.definitions.files import file_contents, read_definitions
@@ -22,9 +22,9 @@ def installed_release() -> Release:
     if release := release_of(installation.version_at(root)):
         return release
     if program:
-        with suppress(probes.ProbeFailed):
-            stated = release_of(probes.profiler_versions(program).get("rocm_version"))
-            return stated or release_with_help(probes.profiler_help(program))
+        with suppress(tools.ToolFailed):
+            stated = release_of(tools.profiler_versions(program).get("rocm_version"))
+            return stated or release_with_help(tools.profiler_help(program))
     return NEWEST
 
 

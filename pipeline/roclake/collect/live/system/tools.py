@@ -43,11 +43,11 @@ for device in range(0 if status else count):
 _BUS_ID = re.compile(r"(?im)^device (\d+) ([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)\.[0-9a-f]+$")
 
 
-class ProbeFailed(Exception):
+class ToolFailed(Exception):
     """Raised with a one-line message that gives the cause."""
 
 
-class _NonZeroExit(ProbeFailed):
+class _NonZeroExit(ToolFailed):
     """Raised when the program ran, but exited with a status other than 0."""
 
 
@@ -76,7 +76,7 @@ def load_hip() -> tuple[str, int]:
     """Return the HIP runtime's version, and the number of GPUs that it sees."""
     match = re.search(r"(?m)^loaded (\d+) (\d+)$", _python_output(_LOAD_HIP))
     if match is None:
-        raise ProbeFailed("the HIP runtime did not report its version")
+        raise ToolFailed("the HIP runtime did not report its version")
     number = int(match[1])
     return f"{number // 10**7}.{number // 10**5 % 100}.{number % 10**5}", int(match[2])
 
@@ -84,11 +84,11 @@ def load_hip() -> tuple[str, int]:
 def hip_ordinals() -> dict[tuple[int, ...], int]:
     """Return the runtime's HIP device numbers, keyed by PCI domain, bus and device.
 
-    An address that several partitions share is left out. So is everything if the probe fails.
+    An address that several partitions share is left out. So is everything if the query fails.
     """
     try:
         found = _BUS_ID.findall(_python_output(_PRINT_BUS_IDS)) if KFD.exists() else []
-    except (ProbeFailed, OSError):
+    except (ToolFailed, OSError):
         return {}
     addresses = {int(n): tuple(int(part, 16) for part in parts) for n, *parts in found}
     counts = Counter(addresses.values())
@@ -101,7 +101,7 @@ def _python_output(program: str) -> str:
 
 
 def _output(*command: str) -> str:
-    # Without these variables, the probe cannot write into the HIP log of a program being recorded.
+    # Without these variables, the child cannot write into the HIP log of a program being recorded.
     variables = {k: v for k, v in os.environ.items() if not k.startswith("AMD_LOG_")}
     # Output goes to a file, because a pipe stays open as long as any child of the program lives.
     with tempfile.TemporaryFile() as log:
@@ -115,11 +115,11 @@ def _output(*command: str) -> str:
                 start_new_session=True,
             )
         except OSError as error:
-            raise ProbeFailed(error.strerror) from None
+            raise ToolFailed(error.strerror) from None
         try:
             status = process.wait(TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
-            raise ProbeFailed(f"no answer in {TIMEOUT_SECONDS:g} s") from None
+            raise ToolFailed(f"no answer in {TIMEOUT_SECONDS:g} s") from None
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -129,7 +129,7 @@ def _output(*command: str) -> str:
         log.seek(0)
         text = log.read(2**20).decode(errors="replace")
     if status < 0:
-        raise ProbeFailed(f"it died of signal {-status}")
+        raise ToolFailed(f"it died of signal {-status}")
     if status:
         last_line = text.strip().rpartition("\n")[2]
         raise _NonZeroExit(clipped(last_line, 160) or f"exit status {status}")

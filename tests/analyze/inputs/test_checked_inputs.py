@@ -5,19 +5,19 @@ from collections import Counter
 import pytest
 
 import roclake
-from roclake.analyze.inputs import queries
+from roclake.analyze.inputs import running
 from support.synthetic import Launch, Process, write_json
 
 
 @pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
 def test_a_checked_counter_is_read_once_and_its_impossible_values_stay_out(tmp_path, monkeypatch):
-    scans, scan = Counter(), queries.scan_samples
+    scans, scan = Counter(), running.scan_samples
 
     def counting(run, keys):
         scans.update(name for name, _ in keys)
         return scan(run, keys)
 
-    monkeypatch.setattr(queries, "scan_samples", counting)
+    monkeypatch.setattr(running, "scan_samples", counting)
     # No die counts a billion cycles in a microsecond.
     cycles = [[100] * 7 + [most] for most in (200, 10**9, 400)]
     launches = [Launch(duration=1000, counters={"GRBM_COUNT": own}) for own in cycles]
