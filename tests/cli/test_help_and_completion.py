@@ -36,6 +36,9 @@ def test_each_example_is_shown_and_parses(cli):
         ("kernel --run ni", "night\n"),
         ("eval L2CacheH", "L2CacheHit\n"),
         ("tag --lake x://y n", "\n"),
+        ("history gpu_", "gpu_time\n"),
+        ("kernel --topic ld", "lds\n"),
+        ("plan --set fi", "findings\n"),
     ],
 )
 def test_the_shell_completes_runs_and_metrics(tmp_path, line, offered):

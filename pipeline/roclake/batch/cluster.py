@@ -38,9 +38,7 @@ class Cluster(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise UsageError(
-                "--scheduler needs Dask: in roclake's folder, run pip install '.[cluster]'"
-            ) from None
+            raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
         try:
             self._client = self._client or Client(self._address, set_as_default=False)
         except (OSError, ValueError) as error:

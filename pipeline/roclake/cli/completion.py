@@ -1,4 +1,4 @@
-"""Shell completion of run, metric and table names. A failure offers nothing and prints nothing."""
+"""Shell completion of names. A failure offers nothing and prints nothing."""
 
 from contextlib import suppress
 
@@ -23,6 +23,26 @@ def metric_names(incomplete: str) -> list[str]:
 
     names = {definition.name for definition in catalogue()} | hardware_counters()
     return sorted(name for name in names if name.startswith(incomplete))
+
+
+def followed_names(incomplete: str) -> list[str]:
+    """A comparison or a history also takes the times of a kernel, and the totals of a run."""
+    from roclake.analyze.comparison.measures import TIMINGS
+    from roclake.analyze.comparison.totals import TOTALS
+
+    return [n for n in (*TIMINGS, *TOTALS) if n.startswith(incomplete)] + metric_names(incomplete)
+
+
+def topic_names(incomplete: str) -> list[str]:
+    from roclake.report.kernel.topics import all_topics
+
+    return [name for name in all_topics() if name.startswith(incomplete)]
+
+
+def set_names(incomplete: str) -> list[str]:
+    from roclake.collect.live.rocprofv3.metric_sets import SET_NAMES
+
+    return [name for name in SET_NAMES if name.startswith(incomplete)]
 
 
 def table_names(incomplete: str) -> list[str]:

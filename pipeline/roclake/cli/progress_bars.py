@@ -13,6 +13,12 @@ from roclake.text import clipped, printable
 _TEXT_WIDTH = 44
 
 
+class _Terminal(Console):
+    def show_cursor(self, show: bool = True) -> bool:
+        """Leave the cursor alone, since an interrupt or a kill could leave it hidden."""
+        return False
+
+
 class ProgressBars(Progress):
     """The bars are on the screen only during a step, so they never mix with a command's output."""
 
@@ -22,7 +28,7 @@ class ProgressBars(Progress):
         super().__init__(
             TextColumn("{task.description}", markup=False),
             *(BarColumn(16), TaskProgressColumn(counts), TimeElapsedColumn()),
-            console=Console(stderr=True),
+            console=_Terminal(stderr=True),
             transient=True,
             refresh_per_second=4,
             redirect_stdout=False,

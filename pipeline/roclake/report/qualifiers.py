@@ -18,7 +18,7 @@ QUALIFIERS = {
     "partial": Qualifier("‡", "leaves out launches whose duration is unknown"),
     "out_of_range": Qualifier("!", "out of range"),
 }
-TEXT_QUALIFIERS = {k: each for k, each in QUALIFIERS.items() if k not in ("recorded", "partial")}
+TEXT_QUALIFIERS = {k: each for k, each in QUALIFIERS.items() if k != "recorded"}
 """The qualifiers that are also shown in a terminal and in Markdown."""
 
 

@@ -170,7 +170,12 @@ class Summary:
         rows = [["calls", "total ", "mean ", "share", *[_LIMITER] * bool(self._verdicts)]]
         for kernel in self._top.iter_rows(named=True):
             symbol, text = self._symbol(kernel["basis"]), self._display.text
-            times = (text(kernel[name], "ns") + symbol for name in ("total_ns", "mean_ns"))
+            is_partial = 0 < kernel["timed_calls"] < kernel["calls"]
+            on_total = (self._symbol("partial") + symbol).strip() if is_partial else symbol
+            times = (
+                text(kernel["total_ns"], "ns") + on_total,
+                text(kernel["mean_ns"], "ns") + symbol,
+            )
             rows.append([f"{kernel['calls']:,}", *times, text(kernel["percent"], "%")])
             if verdict := self._verdicts.get((kernel["kernel_name"], kernel["agent"])):
                 rows[-1].append(clipped(verdict["limiter"], 24) + self._symbol(verdict["basis"]))

@@ -120,6 +120,25 @@ def test_a_total_says_what_it_leaves_out_and_is_missing_if_that_is_much(untimed,
     assert f"new has no time for {untimed} launch" in row["note"]
 
 
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+@pytest.mark.parametrize("name", ["span", "gpu_time", "exposed_communication"])
+def test_one_untimed_collective_among_many_kernels_passes_no_gate(name):
+    store("base", timed(*[1000] * 200) + timed(500_000, kernel="ncclDevKernel"))
+    store("new", timed(*[1000] * 200) + timed(0, kernel="ncclDevKernel"))
+    row = row_of(name, fail_on=f"{name}>5%")
+    assert (row["status"], row["gate_passed"]) == ("missing", False)
+
+
+@pytest.mark.filterwarnings("ignore::roclake.errors.RoclakeWarning")
+def test_untimed_kernels_are_marked_and_are_no_cause_of_idle_time(cli):
+    store("new", timed(1000, 0, 1000) + timed(0, kernel="gemm"))
+    assert "2 us‡" in cli("analyze").out
+    assert roclake.read_table("time_breakdown")["idle_queued_ns"].to_list() == [None]
+    lines = cli("breakdown").out.splitlines()
+    assert ["GEMM", "1", "-", "-"] in map(str.split, lines)
+    assert not any(line.startswith("Idle time") for line in lines)
+
+
 def test_a_step_is_gated_on_the_host_and_on_the_gpu(shared):
     path, gate = shared / "more-recordings/torch-mi300x-resnet", "range:ProfilerStep#15"
     with pytest.warns(roclake.errors.RoclakeWarning, match="compared with itself"):

@@ -83,6 +83,14 @@ def test_a_run_without_times_is_not_taken_for_a_faster_one():
     assert rows.select("before", "after", "time_lost_ns").rows() == [(50, 75, 0)]
 
 
+def test_a_total_names_the_runs_that_it_leaves_out():
+    for day, last in enumerate([1000, 1000, 0]):
+        store(f"day{day}", timed(1000, last), pid=day + 1)
+    roclake.analyze_runs()
+    with pytest.warns(roclake.errors.RoclakeWarning, match="span leaves out 1 run .*: day2"):
+        assert roclake.metric_history("span").is_empty()
+
+
 def test_a_category_that_appears_is_a_change():
     store("day1", timed(1000))
     store("day2", timed(1000) + timed(400, kernel="gemm"))

@@ -1,9 +1,11 @@
 """The totals of a whole run, which can be compared, gated and followed like a kernel's metrics."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from roclake.analyze.categories import COPY_OR_FILL
 from roclake.analyze.comparison import significance
 from roclake.analyze.comparison.gates import Gate
 from roclake.analyze.comparison.judgement import Row, judge
@@ -22,8 +24,13 @@ OF_TIMELINE = {SPAN: pl.max("total_ns"), EXPOSED: pl.sum("exposed_communication_
 # Release 0.4 did not count a category's timed calls.
 _TIMED = pl.coalesce("timed_calls", pl.col("calls") * pl.col("total_ns").is_not_null())
 _UNTIMED_CALLS = (pl.col("calls") - _TIMED).sum()
-TIME_OF_CATEGORIES = pl.when(pl.sum("calls") >= 100 * _UNTIMED_CALLS).then(pl.sum("total_ns"))
-"""This adds up rows of category_summary. It is null if over 1 % of their calls are untimed."""
+_IS_COPY = pl.col("category") == COPY_OR_FILL
+# An untimed call is taken to be as long as the others of its category. A fill can take no time.
+_LIKELY_NS = (pl.col("total_ns") * (pl.col("calls") / _TIMED)).fill_null(
+    pl.when(_IS_COPY & (_TIMED.sum() > 0)).then(0).otherwise(math.inf)
+)
+IS_TIMED = pl.sum("total_ns") >= 0.99 * _LIKELY_NS.sum()
+"""Of rows of category_summary, this is true if their untimed calls take at most 1 % of the time."""
 _NO_TIMELINE = "the run has no kernel with times of its own"
 _WITH_COUNTERS = (
     "collecting counters slows the host and prevents overlap, so this is not the program's own"
@@ -53,8 +60,8 @@ def total_rows(
                 and any(r.row["samples"] for r in runs)
             ):
                 row["note"].append(_WITH_COUNTERS)
-            if name not in OF_TIMELINE:
-                row["note"] += _untimed_notes(runs, GPU_TIME if name.startswith(RANGE) else name)
+            if not _is_on_host(metric):
+                row["note"] += _untimed_notes(runs, name)
             yield row | {"metric": metric}
 
 
@@ -64,9 +71,14 @@ def _untimed_notes(runs: Sequence[Run], name: str) -> Iterator[str]:
             yield f"{run.id} has no time for {counted(count, 'launch')}"
 
 
+def _is_on_host(metric: str) -> bool:
+    return metric.startswith(RANGE) and not metric.endswith(f"({GPU_TIME})")
+
+
 def _categories(run: Run, name: str) -> pl.DataFrame:
+    """Return the rows of category_summary that a total depends on."""
     rows = run.read(CATEGORY_SUMMARY)
-    if name == GPU_TIME:
+    if not name.startswith(CATEGORY):
         return rows
     return rows.filter(pl.col("category").is_in(_matching_names(name, rows["category"].to_list())))
 
@@ -94,17 +106,21 @@ def _matching_names(name: str, known: Sequence[str]) -> list[str]:
 
 
 def _totals(run: Run, name: str) -> dict[str, Measure]:
+    is_timed = _categories(run, name).select(IS_TIMED).item()
+    untimed = _time(None, f"some of {UNTIMED}")
     if name.startswith(RANGE):
-        return _range_times(run, name)
+        times = _range_times(run, name)
+        return {key: own if is_timed or _is_on_host(key) else untimed for key, own in times.items()}
     if name in OF_TIMELINE:
-        rows = run.read(TIME_BREAKDOWN)
-        value = rows.select(OF_TIMELINE[name]).item() if rows.height else None
-        return {name: _time(value, _NO_TIMELINE)}
-    if not run.read(CATEGORY_SUMMARY)["total_ns"].sum():
+        if (rows := run.read(TIME_BREAKDOWN)).is_empty():
+            return {name: _time(None, _NO_TIMELINE)}
+        value = rows.select(OF_TIMELINE[name]).item()
+    elif run.read(CATEGORY_SUMMARY)["total_ns"].sum():
+        # A category that never ran took no time.
+        value = float(_categories(run, name)["total_ns"].sum())
+    else:
         return {name: _time(None, UNTIMED)}
-    # A category that never ran took no time, but one that ran untimed has no value.
-    value = _categories(run, name).select(TIME_OF_CATEGORIES.cast(pl.Float64)).item()
-    return {name: _time(value, f"some of {UNTIMED}")}
+    return {name: _time(value, UNTIMED) if is_timed else untimed}
 
 
 def _range_times(run: Run, name: str) -> dict[str, Measure]:

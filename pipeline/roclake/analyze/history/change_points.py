@@ -14,7 +14,7 @@ from roclake.analyze.comparison.levels import level_changes
 from roclake.analyze.comparison.measures import CALLS, DURATION, TIMINGS, KernelMeasures, Measure
 from roclake.analyze.comparison.renames import Rename
 from roclake.analyze.comparison.time_lost import NEGLIGIBLE_SHARE
-from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, OF_TIMELINE, TIME_OF_CATEGORIES
+from roclake.analyze.comparison.totals import CATEGORY, GPU_TIME, IS_TIMED, OF_TIMELINE
 from roclake.analyze.history.series import appearances, run_columns
 from roclake.analyze.history.stored import Values
 from roclake.lake.bulk_scan import scan_stored
@@ -70,9 +70,11 @@ def total_series(runs: Sequence[Run]) -> list[Series]:
         timeline = scan_stored(runs, TIME_BREAKDOWN).group_by("run_id").agg(**OF_TIMELINE).collect()
         summaries = scan_stored(runs, CATEGORY_SUMMARY).collect()
     timed = summaries.filter(pl.sum("total_ns").over("run_id") > 0)
-    busy = timed.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=TIME_OF_CATEGORIES)
+    time = pl.when(IS_TIMED).then(pl.sum("total_ns"))
+    busy = timed.group_by("run_id").agg(variable=pl.lit(GPU_TIME), value=time)
     named = timed.group_by("run_id", variable=CATEGORY + pl.col("category"))
-    categories = named.agg(value=TIME_OF_CATEGORIES).sort("variable")
+    categories = named.agg(value=time).sort("variable")
+    timeline = timeline.join(busy.drop_nulls("value"), "run_id", "semi")
     times: dict[str, dict[str, float | None]] = {}
     # A category that did not run took no time.
     absent = dict.fromkeys(busy["run_id"], 0.0)

@@ -58,12 +58,12 @@ def time_breakdown(
     )
     return (
         rows.with_columns(
-            pl.col(causes.columns).exclude("worker").fill_null(0),
+            pl.when("has_causes").then(pl.col(causes.columns).exclude("worker").fill_null(0)),
             pl.col("agent").cast(pl.String),
             pass_index=timeline.pass_index,
         )
         .sort("rank", "worker")
-        .drop("worker")
+        .drop("worker", "has_causes")
     )
 
 
@@ -77,11 +77,14 @@ def _has_mean_times(timeline: Timeline) -> bool:
 
 def _workers(operations: pl.DataFrame) -> pl.DataFrame:
     """Leave out a GPU that a rank only copies to or from, while it runs its kernels on another."""
+    untimed = (IS_KERNEL & END.is_null()).sum()
     rows = operations.group_by("worker").agg(
         pl.first(*WORKER),
         has_kernels=IS_KERNEL.any(),
         earlier=pl.lit(0, pl.UInt32),
-        untimed=(IS_KERNEL & END.is_null()).sum(),
+        untimed=untimed,
+        # An untimed kernel leaves a gap, which would pass for one of the causes of idle time.
+        has_causes=100 * untimed <= IS_KERNEL.sum(),
     )
     has_kernels = pl.col("has_kernels")
     return rows.filter(has_kernels | ~has_kernels.any().over("rank")).drop("has_kernels")

@@ -41,7 +41,8 @@ class Timeline:
     @cached_property
     def categories(self) -> dict[str, str]:
         names = self._metadata.read_dispatches(lambda r: r.select(pl.col("kernel_name").unique()))
-        return categories_of(names.to_series(), self.compiled.request.categories)
+        found = categories_of(names.to_series(), self.compiled.request.categories)
+        return dict(sorted(found.items()))  # The names become an Enum, whose order breaks ties.
 
     @cached_property
     def operations(self) -> pl.DataFrame:

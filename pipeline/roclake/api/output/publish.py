@@ -37,9 +37,7 @@ def publish_delta(
     >>> changed = roclake.publish_delta("delta", runs="demo")
     """
     if not find_spec("deltalake"):
-        raise UsageError(
-            "publishing needs the extra `delta`: in roclake's folder, pip install '.[delta]'"
-        )
+        raise UsageError("publishing needs the extra `delta`: pip install deltalake")
     if not os.fspath(url):
         raise UsageError("--delta needs a folder or an s3:// URL")
     from roclake.lake.delta import PUBLISH_ORDER, DeltaTables

@@ -9,7 +9,7 @@ import polars as pl
 from roclake.agents import AgentOverrides
 from roclake.analyze.comparison.dispatches import read_launches
 from roclake.analyze.comparison.measures import TIMINGS, measure, metric_named
-from roclake.analyze.comparison.totals import is_total
+from roclake.analyze.comparison.totals import GPU_TIME, is_total
 from roclake.analyze.history.change_points import Series, find_changes, kernel_series, total_series
 from roclake.analyze.history.series import chain_named, kernel_history, name_chains
 from roclake.analyze.history.stored import (
@@ -95,7 +95,10 @@ class Trends:
 
 def trends(runs: Sequence[Run], metric: str, request: Request, selection: Selection) -> Trends:
     """Follow every kernel and, for a metric of time, the totals of the whole run."""
-    _refuse_one_run(runs)
+    if len(runs) < 2:
+        raise UsageError(
+            "finding changes needs several runs; name a kernel with --kernel for its value"
+        )
     source = _ValueSource(runs, metric, request, selection)
     values = source.of(None)
     texts = selection.kernels
@@ -106,33 +109,38 @@ def trends(runs: Sequence[Run], metric: str, request: Request, selection: Select
         why = listing(filter(None, reasons), 3) or "there is no kernel"
         raise UsageError(f"no run has a value of {metric}: {why}")
     if metric in TIMINGS and not selection:
-        series += total_series(_with_totals(runs))
+        analysed = _with_totals(runs)
+        series += (totals := total_series(analysed))
+        _warn_of_untimed(analysed, [each for each in totals if each.metric == GPU_TIME])
     source.warn({point.run.id for each in series for point in each.points})
     _warn_if_mixed([set(values[run.id]) for run in runs if values.get(run.id)], runs)
     return Trends(series, find_changes(series, values))
 
 
-def _refuse_one_run(runs: Sequence[Run]) -> None:
-    if len(runs) < 2:
-        raise UsageError(
-            "finding changes needs several runs; name a kernel with --kernel for its value"
-        )
-
-
 def _total_changes(runs: Sequence[Run], metric: str, selection: Selection) -> pl.DataFrame:
     if selection:
         raise UsageError(f"{selection}: the history of {metric} is that of whole runs")
-    _refuse_one_run(runs)
-    known = total_series(_with_totals(runs))
+    known = total_series(analysed := _with_totals(runs))
     if not (series := [each for each in known if each.metric.casefold() == metric.casefold()]):
         totals = listing((each.metric for each in known), 15) or "none, until `roclake analyze`"
         raise UsageError(f"there is no history of {metric}; the totals of these runs are: {totals}")
     if len(series[0].points) < 2:
         raise UsageError(
             f"finding changes needs several runs, and only {series[0].points[0].run.id} has a "
-            f"value of {metric}; a run needs times, and `roclake analyze`"
+            f"value of {metric}, which needs times and `roclake analyze`"
         )
+    _warn_of_untimed(analysed, series)
     return find_changes(series, {})
+
+
+def _warn_of_untimed(runs: Sequence[Run], series: Sequence[Series]) -> None:
+    for each in series:
+        timed = {point.run.id for point in each.points}
+        if others := [run.id for run in runs if run.id not in timed]:
+            warn(
+                f"the history of {each.metric} leaves out {counted(len(others), 'run')} with "
+                f"launches that have no time: {listing(others, 3)}"
+            )
 
 
 def _with_totals(runs: Sequence[Run]) -> list[Run]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import roclake
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.commands.diagnostics import show_diagnostics
 from roclake.cli.output import print_message
 from roclake.text import counted
@@ -32,7 +32,12 @@ def collect_command(
     ] = None,
     sets: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME", help="A named set of metrics, such as memory. May repeat."),
+        Option(
+            "--set",
+            metavar="NAME",
+            autocompletion=completion.set_names,
+            help="A named set of metrics, such as memory. May repeat.",
+        ),
     ] = None,
     hip_api: Annotated[bool, Option("--hip-api", help="Record HIP calls.")] = False,
     hip_source: Annotated[

@@ -105,7 +105,7 @@ def history_command(
         str,
         Argument(
             metavar="METRIC",
-            autocompletion=completion.metric_names,
+            autocompletion=completion.followed_names,
             help="duration, a metric's name, or an expression.",
         ),
     ],

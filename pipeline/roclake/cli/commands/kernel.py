@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import screen_width, show
 
 
@@ -20,6 +20,7 @@ def kernel_command(
             "-t",
             "--topic",
             metavar="TOPIC",
+            autocompletion=completion.topic_names,
             help="Such as lds, memory, waits, instruction_mix or channels. May repeat.",
         ),
     ] = None,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roclake.cli import options
+from roclake.cli import completion, options
 from roclake.cli.output import print_message, show
 from roclake.text import counted, listing, printable
 
@@ -23,6 +23,7 @@ def plan_command(
         list[str] | None,
         typer.Option(
             "--set",
+            autocompletion=completion.set_names,
             metavar="NAME",
             help=(
                 "basic, memory, cache, compute, instructions, occupancy, lds, latency, "

@@ -75,7 +75,8 @@ def _caveats(view: View) -> Iterator[str]:
             "`--between 0:` includes them."
         )
     if untimed := int(view.times["untimed"].sum()):
-        yield f"The time of {counted(untimed, 'kernel')} is unknown, and counts as idle."
+        causes = ", so its causes are unknown" * view.times["idle_host_ns"].has_nulls()
+        yield f"The time of {counted(untimed, 'kernel')} is unknown, and counts as idle{causes}."
     if view.run.row["samples"]:
         yield (
             "Collecting counters runs kernels one at a time and slows the host, so idle time and "
@@ -85,7 +86,7 @@ def _caveats(view: View) -> Iterator[str]:
 
 def idle_time(view: View) -> Iterator[Section]:
     idle, total = (view.times[name].sum() for name in ("idle_ns", "total_ns"))
-    if not idle or view.run.row["samples"]:
+    if not idle or view.run.row["samples"] or view.times["idle_host_ns"].has_nulls():
         return
     times = {cause: view.times[f"idle_{cause}_ns"].sum() for cause in _CAUSES}
     causes = sorted(filter(times.__getitem__, times), key=times.__getitem__, reverse=True)
@@ -100,9 +101,10 @@ def idle_time(view: View) -> Iterator[Section]:
 
 
 def categories(view: View) -> Iterator[Section]:
-    rows = view.run.read(CATEGORY_SUMMARY).group_by("category").agg(pl.sum("calls", "total_ns"))
+    time = pl.when(pl.count("total_ns") > 0).then(pl.sum("total_ns"))
+    rows = view.run.read(CATEGORY_SUMMARY).group_by("category").agg(pl.sum("calls"), time)
     if total := float(rows["total_ns"].sum()):
         section = Section([f"Category{view.sum_suffix}", "calls", "time", "share"])
-        for name, calls, time in rows.sort(-pl.col("total_ns"), "category").iter_rows():
-            section.rows.append([name, f"{calls:,}", view.time(time), share(time, total)])
+        for name, calls, own in rows.sort(-pl.col("total_ns").fill_null(0), "category").rows():
+            section.rows.append([name, f"{calls:,}", view.time(own), share(own, total)])
         yield section
