@@ -86,7 +86,8 @@ def check_counts(
         # What another fault explains is not reported again.
         known = [each for each in faults if {name, _ACTIVE, EVERY_COUNTER} & set(each.counters)]
         explained = pl.concat(each.rows.select(KEYS) for each in known)
-        faults.append(_exceeds_active_cycles(totals.join(explained, on=KEYS, how="anti"), name))
+        others = totals.join(explained, on=KEYS, how="anti") if explained.height else totals
+        faults.append(_exceeds_active_cycles(others, name))
     return faults
 
 

@@ -16,7 +16,7 @@ from roclake.metrics.lower.inputs import column_name, counter_key, samples_in
 
 KEYS = ("dispatch", "pass_index")
 CYCLE_COUNTERS = ("GRBM_GUI_ACTIVE", "GRBM_COUNT")
-_FACTS = ("agent", "duration_ns", "timing", "grid_size", "workgroup_size")
+_FACTS = ("duration_ns", "grid_size", "workgroup_size")
 _GPU = {
     "agent": pl.String,
     "is_cdna": pl.Boolean,
@@ -79,20 +79,26 @@ def read_totals(
         if item.pass_index in passes and (name := total_name(item)) and name in counters:
             names[sum_of(item)] = name
     sums, is_measured = read_sums(metadata, names, planned), {node.pass_index for node in names}
+    words, gpus = pl.col("agent", "timing").cast(pl.Categorical), gpu_facts(metadata)
     facts = metadata.read_dispatches(
         lambda rows: rows.filter(pl.col("pass_index").is_in(list(is_measured))).select(
-            *KEYS, *_FACTS, *LAUNCH_SIZES
+            *KEYS, words, *_FACTS, *LAUNCH_SIZES
         )
     )
-    frames = [facts.clear().hstack(pl.DataFrame(schema=dict.fromkeys(counters, pl.Float64)))]
-    for (index,), rows in facts.partition_by("pass_index", as_dict=True).items():
+    absent = pl.DataFrame(schema=dict.fromkeys(counters, pl.Float64))
+    frames = [facts.clear().hstack(gpus.drop("agent").clear()).hstack(absent)]
+    # A join would copy every column, and these rows are an analysis's peak of memory.
+    by_pass = facts.partition_by("pass_index", as_dict=True)
+    del facts
+    for (index,), rows in by_pass.items():
         columns: dict[str, list[pl.Series]] = {}
         for node, name in names.items():
             if node.pass_index == index:
                 columns.setdefault(name, []).append(aligned(sums[node], rows["dispatch"]))
-        frames.append(rows.hstack([_largest(own).alias(name) for name, own in columns.items()]))
-    totals = pl.concat(frames, how="diagonal", rechunk=True)
-    return totals.join(gpu_facts(metadata), on="agent", maintain_order="left")
+        gpu = rows["agent"].cast(pl.Enum(gpus["agent"])).to_physical()
+        totals = [_largest(own).alias(name) for name, own in columns.items()]
+        frames.append(rows.hstack(gpus.drop("agent")[gpu]).hstack(totals))
+    return pl.concat(frames, how="diagonal", rechunk=False)
 
 
 def _largest(sums: Sequence[pl.Series]) -> pl.Series:
