@@ -6,7 +6,9 @@ from unittest.mock import Mock
 import pytest
 
 import roclake
+from roclake.analyze.comparison.totals import IS_TIMED
 from roclake.api.questions import selection
+from roclake.lake.tables.breakdown import CATEGORY_SUMMARY
 from support.comparisons import row_of, store, timed
 from support.step_windows import store_window, training_steps
 from support.synthetic import Gpu, Launch
@@ -137,6 +139,14 @@ def test_untimed_kernels_are_marked_and_are_no_cause_of_idle_time(cli):
     lines = cli("breakdown").out.splitlines()
     assert ["GEMM", "1", "-", "-"] in map(str.split, lines)
     assert not any(line.startswith("Idle time") for line in lines)
+
+
+@pytest.mark.parametrize(("total", "expected"), [(500, True), (None, False)])
+def test_the_categories_of_release_0_4_count_as_timed_if_they_have_a_time(total, expected):
+    rows = CATEGORY_SUMMARY.from_rows(
+        {"category": name, "calls": 2, "total_ns": ns} for name, ns in (("a", 900), ("b", total))
+    )
+    assert rows.select(IS_TIMED).item() is expected
 
 
 def test_a_step_is_gated_on_the_host_and_on_the_gpu(shared):

@@ -137,10 +137,8 @@ def _warn_of_untimed(runs: Sequence[Run], series: Sequence[Series]) -> None:
     for each in series:
         timed = {point.run.id for point in each.points}
         if others := [run.id for run in runs if run.id not in timed]:
-            warn(
-                f"the history of {each.metric} leaves out {counted(len(others), 'run')} with "
-                f"launches that have no time: {listing(others, 3)}"
-            )
+            left_out = f"{counted(len(others), 'run')} for lack of times: {listing(others, 3)}"
+            warn(f"the history of {each.metric} leaves out {left_out}")
 
 
 def _with_totals(runs: Sequence[Run]) -> list[Run]:

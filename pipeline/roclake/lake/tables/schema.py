@@ -32,7 +32,7 @@ class Column:
     description: str
     unit: str | None = None
     is_dictionary: bool = False
-    """True to store it with dictionary encoding, and the table's unmarked columns without."""
+    """True to store it with a dictionary if its values repeat. Unmarked columns then have none."""
 
 
 @dataclass(frozen=True, eq=False)
