@@ -26,7 +26,7 @@ def metric_names(incomplete: str) -> list[str]:
 
 
 def followed_names(incomplete: str) -> list[str]:
-    """A comparison or a history also takes the times of a kernel, and the totals of a run."""
+    """Complete what `compare` and `history` take: kernel times, run totals and metrics."""
     from roclake.analyze.comparison.measures import TIMINGS
     from roclake.analyze.comparison.totals import TOTALS
 

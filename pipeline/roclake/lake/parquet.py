@@ -133,7 +133,7 @@ def _write_with_pyarrow(file: BinaryIO, table: Table, frames: Iterator[pl.DataFr
 
 
 def _repeats(column: pl.Series) -> bool:
-    """Counts that seldom repeat are smaller, and quicker to write, without a dictionary."""
+    """Return whether values repeat enough for a dictionary to save space and time."""
     return not column.dtype.is_float() or 8 * cast(int, column.approx_n_unique()) <= len(column)
 
 

@@ -12,13 +12,13 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 # Each thread holds an item, so this bounds the memory on a machine of any size.
 _MAX_THREADS = 3
-_WRITING_THREADS = 8
+_FILE_THREADS = 8
 
 
 @contextmanager
-def writing_threads() -> Iterator[ThreadPoolExecutor]:
-    """Give threads for files that wait for a disk or a bucket. None outlives the block."""
-    pool = ThreadPoolExecutor(_WRITING_THREADS)
+def file_threads(count: int = _FILE_THREADS) -> Iterator[ThreadPoolExecutor]:
+    """Yield a pool for work that waits for a disk or a bucket. On exit, queued work is dropped."""
+    pool = ThreadPoolExecutor(count)
     try:
         yield pool
     finally:

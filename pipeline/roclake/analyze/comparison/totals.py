@@ -30,7 +30,7 @@ _LIKELY_NS = (pl.col("total_ns") * (pl.col("calls") / _TIMED)).fill_null(
     pl.when(_IS_COPY & (_TIMED.sum() > 0)).then(0).otherwise(math.inf)
 )
 IS_TIMED = pl.sum("total_ns") >= 0.99 * _LIKELY_NS.sum()
-"""Of rows of category_summary, this is true if their untimed calls take at most 1 % of the time."""
+"""This is true if the untimed calls in rows of category_summary take at most 1 % of the time."""
 _NO_TIMELINE = "the run has no kernel with times of its own"
 _WITH_COUNTERS = (
     "collecting counters slows the host and prevents overlap, so this is not the program's own"
@@ -46,12 +46,13 @@ def total_rows(
 ) -> Iterator[Row]:
     """Compare the totals of analysed runs. With one baseline run, the threshold alone decides."""
     runs = [*baselines, new]
+    summaries = [run.read(CATEGORY_SUMMARY) for run in runs]
     for name in dict.fromkeys(names):
         applied = [gate for gate in gates if gate.metric == name]
         for gate in applied:
             gate.limit("ns")
         _check_name(name, runs)
-        totals = [_totals(run, name) for run in runs]
+        totals = [_totals(run, rows, name) for run, rows in zip(runs, summaries, strict=True)]
         for metric, last in totals[-1].items():
             row = judge([each[metric] for each in totals[:-1]], last, significance.LEVEL, applied)
             if (
@@ -61,13 +62,15 @@ def total_rows(
             ):
                 row["note"].append(_WITH_COUNTERS)
             if not _is_on_host(metric):
-                row["note"] += _untimed_notes(runs, name)
+                row["note"] += _untimed_notes(runs, summaries, name)
             yield row | {"metric": metric}
 
 
-def _untimed_notes(runs: Sequence[Run], name: str) -> Iterator[str]:
-    for run in runs:
-        if count := _categories(run, name).select(_UNTIMED_CALLS).item():
+def _untimed_notes(
+    runs: Sequence[Run], summaries: Sequence[pl.DataFrame], name: str
+) -> Iterator[str]:
+    for run, summary in zip(runs, summaries, strict=True):
+        if count := _categories(summary, name).select(_UNTIMED_CALLS).item():
             yield f"{run.id} has no time for {counted(count, 'launch')}"
 
 
@@ -75,9 +78,8 @@ def _is_on_host(metric: str) -> bool:
     return metric.startswith(RANGE) and not metric.endswith(f"({GPU_TIME})")
 
 
-def _categories(run: Run, name: str) -> pl.DataFrame:
+def _categories(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     """Return the rows of category_summary that a total depends on."""
-    rows = run.read(CATEGORY_SUMMARY)
     if not name.startswith(CATEGORY):
         return rows
     return rows.filter(pl.col("category").is_in(_matching_names(name, rows["category"].to_list())))
@@ -105,8 +107,9 @@ def _matching_names(name: str, known: Sequence[str]) -> list[str]:
     return [each for each in known if each.casefold() == text.casefold()]
 
 
-def _totals(run: Run, name: str) -> dict[str, Measure]:
-    is_timed = _categories(run, name).select(IS_TIMED).item()
+def _totals(run: Run, summary: pl.DataFrame, name: str) -> dict[str, Measure]:
+    categories = _categories(summary, name)
+    is_timed = categories.select(IS_TIMED).item()
     untimed = _time(None, f"some of {UNTIMED}")
     if name.startswith(RANGE):
         times = _range_times(run, name)
@@ -115,9 +118,9 @@ def _totals(run: Run, name: str) -> dict[str, Measure]:
         if (rows := run.read(TIME_BREAKDOWN)).is_empty():
             return {name: _time(None, _NO_TIMELINE)}
         value = rows.select(OF_TIMELINE[name]).item()
-    elif run.read(CATEGORY_SUMMARY)["total_ns"].sum():
+    elif summary["total_ns"].sum():
         # A category that never ran took no time.
-        value = float(_categories(run, name)["total_ns"].sum())
+        value = float(categories["total_ns"].sum())
     else:
         return {name: _time(None, UNTIMED)}
     return {name: _time(value, UNTIMED) if is_timed else untimed}

@@ -109,7 +109,7 @@ def stored_values(runs: Sequence[Run], metric: str) -> Values:
 
 
 def _is_timed_with_counters(run: Run) -> bool | None:
-    """Of several passes, the one that gives the times may have no counters."""
+    """Return None for a run with several passes, since the timed one may have no counters."""
     return None if run.row["samples"] and run.row["passes"] > 1 else bool(run.row["samples"])
 
 

@@ -65,7 +65,7 @@ def _run(metadata: RunMetadata, queries: Sequence[Query]) -> list[Result]:
 
 
 def _already_read(metadata: RunMetadata, query: Query) -> list[Result]:
-    """Return the query's results if the checks kept all of them, less what they found wrong."""
+    """Return the query's results if the checks computed them all, without impossible values."""
     if query.bounds or not all(map(is_aggregate, query.inputs)):
         return []
     results = []
@@ -105,7 +105,7 @@ def _run_together(metadata: RunMetadata, queries: Sequence[Query]) -> Iterator[R
 
 
 def _by_counter(rows: pl.DataFrame) -> dict[Any, pl.DataFrame]:
-    """An import stores each counter's rows together, and slicing them copies nothing."""
+    """Split rows by counter and pass. Adjacent rows are sliced, which copies nothing."""
     keys = ["counter", "pass_index"]
     is_first = pl.any_horizontal(pl.col(keys).ne_missing(pl.col(keys).shift()))
     found = rows.select(keys).with_row_index().filter(is_first)

@@ -20,7 +20,7 @@ from roclake.lake.tables.analysed import ANALYSES
 from roclake.lake.tables.commit_rows import StoredFile, commit_columns
 from roclake.lake.tables.registry import ANALYSED_TABLES
 from roclake.lake.tables.schema import Table
-from roclake.lake.threads import writing_threads
+from roclake.lake.threads import file_threads
 
 Rows = pl.DataFrame | Iterable[pl.DataFrame]
 
@@ -53,7 +53,7 @@ def write_analysis(
 def _write_tables(
     lease: Lease, name: str, frames: Mapping[Table, Rows], analysis_id: str
 ) -> list[StoredFile]:
-    """Threads write the small tables, which is mostly waiting, while the next ones are computed."""
+    """Write the tables. Threads write the small ones while the next ones are computed."""
     id_column = pl.lit(analysis_id, pl.Enum([analysis_id])).alias("analysis_id")
 
     def write(table: Table, batches: Iterable[pl.DataFrame]) -> StoredFile:
@@ -61,7 +61,7 @@ def _write_tables(
         return write_file(lease.store, table, lease.run_id, name, batches)
 
     large, small = [], []
-    with writing_threads() as pool:
+    with file_threads() as pool:
         for table, rows in frames.items():
             batches = [rows] if isinstance(rows, pl.DataFrame) else rows
             labelled = (batch.with_columns(id_column) for batch in batches if batch.height)

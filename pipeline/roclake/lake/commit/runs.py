@@ -36,7 +36,7 @@ from roclake.lake.tables.commit_rows import commit_columns
 from roclake.lake.tables.raw import AGENTS, COUNTER_SAMPLES, DISPATCHES, RUN_TAGS, RUNS
 from roclake.lake.tables.registry import RAW_TABLES
 from roclake.lake.tables.schema import FORMAT_VERSION, Table
-from roclake.lake.threads import writing_threads
+from roclake.lake.threads import file_threads
 
 _REPLACES = "replaces-"
 
@@ -97,7 +97,7 @@ def publish_run(staged: Run, target: Store, is_named: bool) -> tuple[Run, bool]:
             target.copy_from(source, file[0], run_id, file[1])
 
         folders = (ORIGINS, KEPT_OPTIONS, RUN_TAGS.name, *(table.name for table in RAW_TABLES))
-        with writing_threads() as pool:
+        with file_threads() as pool:
             list(pool.map(copy, [(f, n) for f in folders for n in source.files(f, run_id, "")]))
         copy((RUNS.name, FIRST_PART))
     return Run(target, run_id), True

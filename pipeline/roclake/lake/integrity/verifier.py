@@ -77,7 +77,7 @@ class Verifier:
 
 @lru_cache(4)
 def _last_row(data: bytes) -> dict[str, Any]:
-    """A writer reads the same commit several times, to see that it has not changed."""
+    """Return a file's last row. It is cached because a writer rereads a commit to see changes."""
     return pl.read_parquet(data).row(-1, named=True)
 
 

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -18,6 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from roclake.errors import LakeError
 from roclake.lake.storage.interface import Entry, Item, Result, Storage, StorageUnreachable
 from roclake.lake.storage.s3_session import THREADS, current_session
+from roclake.lake.threads import file_threads
 
 _PART_BYTES = 32 * 2**20
 _FATAL_CODES = re.compile(
@@ -152,11 +152,8 @@ class Bucket(Storage):
         listed = list(items)
         if len(listed) < 2:
             return super().each(work, listed)
-        pool = ThreadPoolExecutor(THREADS)
-        try:
+        with file_threads(THREADS) as pool:
             return list(pool.map(work, listed))
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _at(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}

@@ -32,7 +32,7 @@ class Column:
     description: str
     unit: str | None = None
     is_dictionary: bool = False
-    """True to store it with a dictionary if its values repeat. Unmarked columns then have none."""
+    """If a table marks any column so, only those columns may be stored with a dictionary."""
 
 
 @dataclass(frozen=True, eq=False)

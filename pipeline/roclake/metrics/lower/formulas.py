@@ -45,7 +45,7 @@ class KernelFormula:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Which of a metric's choices of passes each dispatch takes. Metrics share equal ones."""
+    """This column says which passes give a metric for each dispatch. Metrics can share it."""
 
     name: str
     number: pl.Expr
@@ -79,23 +79,25 @@ class Formula:
 @lru_cache(1 << 13)
 def lower_formula(metric: str, answer: Answer) -> Formula:
     name, formula, choices = f"value of {metric}", answer.formula, answer.choices
-    bound = [choice.bind(formula) for choice in choices]
+    bound = [each.bind(formula) for each in choices]
     trusted, sources = answer.trusted_choices, averaged_inputs(answer)
-    choice, column, value = None, None, dispatch_value(bound[0])
-    if not choices[0].in_every_dispatch:
+    if choices[0].in_every_dispatch:
+        choice, column, value = None, None, dispatch_value(bound[0])
+    else:
         needs = tuple(
             frozenset(() if own.in_every_dispatch else nodes.outermost(each, nodes.is_operand))
             for own, each in zip(choices, bound, strict=True)
         )
         choice = _choice(needs, len(trusted))
         column, value = choice.name, _chosen(bound, choice.name)
-    kernel = _on_means(name, formula, sources, column)
     if isinstance(formula, nodes.Apply) and formula in sources and not choice:
         # The whole formula is averaged, and such formulas are too long to compute twice.
         mean = Mean(f"to average: {name}", sources[formula], None, pl.col(name))
         kernel = KernelFormula({formula: mean}, {}, pl.col(mean.name))
+    else:
+        kernel = _on_means(name, formula, sources, column)
     cross_dispatch = None
-    if not any(choice.in_every_dispatch for choice in trusted):
+    if not any(each.in_every_dispatch for each in trusted):
         cross_dispatch = _on_means(f"cross-dispatch {name}", formula, sources, None)
     return Formula(
         name,

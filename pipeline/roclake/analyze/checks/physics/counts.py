@@ -61,7 +61,7 @@ def check_counts(
     planned: Iterable[nodes.Node],
     notes: Diagnostics,
 ) -> list[Fault]:
-    """Return the faults that bear on these counters in these passes. See `read_sums`."""
+    """Return the faults of these counters in these passes. `planned` goes to `read_sums`."""
     parts = [pair for pair in _PARTS if set(pair) & set(counters) and set(pair) <= metadata.names]
     busy = [name for name in _PER_ACTIVE_CYCLE if {name, _ACTIVE} <= set(counters) & metadata.names]
     checked = {*_PER_CYCLE, *ALWAYS_COUNT}.intersection(counters).union([_WAVES], busy, *parts)

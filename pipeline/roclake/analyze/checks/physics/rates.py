@@ -50,7 +50,8 @@ def check_rates(
     suspects = scan_samples(metadata.run, keys).rows.filter(
         pl.col("counter").is_in(list(hardware)),
         pl.col("pass_index").is_in(list({index for _, index in keys})),
-        _VALUE.is_between(least, math.inf),  # With `>`, the statistics could skip nothing.
+        # Parquet statistics let Polars skip row groups for a closed range, but not for `>`.
+        _VALUE.is_between(least, math.inf),
     )
     with readable([metadata.run], [COUNTER_SAMPLES]):
         largest = suspects.group_by(*KEYS, "counter").agg(_VALUE.max()).collect(engine="streaming")

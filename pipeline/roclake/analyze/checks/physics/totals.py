@@ -53,7 +53,8 @@ def read_sums(
 ) -> Mapping[nodes.Node, pl.DataFrame]:
     """Return the `dispatch` and `value` of each sum. The value is null unless it is complete.
 
-    Those of the `planned` aggregates that read the same instances are kept in the metadata.
+    `planned` holds the aggregates that the metrics will need. Those that read the same counters
+    are computed too and kept in `metadata`, so that each counter is read once.
     """
     large = {counter_key(each) for each in sums if each.count > 1}
     kept = [node for node in planned if counter_key(*samples_in(node)) in large]
@@ -78,10 +79,10 @@ def read_totals(
     for item in {item for stored in metadata.stored.values() for item in stored}:
         if item.pass_index in passes and (name := total_name(item)) and name in counters:
             names[sum_of(item)] = name
-    sums, is_measured = read_sums(metadata, names, planned), {node.pass_index for node in names}
+    sums, summed_passes = read_sums(metadata, names, planned), {node.pass_index for node in names}
     words, gpus = pl.col("agent", "timing").cast(pl.Categorical), gpu_facts(metadata)
     facts = metadata.read_dispatches(
-        lambda rows: rows.filter(pl.col("pass_index").is_in(list(is_measured))).select(
+        lambda rows: rows.filter(pl.col("pass_index").is_in(list(summed_passes))).select(
             *KEYS, words, *_FACTS, *LAUNCH_SIZES
         )
     )
@@ -102,7 +103,7 @@ def read_totals(
 
 
 def _largest(sums: Sequence[pl.Series]) -> pl.Series:
-    """A pass may hold a counter under two names, or for agents of two sizes."""
+    """Return each row's largest sum. A counter may have two names, or GPUs of two sizes."""
     return sums[0] if len(sums) == 1 else pl.select(pl.max_horizontal(sums)).to_series()
 
 
